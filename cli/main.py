@@ -1,0 +1,27 @@
+"""The `evenmatch` command. Each subcommand is a module here with a function named `command`."""
+
+import sys
+from importlib import import_module
+
+import typer
+
+from evenmatch.schemas.errors import EvenmatchError
+
+COMMANDS = (
+    "demo", "broker", "run", "send", "tail", "top", "match", "rate", "form", "explain",
+    "simulate", "calibrate", "season", "replay",
+)  # fmt: skip
+
+
+def main() -> None:
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback(help="Game matchmaking and skill rating on Apache Kafka.")(lambda: None)
+    # Loading only the command that was asked for keeps start-up quick.
+    asked = [name for name in sys.argv[1:2] if name in COMMANDS]
+    for name in asked or COMMANDS:
+        app.command(name)(import_module(f"evenmatch.cli.{name}").command)
+    try:
+        app()
+    except EvenmatchError as error:
+        print(f"evenmatch: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,27 @@
+"""The `[limits]` settings: each is above real use, and input past it is refused with the cause."""
+
+from msgspec import Struct
+
+from evenmatch.schemas.records import Seconds, Size
+
+
+class Limits(Struct, frozen=True, forbid_unknown_fields=True):
+    record_bytes: Size = 1_000_000
+    ticket_bytes: Size = 64 * 1024
+    query_bytes: Size = 8 * 1024
+    query_clauses: Size = 256
+    query_depth: Size = 16
+    regex_chars: Size = 1024
+    ladder_rungs: Size = 16
+    properties: Size = 128
+    property_bytes: Size = 1024
+    lobby_players: Size = 200
+    party_players: Size = 200
+    result_players: Size = 1000
+    tickets_per_player: Size = 8
+    pool_tickets: Size = 2_000_000
+    patience_sec: Seconds = 86_400.0
+    # How long an ended ticket's id and a lobby's roster are remembered.
+    ticket_memory_sec: Seconds = 3600.0
+    # The steps that one ticket's search for a lobby may take in one sweep.
+    search_steps: Size = 2000

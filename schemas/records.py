@@ -1,0 +1,209 @@
+"""Every record that goes in or comes out, as frozen values. The `.avsc` files mirror these.
+
+`at` is in seconds: Unix time on Kafka, a virtual clock from 0 in files.
+"""
+
+from datetime import date, datetime
+from typing import Annotated, Literal, TypeAlias
+
+from msgspec import Meta, Struct
+
+DEFAULT = "default"
+MAX_NAME_CHARS = 256
+MAX_SECONDS = 1e11
+MAX_RATING = 1e6
+
+# Bounds on floats also keep NaN and infinity out, at no cost on the hot path.
+Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_CHARS)]
+Seconds = Annotated[float, Meta(ge=0, le=MAX_SECONDS)]
+Points = Annotated[float, Meta(ge=-MAX_RATING, le=MAX_RATING)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+Count = Annotated[int, Meta(ge=0, le=2**31 - 1)]
+Size = Annotated[int, Meta(ge=1, le=2**31 - 1)]
+Integer = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
+Real = Annotated[float, Meta(ge=-1e300, le=1e300)]
+Players = Annotated[tuple[Name, ...], Meta(min_length=1)]
+
+PropertyValue: TypeAlias = str | bool | Integer | Real | tuple[str, ...]
+FormState = Literal["cold", "steady", "hot"]
+StatusName = Literal[
+    "queued", "proposed", "assigned", "matched", "cancelled", "superseded", "expired", "rejected"
+]
+ENDINGS = frozenset({"matched", "cancelled", "superseded", "expired", "rejected"})
+
+
+class Value(Struct, frozen=True, gc=False):
+    """Records hold no cycles, so the garbage collector need not track them."""
+
+
+class QueryRung(Value, frozen=True, forbid_unknown_fields=True):
+    at_sec: Seconds
+    query: str
+
+
+class RangeRung(Value, frozen=True, forbid_unknown_fields=True):
+    at_sec: Seconds
+    min: Size
+    max: Size
+
+
+class BackfillRequest(Value, frozen=True, forbid_unknown_fields=True):
+    lobby_id: Name
+    teams: tuple[tuple[Name, ...], ...] | None = None
+    region: Name | None = None
+    roles: dict[Name, Name] | None = None
+    revision: Count | None = None
+
+
+# A misspelt field would silently widen whom a ticket accepts, so unknown fields are refused.
+class Ticket(Value, frozen=True, tag="ticket", omit_defaults=True, forbid_unknown_fields=True):
+    ticket_id: Name
+    players: Players
+    owner: Name | None = None
+    party_id: Name | None = None
+    pool: Name = DEFAULT
+    queue: Name = DEFAULT
+    queries: tuple[QueryRung, ...] = ()
+    ranges: tuple[RangeRung, ...] = ()
+    multiple_of: Size = 1
+    properties: dict[str, PropertyValue] = {}
+    patience_sec: Seconds | None = None
+    waited_sec: Seconds = 0.0
+    ratings: dict[Name, Points] | None = None
+    roles: dict[Name, tuple[Name, ...]] | None = None
+    pings: dict[Name, Seconds] | None = None
+    backfill: BackfillRequest | None = None
+    at: Seconds | None = None
+
+
+class Cancel(Value, frozen=True, tag="cancel", forbid_unknown_fields=True):
+    ticket_id: Name
+    pool: Name = DEFAULT
+    at: Seconds | None = None
+
+
+class Ready(Value, frozen=True, tag="ready", forbid_unknown_fields=True):
+    ticket_id: Name
+    player: Name
+    accept: bool
+    pool: Name = DEFAULT
+    lobby_id: Name | None = None
+    at: Seconds | None = None
+
+
+class Assignment(Value, frozen=True, tag="assignment", forbid_unknown_fields=True):
+    lobby_id: Name
+    connection: Annotated[str, Meta(max_length=8192)]
+    pool: Name = DEFAULT
+    at: Seconds | None = None
+
+
+class ResultTeam(Value, frozen=True):
+    players: Players
+    rank: Size
+
+
+class Result(Value, frozen=True, tag="result"):
+    match_id: Name
+    teams: tuple[ResultTeam, ...]
+    ended_at: datetime | None = None
+    ladder: Name = DEFAULT
+    lobby_id: Name | None = None
+    left: tuple[Name, ...] = ()
+    void: bool = False
+    at: Seconds | None = None
+
+
+class Season(Value, frozen=True, tag="season", forbid_unknown_fields=True):
+    """Starts a season on a ladder, once per `season`: ratings keep this share of their lead."""
+
+    season: Name
+    ladder: Name = DEFAULT
+    keep: Share = 0.5
+    at: Seconds | None = None
+
+
+class Sample(Value, frozen=True, tag="sample"):
+    player: Name
+    at: Seconds
+    signals: dict[Name, Real | None] = {}
+
+
+class Team(Value, frozen=True):
+    players: list[str]
+    rating: float | None = None
+    roles: dict[str, str] = {}
+    win_chance: float | None = None
+
+
+class TicketDetails(Value, frozen=True):
+    ticket_id: str
+    players: tuple[str, ...]
+    party_id: str | None
+    properties: dict[str, PropertyValue]
+
+
+class Seating(Value, frozen=True):
+    """What a new lobby and a backfill have in common."""
+
+    lobby_id: str
+    at: float
+    pool: str
+    queue: str
+    tickets: list[str]
+    teams: list[Team]
+    region: str | None
+    quality: float
+    ladder: str | None
+    details: list[TicketDetails]
+
+
+class Lobby(Seating, frozen=True, tag="lobby"):
+    pass
+
+
+class Backfill(Seating, frozen=True, tag="backfill"):
+    revision: int
+
+
+class Status(Value, frozen=True, tag="status", omit_defaults=True):
+    ticket_id: str
+    players: tuple[str, ...]
+    owner: str | None
+    pool: str
+    queue: str
+    at: float
+    status: StatusName
+    lobby_id: str | None = None
+    estimated_wait_sec: float | None = None
+    reason: str | None = None
+    deadline: float | None = None
+    connection: str | None = None
+
+
+class Rating(Value, frozen=True, tag="rating"):
+    player: Name
+    rating: Points
+    ladder: Name = DEFAULT
+    uncertainty: Points | None = None
+    change: float = 0.0
+    games: Count = 0
+    match_id: Name | None = None
+    mu: Points | None = None
+    sigma: Points | None = None
+    birth_date: date | None = None
+    at: Seconds | None = None
+
+
+class Form(Value, frozen=True, tag="form"):
+    player: Name
+    at: Seconds = 0.0
+    cold: Share = 0.0
+    steady: Share = 0.0
+    hot: Share = 0.0
+    state: FormState = "steady"
+
+
+Input: TypeAlias = Ticket | Cancel | Ready | Assignment | Result | Season | Sample | Rating | Form
+Output: TypeAlias = Lobby | Backfill | Status | Rating | Form
+Record: TypeAlias = Input | Output
