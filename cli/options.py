@@ -1,0 +1,49 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+if TYPE_CHECKING:
+    from evenmatch.schemas.settings import Settings
+
+FileArgument = Annotated[
+    str,
+    typer.Argument(metavar="FILE", help="The file to read, gzipped or not; - is standard input."),
+]
+ConfigOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--config", envvar="EVENMATCH_CONFIG", metavar="FILE", help="The settings file (TOML)."
+    ),
+]
+BrokersOption = Annotated[
+    str | None,
+    typer.Option(
+        "--brokers",
+        envvar="EVENMATCH_BROKERS",
+        metavar="HOST:PORT",
+        help="Kafka's addresses, separated by commas. Overrides kafka.brokers.",
+    ),
+]
+DateOrderOption = Annotated[
+    Literal["dmy", "mdy"] | None,
+    typer.Option("--date-order", help="How to read 01/02/2024 if the file leaves it open."),
+]
+DecimalOption = Annotated[
+    Literal["point", "comma"] | None,
+    typer.Option("--decimal", help="The decimal mark in CSV, if the file leaves it open."),
+]
+
+
+def load_settings(config: Path | None, brokers: str | None = None) -> "Settings":
+    """The settings from `--config`, or the defaults, with `--brokers` laid over them."""
+    from msgspec.structs import replace
+
+    from evenmatch.schemas.settings import Settings
+
+    settings = Settings.load(config) if config else Settings()
+    if brokers:
+        return replace(settings, kafka=replace(settings.kafka, brokers=brokers))
+    return settings
