@@ -1,0 +1,1 @@
+"""Ratings from match results. `rater.Rater` is the way in."""

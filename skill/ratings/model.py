@@ -1,0 +1,86 @@
+"""What every rating model offers, and the values that it works on."""
+
+import math
+from collections.abc import Sequence
+from datetime import date
+from typing import Protocol
+
+from msgspec import Struct
+
+from evenmatch.schemas.records import MAX_RATING, Rating
+
+START = 1500.0
+POINTS_PER_LOGIT = 400 / math.log(10)
+YEAR_SEC = 365.25 * 86_400
+
+
+class Skill(Struct, frozen=True, array_like=True, gc=False):
+    """A model's view of one player. The first two are Elo points; the rest are its own."""
+
+    rating: float
+    uncertainty: float
+    mu: float | None = None
+    sigma: float | None = None
+    peak: float = 0.0
+    filters: bytes = b""
+
+
+class Player(Struct, array_like=True, gc=False):
+    skill: Skill
+    seasons: int  # how many of the ladder's seasons the skill has been through
+    games: int = 0
+    played_at: float | None = None
+    birth_date: date | None = None
+
+
+Teams = Sequence[Sequence[Player]]
+
+
+class Model(Protocol):
+    """A model changes no player, and raises nothing for two or more teams of any skill."""
+
+    newcomer: Skill
+
+    def imported(self, rating: Rating) -> Skill: ...
+
+    def above(self, teams: Teams, at: float) -> list[list[float]]:
+        """[i][j] is the chance that team i finishes above team j, given no draw."""
+
+    def rate(self, teams: Teams, ranks: Sequence[int], at: float) -> list[Skill]:
+        """Every player's skill after the match, team by team."""
+
+    def reset(self, skill: Skill, keep: float) -> Skill:
+        """The skill in a new season: it keeps this share of its lead over a newcomer's."""
+
+    def owns(self, skill: Skill) -> bool:
+        """Whether a stored skill has all that this model reads."""
+        return math.isfinite(skill.rating) and 0 <= skill.uncertainty <= MAX_RATING
+
+    def learn(self) -> None:
+        """The match last rated did take place. A model may fit itself to it."""
+
+    def learned(self) -> bytes:
+        """All that `learn` has changed."""
+        return b""
+
+    def recall(self, learned: bytes) -> None:
+        """The reverse of `learned`. Raises ValueError if the bytes are damaged."""
+
+
+def bounded(points: float) -> float:
+    """Within what a rating record may hold."""
+    return points if -MAX_RATING <= points <= MAX_RATING else math.copysign(MAX_RATING, points)
+
+
+def toward(target: float, value: float, keep: float) -> float:
+    return value if keep == 1 else target + keep * (value - target)
+
+
+def loosened(deviation: float, newcomers: float, keep: float) -> float:
+    """A deviation after a soft reset: what is not kept is as unknown as a newcomer."""
+    return max(deviation, math.sqrt(toward(newcomers**2, deviation**2, keep**2)))
+
+
+def evidence_games(rating: Rating) -> int:
+    """How many games an import with no uncertainty is trusted as: it is another system's word."""
+    return min(max(rating.games, 10), 50)

@@ -1,0 +1,90 @@
+"""What a result means, whatever the model: whether it is valid, and what leavers get."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import UTC
+from zlib import crc32
+
+from evenmatch.schemas.errors import RecordError
+from evenmatch.schemas.records import Result
+from evenmatch.skill.ratings.model import Model, Skill, Teams
+
+# Each team with a leaver costs one more pass of the model; past this many they share passes.
+MAX_LEAVER_PASSES = 8
+_VOID = -1
+
+
+def checked_players(result: Result, most: int) -> list[str]:
+    """The players, team by team. Raises RecordError if the result cannot be rated."""
+    names: list[str] = []
+    for team in result.teams:
+        if not team.players:
+            raise RecordError("invalid result: a team has no players")
+        names += team.players
+    if len(names) > most:
+        raise RecordError(
+            f"invalid result: {len(names)} players, and `limits.result_players` is {most}"
+        )
+    if result.void:
+        return names
+    if len(result.teams) < 2:
+        raise RecordError(
+            f"invalid result: it needs at least 2 teams, and has {len(result.teams)}; "
+            "in a free-for-all each player is a team"
+        )
+    distinct = set(names)
+    if len(distinct) < len(names):
+        twice = Counter(names).most_common(1)[0][0]
+        raise RecordError(f"invalid result: player {twice!r} is listed more than once")
+    for name in result.left:
+        if name not in distinct:
+            raise RecordError(f"invalid result: {name!r} is in `left` but in no team")
+    return names
+
+
+def fingerprint(result: Result) -> int:
+    """Equal for two reports of one outcome, in whatever order they list teams and players."""
+    if result.void:
+        return _VOID
+    total = 0
+    for team in result.teams:
+        rank = team.rank
+        for name in team.players:
+            total += crc32(name.encode()) * rank
+    for name in result.left and set(result.left):
+        total -= crc32(name.encode(), 1)
+    return total % 2**60
+
+
+def ended_at(result: Result, otherwise: float) -> float:
+    ended = result.ended_at
+    if ended is None:
+        return otherwise if result.at is None else result.at
+    return (ended if ended.tzinfo else ended.replace(tzinfo=UTC)).timestamp()
+
+
+def rate_with_leavers(model: Model, result: Result, teams: Teams, at: float) -> list[Skill]:
+    """A leaver is rated as if their team had come last. A team that all left does come last."""
+    left = set(result.left)
+    last = max(team.rank for team in result.teams) + 1
+    ranks = [last if left.issuperset(team.players) else team.rank for team in result.teams]
+    seats = [(i, name in left) for i, team in enumerate(result.teams) for name in team.players]
+    before = [player.skill for team in teams for player in team]
+    deserted = sorted({i for i, has_left in seats if has_left})
+
+    penalties: dict[int, Skill] = {}
+    for start in range(min(len(deserted), MAX_LEAVER_PASSES)):
+        sunk = set(deserted[start::MAX_LEAVER_PASSES])
+        skills = model.rate(teams, _sink(ranks, sunk), at)
+        for seat, (i, has_left) in enumerate(seats):
+            if has_left and i in sunk:
+                # Sharing last place with stronger teams must not pay.
+                gained = skills[seat].rating > before[seat].rating
+                penalties[seat] = before[seat] if gained else skills[seat]
+    # The real match goes last, since it is the one that the model learns from.
+    return [penalties.get(seat, skill) for seat, skill in enumerate(model.rate(teams, ranks, at))]
+
+
+def _sink(ranks: Sequence[int], teams: set[int]) -> list[int]:
+    bottom = max(ranks) + 1
+    return [bottom if i in teams else rank for i, rank in enumerate(ranks)]
