@@ -22,7 +22,10 @@ class Term:
 
 @dataclass(frozen=True, slots=True)
 class Range:
-    """Numbers compare by value if every bound is a number; text compares by code point."""
+    """Numbers compare by value if every bound is a number; text compares by code point.
+
+    At least one bound is set. A boolean is in no range.
+    """
 
     field: str
     low: int | None
@@ -41,6 +44,8 @@ class Pattern:
 
 @dataclass(frozen=True, slots=True)
 class Exists:
+    """Any value but an empty list."""
+
     field: str
 
 
@@ -67,7 +72,7 @@ class Clause:
     boost: float = 1.0
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, slots=True, weakref_slot=True, eq=False)
 class Shape:
     """Compared by identity.
 
