@@ -5,8 +5,11 @@ from collections import OrderedDict
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.ladder_settings import LadderSettings
 from evenmatch.schemas.records import Rating, Result, Season
+from evenmatch.skill.ratings.elo import Elo
+from evenmatch.skill.ratings.fide import Fide
 from evenmatch.skill.ratings.model import YEAR_SEC, Model, Player
 from evenmatch.skill.ratings.results import ended_at, fingerprint, rate_with_leavers
+from evenmatch.skill.ratings.trueskill import TrueSkill
 
 MAX_SEASONS = 2000
 
@@ -14,10 +17,19 @@ Seen = tuple[int, float, int]  # a match's place in the order of arrival, when i
 
 
 def make_model(settings: LadderSettings) -> Model:
-    from evenmatch.skill.ratings.elo import Elo
-    from evenmatch.skill.ratings.fide import Fide
+    match settings.model:
+        case "elo":
+            return Elo(settings.k)
+        case "fide":
+            return Fide()
+        case "trueskill":
+            return TrueSkill(settings.beta, settings.tau, settings.draw_probability)
+        case "weng-lin":  # these two are slow to import
+            from evenmatch.skill.ratings.weng_lin import WengLin
 
-    return Fide() if settings.model == "fide" else Elo(settings.k)
+            return WengLin(settings.beta, settings.tau)
+        case "adaptive":
+            return Elo()
 
 
 class Ladder:
