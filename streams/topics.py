@@ -1,0 +1,174 @@
+"""The topics: their names, what they hold, and creating or checking them."""
+
+import logging
+import time
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from confluent_kafka import KafkaError, KafkaException
+from confluent_kafka.admin import AdminClient, ClusterMetadata, ConfigResource, ResourceType
+from confluent_kafka.cimpl import NewTopic, murmur2
+
+from evenmatch.schemas.kafka_settings import KafkaSettings
+from evenmatch.streams.connection import ClusterError, admin_config, require_broker
+
+log = logging.getLogger("evenmatch.topics")
+
+ADMIN_TIMEOUT_SEC = 30
+SOUND_REPLICAS = 3
+# Kafka never compacts the segment being written, which by default grows for a week or to 1 GiB.
+COMPACTED = {"cleanup.policy": "compact", "segment.bytes": str(64 << 20), "segment.ms": "3600000"}
+
+
+class TopicSpec(NamedTuple):
+    # Record types. JSON with no `type` is read as the first.
+    holds: tuple[str, ...] = ()
+    compacted: bool = False
+    partitioned_like: str | None = None
+    partitions: int | None = None
+
+
+SPECS = {
+    "tickets": TopicSpec(("ticket", "cancel", "ready", "assignment")),
+    "results": TopicSpec(("result", "rating", "season")),
+    "telemetry": TopicSpec(("sample", "samples")),
+    "lobbies": TopicSpec(("lobby",)),
+    "backfills": TopicSpec(("backfill",)),
+    "statuses": TopicSpec(("status",)),
+    "ratings": TopicSpec(("rating",), compacted=True),
+    "form": TopicSpec(("form",), compacted=True),
+    "schemas": TopicSpec(compacted=True, partitions=1),
+    "dead-letters": TopicSpec(),
+    "matcher-changelog": TopicSpec(compacted=True, partitioned_like="tickets"),
+    "ratings-changelog": TopicSpec(compacted=True, partitioned_like="results"),
+    "form-changelog": TopicSpec(compacted=True, partitioned_like="telemetry"),
+}
+
+
+class Topics:
+    """Full names, with the prefix."""
+
+    def __init__(self, kafka: KafkaSettings) -> None:
+        prefix = kafka.prefix
+        self.tickets = prefix + "tickets"
+        self.results = prefix + "results"
+        self.telemetry = prefix + "telemetry"
+        self.lobbies = prefix + "lobbies"
+        self.backfills = prefix + "backfills"
+        self.statuses = prefix + "statuses"
+        self.ratings = prefix + "ratings"
+        self.form = prefix + "form"
+        self.schemas = prefix + "schemas"
+        self.dead_letters = prefix + "dead-letters"
+        self.matcher_changelog = prefix + "matcher-changelog"
+        self.ratings_changelog = prefix + "ratings-changelog"
+        self.form_changelog = prefix + "form-changelog"
+
+
+@lru_cache(maxsize=4096)
+def partition_for(key: bytes, partitions: int) -> int:
+    """Where Java's default partitioner, and ours, puts this key."""
+    hashed: int = murmur2(key, partitions)
+    return hashed
+
+
+def ensure_topics(kafka: KafkaSettings, only: Iterable[str] = SPECS) -> dict[str, int]:
+    """Create the topics that are missing and check the others. `only` takes names without prefix.
+
+    Returns the number of partitions by full name. Raises ClusterError, which names the topic.
+    """
+    specs = {kafka.prefix + name: SPECS[name] for name in only}
+    cluster = require_broker(kafka)
+    admin = AdminClient(admin_config(kafka))
+    existing = [topic for topic in specs if topic in cluster.topics]
+    try:
+        _check_cleanup(admin, {topic: specs[topic] for topic in existing})
+        _warn_of_few_replicas(kafka, cluster, existing)
+        if missing := [topic for topic in specs if topic not in cluster.topics]:
+            _create(admin, [_new_topic(kafka, cluster, name, specs[name]) for name in missing])
+            cluster = _wait_for_leaders(admin, missing)
+    except KafkaException as error:
+        raise ClusterError(f"cannot set up the topics: {error.args[0].str()}") from None
+    counts = {name: len(topic.partitions) for name, topic in cluster.topics.items()}
+    for topic, spec in specs.items():
+        source = kafka.prefix + spec.partitioned_like if spec.partitioned_like else topic
+        if counts.get(source, counts[topic]) != counts[topic]:
+            raise ClusterError(
+                f"topic {source} has {counts[source]} partitions and {topic} has {counts[topic]}. "
+                "State is kept by partition, so the two must agree and may never change"
+            )
+    return {topic: counts[topic] for topic in specs}
+
+
+def _replicas(kafka: KafkaSettings, cluster: ClusterMetadata) -> int:
+    return kafka.replication_factor or min(SOUND_REPLICAS, len(cluster.brokers))
+
+
+def _new_topic(
+    kafka: KafkaSettings, cluster: ClusterMetadata, name: str, spec: TopicSpec
+) -> NewTopic:
+    partitions = spec.partitions or kafka.partitions
+    if spec.partitioned_like and (
+        source := cluster.topics.get(kafka.prefix + spec.partitioned_like)
+    ):
+        partitions = len(source.partitions)
+    replicas = _replicas(kafka, cluster)
+    config = dict(COMPACTED) if spec.compacted else {"cleanup.policy": "delete"}
+    config["min.insync.replicas"] = "2" if replicas >= SOUND_REPLICAS else "1"
+    return NewTopic(name, partitions, replicas, config=config)
+
+
+def _create(admin: AdminClient, topics: list[NewTopic]) -> None:
+    for name, created in admin.create_topics(topics, request_timeout=ADMIN_TIMEOUT_SEC).items():
+        try:
+            created.result()
+        except KafkaException as error:
+            if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
+                raise ClusterError(f"cannot create topic {name}: {error.args[0].str()}") from None
+
+
+def _wait_for_leaders(admin: AdminClient, names: list[str]) -> ClusterMetadata:
+    deadline = time.monotonic() + ADMIN_TIMEOUT_SEC
+    while True:
+        cluster = admin.list_topics(timeout=ADMIN_TIMEOUT_SEC)
+        led = {
+            name
+            for name, topic in cluster.topics.items()
+            if topic.partitions and all(p.leader >= 0 for p in topic.partitions.values())
+        }
+        if led.issuperset(names):
+            return cluster
+        if time.monotonic() > deadline:
+            raise ClusterError(f"topic {min(set(names) - led)} was created but has no leader")
+        time.sleep(0.05)
+
+
+def _check_cleanup(admin: AdminClient, specs: dict[str, TopicSpec]) -> None:
+    if not specs:
+        return
+    resources = [ConfigResource(ResourceType.TOPIC, topic) for topic in specs]
+    described = admin.describe_configs(resources, request_timeout=ADMIN_TIMEOUT_SEC)
+    for resource, config in described.items():
+        try:
+            policy = config.result()["cleanup.policy"].value
+        except KafkaException as error:
+            # A role that may only write need not be allowed to read a topic's configuration, and
+            # a topic that another process has just created may not be known to every broker yet.
+            unseen = KafkaError.TOPIC_AUTHORIZATION_FAILED, KafkaError.UNKNOWN_TOPIC_OR_PART
+            if error.args[0].code() in unseen:
+                continue
+            raise
+        compacted = specs[resource.name].compacted
+        if (policy != "compact") if compacted else ("compact" in policy):
+            raise ClusterError(
+                f"topic {resource.name} has cleanup.policy={policy}, which would lose records; "
+                f"it must be {'compact' if compacted else 'delete'}"
+            )
+
+
+def _warn_of_few_replicas(kafka: KafkaSettings, cluster: ClusterMetadata, names: list[str]) -> None:
+    for name in names:
+        copies = [len(p.replicas) for p in cluster.topics[name].partitions.values()]
+        if copies and min(copies) < _replicas(kafka, cluster):
+            log.warning("topic %s has a replication factor of only %d", name, min(copies))
