@@ -1,0 +1,149 @@
+"""Records to Kafka's topic, key and value, and back."""
+
+import struct
+from collections.abc import Callable, Sequence
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import msgspec
+
+from evenmatch.schemas import wire
+from evenmatch.schemas.errors import RecordError
+from evenmatch.schemas.kafka_settings import KafkaSettings
+from evenmatch.schemas.limits import Limits
+from evenmatch.schemas.records import Rating, Record, Sample
+from evenmatch.schemas.wire_schemas import own_schemas
+from evenmatch.streams.schema_topic import SchemaTopic, SchemaUnavailableError, publish_schemas
+from evenmatch.streams.topics import SPECS
+
+if TYPE_CHECKING:
+    from evenmatch.streams.registry import Registry
+
+__all__ = ["Codec", "Encoded", "SchemaUnavailableError", "parse_rating_key", "publish_schemas"]
+
+Encoded = tuple[str, bytes, bytes]
+
+_encode_json = msgspec.json.Encoder().encode
+
+
+def _rating_key(rating: Rating) -> str:
+    """A JSON array, since no separator is safe from what a name may hold."""
+    return _encode_json((rating.ladder, rating.player)).decode()
+
+
+def parse_rating_key(key: bytes | None) -> tuple[str, str]:
+    """The ladder and the player in a key of the `ratings` topic."""
+    try:
+        return msgspec.json.decode(key or b"", type=tuple[str, str])
+    except (msgspec.DecodeError, ValueError):
+        raise RecordError('the key of a rating must be ["ladder","player"]') from None
+
+
+KEYS: dict[str, Callable[[Any], str]] = {
+    "tickets": attrgetter("pool"),
+    "results": attrgetter("ladder"),
+    "telemetry": attrgetter("player"),
+    "lobbies": attrgetter("lobby_id"),
+    "backfills": attrgetter("lobby_id"),
+    "statuses": attrgetter("ticket_id"),
+    "ratings": _rating_key,
+    "form": attrgetter("player"),
+}
+# A rating is at home in `ratings`, and in `results` only as an import.
+HOME_TOPICS = {kind: name for name, spec in SPECS.items() for kind in spec.holds} | {
+    "rating": "ratings"
+}
+
+
+class _Route(NamedTuple):
+    topic: str
+    key: Callable[[Any], str]
+    write: Callable[[Any, bytes], bytes]
+    header: bytes
+
+
+class Codec:
+    """Connects to nothing until it meets a foreign schema or needs an id from the registry.
+
+    Every method raises RecordError for a fault in the record, and SchemaUnavailableError when the
+    registry or the `schemas` topic cannot be asked.
+    """
+
+    def __init__(self, kafka: KafkaSettings, limits: Limits | None = None) -> None:
+        self._kafka = kafka
+        self._max_bytes = (limits or Limits()).record_bytes
+        self._holds = {kafka.prefix + name: spec.holds for name, spec in SPECS.items()}
+        self._routes: dict[type, _Route] = {}
+        self._schema_topic = SchemaTopic(kafka)
+        self._registry: Registry | None = None
+        if kafka.registry:
+            from evenmatch.streams import registry
+
+            self._registry = registry.Registry(kafka.registry)
+        by_id = self._registry.find if self._registry else None
+        self._decode = wire.Decoder(self._schema_topic.find, by_id).decode
+
+    def encode(self, record: Record | wire.Samples) -> Encoded:
+        """The record as it goes to its own topic."""
+        kind = type(record)
+        if (route := self._routes.get(kind)) is None:
+            tag = str(kind.__struct_config__.tag)
+            route = self._routes[kind] = self._route(tag, HOME_TOPICS[tag])
+        return _encode(route, record)
+
+    def encode_input(self, record: Record) -> Encoded:
+        """As `encode`, but a rating goes to `results`, as an import."""
+        if isinstance(record, Rating):
+            return _encode(self._route("rating", "results"), record)
+        return self.encode(record)
+
+    def encode_samples(self, samples: Sequence[Sample]) -> Encoded:
+        """One or more samples of one player, as one record."""
+        players = {sample.player for sample in samples}
+        if len(players) != 1:
+            raise RecordError("the samples in one record must be of exactly one player")
+        return self.encode(wire.Samples(*players, samples) if len(samples) > 1 else samples[0])
+
+    def decode(self, topic: str, value: bytes | None) -> dict[str, Any]:
+        """The record's fields, not yet validated, with a `type` that belongs on the topic."""
+        if value is None:
+            raise RecordError("the record has no value")
+        if len(value) > self._max_bytes:
+            raise RecordError(f"the record has {len(value)} bytes; the limit is {self._max_bytes}")
+        holds = self._holds.get(topic)
+        fields = self._decode(value, holds[0] if holds else None)
+        if holds and fields["type"] not in holds:
+            raise RecordError(f"`type` is {fields['type']!r:.80}; {topic} holds {', '.join(holds)}")
+        return fields
+
+    def read(self, topic: str, value: bytes | None) -> list[Record]:
+        """The validated records in a value: one, but any number of samples."""
+        return wire.typed(self.decode(topic, value))
+
+    def prepare(self, *topics: str) -> None:
+        """Get the registry's ids for writing to these topics now, so that a refusal shows early."""
+        for topic in topics:
+            for kind in self._holds[topic]:
+                self._route(kind, topic.removeprefix(self._kafka.prefix))
+
+    def close(self) -> None:
+        self._schema_topic.close()
+
+    def _route(self, kind: str, name: str) -> _Route:
+        topic, schema = self._kafka.prefix + name, own_schemas()[kind]
+        if self._kafka.format == "json":
+            return _Route(topic, KEYS[name], lambda record, _: _encode_json(record), b"")
+        header = wire.SINGLE_OBJECT + schema.fingerprint
+        if self._registry:
+            # One subject cannot hold unrelated records, so a shared topic has one for each.
+            subject = f"{topic}-{schema.name if len(SPECS[name].holds) > 1 else 'value'}"
+            header = wire.REGISTRY + self._registry.id_of(subject, schema).to_bytes(4)
+        return _Route(topic, KEYS[name], schema.write, header)
+
+
+def _encode(route: _Route, record: Any) -> Encoded:
+    topic, key, write, header = route
+    try:
+        return topic, key(record).encode(), write(record, header)
+    except (AttributeError, TypeError, ValueError, OverflowError, struct.error) as error:
+        raise RecordError(f"cannot write this {type(record).__name__}: {error!s:.200}") from None
