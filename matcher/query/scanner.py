@@ -113,6 +113,9 @@ class _Scanner:
             raise QueryError(f"{joiner} needs a clause before it", clause.start("joiner"))
         if not value:
             raise self._missing_value(clause)
+        if value == "*" and value_start == clause.start() and not self.first_in_group:
+            # As a clause of its own it would accept anyone, which `"a b"*` does not ask for.
+            raise QueryError(r"a wildcard works only in an unquoted term, as in a\ b*", value_start)
         if name:
             field = _field(name, clause.start("field"))
         else:
@@ -142,14 +145,7 @@ class _Scanner:
             test, self.at = values.read_comparison(self.text, value_start, self.at, self.slots)
         value_end = self.at
         boost, fuzziness, suffix = self._read_suffixes(may_be_fuzzy=test is None)
-        if test is not None:
-            pass
-        elif value[0] == '"':
-            test = values.read_phrase(value, value_start, self.slots)
-        elif value[0] == "/":
-            test = ("regex", value[1:-1])
-        else:
-            test = values.read_word(value, value_start, fuzziness, self.slots)
+        test = test or values.read_text(value, value_start, fuzziness, self.slots)
         if field == ANY_FIELD:
             if value != "*":
                 raise self._missing_field(value_start, value_end)

@@ -65,10 +65,10 @@ class ShapeCache:
         fits_template = len(text) <= self._template_chars and templates.is_plain(text)
         if fits_template:
             recent = self._recent
-            for template in recent:
+            for place, template in enumerate(recent):
                 if match := template[0](text):
-                    if template is not recent[0]:
-                        self._promote(template)
+                    if place:
+                        recent.insert(0, recent.pop(place))
                     return template[1], match.groups()
         scanned = scan(text, self._limits)
         entry = self._entry(scanned, len(text))
@@ -131,5 +131,5 @@ class ShapeCache:
                 self._promote(entry.template)
 
     def _promote(self, template: _Template) -> None:
-        others = [other for other in self._recent if other is not template]
-        self._recent[:] = [template, *others[: RECENT_TEMPLATES - 1]]
+        self._recent.insert(0, template)
+        del self._recent[RECENT_TEMPLATES:]

@@ -66,7 +66,16 @@ def unescape(raw: str, position: int) -> str:
         raise QueryError(r"a \u escape is half of a surrogate pair", position) from None
 
 
-def read_word(word: str, start: int, fuzziness: str | None, slots: list[Slot]) -> Test:
+def read_text(value: str, start: int, fuzziness: str | None, slots: list[Slot]) -> Test:
+    """As in Lucene, `~` changes nothing after a phrase, a wildcard or a regular expression."""
+    if value[0] == '"':
+        return _read_phrase(value, start, slots)
+    if value[0] == "/":
+        return ("regex", value[1:-1])
+    return _read_word(value, start, fuzziness, slots)
+
+
+def _read_word(word: str, start: int, fuzziness: str | None, slots: list[Slot]) -> Test:
     if word in KEYWORDS:
         raise QueryError(f'expected a value, not the operator {word}; for text, "{word}"', start)
     literal = unescape(word, start)
@@ -81,7 +90,7 @@ def read_word(word: str, start: int, fuzziness: str | None, slots: list[Slot]) -
     return ("term",)
 
 
-def read_phrase(quoted: str, start: int, slots: list[Slot]) -> Test:
+def _read_phrase(quoted: str, start: int, slots: list[Slot]) -> Test:
     literal = unescape(quoted[1:-1], start + 1)
     slots.append(Slot(literal, start + 1, start + len(quoted) - 1, "phrase"))
     return ("term",)
@@ -97,7 +106,7 @@ def read_comparison(text: str, start: int, end: int, slots: list[Slot]) -> tuple
     if bound:
         slots.append(Slot(unescape(bound, at), at, end, "comparison"))
     elif quoted := _QUOTED.match(text, at):
-        read_phrase(quoted[0], at, slots)
+        _read_phrase(quoted[0], at, slots)
         end = quoted.end()
     else:
         raise QueryError(f"{operator} needs a value straight after it, as in {operator}900", at)
