@@ -1,0 +1,78 @@
+"""From a window's scores to the shares of cold, steady and hot, by Bayes' rule.
+
+Hot means that most signals, not necessarily all, run `STREAK_SIZE` deviations better than usual,
+and cold the reverse. Thin evidence barely moves the odds, which favour steady.
+"""
+
+from collections.abc import Iterable
+from math import exp
+from typing import NamedTuple
+
+from evenmatch.schemas.records import FormState
+
+STREAK_SIZE = 0.6
+# The chance that any one signal takes part in a streak.
+_TAKES_PART = 0.7
+# The odds of a streak against steady, before the evidence. They are better for a streak that is
+# under way, so that a reading near the line does not flicker.
+_ODDS_TO_BEGIN = 1 / 10
+_ODDS_TO_GO_ON = 1 / 5
+# A signal has no say up to the first number of samples, and its full say from the second.
+_THIN_SAMPLES, _ENOUGH_SAMPLES = 8, 20
+_MAX_LOG_ODDS = 15.0
+_LEAD = 0.01
+
+
+class Shares(NamedTuple):
+    cold: float
+    steady: float
+    hot: float
+
+    @property
+    def state(self) -> FormState:
+        if self.steady >= max(self.cold, self.hot):
+            return "steady"
+        return "hot" if self.hot > self.cold else "cold"
+
+    @property
+    def lean(self) -> float:
+        return self.hot - self.cold
+
+    def toward(self, other: "Shares", part: float) -> "Shares":
+        return Shares(*(mine + (theirs - mine) * part for mine, theirs in zip(self, other)))
+
+    def held_at(self, state: FormState) -> "Shares":
+        """The nearest shares, on the way to certainty, in which `state` is the largest."""
+        behind = max(self) - getattr(self, state)
+        return self.toward(CERTAIN[state], (behind + _LEAD) / (behind + 1))
+
+
+CERTAIN: dict[FormState, Shares] = {
+    "cold": Shares(1.0, 0.0, 0.0),
+    "steady": Shares(0.0, 1.0, 0.0),
+    "hot": Shares(0.0, 0.0, 1.0),
+}
+
+# A signal's mean score (positive is better), the variance of that mean, and its sample count.
+Evidence = tuple[float, float, int]
+
+
+def weigh(evidence: Iterable[Evidence], overlap: float, state: FormState) -> Shares:
+    """`overlap` is how many signals it takes to say as much as one independent signal would."""
+    hot = cold = none = 1.0
+    for mean, variance, count in evidence:
+        if count > _THIN_SAMPLES:
+            say = min((count - _THIN_SAMPLES) / (_ENOUGH_SAMPLES - _THIN_SAMPLES), 1.0)
+            slope = say * STREAK_SIZE / (variance * overlap)
+            hot *= _likelihood(slope * (mean - STREAK_SIZE / 2))
+            cold *= _likelihood(slope * (-mean - STREAK_SIZE / 2))
+            none *= 1 - _TAKES_PART
+    # A streak in which no signal takes part is no streak.
+    hot = max(hot - none, 0.0) * (_ODDS_TO_GO_ON if state == "hot" else _ODDS_TO_BEGIN)
+    cold = max(cold - none, 0.0) * (_ODDS_TO_GO_ON if state == "cold" else _ODDS_TO_BEGIN)
+    total = cold + 1 + hot
+    return Shares(cold / total, 1 / total, hot / total)
+
+
+def _likelihood(log_ratio: float) -> float:
+    return 1 - _TAKES_PART + _TAKES_PART * exp(min(log_ratio, _MAX_LOG_ODDS))
