@@ -102,7 +102,7 @@ class Codec:
         players = {sample.player for sample in samples}
         if len(players) != 1:
             raise RecordError("the samples in one record must be of exactly one player")
-        return self.encode(wire.Samples(*players, samples) if len(samples) > 1 else samples[0])
+        return self.encode(wire.Samples(players.pop(), samples) if len(samples) > 1 else samples[0])
 
     def decode(self, topic: str, value: bytes | None) -> dict[str, Any]:
         """The record's fields, not yet validated, with a `type` that belongs on the topic."""

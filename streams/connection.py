@@ -7,7 +7,7 @@ import time
 from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException
-from confluent_kafka.admin import AdminClient, ClusterMetadata
+from confluent_kafka.admin import AdminClient, ClusterMetadata  # type: ignore[attr-defined]
 
 from evenmatch.schemas.errors import EvenmatchError, SettingsError
 from evenmatch.schemas.kafka_settings import KafkaSettings, reveal
@@ -19,6 +19,15 @@ QUIET_LOG_LEVEL = 2
 
 class ClusterError(EvenmatchError):
     """Kafka cannot be reached, refuses us, or holds a topic that is set up wrongly."""
+
+
+class ForbiddenError(ClusterError):
+    """The cluster's ACLs do not allow it."""
+
+
+def cluster_error(task: str, error: KafkaError) -> ClusterError:
+    forbidden = error.name().endswith("AUTHORIZATION_FAILED")
+    return (ForbiddenError if forbidden else ClusterError)(f"cannot {task}: {error.str()}")
 
 
 def admin_config(kafka: KafkaSettings, **more: Any) -> dict[str, Any]:

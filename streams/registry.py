@@ -1,7 +1,7 @@
 """Schema Registry, through confluent-kafka's client. It needs the `registry` extra."""
 
 import time
-from typing import NoReturn
+from typing import NoReturn, cast
 
 from evenmatch.schemas.errors import RecordError, SettingsError
 from evenmatch.schemas.kafka_settings import RegistrySettings, reveal
@@ -66,8 +66,8 @@ class Registry:
         asked = Schema(schema.text, "AVRO")
         try:
             if self._settings.auto_register:
-                return int(self._client.register_schema(subject, asked))
-            return int(self._client.lookup_schema(subject, asked).schema_id)
+                return self._client.register_schema(subject, asked)
+            return cast(int, self._client.lookup_schema(subject, asked).schema_id)
         except Exception as error:
             if getattr(error, "error_code", None) in (SUBJECT_NOT_FOUND, SCHEMA_NOT_FOUND):
                 raise SchemaUnavailableError(

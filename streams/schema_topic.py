@@ -16,7 +16,7 @@ from confluent_kafka import (
 from evenmatch.schemas.errors import EvenmatchError, RecordError
 from evenmatch.schemas.kafka_settings import KafkaSettings
 from evenmatch.schemas.wire_schemas import WriterSchema, own_schemas
-from evenmatch.streams.connection import ClusterError, consumer_config, producer_config
+from evenmatch.streams.connection import cluster_error, consumer_config, producer_config
 from evenmatch.streams.topics import Topics
 
 TIMEOUT_SEC = 10.0
@@ -44,7 +44,7 @@ def publish_schemas(kafka: KafkaSettings) -> None:
         )
     producer.flush()
     if failure := next(filter(None, outcomes), None):
-        raise ClusterError(f"cannot write to topic {topic}: {failure.str()}")
+        raise cluster_error(f"write to topic {topic}", failure)
 
 
 class SchemaTopic:
@@ -118,8 +118,10 @@ class SchemaTopic:
             if error := message.error():
                 if error.code() == KafkaError._PARTITION_EOF:
                     return message.offset() or 0
-                raise KafkaException(error)
-            if message.key() not in self._known and len(self._known) < MAX_SCHEMAS:
+                # This reader joins no group, so it need not be allowed one.
+                if error.code() != KafkaError.GROUP_AUTHORIZATION_FAILED:
+                    raise KafkaException(error)
+            elif message.key() not in self._known and len(self._known) < MAX_SCHEMAS:
                 # Filed under its true fingerprint, a schema cannot pose as another by its key.
                 with suppress(RecordError):
                     schema = WriterSchema(message.value() or b"")

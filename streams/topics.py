@@ -7,11 +7,16 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from confluent_kafka import KafkaError, KafkaException
-from confluent_kafka.admin import AdminClient, ClusterMetadata, ConfigResource, ResourceType
+from confluent_kafka.admin import (  # type: ignore[attr-defined]
+    AdminClient,
+    ClusterMetadata,
+    ConfigResource,
+    ResourceType,
+)
 from confluent_kafka.cimpl import NewTopic, murmur2
 
 from evenmatch.schemas.kafka_settings import KafkaSettings
-from evenmatch.streams.connection import ClusterError, admin_config, require_broker
+from evenmatch.streams.connection import ClusterError, admin_config, cluster_error, require_broker
 
 log = logging.getLogger("evenmatch.topics")
 
@@ -89,7 +94,7 @@ def ensure_topics(kafka: KafkaSettings, only: Iterable[str] = SPECS) -> dict[str
             _create(admin, [_new_topic(kafka, cluster, name, specs[name]) for name in missing])
             cluster = _wait_for_leaders(admin, missing)
     except KafkaException as error:
-        raise ClusterError(f"cannot set up the topics: {error.args[0].str()}") from None
+        raise cluster_error("set up the topics", error.args[0]) from None
     counts = {name: len(topic.partitions) for name, topic in cluster.topics.items()}
     for topic, spec in specs.items():
         source = kafka.prefix + spec.partitioned_like if spec.partitioned_like else topic
@@ -125,7 +130,7 @@ def _create(admin: AdminClient, topics: list[NewTopic]) -> None:
             created.result()
         except KafkaException as error:
             if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
-                raise ClusterError(f"cannot create topic {name}: {error.args[0].str()}") from None
+                raise cluster_error(f"create topic {name}", error.args[0]) from None
 
 
 def _wait_for_leaders(admin: AdminClient, names: list[str]) -> ClusterMetadata:

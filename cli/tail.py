@@ -1,0 +1,153 @@
+"""`evenmatch tail`: a topic's committed records as JSON Lines."""
+
+import base64
+import signal
+import time
+from collections.abc import Generator, Sequence
+from contextlib import closing, suppress
+from typing import TYPE_CHECKING, Annotated, cast
+
+import typer
+
+from evenmatch.cli.options import BrokersOption, ConfigOption, load_settings
+from evenmatch.schemas.errors import EvenmatchError, RecordError
+
+if TYPE_CHECKING:
+    from confluent_kafka import Message
+
+    from evenmatch.schemas.kafka_settings import KafkaSettings
+    from evenmatch.streams.codec import Codec
+
+POLL_SEC = 0.1
+# A reader that is behind and hears nothing for this long asks whether Kafka is still there.
+STALLED_SEC = 2.0
+
+
+def command(
+    topic: Annotated[
+        str,
+        typer.Argument(
+            metavar="TOPIC",
+            help="Without the prefix: tickets, results, telemetry, lobbies, backfills, statuses, "
+            "ratings, form, schemas or dead-letters.",
+        ),
+    ],
+    from_start: Annotated[
+        bool, typer.Option("--from-start", help="Begin with the oldest record, not the next one.")
+    ] = False,
+    idle_exit: Annotated[
+        float | None,
+        typer.Option(metavar="SEC", min=0, help="Exit after this long with nothing to read."),
+    ] = None,
+    config: ConfigOption = None,
+    brokers: BrokersOption = None,
+) -> None:
+    """Print a topic's committed records, one a line, until Ctrl-C.
+
+    It waits for a topic that does not exist yet, and joins no consumer group, so it disturbs
+    nothing. Records keep their order within a partition.
+    """
+    from evenmatch.cli.files import Output, warn
+    from evenmatch.streams.codec import Codec
+    from evenmatch.streams.topics import SPECS
+
+    settings = load_settings(config, brokers)
+    name = topic if topic in SPECS else topic.removeprefix(settings.kafka.prefix)
+    if name not in SPECS:
+        raise EvenmatchError(f"no topic is called {topic!r}; choose from {', '.join(SPECS)}")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    unreadable = False
+    with (
+        suppress(KeyboardInterrupt),
+        closing(Codec(settings.kafka, settings.limits)) as codec,
+        closing(_batches(settings.kafka, name, from_start, idle_exit)) as batches,
+        Output() as output,
+    ):
+        for batch in batches:
+            for message in batch:
+                try:
+                    output.write(_shown(codec, name, message))
+                except RecordError as error:
+                    unreadable = True
+                    warn(f"partition {message.partition()}, offset {message.offset()}: {error}")
+            output.flush()
+    if unreadable:
+        raise typer.Exit(1)
+
+
+def _batches(
+    kafka: "KafkaSettings", name: str, from_start: bool, idle_exit: float | None
+) -> "Generator[list[Message], None, None]":
+    from evenmatch.cli.files import warn
+    from evenmatch.streams.connection import require_broker
+    from evenmatch.streams.follower import Follower
+
+    require_broker(kafka)
+    topic = kafka.prefix + name
+    with closing(Follower(kafka, [topic], since=0 if from_start else None)) as follower:
+        if follower.missing:
+            warn(f"waiting for topic {topic} to be created")
+        while follower.missing:
+            yield follower.poll(POLL_SEC)
+        heard_at = time.monotonic()
+        while True:
+            if batch := follower.poll(POLL_SEC):
+                yield batch
+                heard_at = time.monotonic()
+            elif idle_exit is not None and (idle_sec := time.monotonic() - heard_at) >= idle_exit:
+                if follower.caught_up:
+                    return
+                if idle_sec > STALLED_SEC:
+                    require_broker(kafka)
+
+
+def _shown(codec: "Codec", name: str, message: "Message") -> Sequence[object]:
+    import msgspec
+
+    from evenmatch.schemas import wire
+    from evenmatch.schemas.wire_schemas import WriterSchema
+    from evenmatch.streams.topics import SPECS
+
+    value = message.value()
+    if name == "dead-letters":
+        return [_dead_letter(message)]
+    if value is None and SPECS[name].compacted:
+        return [{"type": "tombstone", **_as_text("key", message.key())}]
+    if name == "schemas":
+        fingerprint = WriterSchema(value or b"").fingerprint.hex()
+        with suppress(msgspec.DecodeError):
+            schema = msgspec.json.decode(value or b"")
+            return [{"type": "schema", "fingerprint": fingerprint, "schema": schema}]
+    if not SPECS[name].holds:
+        return [{"type": name, **_as_text("key", message.key()), **_as_text("value", value)}]
+    fields = codec.decode(message.topic() or "", value)
+    try:
+        return wire.typed(fields)
+    except RecordError:
+        # An invalid input is what someone looking for a fault most wants to see.
+        return [fields]
+
+
+def _dead_letter(message: "Message") -> dict[str, object]:
+    from evenmatch.streams.dead_letters import Headers, error_facts
+
+    facts = error_facts(cast(Headers | None, message.headers()))
+    return {
+        "type": "dead_letter",
+        "cause": facts.pop("message", None),
+        **{
+            k: int(v) if v.isascii() and v.isdigit() and len(v) < 20 else v
+            for k, v in facts.items()
+        },
+        **_as_text("key", message.key()),
+        **_as_text("value", message.value()),
+    }
+
+
+def _as_text(name: str, content: bytes | None) -> dict[str, str | None]:
+    if content is None:
+        return {name: None}
+    try:
+        return {name: content.decode()}
+    except UnicodeDecodeError:
+        return {f"{name}_base64": base64.b64encode(content).decode()}
