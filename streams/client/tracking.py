@@ -1,0 +1,153 @@
+"""What has become of the tickets that a client submitted. No I/O: records are handed in."""
+
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
+from threading import RLock
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
+
+from evenmatch.schemas.errors import EvenmatchError, RecordError
+from evenmatch.schemas.parsing import parse_record
+from evenmatch.schemas.records import ENDINGS, Backfill, Lobby, Ready, Status, Ticket
+
+T = TypeVar("T")
+
+
+class TicketEndedError(EvenmatchError):
+    """The ticket ended with no lobby. `status` says how and why."""
+
+    def __init__(self, status: Status) -> None:
+        super().__init__(status)
+        self.status = status
+
+    def __str__(self) -> str:
+        reason = f": {self.status.reason}" if self.status.reason else ""
+        return f"ticket {self.status.ticket_id} ended as {self.status.status}{reason}"
+
+
+class Progress:
+    """One ticket's news so far. Each question returns a future, which later news may settle."""
+
+    def __init__(self, ticket: Ticket, lock: RLock) -> None:
+        self.ticket = ticket
+        self.statuses: list[Status] = []
+        self.seatings: list[Lobby | Backfill] = []
+        self.failure: EvenmatchError | None = None
+        self._lock = lock
+        self._questions: list[tuple[Callable[[], Any], Future[Any]]] = []
+
+    def lobby(self) -> Future[Lobby | Backfill]:
+        return self._ask(self._seating)
+
+    def connection(self) -> Future[str]:
+        return self._ask(self._connection)
+
+    def status(self, index: int) -> Future[Status]:
+        return self._ask(lambda: self.statuses[index] if index < len(self.statuses) else None)
+
+    def answers(self, accept: bool, player: str | None) -> list[Ready]:
+        """To the latest proposal, from one player or from all on the ticket."""
+        proposals = [status.lobby_id for status in self.statuses if status.status == "proposed"]
+        ticket, lobby_id = self.ticket, proposals[-1] if proposals else None
+        players = ticket.players if player is None else (player,)
+        return [Ready(ticket.ticket_id, each, accept, ticket.pool, lobby_id) for each in players]
+
+    def still_waiting(self) -> str:
+        if self.statuses:
+            return f"ticket {self.ticket.ticket_id} is still {self.statuses[-1].status}"
+        return f"no news of ticket {self.ticket.ticket_id}: is `evenmatch run` running?"
+
+    def settle(self) -> None:
+        questions, self._questions = self._questions, []
+        for question in questions:
+            self._answer(*question)
+
+    def _ask(self, look: Callable[[], T | None]) -> Future[T]:
+        future: Future[T] = Future()
+        with self._lock:
+            self._questions.append((look, future))
+            self.settle()
+        return future
+
+    def _answer(self, look: Callable[[], Any], future: Future[Any]) -> None:
+        # An asker who has timed out may cancel the future at any moment.
+        with suppress(InvalidStateError):
+            try:
+                if (found := look()) is not None:
+                    future.set_result(found)
+                elif self.failure:
+                    future.set_exception(EvenmatchError(str(self.failure)))
+                elif not future.cancelled():
+                    self._questions.append((look, future))
+            except TicketEndedError as error:
+                future.set_exception(error)
+
+    def _match(self) -> Status | None:
+        ending = next((status for status in self.statuses if status.status in ENDINGS), None)
+        if ending and ending.status != "matched":
+            raise TicketEndedError(ending)
+        return ending
+
+    def _seating(self) -> Lobby | Backfill | None:
+        match = self._match()
+        if self.ticket.backfill is None:
+            return self.seatings[0] if self.seatings else None
+        # A fill does not name the request, and one for an earlier request may still be on its way.
+        return next((fill for fill in self.seatings[::-1] if match and fill.at == match.at), None)
+
+    def _connection(self) -> str | None:
+        self._match()
+        return next((s.connection for s in self.statuses[::-1] if s.status == "assigned"), None)
+
+
+class Tracker:
+    """Routes output records to tickets. A ticket is forgotten once nothing holds its handle."""
+
+    def __init__(self) -> None:
+        self._lock = RLock()
+        self._tickets: WeakValueDictionary[tuple[str, str], Progress] = WeakValueDictionary()
+        self._backfills: WeakValueDictionary[tuple[str, str], Progress] = WeakValueDictionary()
+        self._failure: EvenmatchError | None = None
+
+    def __len__(self) -> int:
+        return len(self._tickets)
+
+    def track(self, ticket: Ticket) -> Progress:
+        with self._lock:
+            if self._failure:
+                raise EvenmatchError(str(self._failure))
+            key = ticket.pool, ticket.ticket_id
+            progress = self._tickets.setdefault(key, Progress(ticket, self._lock))
+            if ticket.backfill:
+                self._backfills[ticket.pool, ticket.backfill.lobby_id] = progress
+            return progress
+
+    def deliver(self, fields: Mapping[str, Any]) -> None:
+        """Take a status, lobby or backfill. Other clients' records are not even validated."""
+        with self._lock:
+            try:
+                pool = fields["pool"]
+                ids = [fields["ticket_id"]] if fields["type"] == "status" else fields["tickets"]
+                found = [self._tickets.get((pool, each)) for each in ids]
+                if fields["type"] == "backfill":
+                    found.append(self._backfills.get((pool, fields["lobby_id"])))
+            except (KeyError, TypeError):
+                raise RecordError(f"invalid {fields['type']}: it names no ticket") from None
+            if not any(found):
+                return
+            record = parse_record(fields)
+            for progress in filter(None, found):
+                if isinstance(record, Status):
+                    progress.statuses.append(record)
+                elif isinstance(record, Lobby | Backfill):
+                    progress.seatings.append(record)
+                progress.settle()
+
+    def fail(self, cause: EvenmatchError) -> None:
+        """No more news will come: wake everyone who waits."""
+        with self._lock:
+            self._failure = self._failure or cause
+            for progress in list(self._tickets.values()):
+                progress.failure = self._failure
+                progress.settle()
