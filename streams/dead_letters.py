@@ -1,7 +1,9 @@
 """Dead letters: the bytes as they came, with the cause and the origin in headers."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from confluent_kafka import Message
 
 Headers = list[tuple[str, bytes | None]]
 
@@ -63,6 +65,14 @@ def error_facts(headers: Iterable[tuple[str, bytes | None]] | None) -> dict[str,
         for name, value in headers or ()
         if name.startswith(HEADER_PREFIX)
     }
+
+
+def headers_of(message: Message) -> Headers:
+    try:
+        headers: Any = message.headers()
+    except (UnicodeDecodeError, SystemError):  # A header's name is not UTF-8.
+        return []
+    return list(headers or ())
 
 
 def own_headers(headers: Iterable[tuple[str, bytes | None]] | None) -> Headers:

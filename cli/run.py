@@ -1,0 +1,72 @@
+"""`evenmatch run`"""
+
+import sys
+from typing import Annotated, Literal
+
+import typer
+
+from evenmatch.cli.options import BrokersOption, ConfigOption, load_settings
+from evenmatch.schemas.errors import EvenmatchError
+
+SERVICES = ("matcher", "ratings", "form")
+
+
+def command(
+    services: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[matcher] [ratings] [form]", help="The services to run; all three if none."
+        ),
+    ] = None,
+    config: ConfigOption = None,
+    brokers: BrokersOption = None,
+    http_port: Annotated[
+        int | None,
+        typer.Option(
+            min=1,
+            max=65535,
+            metavar="PORT",
+            envvar="EVENMATCH_HTTP_PORT",
+            help="Serve /metrics, /healthz and /readyz. Without it no port is opened.",
+        ),
+    ] = None,
+    http_host: Annotated[
+        str,
+        typer.Option(
+            metavar="ADDRESS",
+            envvar="EVENMATCH_HTTP_HOST",
+            help="Where --http-port listens; 0.0.0.0 in a container.",
+        ),
+    ] = "127.0.0.1",
+    log_level: Annotated[
+        Literal["debug", "info", "warning", "error"],
+        typer.Option(envvar="EVENMATCH_LOG_LEVEL", help="The least that is logged."),
+    ] = "info",
+    log_format: Annotated[
+        Literal["json", "text"] | None,
+        typer.Option(envvar="EVENMATCH_LOG_FORMAT", help="Text on a terminal, otherwise JSON."),
+    ] = None,
+    accept_data_loss: Annotated[
+        bool,
+        typer.Option(
+            "--accept-data-loss", help="Go on although Kafka has lost unread input or stored state."
+        ),
+    ] = False,
+) -> None:
+    """Run the services on Kafka until Ctrl-C or SIGTERM.
+
+    Missing topics are created. To scale out, run the same command again, on any machine: pools,
+    ladders and players are shared out among the processes.
+    """
+    names = list(dict.fromkeys(services or SERVICES))
+    for name in names:
+        if name not in SERVICES:
+            raise EvenmatchError(f"no service is named {name!r}; choose from {', '.join(SERVICES)}")
+    settings = load_settings(config, brokers)
+
+    from evenmatch.streams.supervisor import supervise
+    from evenmatch.streams.worker import Options
+
+    json_logs = log_format == "json" if log_format else not sys.stderr.isatty()
+    http = None if http_port is None else (http_host, http_port)
+    supervise(names, settings, Options(log_level, json_logs, accept_data_loss), http)

@@ -1,0 +1,1 @@
+"""The transactional loop that the matcher and the ratings service share. Start at `loop.py`."""

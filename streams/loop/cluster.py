@@ -1,0 +1,129 @@
+"""The loop's only way to Kafka and to the clock, so that a simulation can stand in for both."""
+
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Literal, NamedTuple, TypeVar
+
+from confluent_kafka import (
+    Consumer,
+    IsolationLevel,
+    KafkaError,
+    KafkaException,
+    Producer,
+    TopicCollection,
+    TopicPartition,
+)
+from confluent_kafka.admin import (  # type: ignore[attr-defined]
+    AdminClient,
+    ConfigResource,
+    OffsetSpec,
+    ResourceType,
+)
+
+from evenmatch.schemas.errors import EvenmatchError, SettingsError
+from evenmatch.schemas.kafka_settings import KafkaSettings
+from evenmatch.streams.connection import admin_config, consumer_config, producer_config
+from evenmatch.streams.dead_letters import MAX_RECORD_BYTES
+
+REQUEST_SEC = 5.0
+_CALLS_AT_ONCE = 16
+# The loop's choices that `[kafka.properties]` may override, since no guarantee rests on them.
+_TUNABLE = frozenset(
+    {
+        "fetch.wait.max.ms",
+        "heartbeat.interval.ms",
+        "linger.ms",
+        "max.poll.interval.ms",
+        "retry.backoff.ms",
+        "session.timeout.ms",
+    }
+)
+_DENIED = frozenset(
+    {
+        KafkaError.CLUSTER_AUTHORIZATION_FAILED,
+        KafkaError.GROUP_AUTHORIZATION_FAILED,
+        KafkaError.TOPIC_AUTHORIZATION_FAILED,
+        KafkaError.TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
+    }
+)
+
+_Client = TypeVar("_Client")
+# `stable` stops at the first open transaction; `written` does not.
+Bound = Literal["first", "stable", "written"]
+
+
+class TopicFacts(NamedTuple):
+    id: str
+    partitions: int
+
+
+def refuse_if_denied(error: KafkaError) -> None:
+    """Trying again cannot mend a missing ACL."""
+    if error.code() in _DENIED:
+        raise EvenmatchError(f"Kafka denied access: {error.str()} ({error.name()})")
+
+
+class Cluster:
+    """Every method that asks Kafka raises KafkaException within `REQUEST_SEC` if it cannot."""
+
+    now = staticmethod(time.time)
+    monotonic = staticmethod(time.monotonic)
+    sleep = staticmethod(time.sleep)
+
+    def __init__(self, settings: KafkaSettings) -> None:
+        self._settings = settings
+        self._admin = AdminClient(admin_config(settings))
+
+    def consumer(self, config: dict[str, Any]) -> Consumer:
+        return self._client(Consumer, consumer_config, config)
+
+    def producer(self, config: dict[str, Any]) -> Producer:
+        return self._client(Producer, producer_config, config)
+
+    def describe(self, topic: str) -> TopicFacts:
+        asked = self._admin.describe_topics(TopicCollection([topic]), request_timeout=REQUEST_SEC)
+        described = asked[topic].result()
+        return TopicFacts(str(described.topic_id), len(described.partitions))
+
+    def record_limit(self, topics: Iterable[str]) -> int:
+        """The size of the largest record that all these topics take."""
+        resources = [ConfigResource(ResourceType.TOPIC, topic) for topic in topics]
+        asked = self._admin.describe_configs(resources, request_timeout=REQUEST_SEC)
+        entries = [answer.result().get("max.message.bytes") for answer in asked.values()]
+        return min([MAX_RECORD_BYTES] + [int(entry.value) for entry in entries if entry])
+
+    def offsets(self, topic: str, partitions: Iterable[int], bound: Bound) -> dict[int, int]:
+        end: Callable[[], OffsetSpec] = (
+            OffsetSpec.earliest if bound == "first" else OffsetSpec.latest
+        )
+        committed_only = bound == "stable"
+        asked = self._admin.list_offsets(
+            {TopicPartition(topic, number): end() for number in partitions},
+            isolation_level=(
+                IsolationLevel.READ_COMMITTED if committed_only else IsolationLevel.READ_UNCOMMITTED
+            ),
+            request_timeout=REQUEST_SEC,
+        )
+        found = {where.partition: answer.result().offset for where, answer in asked.items()}
+        if any(offset < 0 for offset in found.values()):
+            raise KafkaException(KafkaError(KafkaError.OFFSET_NOT_AVAILABLE))
+        return found
+
+    def side_by_side(self, call: Callable[[int], None], numbers: Iterable[int]) -> None:
+        """For calls that mostly wait."""
+        with ThreadPoolExecutor(_CALLS_AT_ONCE) as pool:
+            list(pool.map(call, numbers))
+
+    def _client(
+        self,
+        kind: Callable[[dict[str, Any]], _Client],
+        configure: Callable[..., dict[str, Any]],
+        config: dict[str, Any],
+    ) -> _Client:
+        tuned = _TUNABLE.intersection(self._settings.properties)
+        ours = {name: value for name, value in config.items() if name not in tuned}
+        try:
+            return kind(configure(self._settings, **ours))
+        except KafkaException as error:
+            raise SettingsError(f"[kafka.properties]: {error.args[0].str()}") from None

@@ -1,0 +1,231 @@
+"""One partition in service: records and the time go in, encoded writes come out. No I/O."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from confluent_kafka import Message
+from msgspec.structs import replace
+
+from evenmatch.schemas.errors import RecordError, SettingsError
+from evenmatch.schemas.records import DEFAULT, MAX_NAME_CHARS, Output, Seating, Status
+from evenmatch.streams.codec import Codec, SchemaUnavailableError
+from evenmatch.streams.dead_letters import (
+    RECORD_OVERHEAD_BYTES,
+    Headers,
+    Origin,
+    dead_letter,
+    headers_of,
+    record_bytes,
+)
+from evenmatch.streams.loop.changelog import CHECKPOINT_KEY, encode_checkpoint, signed_offset
+from evenmatch.streams.loop.cluster import TopicFacts
+from evenmatch.streams.loop.reader import Fetched
+from evenmatch.streams.loop.service import Core, Service
+from evenmatch.streams.loop.transactions import Relayed, Writes
+from evenmatch.streams.topics import partition_for
+
+# With nothing due, a core still gets the time this often, to forget old ids.
+UPKEEP_SEC = 10.0
+_CRASHES_BEFORE_EVICTING_ALL = 3
+_CRASHES_BEFORE_GIVING_UP = 5
+_NO_FAULT_OF_A_RECORD = (SchemaUnavailableError, SettingsError, MemoryError)
+
+
+class CrashError(Exception):
+    """A core failed, so its memory cannot be trusted. The suspects have been noted."""
+
+
+@dataclass(slots=True)
+class Suspects:
+    """What earlier crashes showed. It outlives the core, so that each restore gets further."""
+
+    one_by_one_until: int = 0
+    poison: dict[int, str] = field(default_factory=dict)
+    timer_crashes: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Shared:
+    """What all of a service's partitions share."""
+
+    service: Service
+    codec: Codec
+    source: TopicFacts
+    dead_letters: str
+    record_limit: int
+
+
+@dataclass(slots=True)
+class Step:
+    writes: Writes
+    records_in: int = 0
+    outputs: list[Output] = field(default_factory=list)
+
+
+class Partition:
+    def __init__(
+        self, number: int, core: Core, position: int, shared: Shared, suspects: Suspects
+    ) -> None:
+        self.number = number
+        self.core = core
+        self.position = position
+        # Until the input is read up to `backlog_end`, which the loop looks up, time stands still.
+        self.caught_up = False
+        self.backlog_end: int | None = None
+        self._shared = shared
+        self._suspects = suspects
+        self._advanced_at = 0.0
+
+    def fall_behind(self) -> None:
+        """A backlog that is being read keeps its end, or a slow loop would never catch up."""
+        if self.caught_up:
+            self.caught_up, self.backlog_end = False, None
+
+    def step(self, fetched: Fetched | None, now: float) -> Step | None:
+        """None if there is nothing to commit. Raises CrashError."""
+        messages = fetched.messages if fetched else []
+        position = max(fetched.position, self.position) if fetched else self.position
+        moved, self.position = position != self.position, position
+        if not self.caught_up and self.backlog_end is not None and position >= self.backlog_end:
+            self.caught_up, self._advanced_at = True, 0.0
+        advancing = self.caught_up and (bool(messages) or self._is_due(now))
+        if not moved and not advancing:
+            return None
+
+        service = self._shared.service
+        offset = signed_offset(service.source, self.number, position)
+        step = Step(Writes(offset, service.changelog), len(messages))
+        if messages and (messages[0].offset() or 0) < self._suspects.one_by_one_until:
+            for message in messages:
+                self._take([message], step, now)
+        elif messages:
+            self._take(messages, step, now)
+        if advancing:
+            self._advance(step, now)
+        if not moved and not len(step.writes):
+            return None
+        checkpoint = encode_checkpoint(position, self._shared.source)
+        step.writes.changes.append((CHECKPOINT_KEY, checkpoint))
+        return step
+
+    def _is_due(self, now: float) -> bool:
+        due = self.core.next_due()
+        return (due is not None and due <= now) or abs(now - self._advanced_at) >= UPKEEP_SEC
+
+    def _take(self, messages: Sequence[Message], step: Step, now: float) -> None:
+        try:
+            for message in messages:
+                try:
+                    self._take_one(message, step, now)
+                except RecordError as error:
+                    self._dead_letter(message, str(error), step)
+            self._collect(step, now)
+        except _NO_FAULT_OF_A_RECORD:
+            raise
+        except Exception as error:
+            last = messages[-1].offset() or 0
+            self._suspects.one_by_one_until = max(self._suspects.one_by_one_until, last + 1)
+            if len(messages) == 1:
+                cause = f"internal error: {type(error).__name__}: {error!s:.300}"
+                self._suspects.poison[last] = "" if last in self._suspects.poison else cause
+            raise CrashError from error
+
+    def _take_one(self, message: Message, step: Step, now: float) -> None:
+        shared, poison = self._shared, self._suspects.poison
+        cause = poison.get(message.offset() or 0) if poison else None
+        if cause == "":  # Even decoding or rejecting it crashed.
+            raise RecordError("internal error: this record cannot be handled")
+        fields = shared.codec.decode(shared.service.source, message.value())
+        if cause:
+            self.core.reject(fields, cause, now)
+            raise RecordError(cause)
+        key = fields.get(shared.service.key_field, DEFAULT)
+        if type(key) is str and len(key) <= MAX_NAME_CHARS:
+            home = partition_for(key.encode(), shared.source.partitions)
+            if home != self.number:
+                return self._forward(message, key, home, step)
+        at = message.timestamp()[1] / 1000
+        self.core.add(fields, at if 0 < at < now else now, now)
+
+    def _advance(self, step: Step, now: float) -> None:
+        crashes = self._suspects.timer_crashes
+        try:
+            if crashes:
+                self.core.evict(now, everything=crashes >= _CRASHES_BEFORE_EVICTING_ALL)
+            self.core.advance(now)
+            self._collect(step, now)
+        except _NO_FAULT_OF_A_RECORD:
+            raise
+        except Exception as error:
+            self._suspects.timer_crashes += 1
+            if self._suspects.timer_crashes >= _CRASHES_BEFORE_GIVING_UP:
+                raise
+            raise CrashError from error
+        self._suspects.timer_crashes = 0
+        self._advanced_at = now
+
+    def _collect(self, step: Step, now: float) -> None:
+        encode, encoded = self._shared.codec.encode, step.writes.outputs
+        room = self._shared.record_limit - RECORD_OVERHEAD_BYTES
+        outputs = self.core.take_outputs(now)
+        for output in outputs:
+            record = encode(output)
+            if len(record[1]) + len(record[2]) <= room:
+                encoded.append(record)
+            else:
+                self._cut_to_fit(output, record, step, now)
+        step.outputs += outputs
+        changes = self.core.take_changes()
+        for name, state in changes:
+            # Four bytes is the most that a character takes.
+            if state is not None and 4 * len(name) + len(state) > room:
+                raise OverflowError(f"{len(state)} bytes of state are too many for one record")
+        step.writes.changes += changes
+
+    def _cut_to_fit(
+        self, output: Output, whole: tuple[str, bytes, bytes], step: Step, now: float
+    ) -> None:
+        """Sends what matters of an output that Kafka would refuse, and leaves a dead letter."""
+        shared = self._shared
+        cause = f"an output of {len(whole[2])} bytes is over the limit of {shared.record_limit}"
+        record = shared.codec.encode(_essentials(output))
+        if record_bytes(record[1], record[2]) <= shared.record_limit:
+            step.writes.outputs.append(record)
+            cause += "; it was sent without its bulkiest field"
+        self._letter(cause, Origin(whole[0], -1, -1, int(now * 1000)), whole[1], whole[2], [], step)
+
+    def _forward(self, message: Message, key: str, home: int, step: Step) -> None:
+        value, headers = message.value(), headers_of(message)
+        if record_bytes(key.encode(), value, headers) > self._shared.record_limit:
+            raise RecordError(f"the record belongs in partition {home} and is too large to move")
+        stamp = max(message.timestamp()[1], 0)
+        source = self._shared.service.source
+        step.writes.relayed.append(Relayed(source, key.encode(), value, headers, home, stamp))
+
+    def _dead_letter(self, message: Message, cause: str, step: Step) -> None:
+        source = self._shared.service.source
+        origin = Origin(source, self.number, message.offset() or 0, message.timestamp()[1])
+        self._letter(cause, origin, message.key(), message.value(), headers_of(message), step)
+
+    def _letter(
+        self,
+        cause: str,
+        origin: Origin,
+        key: bytes | None,
+        value: bytes | None,
+        headers: Headers,
+        step: Step,
+    ) -> None:
+        shared = self._shared
+        letter = dead_letter(
+            shared.service.name, cause, origin, key, value, headers, shared.record_limit
+        )
+        step.writes.relayed.append(Relayed(shared.dead_letters, *letter))
+
+
+def _essentials(output: Output) -> Output:
+    if isinstance(output, Seating):
+        return replace(output, details=[replace(each, properties={}) for each in output.details])
+    if isinstance(output, Status):
+        return replace(output, players=())
+    return output

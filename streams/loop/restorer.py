@@ -1,0 +1,100 @@
+"""Rebuilds partitions from the changelog, a slice each turn, while the others stay in service."""
+
+import logging
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from confluent_kafka import OFFSET_BEGINNING, TopicPartition
+
+from evenmatch.schemas.errors import StateError
+from evenmatch.streams import metrics
+from evenmatch.streams.loop.changelog import CHECKPOINT_KEY, decode_checkpoint, fold, resume_offset
+from evenmatch.streams.loop.cluster import Cluster, TopicFacts
+from evenmatch.streams.loop.membership import Membership
+from evenmatch.streams.loop.reader import Reader
+from evenmatch.streams.loop.service import Core, Service
+
+log = logging.getLogger("evenmatch.loop")
+
+RECORDS_PER_TURN = 20_000
+
+
+@dataclass(slots=True)
+class _Restore:
+    group_offset: TopicPartition
+    source: TopicFacts
+    kept: range
+    end: int
+    began: float
+    position: int = 0
+    entries: dict[str, bytes] = field(default_factory=dict)
+
+
+class Restorer:
+    def __init__(self, cluster: Cluster, service: Service, group: str, accept_loss: bool) -> None:
+        self.under_way: dict[int, _Restore] = {}
+        self._cluster = cluster
+        self._service = service
+        self._accept_loss = accept_loss
+        self._reader = Reader(cluster, service.changelog, group)
+
+    def begin(
+        self, partitions: Collection[int], membership: Membership, source: TopicFacts
+    ) -> None:
+        cluster, service = self._cluster, self._service
+        # The order matters. Once the offsets are settled, the old owner can commit nothing more,
+        # and all that it did commit lies before the changelog's written end. The stable end
+        # would not do: it falls short while that last commit is still being marked.
+        group_offsets = membership.committed(partitions)
+        ends = cluster.offsets(service.changelog, partitions, "written")
+        first = cluster.offsets(service.source, partitions, "first")
+        last = cluster.offsets(service.source, partitions, "written")
+        for group_offset in group_offsets:
+            number = group_offset.partition
+            kept = range(first[number], last[number] + 1)
+            self.under_way[number] = _Restore(
+                group_offset, source, kept, ends[number], cluster.monotonic()
+            )
+            if ends[number]:
+                self._reader.start(number, OFFSET_BEGINNING)
+
+    def advance(self, wait_sec: float) -> list[tuple[int, Core, int]]:
+        """The partitions that are now whole, each with its core and its input's next offset."""
+        for number, fetched in self._reader.read(RECORDS_PER_TURN, wait_sec).items():
+            if fetched.error is not None:
+                self.cancel(number)
+                continue
+            restore = self.under_way[number]
+            fold(restore.entries, fetched.messages)
+            restore.position = max(restore.position, fetched.position)
+            metrics.RESTORED.inc(len(fetched.messages))
+        whole = [number for number, each in self.under_way.items() if each.position >= each.end]
+        return [self._finish(number) for number in whole]
+
+    def remaining(self) -> int:
+        return sum(each.end - each.position for each in self.under_way.values())
+
+    def cancel(self, number: int) -> None:
+        self.under_way.pop(number, None)
+        self._reader.stop(number)
+
+    def close(self) -> None:
+        self._reader.close()
+
+    def _finish(self, number: int) -> tuple[int, Core, int]:
+        restore = self.under_way[number]
+        self.cancel(number)
+        stored = restore.entries.pop(CHECKPOINT_KEY, None)
+        try:
+            checkpoint = None if stored is None else decode_checkpoint(stored)
+            offset = resume_offset(
+                checkpoint, restore.group_offset, restore.source, restore.kept, self._accept_loss
+            )
+            core = self._service.restore(restore.entries, self._cluster.now())
+        except StateError as error:
+            raise StateError(f"{self._service.changelog}, partition {number}: {error}") from None
+        if restore.end:
+            seconds = round(self._cluster.monotonic() - restore.began, 3)
+            facts = {"partition": number, "entries": len(restore.entries), "seconds": seconds}
+            log.info("restored", extra=facts)
+        return number, core, offset

@@ -1,0 +1,51 @@
+"""What a service gives the loop: its topics, and a core for each partition."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
+
+from evenmatch.schemas.records import Output
+
+
+class Core(Protocol):
+    """One partition's state. Any exception but RecordError makes the loop throw the core away."""
+
+    def add(self, fields: dict[str, Any], at: float, now: float) -> None:
+        """Takes a record stamped `at`, or raises RecordError and changes nothing."""
+
+    def reject(self, fields: dict[str, Any], cause: str, now: float) -> None:
+        """Hears of a record that was dead-lettered because it crashed an earlier core."""
+
+    def next_due(self) -> float | None:
+        """When `advance` next has work with no new input."""
+
+    def advance(self, now: float) -> None:
+        """Does what the time calls for. Not called while a backlog is being read."""
+
+    def evict(self, now: float, everything: bool) -> None:
+        """Removes whatever makes `advance` crash."""
+
+    def take_outputs(self, now: float) -> Sequence[Output]: ...
+
+    def take_changes(self) -> list[tuple[str, bytes | None]]: ...
+
+    def committed(self, outputs: Sequence[Output]) -> None:
+        """Counts the outputs, now that consumers can see them."""
+
+    def __len__(self) -> int:
+        """The tickets that are open."""
+
+
+class Service(Protocol):
+    name: str
+    source: str
+    changelog: str
+    outputs: tuple[str, ...]
+    # The field that names the pool or ladder, whose hash is the record's rightful partition.
+    key_field: str
+
+    def follow(self, cores: Sequence[Any]) -> bool:
+        """Reads what the cores need beside their input. False until enough has been read."""
+
+    def restore(self, entries: Mapping[str, bytes], now: float) -> Core: ...
+
+    def close(self) -> None: ...

@@ -1,0 +1,186 @@
+"""The one place where outputs, changelog entries and input offsets are committed, together.
+
+Two fences keep a replaced process from committing. Every transaction carries offsets, which the
+broker refuses from anyone but a current member of the group. And a process writes under the
+transactional id of a partition that it owns, so whoever gains that partition aborts what it left
+open, and readers need not wait for the transaction to time out.
+"""
+
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from confluent_kafka import KafkaError, KafkaException, Producer, TopicPartition
+
+from evenmatch.streams.dead_letters import MAX_RECORD_BYTES, Headers
+from evenmatch.streams.loop.cluster import REQUEST_SEC, Cluster
+from evenmatch.streams.loop.membership import Membership
+
+TIMEOUT_SEC = 30.0
+MAX_TIMEOUT_SEC = 900.0  # A broker's default `transaction.max.timeout.ms`.
+# A large transaction gets the time that it would take at this pace, far below a producer's usual.
+# If it times out even so, it gets twice as long when it is tried again.
+SLOW_RECORDS_PER_SEC = 5000
+_LARGE_RECORDS = 1000
+ANY_PARTITION = -1
+
+
+class Relayed(NamedTuple):
+    """A record passed on with its headers: a dead letter, or one bound for another partition."""
+
+    topic: str
+    key: bytes | None
+    value: bytes | None
+    headers: Headers
+    partition: int = ANY_PARTITION
+    timestamp_ms: int = 0  # The producer takes 0 as now.
+
+
+@dataclass(slots=True)
+class Writes:
+    """All that one partition's step writes, already encoded."""
+
+    offset: TopicPartition
+    changelog: str
+    changes: list[tuple[str, bytes | None]] = field(default_factory=list)
+    outputs: list[tuple[str, bytes, bytes]] = field(default_factory=list)
+    relayed: list[Relayed] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.changes) + len(self.outputs) + len(self.relayed)
+
+
+class Transactions:
+    def __init__(self, cluster: Cluster, membership: Membership, group: str) -> None:
+        self.record_limit = MAX_RECORD_BYTES
+        self._cluster = cluster
+        self._membership = membership
+        self._group = group
+        self._producer: Producer | None = None
+        self._producer_partition = -1
+        self._producer_timeout_sec = 0.0
+        self._slowest_per_sec: float = SLOW_RECORDS_PER_SEC
+
+    def commit(self, batch: list[Writes]) -> None:
+        """All or nothing. After a KafkaException it is unknown which: only a restore can tell."""
+        records = sum(map(len, batch))
+        timeout_sec = min(max(records / self._slowest_per_sec, TIMEOUT_SEC), MAX_TIMEOUT_SEC)
+        producer = self._producer_for(timeout_sec)
+        deadline = self._cluster.monotonic() + timeout_sec
+        offsets = [writes.offset for writes in batch]
+        try:
+            producer.begin_transaction()
+            for writes in batch:
+                self._produce(producer, writes, deadline)
+            self._retry(
+                lambda left: producer.send_offsets_to_transaction(
+                    offsets, self._membership.proof(), left
+                ),
+                deadline,
+            )
+            # This flushes first, and fails if any record was not delivered.
+            self._retry(producer.commit_transaction, deadline)
+        except KafkaException:
+            if self._cluster.monotonic() >= deadline and records > _LARGE_RECORDS:
+                self._slowest_per_sec = records / timeout_sec / 2
+            with suppress(KafkaException):
+                producer.abort_transaction(REQUEST_SEC)
+            # A new producer has a new epoch, so a delayed request cannot end its transactions.
+            self.close()
+            raise
+
+    def fence(self, partitions: Collection[int]) -> None:
+        """Ends any transaction left open under these partitions' ids."""
+        others = sorted(set(partitions) - {self._producer_partition})
+        if not others:
+            return
+
+        def fence_one(number: int) -> None:
+            producer = self._open(number, TIMEOUT_SEC)
+            if number == others[0] and self._producer is None:
+                self._keep(producer, number, TIMEOUT_SEC)
+
+        self._cluster.side_by_side(fence_one, others)
+
+    def release(self, partitions: Collection[int]) -> None:
+        if self._producer_partition in partitions:
+            self.close()
+
+    def limit_records(self, max_bytes: int) -> None:
+        if max_bytes != self.record_limit:
+            self.record_limit = max_bytes
+            self.close()
+
+    def close(self) -> None:
+        if self._producer is not None:
+            self._producer.purge(blocking=False)
+            self._producer.poll(0)
+        self._producer, self._producer_partition = None, -1
+
+    def _producer_for(self, timeout_sec: float) -> Producer:
+        if self._producer is not None and self._producer_timeout_sec >= timeout_sec:
+            return self._producer
+        self.close()
+        partition = min(self._membership.owned)
+        return self._keep(self._open(partition, timeout_sec), partition, timeout_sec)
+
+    def _keep(self, producer: Producer, partition: int, timeout_sec: float) -> Producer:
+        self._producer, self._producer_partition = producer, partition
+        self._producer_timeout_sec = timeout_sec
+        return producer
+
+    def _open(self, partition: int, timeout_sec: float) -> Producer:
+        producer = self._cluster.producer(
+            {
+                "transactional.id": f"{self._group}-{partition}",
+                "transaction.timeout.ms": int(timeout_sec * 1000),
+                "message.max.bytes": self.record_limit,
+                "delivery.report.only.error": True,
+                "retry.backoff.ms": 10,
+            }
+        )
+        self._retry(producer.init_transactions, self._cluster.monotonic() + 2 * REQUEST_SEC)
+        return producer
+
+    def _produce(self, producer: Producer, writes: Writes, deadline: float) -> None:
+        produce = producer.produce
+
+        def when_there_is_room(send: Callable[..., None], *record: object, **more: object) -> None:
+            while self._cluster.monotonic() < deadline:
+                with suppress(BufferError):
+                    return send(*record, **more)
+                producer.poll(0.01)
+            raise KafkaException(KafkaError(KafkaError._QUEUE_FULL))
+
+        for topic, key, value in writes.outputs:
+            try:
+                produce(topic, value, key)
+            except BufferError:
+                when_there_is_room(produce, topic, value, key)
+        changelog, partition = writes.changelog, writes.offset.partition
+        for name, state in writes.changes:
+            try:
+                produce(changelog, state, name, partition)
+            except BufferError:
+                when_there_is_room(produce, changelog, state, name, partition)
+        for record in writes.relayed:
+            when_there_is_room(
+                produce,
+                record.topic,
+                record.value,
+                record.key,
+                record.partition,
+                timestamp=record.timestamp_ms,
+                headers=record.headers,
+            )
+
+    def _retry(self, call: Callable[[float], None], deadline: float) -> None:
+        while (left := deadline - self._cluster.monotonic()) > 0:
+            try:
+                return call(left)
+            except KafkaException as failure:
+                if not failure.args[0].retriable():
+                    raise
+                self._cluster.sleep(0.05)
+        raise KafkaException(KafkaError(KafkaError._TIMED_OUT, "Kafka did not answer in time"))

@@ -1,0 +1,60 @@
+"""What a service's process measures. Outcomes are counted once they are committed.
+
+The `service` label is added when the metrics are served. No label holds a pool, ticket or player.
+"""
+
+import prometheus_client
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
+
+prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
+
+LOOP = CollectorRegistry()
+MATCHER = CollectorRegistry()
+RATINGS = CollectorRegistry()
+
+
+def _counter(name: str, text: str, registry: CollectorRegistry, *labels: str) -> Counter:
+    return Counter(f"evenmatch_{name}", text, labels, registry=registry)
+
+
+def _gauge(name: str, text: str, registry: CollectorRegistry) -> Gauge:
+    return Gauge(f"evenmatch_{name}", text, registry=registry)
+
+
+RECORDS = _counter("records", "Input records handled.", LOOP)
+FORWARDED = _counter("forwarded", "Records moved to the partition of their pool or ladder.", LOOP)
+DEAD_LETTERS = _counter("dead_letters", "Dead letters written.", LOOP)
+COMMITS = _counter("commits", "Transactions committed.", LOOP)
+ABORTS = _counter("aborts", "Batches thrown away, to be done again after a restore.", LOOP)
+CRASHES = _counter("core_crashes", "Internal errors that a restore recovered from.", LOOP)
+RESTORED = _counter("restored_records", "Changelog records read by restores.", LOOP)
+RESTORE_REMAINING = _gauge("restore_remaining_offsets", "Changelog offsets still to read.", LOOP)
+PARTITIONS = _gauge("partitions", "Partitions in service.", LOOP)
+LAG = _gauge("lag_offsets", "Input offsets not yet read, over the partitions in service.", LOOP)
+COMMIT_SECONDS = Histogram(
+    "evenmatch_commit_seconds",
+    "Time to write and commit a transaction.",
+    buckets=(0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 30),
+    registry=LOOP,
+)
+
+OPEN_TICKETS = _gauge("open_tickets", "Tickets waiting or in a ready check.", MATCHER)
+STATUSES = _counter("statuses", "Ticket statuses sent.", MATCHER, "status")
+LOBBIES = _counter("lobbies", "Lobbies formed.", MATCHER, "queue")
+BACKFILLS = _counter("backfills", "Backfills served.", MATCHER, "queue")
+SKIPPED_SKILLS = _counter("skipped_skills", "Unreadable rating and form records.", MATCHER)
+WAIT_SECONDS = Histogram(
+    "evenmatch_wait_seconds",
+    "How long matched tickets waited.",
+    buckets=(0.1, 0.5, 1, 2, 5, 10, 20, 30, 60, 120, 300, 600),
+    registry=MATCHER,
+)
+QUALITY = Histogram(
+    "evenmatch_lobby_quality",
+    "The quality of new lobbies, from 0 to 1.",
+    ["queue"],
+    buckets=(0.1, 0.25, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99),
+    registry=MATCHER,
+)
+
+RATING_CHANGES = _counter("rating_changes", "Ratings published.", RATINGS)

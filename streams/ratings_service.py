@@ -1,0 +1,70 @@
+"""The ratings service: a `Rater` for each partition of `results`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from evenmatch.schemas.parsing import parse_record
+from evenmatch.schemas.records import Output, Rating, Result, Season
+from evenmatch.schemas.settings import Settings
+from evenmatch.skill.ratings.rater import Rater
+from evenmatch.streams import metrics
+from evenmatch.streams.topics import Topics
+
+
+class RatingsCore:
+    def __init__(self, rater: Rater) -> None:
+        self._rater = rater
+        self._ratings: list[Rating] = []
+
+    def add(self, fields: dict[str, Any], at: float, now: float) -> None:
+        record = parse_record(fields)
+        assert isinstance(record, Result | Rating | Season)  # The codec lets no other type through.
+        self._ratings += self._rater.apply(record, now)
+
+    def reject(self, fields: dict[str, Any], cause: str, now: float) -> None:
+        """The dead letter says it all."""
+
+    def next_due(self) -> float | None:
+        return 0.0 if self._rater.busy else None
+
+    def advance(self, now: float) -> None:
+        self._ratings += self._rater.tick(now)
+
+    def evict(self, now: float, everything: bool) -> None:
+        """No rating may be given up, so a tick that keeps crashing stops the service."""
+
+    def take_outputs(self, now: float) -> Sequence[Output]:
+        ratings, self._ratings = self._ratings, []
+        return ratings
+
+    def take_changes(self) -> list[tuple[str, bytes | None]]:
+        return self._rater.take_changes()
+
+    def committed(self, outputs: Sequence[Output]) -> None:
+        metrics.RATING_CHANGES.inc(len(outputs))
+
+    def __len__(self) -> int:
+        return 0
+
+
+class RatingsService:
+    name = "ratings"
+    key_field = "ladder"
+
+    def __init__(self, settings: Settings) -> None:
+        topics = Topics(settings.kafka)
+        self.source = topics.results
+        self.changelog = topics.ratings_changelog
+        self.outputs: tuple[str, ...] = (topics.ratings,)
+        self._settings = settings
+
+    def follow(self, cores: Sequence[RatingsCore]) -> bool:
+        return True
+
+    def restore(self, entries: Mapping[str, bytes], now: float) -> RatingsCore:
+        rater = Rater(self._settings, journal=True)
+        rater.restore(entries, now)
+        return RatingsCore(rater)
+
+    def close(self) -> None:
+        """It holds no client of its own."""

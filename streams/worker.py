@@ -1,0 +1,102 @@
+"""One service, run in a thread, so that the main thread stays free for signals and reports."""
+
+import gc
+import time
+from collections.abc import Callable
+from threading import Event, Thread
+from typing import NamedTuple
+
+from prometheus_client import PROCESS_COLLECTOR, Metric
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
+
+from evenmatch.schemas.settings import Settings
+from evenmatch.streams import metrics
+from evenmatch.streams.health import Report
+from evenmatch.streams.loop.cluster import Cluster
+from evenmatch.streams.loop.loop import Loop
+
+
+class Options(NamedTuple):
+    log_level: str = "info"
+    json_logs: bool = True
+    accept_loss: bool = False
+
+
+class Worker:
+    def __init__(self, name: str, settings: Settings, options: Options) -> None:
+        self.failure: BaseException | None = None
+        self._stop = Event()
+        began = time.monotonic()
+        self._report: Callable[[], Report] = lambda: Report(False, began, [])
+        self._thread = Thread(target=self._run, args=(name, settings, options), daemon=True)
+        self._thread.start()
+
+    def report(self) -> Report:
+        report = self._report()
+        return report._replace(metrics=[*report.metrics, *PROCESS_COLLECTOR.collect()])
+
+    def stop(self) -> None:
+        self._stop.set()
+
+    def wait(self, seconds: float) -> bool:
+        """True once the service has ended."""
+        self._thread.join(seconds)
+        return not self._thread.is_alive()
+
+    def kill(self) -> None:
+        """The thread ends with the process."""
+
+    def _run(self, name: str, settings: Settings, options: Options) -> None:
+        try:
+            if name == "form":
+                self._run_form(settings)
+            else:
+                self._run_loop(name, settings, options)
+        except BaseException as failure:
+            self.failure = failure
+
+    def _run_loop(self, name: str, settings: Settings, options: Options) -> None:
+        loop = open_loop(name, settings, Cluster(settings.kafka), options.accept_loss)
+        own = metrics.MATCHER if name == "matcher" else metrics.RATINGS
+        self._report = lambda: Report(
+            loop.ready, loop.turned_at, [*metrics.LOOP.collect(), *own.collect()]
+        )
+        collect_garbage_rarely()
+        loop.run(self._stop)
+
+    def _run_form(self, settings: Settings) -> None:
+        from evenmatch.streams.form_app import FormService
+
+        service = FormService(settings)
+
+        def report() -> Report:
+            stats = service.stats
+            families: list[Metric] = [
+                CounterMetricFamily("evenmatch_dead_letters", "Dead letters.", stats.dead_letters),
+                CounterMetricFamily("evenmatch_samples", "Samples read.", stats.samples),
+                CounterMetricFamily("evenmatch_late_samples", "Samples too late.", stats.late),
+                CounterMetricFamily("evenmatch_forms", "Forms published.", stats.forms),
+                GaugeMetricFamily("evenmatch_live_players", "Players in memory.", stats.players),
+                GaugeMetricFamily("evenmatch_partitions", "Partitions owned.", stats.partitions),
+            ]
+            return Report(service.ready.is_set(), stats.last_beat, families)
+
+        self._report = report
+        service.run(self._stop)
+
+
+def open_loop(name: str, settings: Settings, cluster: Cluster, accept_loss: bool = False) -> Loop:
+    """Imports only the service that is asked for, which keeps a restart quick."""
+    if name == "matcher":
+        from evenmatch.streams.matcher_service import MatcherService
+
+        return Loop(MatcherService(settings, cluster), settings, cluster, accept_loss)
+    from evenmatch.streams.ratings_service import RatingsService
+
+    return Loop(RatingsService(settings), settings, cluster, accept_loss)
+
+
+def collect_garbage_rarely() -> None:
+    """At its default pace the collector walks a batch's records, and the pool, over and over."""
+    gc.freeze()
+    gc.set_threshold(200_000, 10, 10)
