@@ -1,9 +1,7 @@
 """The settings file: one TOML document in which every key is optional."""
 
-import tomllib
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct
 
 from evenmatch.schemas.errors import SettingsError
@@ -13,6 +11,9 @@ from evenmatch.schemas.ladder_settings import LadderSettings
 from evenmatch.schemas.limits import Limits
 from evenmatch.schemas.queue_settings import QueueSettings
 from evenmatch.schemas.records import DEFAULT
+from evenmatch.schemas.settings_file import parse_toml, read_settings_text
+from evenmatch.schemas.settings_keys import convert_settings
+from evenmatch.schemas.text import printable
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -32,11 +33,12 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
 
     @classmethod
     def from_toml(cls, text: str) -> "Settings":
-        try:
-            return msgspec.convert(tomllib.loads(text), cls)
-        except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
-            raise SettingsError(str(error)) from None
+        """Raises SettingsError, which names the line or the full key."""
+        return convert_settings(parse_toml(text), cls)
 
     @classmethod
     def load(cls, path: str | Path) -> "Settings":
-        return cls.from_toml(Path(path).read_text(encoding="utf-8-sig"))
+        try:
+            return cls.from_toml(read_settings_text(path))
+        except SettingsError as error:
+            raise SettingsError(printable(f"{path}: {error}")) from None

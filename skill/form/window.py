@@ -5,7 +5,7 @@ from math import isnan, nan
 
 from evenmatch.skill.form.baseline import MIN_HISTORY_SAMPLES, Baseline
 
-# So many wild values are ignored as glitches. More than that are how the player is playing.
+# So many wild values on each side are ignored as glitches. Any more are how the player plays.
 WILD_ALLOWANCE = 5
 UNSCORED, USUAL, WILD_HIGH, WILD_LOW = range(4)
 
@@ -51,9 +51,9 @@ class SignalWindow:
         kinds = self.kinds
         total, count = sum(self.scores[start:]), kinds.count(USUAL, start)
         if count < len(kinds) - start:
-            high, low = kinds.count(WILD_HIGH, start), kinds.count(WILD_LOW, start)
-            if abs(high - low) > WILD_ALLOWANCE:
-                return total + (high - low) * self.baseline.top_score, count + high + low
+            high = max(kinds.count(WILD_HIGH, start) - WILD_ALLOWANCE, 0)
+            low = max(kinds.count(WILD_LOW, start) - WILD_ALLOWANCE, 0)
+            return total + (high - low) * self.baseline.top_score, count + high + low
         return total, count
 
     def retire(self, count: int, weight: float, keep: float) -> None:

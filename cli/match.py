@@ -1,0 +1,34 @@
+"""`evenmatch match`: the matcher without Kafka."""
+
+from typing import Annotated
+
+import typer
+
+from evenmatch.cli.options import ConfigOption, FileArgument, load_settings
+
+
+def command(
+    file: FileArgument,
+    until: Annotated[
+        float | None,
+        typer.Option(metavar="SEC", min=0, help="Stop the clock here, with tickets still waiting."),
+    ] = None,
+    config: ConfigOption = None,
+) -> None:
+    """Match the tickets in FILE (JSON Lines) and print lobbies, backfills and statuses.
+
+    Time is virtual: each record goes in at its `at` (default 0), and the clock runs until every
+    ticket has ended. FILE may also hold cancel, ready, assignment, rating and form records.
+    """
+    from evenmatch.cli.files import Output, RecordFile
+    from evenmatch.cli.timeline import Timeline
+
+    if until != until:
+        raise typer.BadParameter("it must be a number of seconds", param_hint="--until")
+    settings = load_settings(config)
+    with RecordFile(file, settings.limits) as records, Output() as output:
+        for events in Timeline(records, settings).run(until):
+            output.write(events.backfills)
+            output.write(events.lobbies)
+            output.write(events.statuses)
+    records.finish()

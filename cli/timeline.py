@@ -1,0 +1,124 @@
+"""A file's records played into a matcher on a virtual clock, for `match` and `explain`."""
+
+from collections import deque
+from collections.abc import Iterator
+from itertools import groupby
+from math import inf
+from operator import itemgetter
+from typing import Any, TypeAlias
+
+from msgspec.structs import replace
+
+from evenmatch.cli.files import RecordFile
+from evenmatch.matcher.core import Events, Matcher
+from evenmatch.schemas.errors import RecordError
+from evenmatch.schemas.parsing import parse_record
+from evenmatch.schemas.records import MAX_SECONDS, Assignment, Cancel, Form, Rating, Ready, Ticket
+from evenmatch.schemas.settings import Settings
+from evenmatch.skill.table import SkillTable
+
+# An `at` from here on, which is 2001, is Unix time and not a virtual clock.
+UNIX_TIME = 1e9
+SWEEP_SEC = 1.0
+
+# A dict is a malformed ticket, which the matcher still has to answer with a status.
+Input: TypeAlias = Ticket | Cancel | Ready | Assignment | Rating | Form | dict[str, Any]
+Entry: TypeAlias = tuple[float, int, Input]
+
+
+class Timeline:
+    """Reads the whole file at once, since its records may stand in any order."""
+
+    def __init__(self, file: RecordFile, settings: Settings) -> None:
+        self.skills = SkillTable(settings.form)
+        self.matcher = Matcher(settings, skills=self.skills)
+        self.now = 0.0
+        self._file = file
+        entries = list(self._read())
+        moments = [at for at, _, record in entries if isinstance(record, Ticket)]
+        self.start = min(moments, default=0.0)
+        """When the first ticket arrives."""
+        last = max(moments, default=inf)
+        entries = [self._on_the_tickets_clock(entry, last) for entry in entries]
+        self._entries = deque(sorted(entries, key=itemgetter(0)))
+
+    def moment(self, seconds: float) -> float:
+        """A time that a user gave: in a file on Unix time, it may count from the first ticket."""
+        return self.start + seconds if seconds < UNIX_TIME <= self.start else seconds
+
+    def run(self, until: float | None = None) -> Iterator[Events]:
+        """Play up to and including `until`, or until every ticket has ended."""
+        end = inf if until is None else self.moment(until)
+        while (moment := self._next_moment()) <= end and moment < inf:
+            self.now = moment
+            yield from self._enter(self._take_due())
+            yield self.matcher.sweep(moment)
+        if until is not None:
+            self.now = max(self.now, end)
+
+    def _next_moment(self) -> float:
+        """Idle seconds are skipped: a sweep in them would do nothing."""
+        due = self.matcher.next_due()
+        if due is not None and due <= self.now:
+            due = self.now + SWEEP_SEC
+        return min(inf if due is None else due, self._entries[0][0] if self._entries else inf)
+
+    def _take_due(self) -> list[Entry]:
+        """This moment's records: ratings and forms first, and the rest in the file's order."""
+        due = []
+        while self._entries and self._entries[0][0] <= self.now:
+            due.append(self._entries.popleft())
+        return sorted(due, key=lambda entry: not isinstance(entry[2], Rating | Form))
+
+    def _enter(self, entries: list[Entry]) -> Iterator[Events]:
+        for _, run in groupby(entries, key=lambda entry: isinstance(entry[2], Ticket)):
+            tickets = []
+            for _, line, record in run:
+                if isinstance(record, Ticket):
+                    tickets.append((line, record))
+                elif isinstance(record, dict):
+                    yield self.matcher.add_many([record], self.now)
+                else:
+                    yield self.matcher.apply(record, self.now)
+            if tickets:
+                yield self._add(tickets)
+
+    def _add(self, tickets: list[tuple[int, Ticket]]) -> Events:
+        events = self.matcher.add_many([ticket for _, ticket in tickets], self.now)
+        if rejected := [status for status in events.statuses if status.status == "rejected"]:
+            # Of tickets with the same id, only the first is answered.
+            lines = {ticket.ticket_id: line for line, ticket in reversed(tickets)}
+            for status in rejected:
+                self._file.reject(lines[status.ticket_id], status.reason)
+        return events
+
+    def _read(self) -> Iterator[Entry]:
+        for line, fields in self._file:
+            try:
+                record = parse_record(fields, "ticket")
+            except RecordError as error:
+                self._file.reject(line, error)
+                if _is_meant_as_ticket(fields):
+                    at = fields.get("at")
+                    valid = isinstance(at, int | float) and 0 <= at <= MAX_SECONDS
+                    yield float(fields["at"]) if valid else 0.0, line, fields
+                continue
+            if isinstance(record, Ticket | Cancel | Ready | Assignment | Rating | Form):
+                yield record.at or 0.0, line, record
+            else:
+                self._file.reject(line, f"the matcher does not read a {fields['type']}")
+
+    def _on_the_tickets_clock(self, entry: Entry, last_ticket_at: float) -> Entry:
+        """A rating or a form is a current value, also if it is dated by another clock."""
+        at, line, record = entry
+        if isinstance(record, Rating | Form) and last_ticket_at < UNIX_TIME <= at:
+            at = 0.0
+        elif isinstance(record, Form) and at == 0 and self.start >= UNIX_TIME:
+            at = self.start
+        else:
+            return entry
+        return at, line, replace(record, at=at)
+
+
+def _is_meant_as_ticket(fields: dict[str, Any]) -> bool:
+    return bool(fields.get("type", "ticket") == "ticket")
