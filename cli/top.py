@@ -1,0 +1,133 @@
+"""`evenmatch top`: queues, waits, quality and lag, live."""
+
+import time
+from contextlib import closing, suppress
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from evenmatch.cli.options import BrokersOption, ConfigOption, load_settings
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+    from evenmatch.sim.activity import Activity, QueueActivity
+    from evenmatch.streams.watch import Feed, Lag
+
+LEAST_HISTORY_SEC = 900.0
+READ_SEC = 0.1
+STILL_READING = "still reading older records, so the figures are partial"
+CATCH_UP_SEC = 30.0
+
+
+def command(
+    config: ConfigOption = None,
+    brokers: BrokersOption = None,
+    once: Annotated[bool, typer.Option("--once", help="Print the view once and exit.")] = False,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print each view as one JSON object.")
+    ] = False,
+    interval: Annotated[
+        float, typer.Option(min=0.2, max=3600, metavar="SEC", help="The time between views.")
+    ] = 2.0,
+    window: Annotated[
+        int, typer.Option(min=1, max=86_400, metavar="SEC", help="The time that figures cover.")
+    ] = 300,
+    history: Annotated[
+        int | None,
+        typer.Option(
+            min=1,
+            metavar="SEC",
+            help="How far back to look for tickets that still wait. Default: the window plus "
+            "the longest patience of a queue, and at least 900.",
+        ),
+    ] = None,
+) -> None:
+    """Watch queues, waits, quality and each service's lag, until Ctrl-C. It only reads."""
+    from rich.console import Console
+    from rich.live import Live
+
+    from evenmatch.cli.files import Output
+    from evenmatch.sim.activity import Activity
+    from evenmatch.streams.connection import ClusterError
+    from evenmatch.streams.watch import Feed, Lags
+
+    settings = load_settings(config, brokers)
+    patience = max(queue.patience_sec for queue in settings.queues.values())
+    since = time.time() - max(window, history or max(LEAST_HISTORY_SEC, window + patience))
+    console, activity = Console(highlight=False), Activity(window)
+    live = Live(console=console, screen=True, auto_refresh=False)
+    with (
+        suppress(KeyboardInterrupt),
+        closing(Feed(settings, ("statuses", "lobbies", "backfills"), since)) as feed,
+    ):
+        lags = Lags(settings)
+        with Console(stderr=True).status("Reading recent statuses"):
+            _read(feed, activity, CATCH_UP_SEC, until_caught_up=True)
+        is_whole = feed.caught_up
+        try:
+            while True:
+                try:
+                    services, trouble = lags.measure(), None if is_whole else STILL_READING
+                except ClusterError as error:
+                    if once:
+                        raise
+                    services, trouble = [], str(error)
+                now = time.time()
+                queues = activity.queues(now)
+                if as_json:
+                    view = {"at": now, "window_sec": window, "queues": queues, "error": trouble}
+                    Output(live=True).write([view | {"services": [s._asdict() for s in services]}])
+                else:
+                    title = (
+                        f"{settings.kafka.brokers}  {time.strftime('%H:%M:%S')}  last {window} s"
+                    )
+                    picture = _picture(title, queues, services, trouble)
+                    if once or not console.is_interactive:
+                        console.print(picture)
+                    else:
+                        live.start()
+                        live.update(picture, refresh=True)
+                if once:
+                    return
+                _read(feed, activity, interval)
+                is_whole = is_whole or feed.caught_up
+        finally:
+            live.stop()
+
+
+def _read(
+    feed: "Feed", activity: "Activity", for_sec: float, until_caught_up: bool = False
+) -> None:
+    deadline = time.monotonic() + for_sec
+    while time.monotonic() < deadline and not (until_caught_up and feed.caught_up):
+        records, now = feed.read(READ_SEC), time.time()
+        for record in records:
+            activity.hear(record, now)
+
+
+def _picture(
+    title: str, queues: list["QueueActivity"], services: list["Lag"], trouble: str | None
+) -> "RenderableType":
+    from rich.console import Group
+    from rich.text import Text
+
+    from evenmatch.cli.views import queue_table, table
+    from evenmatch.schemas.text import printable
+
+    rows = [
+        (
+            lag.service,
+            str(lag.processes) if lag.processes else Text("not running", "red"),
+            f"{lag.unread:,}",
+        )
+        for lag in services
+    ]
+    lags = table(("<service", "processes", "lag (records)"), rows)
+    lags.expand = False
+    return Group(
+        Text.assemble(("evenmatch top  ", "bold"), printable(title), "\n"),
+        lags,
+        Text(printable(trouble or ""), "red"),
+        queue_table(queues) if queues else Text("No ticket is waiting, and none has ended lately."),
+    )

@@ -1,0 +1,101 @@
+"""Looking on without taking part: recent records, and how far behind each service is.
+
+Nothing here joins a group, commits an offset or creates a topic.
+"""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+
+from confluent_kafka import (
+    ConsumerGroupTopicPartitions,
+    KafkaError,
+    KafkaException,
+    TopicPartition,
+)
+from confluent_kafka.admin import AdminClient
+
+from evenmatch.schemas.errors import RecordError
+from evenmatch.schemas.records import Record
+from evenmatch.schemas.settings import Settings
+from evenmatch.streams.codec import Codec
+from evenmatch.streams.connection import ClusterError, admin_config, require_broker
+from evenmatch.streams.follower import Follower
+from evenmatch.streams.loop.cluster import REQUEST_SEC, Cluster
+
+SOURCES = {"matcher": "tickets", "ratings": "results", "form": "telemetry"}
+
+
+class Feed:
+    """The committed records of some topics, named without the prefix, from a time onward."""
+
+    def __init__(self, settings: Settings, names: Iterable[str], since: float) -> None:
+        kafka = settings.kafka
+        known, topics = require_broker(kafka).topics, [kafka.prefix + name for name in names]
+        if missing := [topic for topic in topics if topic not in known]:
+            raise ClusterError(
+                f"there is no topic {missing[0]}: no service has run with this prefix"
+            )
+        self._codec = Codec(kafka, settings.limits)
+        self._follower = Follower(kafka, topics, max(0.0, since))
+
+    @property
+    def caught_up(self) -> bool:
+        return self._follower.caught_up
+
+    def read(self, wait_sec: float) -> list[Record]:
+        """Tombstones and unreadable records are passed over."""
+        records: list[Record] = []
+        for message in self._follower.poll(wait_sec):
+            with suppress(RecordError):
+                records += self._codec.read(message.topic() or "", message.value())
+        return records
+
+    def close(self) -> None:
+        self._follower.close()
+        self._codec.close()
+
+
+class Lag(NamedTuple):
+    service: str
+    processes: int
+    unread: int  # input records past the service's committed offsets
+
+
+class Lags:
+    def __init__(self, settings: Settings) -> None:
+        self._prefix = settings.kafka.prefix
+        self._admin = AdminClient(admin_config(settings.kafka))
+        self._cluster = Cluster(settings.kafka)
+
+    def measure(self) -> list[Lag]:
+        """Raises ClusterError."""
+        with _as_cluster_error():
+            return [self._measure(service) for service in SOURCES]
+
+    def _measure(self, service: str) -> Lag:
+        group, topic = self._prefix + service, self._prefix + SOURCES[service]
+        numbers = range(self._cluster.describe(topic).partitions)
+        asked = ConsumerGroupTopicPartitions(group, [TopicPartition(topic, n) for n in numbers])
+        offsets = self._admin.list_consumer_group_offsets([asked], request_timeout=REQUEST_SEC)
+        committed = {
+            each.partition: each.offset for each in offsets[group].result().topic_partitions
+        }
+        firsts = self._cluster.offsets(topic, numbers, "first")
+        ends = self._cluster.offsets(topic, numbers, "stable")
+        unread = sum(max(0, ends[n] - max(firsts[n], committed.get(n, 0))) for n in numbers)
+        described = self._admin.describe_consumer_groups([group], request_timeout=REQUEST_SEC)
+        try:
+            return Lag(service, len(described[group].result().members), unread)
+        except KafkaException as error:
+            if error.args[0].code() == KafkaError.GROUP_ID_NOT_FOUND:
+                return Lag(service, 0, unread)
+            raise
+
+
+@contextmanager
+def _as_cluster_error() -> Iterator[None]:
+    try:
+        yield
+    except KafkaException as error:
+        raise ClusterError(f"cannot read from Kafka: {error.args[0].str()}") from None
