@@ -1,0 +1,1 @@
+"""The parts of the form service; `form_app` puts them together."""
