@@ -1,0 +1,56 @@
+"""Which clauses of a query refuse a candidate."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from evenmatch.matcher.query import Query
+from evenmatch.matcher.query.evaluate import matches
+from evenmatch.matcher.query.tree import Group, Literals, Node
+
+
+class Demand(NamedTuple):
+    """A required or prohibited top-level clause, or else all the optional ones as one."""
+
+    occur: str
+    place: int
+    node: Node
+
+    def is_met(self, literals: Literals, properties: Mapping[str, object]) -> bool:
+        return matches(self.node, literals, properties) != (self.occur == "prohibited")
+
+    def text(self, query: Query) -> str:
+        texts = [clause.text for clause in query.clauses if clause.occur == self.occur]
+        return " OR ".join(texts) if self.occur == "optional" else texts[self.place]
+
+
+def demands(root: Group) -> list[Demand]:
+    found = [Demand("required", n, clause.node) for n, clause in enumerate(root.required)]
+    if root.optional and not root.required:
+        found.append(Demand("optional", 0, Group(optional=root.optional)))
+    found += [Demand("prohibited", n, clause.node) for n, clause in enumerate(root.prohibited)]
+    return found
+
+
+def fields_of(node: Node) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(_fields(node))) if isinstance(node, Group) else (node.field,)
+
+
+def _fields(node: Node) -> Iterator[str]:
+    if isinstance(node, Group):
+        for clause in node.required + node.optional + node.prohibited:
+            yield from _fields(clause.node)
+    else:
+        yield node.field
+
+
+def nearest_spelling(name: str, known: list[str]) -> str | None:
+    """The known name that is most alike, if at least half of it is. Earlier ones win ties."""
+    from rapidfuzz.distance.OSA import normalized_similarity
+
+    def likeness(other: str) -> float:
+        one, two = name.casefold(), other.casefold()
+        extends = one.startswith(two) or two.startswith(one)
+        return max(normalized_similarity(one, two), 0.5 * extends)
+
+    nearest = max(known, key=likeness, default=None)
+    return nearest if nearest is not None and likeness(nearest) >= 0.5 else None
