@@ -19,7 +19,8 @@ Writer = Callable[[Any, bytes], bytes]
 
 # Dates in records, ISO 8601 text on the wire.
 DATE_FIELDS = frozenset({"ended_at", "birth_date"})
-PYTHON_TYPES = {"boolean": "bool", "long": "int", "double": "float", "string": "str"}
+# In the order in which a union's branches are tried: a Python bool is also an int.
+PYTHON_TYPES = {"string": "str", "boolean": "bool", "long": "int", "double": "float"}
 # Avro's integers are zigzag varints: the lowest bit is the sign, the highest says that more follow.
 NEGATIVE_OR_LONG = 0b1000_0001
 ONE_BYTE_BELOW = 64
@@ -183,10 +184,11 @@ def _write(source: _Source, schema: Any, value: str) -> None:
                 source.add("put(2)")
                 _write(source, branch, value)
         case list(branches):
-            for index, branch in enumerate(branches):
-                kind = PYTHON_TYPES[branch] if isinstance(branch, str) else "(tuple, list)"
-                with source.block(f"{'elif' if index else 'if'} isinstance({value}, {kind})"):
-                    source.add(f"put({2 * index})")
+            choices = [(name, kind) for name, kind in PYTHON_TYPES.items() if name in branches]
+            choices += [(each, "(tuple, list)") for each in branches if isinstance(each, dict)]
+            for tried, (branch, kind) in enumerate(choices):
+                with source.block(f"{'elif' if tried else 'if'} isinstance({value}, {kind})"):
+                    source.add(f"put({2 * branches.index(branch)})")
                     _write(source, branch, value)
             source.add(f"else: raise TypeError(f'cannot hold a {{type({value}).__name__}}')")
         case {"type": "array", "items": items}:

@@ -1,0 +1,84 @@
+"""Fuzzes the wire formats and foreign schemas with atheris:
+
+    python -m tests.fuzz.decoders -max_total_time=60 -timeout=5
+
+Any input must give a record or a RecordError, and what our compiled reader accepts, fastavro must
+read the same. Keep what it finds as a case in tests/schemas/test_wire.py.
+"""
+
+import sys
+import tempfile
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+# Splits an input into a writer's schema and a record written under it.
+SEPARATOR = b"\n\n\n"
+
+
+@cache
+def reference(kind):
+    from evenmatch.schemas.wire_schemas import WriterSchema, own_schemas
+
+    return WriterSchema(own_schemas()[kind].text)
+
+
+def check(data):
+    import msgspec
+
+    from evenmatch.schemas import wire
+    from evenmatch.schemas.errors import RecordError
+    from evenmatch.schemas.wire_schemas import WriterSchema, own_schemas
+
+    schema, separator, body = data.partition(SEPARATOR)
+    with suppress(RecordError):
+        if separator and not data.startswith(wire.SINGLE_OBJECT):
+            fields = WriterSchema(schema).read(body, 0)
+        else:
+            fields = wire.Decoder().decode(data, "sample")
+        if data.startswith(wire.SINGLE_OBJECT):
+            try:
+                theirs = reference(fields["type"]).read(data, wire.SINGLE_OBJECT_BYTES)
+            except RecordError as error:
+                raise AssertionError("only the compiled reader accepts this") from error
+            # Compared as text, since NaN differs from itself.
+            assert repr(sorted(fields.items())) == repr(sorted(theirs.items()))
+        msgspec.json.encode(fields)
+        for record in wire.typed(fields):
+            own = own_schemas()[record.__struct_config__.tag]
+            with suppress(ValueError):  # an output's integer that is beyond 64 bits
+                assert own.read(own.write(record, b""), 0)["type"] == own.type
+
+
+def seeds():
+    import json
+
+    import msgspec
+
+    from evenmatch.schemas import wire
+    from evenmatch.schemas.wire_schemas import own_schemas
+    from tests.schemas.sample_records import FULL
+
+    for kind, schema in own_schemas().items():
+        yield schema.write(FULL[kind], wire.SINGLE_OBJECT + schema.fingerprint)
+        yield schema.write(FULL[kind], json.dumps(schema.tree).encode() + SEPARATOR)
+        yield msgspec.json.encode(FULL[kind])
+
+
+def main():
+    import atheris
+
+    with atheris.instrument_imports(include=["evenmatch"]):
+        from evenmatch.schemas import wire
+
+    for schema in wire.own_schemas().values():
+        atheris.instrument_func(schema._read)
+    with tempfile.TemporaryDirectory() as corpus:
+        for number, seed in enumerate(seeds()):
+            Path(corpus, str(number)).write_bytes(seed)
+        atheris.Setup([*sys.argv, corpus], check)
+        atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,73 @@
+"""One record of each type with every field set, and the fewest fields that each type needs."""
+
+from datetime import UTC, date, datetime
+
+from evenmatch.schemas import records as r
+from evenmatch.schemas.wire import Samples
+
+PROPERTIES = {
+    "id": 2**63 - 1,
+    "low": -(2**63),
+    "one": 1,
+    "yes": True,
+    "no": False,
+    "whole": 1.0,
+    "map": "de_dust2 " * 20,
+    "maps": ("é", "", "🎮"),
+    "none": (),
+}
+SEATING = (
+    *("l1", 9.5, "eu", "ranked", ["t1"], [r.Team(["ann"], 1500.5, {"ann": "tank"}, 0.5)]),
+    *("fra", 0.9, "main", [r.TicketDetails("t1", ("ann",), "party", PROPERTIES)]),
+)
+FULL = {
+    "ticket": r.Ticket(
+        *("t1", ("ann", "bob"), "bob", "party", "eu", "ranked"),
+        queries=(r.QueryRung(0, "+properties.mode:ranked"), r.QueryRung(10.5, "*")),
+        ranges=(r.RangeRung(0, 2, 200),),
+        multiple_of=2,
+        properties=PROPERTIES,
+        patience_sec=30.0,
+        waited_sec=1.5,
+        ratings={"ann": 1500.25},
+        roles={"ann": ("tank", "dps")},
+        pings={"fra": 20.0},
+        backfill=r.BackfillRequest("l1", (("ann",), ("bob",)), "fra", {"ann": "tank"}, 3),
+        at=7.0,
+    ),
+    "cancel": r.Cancel("t1", "eu", 7.0),
+    "ready": r.Ready("t1", "ann", False, "eu", "l1", 7.0),
+    "assignment": r.Assignment("l1", "10.0.0.1:7777", "eu", 7.0),
+    "result": r.Result(
+        "m1",
+        (r.ResultTeam(("ann",), 1), r.ResultTeam(("bob",), 2)),
+        *(datetime(2030, 1, 31, 18, 0, 0, 250, UTC), "main", "l1", ("bob",), True, 7.0),
+    ),
+    "season": r.Season("spring", "main", 0.25, 7.0),
+    "sample": r.Sample("ann", 7.0, {"aim": 0.5, "gap": None}),
+    "samples": Samples("ann", [r.Sample("ann", 7.0, {"aim": 0.5}), r.Sample("ann", 9.0)]),
+    "lobby": r.Lobby(*SEATING),
+    "backfill": r.Backfill(*SEATING, 4),
+    "status": r.Status(
+        "t1", ("ann",), "ann", "eu", "ranked", 7.0, "proposed", "l1", 3.5, "why", 22.0, "host:1"
+    ),
+    "rating": r.Rating(
+        "ann", 1520.0, "main", 80.0, 20.0, 9, "m1", 25.0, 8.0, date(2014, 5, 31), 7.0
+    ),
+    "form": r.Form("ann", 7.0, 0.125, 0.125, 0.75, "hot"),
+}
+LEAST = {
+    "ticket": {"ticket_id": "t", "players": ["p"]},
+    "cancel": {"ticket_id": "t"},
+    "ready": {"ticket_id": "t", "player": "p", "accept": True},
+    "assignment": {"lobby_id": "l", "connection": ""},
+    "result": {"match_id": "m", "teams": [{"players": ["p"], "rank": 1}]},
+    "season": {"season": "s"},
+    "sample": {"player": "p", "at": 0.0},
+    "rating": {"player": "p", "rating": 1.0},
+    "form": {"player": "p"},
+}
+
+
+def unpacked(record):
+    return list(record.samples) if isinstance(record, Samples) else [record]
