@@ -1,0 +1,32 @@
+"""A loopback HTTP server whose answers a test supplies."""
+
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
+
+
+@contextmanager
+def serving(answer):
+    """Yields the URL. `answer(request, body)` gives a status and the bytes to send."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def respond(self):
+            status, content = answer(
+                self, self.rfile.read(int(self.headers["Content-Length"] or 0))
+            )
+            self.send_response(status)
+            self.send_header("Content-Length", str(len(content)))
+            self.end_headers()
+            self.wfile.write(content)
+
+        do_GET = do_POST = respond  # noqa: N815
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
