@@ -5,7 +5,7 @@ import signal
 import time
 from collections.abc import Generator, Sequence
 from contextlib import closing, suppress
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -129,9 +129,9 @@ def _shown(codec: "Codec", name: str, message: "Message") -> Sequence[object]:
 
 
 def _dead_letter(message: "Message") -> dict[str, object]:
-    from evenmatch.streams.dead_letters import Headers, error_facts
+    from evenmatch.streams.dead_letters import error_facts, headers_of
 
-    facts = error_facts(cast(Headers | None, message.headers()))
+    facts = error_facts(headers_of(message))
     return {
         "type": "dead_letter",
         "cause": facts.pop("message", None),

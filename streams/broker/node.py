@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import IO, Self
 
 from evenmatch.streams.broker.jars import ensure_jars, pinned_jars
 from evenmatch.streams.broker.runtime import (
@@ -21,7 +21,7 @@ from evenmatch.streams.broker.runtime import (
     free_ports,
     require_free,
 )
-from evenmatch.streams.broker.storage import format_storage, new_id
+from evenmatch.streams.broker.storage import claim, format_storage, new_id
 
 START_TIMEOUT_SEC = 120
 STARTED = b"Kafka Server started"
@@ -34,6 +34,10 @@ JAVA_OPTIONS = (
     "-XX:TieredStopAtLevel=1",
     "-XX:+UseSerialGC",
     "-XX:-UsePerfData",
+    # Every jar's hash has just been checked.
+    "-XX:+IgnoreUnrecognizedVMOptions",
+    "-XX:+UnlockDiagnosticVMOptions",
+    "-XX:-BytecodeVerificationRemote",
     "-Djava.awt.headless=true",
     "-Djava.net.preferIPv4Stack=true",
     "-Dlog4j2.statusLoggerLevel=OFF",
@@ -155,35 +159,14 @@ class LocalBroker:
         if self.running:
             return
         self.kill()
-        require_free(self.port)
-        classpath = os.pathsep.join(map(str, ensure_jars(pinned_jars())))
-        data, config = self._dir / "kafka-data", self._dir / "kafka.properties"
-        # Compression codecs unpack native libraries, and a killed JVM leaves them behind.
-        unpacked = self._dir / "kafka-tmp"
-        java = [str(find_java()), *JAVA_OPTIONS, f"-Djava.io.tmpdir={unpacked}", "-cp", classpath]
-        options = self._scram.format_options() if self._scram else []
         try:
             self._dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-            unpacked.mkdir(exist_ok=True)
-            config.write_text(_properties_text(self._properties(data)), encoding="ascii")
-            format_storage(java, config, data, self._quorum.cluster_id, self.node_id, options)
-            log = self.log_file.open("ab")
+            with self.log_file.open("ab") as log:
+                claim(log, self._dir)
+                require_free(self.port)
+                self._spawn(self._prepare(), log)
         except OSError as error:
-            raise BrokerError(f"cannot keep Kafka's data in {self._dir}: {error}") from None
-        watched = [str(os.getpid()), str(self._dir) if self._temporary else ""]
-        with log:
-            self._log_start = log.tell()
-            # In a session of its own, Ctrl-C reaches the services first and the broker last.
-            self._watchdog = subprocess.Popen(
-                [sys.executable, "-IS", WATCHDOG, *watched, *java, "kafka.Kafka", config],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=log,
-                bufsize=0,
-                start_new_session=True,
-            )
-        assert self._watchdog.stdout
-        self.pid = int(self._watchdog.stdout.readline() or 0) or None
+            raise BrokerError(f"cannot run Kafka in {self._dir}: {error}") from None
 
     def wait_until_ready(self) -> None:
         deadline = time.monotonic() + START_TIMEOUT_SEC
@@ -196,8 +179,6 @@ class LocalBroker:
     def last_error(self) -> str:
         """The last exception in this run's log, else the log's end."""
         log = self._log().decode(errors="replace")
-        if "Failed to acquire lock" in log:
-            return f"another broker is using {self._dir}"
         causes = re.findall(r"^(?:Caused by: )?([\w.]+(?:Exception|Error)\b.*)", log, re.MULTILINE)
         return str(causes[-1] if causes else log.strip()[-600:] or "it left no message")
 
@@ -226,6 +207,34 @@ class LocalBroker:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _prepare(self) -> list[str]:
+        """Make the folder ready, and give the command that runs the node."""
+        classpath = os.pathsep.join(map(str, ensure_jars(pinned_jars())))
+        data, config = self._dir / "kafka-data", self._dir / "kafka.properties"
+        # Compression codecs unpack native libraries, and a killed JVM leaves them behind.
+        unpacked = self._dir / "kafka-tmp"
+        unpacked.mkdir(exist_ok=True)
+        java = [str(find_java()), *JAVA_OPTIONS, f"-Djava.io.tmpdir={unpacked}", "-cp", classpath]
+        config.write_text(_properties_text(self._properties(data)), encoding="ascii")
+        options = self._scram.format_options() if self._scram else []
+        format_storage(java, config, data, self._quorum.cluster_id, self.node_id, options)
+        return [*java, "kafka.Kafka", str(config)]
+
+    def _spawn(self, command: list[str], log: IO[bytes]) -> None:
+        self._log_start = log.seek(0, os.SEEK_END)
+        watched = [str(os.getpid()), str(self._dir) if self._temporary else ""]
+        # In a session of its own, Ctrl-C reaches the services first and the broker last.
+        self._watchdog = subprocess.Popen(
+            [sys.executable, "-IS", WATCHDOG, *watched, *command],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            bufsize=0,
+            start_new_session=True,
+        )
+        assert self._watchdog.stdout
+        self.pid = int(self._watchdog.stdout.readline() or 0) or None
 
     def _end(self, order: bytes) -> None:
         if self._watchdog is None:

@@ -1,24 +1,46 @@
-"""Formats a broker's data folder with Kafka's own tool."""
+"""A broker's data folder: claiming it, and formatting it with Kafka's own tool."""
 
 import base64
 import hashlib
 import shutil
 import subprocess
+import sys
 import tempfile
+import time
 import uuid
 from contextlib import suppress
 from pathlib import Path
+from typing import IO
 
 from evenmatch.streams.broker.jars import LOCK_FILE
 from evenmatch.streams.broker.runtime import BrokerError, cache_dir
 
 IDENTITY_FILE = "meta.properties"
 FORMAT_TIMEOUT_SEC = 120
+# Long enough for a broker whose parent has just died to finish stopping.
+CLAIM_WAIT_SEC = 4.0
 
 
 def new_id() -> str:
     """A random id in Kafka's spelling, which may not start with a dash."""
     return base64.urlsafe_b64encode(b"\x10" + uuid.uuid4().bytes[1:]).decode().rstrip("=")
+
+
+def claim(log: IO[bytes], folder: Path) -> None:
+    """Lock the open log file. The JVM inherits it, so the lock lasts exactly as long as it does.
+
+    Kafka's own lock comes too late: a second node has by then written to the metadata log.
+    """
+    if sys.platform == "win32":
+        return
+    import fcntl
+
+    deadline = time.monotonic() + CLAIM_WAIT_SEC
+    while time.monotonic() < deadline:
+        with suppress(BlockingIOError):
+            return fcntl.flock(log, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        time.sleep(0.1)
+    raise BrokerError(f"another broker is using {folder}")
 
 
 def format_storage(

@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -92,7 +93,7 @@ def test_data_outlasts_a_stop_and_a_change_of_java(no_shared_broker, tmp_path, m
                 LocalBroker(data_dir=folder).start()
     with LocalBroker(data_dir=folder) as broker:
         assert keys_in(KafkaSettings(broker.address), topic) == COMPRESSIONS
-        assert "NoClassDefFoundError" not in broker.log_file.read_text()
+        assert not re.search("NoClassDefFoundError|invalid messages", broker.log_file.read_text())
 
 
 def test_a_bad_property_is_named(no_shared_broker):
