@@ -184,7 +184,7 @@ def _write(source: _Source, schema: Any, value: str) -> None:
                 source.add("put(2)")
                 _write(source, branch, value)
         case list(branches):
-            choices = [(name, kind) for name, kind in PYTHON_TYPES.items() if name in branches]
+            choices: list[tuple[Any, str]] = [c for c in PYTHON_TYPES.items() if c[0] in branches]
             choices += [(each, "(tuple, list)") for each in branches if isinstance(each, dict)]
             for tried, (branch, kind) in enumerate(choices):
                 with source.block(f"{'elif' if tried else 'if'} isinstance({value}, {kind})"):

@@ -1,7 +1,7 @@
 """Schema Registry, through confluent-kafka's client. It needs the `registry` extra."""
 
 import time
-from typing import NoReturn, cast
+from typing import NoReturn
 
 from evenmatch.schemas.errors import RecordError, SettingsError
 from evenmatch.schemas.kafka_settings import RegistrySettings, reveal
@@ -66,14 +66,18 @@ class Registry:
         asked = Schema(schema.text, "AVRO")
         try:
             if self._settings.auto_register:
-                return self._client.register_schema(subject, asked)
-            return cast(int, self._client.lookup_schema(subject, asked).schema_id)
+                found = self._client.register_schema_full_response(subject, asked)
+            else:
+                found = self._client.lookup_schema(subject, asked)
         except Exception as error:
             if getattr(error, "error_code", None) in (SUBJECT_NOT_FOUND, SCHEMA_NOT_FOUND):
                 raise SchemaUnavailableError(
                     f"subject {subject} does not hold {schema.type}.avsc, and auto_register is off"
                 ) from None
             self._fail(f"give an id for subject {subject}", error)
+        if not isinstance(found.schema_id, int) or not 0 <= found.schema_id <= MAX_SCHEMA_ID:
+            self._fail(f"give an id for subject {subject}", "its answer holds no id")
+        return found.schema_id
 
     def _ask_schema(self, schema_id: int) -> WriterSchema:
         unknown = RecordError(f"the registry has no schema with id {schema_id}")
@@ -94,6 +98,8 @@ class Registry:
 
     def _fail(self, task: str, cause: object) -> NoReturn:
         """For any failure of the client, its HTTP library or TLS: none is the record's fault."""
+        # The client remembers even an answer that made no sense.
+        self._client.clear_caches()  # type: ignore[no-untyped-call]
         raise SchemaUnavailableError(
             f"the registry at {self._settings.url} did not {task}: {cause!s:.300}"
         ) from None

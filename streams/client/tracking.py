@@ -35,16 +35,17 @@ class Progress:
         self.seatings: list[Lobby | Backfill] = []
         self.failure: EvenmatchError | None = None
         self._lock = lock
-        self._questions: list[tuple[Callable[[], Any], Future[Any]]] = []
+        # Unbound functions, since a cycle would keep a dropped ticket tracked.
+        self._questions: list[tuple[Callable[[Progress], Any], Future[Any]]] = []
 
     def lobby(self) -> Future[Lobby | Backfill]:
-        return self._ask(self._seating)
+        return self._ask(Progress._seating)
 
     def connection(self) -> Future[str]:
-        return self._ask(self._connection)
+        return self._ask(Progress._connection)
 
     def status(self, index: int) -> Future[Status]:
-        return self._ask(lambda: self.statuses[index] if index < len(self.statuses) else None)
+        return self._ask(lambda it: it.statuses[index] if index < len(it.statuses) else None)
 
     def answers(self, accept: bool, player: str | None) -> list[Ready]:
         """To the latest proposal, from one player or from all on the ticket."""
@@ -63,18 +64,18 @@ class Progress:
         for question in questions:
             self._answer(*question)
 
-    def _ask(self, look: Callable[[], T | None]) -> Future[T]:
+    def _ask(self, look: Callable[["Progress"], T | None]) -> Future[T]:
         future: Future[T] = Future()
         with self._lock:
             self._questions.append((look, future))
             self.settle()
         return future
 
-    def _answer(self, look: Callable[[], Any], future: Future[Any]) -> None:
+    def _answer(self, look: Callable[["Progress"], Any], future: Future[Any]) -> None:
         # An asker who has timed out may cancel the future at any moment.
         with suppress(InvalidStateError):
             try:
-                if (found := look()) is not None:
+                if (found := look(self)) is not None:
                     future.set_result(found)
                 elif self.failure:
                     future.set_exception(EvenmatchError(str(self.failure)))

@@ -1,0 +1,64 @@
+"""The orders in which news can arrive, which a real broker does not let a test choose."""
+
+import msgspec
+import pytest
+from msgspec.structs import replace
+
+from evenmatch.schemas.errors import RecordError
+from evenmatch.schemas.records import BackfillRequest, Status, Ticket
+from evenmatch.streams.client.session import backfill_ticket
+from evenmatch.streams.client.tracking import Tracker
+from tests.schemas.sample_records import FULL
+
+TICKET = Ticket("t1", ("ann",), pool="eu")
+
+
+def status(name, at=0.0, pool="eu", ticket_id="t1"):
+    return Status(ticket_id, ("ann",), "ann", pool, "default", at, name)
+
+
+def deliver(tracker, *records):
+    for record in records:
+        tracker.deliver(msgspec.to_builtins(record))
+
+
+def test_a_lobby_counts_before_its_status_and_only_in_its_pool():
+    tracker = Tracker()
+    progress = tracker.track(TICKET)
+    lobby = progress.lobby()
+    deliver(tracker, status("expired", pool="us"), replace(FULL["lobby"], pool="us"))
+    assert not lobby.done()
+    deliver(tracker, FULL["lobby"])
+    assert lobby.result(0) == FULL["lobby"]
+
+
+@pytest.mark.parametrize("status_first", [True, False])
+def test_a_backfill_request_does_not_take_an_earlier_requests_fill(status_first):
+    tracker = Tracker()
+    progress = tracker.track(replace(TICKET, ticket_id="ask", backfill=BackfillRequest("l1")))
+    fill = progress.lobby()
+    earlier, own = replace(FULL["backfill"], at=1.0), replace(FULL["backfill"], at=2.0)
+    matched = status("matched", at=2.0, ticket_id="ask")
+    deliver(tracker, *([matched, earlier, own] if status_first else [earlier, own, matched]))
+    assert fill.result(0) == own
+
+
+def test_a_ticket_sent_again_shares_its_news_until_no_one_holds_it():
+    tracker = Tracker()
+    first = tracker.track(TICKET)
+    deliver(tracker, status("queued"))
+    assert tracker.track(TICKET).status(0).result(0).status == "queued"
+    first.lobby().cancel()
+    first.status(5)
+    del first
+    assert len(tracker) == 0
+
+
+def test_a_malformed_output_is_an_error_of_that_record_alone():
+    with pytest.raises(RecordError):
+        Tracker().deliver({"type": "lobby", "pool": [], "tickets": ["t1"]})
+
+
+def test_a_leaver_must_have_been_in_the_lobby():
+    with pytest.raises(RecordError, match="'zed' is not in lobby l1"):
+        backfill_ticket(FULL["lobby"], ["zed"], {})
