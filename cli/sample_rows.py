@@ -10,6 +10,8 @@ from evenmatch.schemas.records import Sample
 
 _PLAYER = ("player", "player_id")
 _AT = ("at", "timestamp", "time")
+_SPREADSHEET_DAYS = range(36_526, 73_051)  # The years 2000 to 2099.
+_TOO_CLOSE_SEC = 0.0009
 _YES_OR_NO = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 
 
@@ -28,6 +30,8 @@ def read_samples(file: RecordFile, signals: Collection[str]) -> Iterator[Sample]
         except RecordError as error:
             file.reject(line, error)
             continue
+        if table:
+            table.refuse_day_numbers(line, sample)
         if not (table and table.row_per_signal):
             yield sample
         elif held and (held.player, held.at) == (sample.player, sample.at):
@@ -40,7 +44,8 @@ def read_samples(file: RecordFile, signals: Collection[str]) -> Iterator[Sample]
 
 class _Table:
     def __init__(self, file: RecordFile, header: list[str], signals: Collection[str]) -> None:
-        self._spelling = file.spelling
+        self._spelling, self._name = file.spelling, file.name
+        self._first: Sample | None = None
         self.row_per_signal = {"signal", "value"} <= set(header)
         self._signals = {
             prefix + column_name(name): name for name in signals for prefix in ("", "signals.")
@@ -74,6 +79,16 @@ class _Table:
         if self._at in row:
             fields["at"] = self._spelling.seconds(row[self._at])
         return fields
+
+    def refuse_day_numbers(self, line: int, sample: Sample) -> None:
+        """A spreadsheet's dates, saved unformatted, count days; they would pass for seconds."""
+        first = self._first = self._first or sample
+        in_range = sample.player == first.player and int(first.at) in _SPREADSHEET_DAYS
+        if in_range and 0 < abs(sample.at - first.at) < _TOO_CLOSE_SEC:
+            raise FileError(
+                f"{self._name}: line {line}: `at` is {sample.at}, which looks like a spreadsheet's "
+                "day number; format the column as a date and time, or give seconds"
+            )
 
     def _value(self, name: str, cell: str) -> float | None:
         if self._spelling.is_missing(cell):

@@ -30,17 +30,25 @@ class Timeline:
     """Reads the whole file at once, since its records may stand in any order."""
 
     def __init__(self, file: RecordFile, settings: Settings) -> None:
-        self.skills = SkillTable(settings.form)
-        self.matcher = Matcher(settings, skills=self.skills)
-        self.now = 0.0
-        self._file = file
+        self._file, self._settings = file, settings
+        self._reported: set[int] = set()
         entries = list(self._read())
         moments = [at for at, _, record in entries if isinstance(record, Ticket)]
         self.start = min(moments, default=0.0)
         """When the first ticket arrives."""
         last = max(moments, default=inf)
         entries = [self._on_the_tickets_clock(entry, last) for entry in entries]
-        self._entries = deque(sorted(entries, key=itemgetter(0)))
+        self._all_entries = sorted(entries, key=itemgetter(0))
+        self.end = self._all_entries[-1][0] if entries else 0.0
+        """When the last record arrives."""
+        self.rewind()
+
+    def rewind(self) -> None:
+        """Start again with a fresh matcher."""
+        self.skills = SkillTable(self._settings.form)
+        self.matcher = Matcher(self._settings, skills=self.skills)
+        self.now = 0.0
+        self._entries = deque(self._all_entries)
 
     def moment(self, seconds: float) -> float:
         """A time that a user gave: in a file on Unix time, it may count from the first ticket."""
@@ -89,7 +97,9 @@ class Timeline:
             # Of tickets with the same id, only the first is answered.
             lines = {ticket.ticket_id: line for line, ticket in reversed(tickets)}
             for status in rejected:
-                self._file.reject(lines[status.ticket_id], status.reason)
+                if (line := lines[status.ticket_id]) not in self._reported:
+                    self._reported.add(line)
+                    self._file.reject(line, status.reason)
         return events
 
     def _read(self) -> Iterator[Entry]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from evenmatch.schemas.errors import SettingsError
-from evenmatch.schemas.text import WINDOWS_ENCODING, encoding_of
+from evenmatch.schemas.text import CODE_FENCE, WINDOWS_ENCODING, encoding_of
 
 MAX_SETTINGS_BYTES = 1_000_000
 
@@ -43,6 +43,7 @@ def read_settings_text(path: str | Path) -> str:
 
 def parse_toml(text: str) -> dict[str, Any]:
     lines = [line.removeprefix("\ufeff") for line in re.split(r"\r*\n|\r", text.rstrip("\x1a"))]
+    lines = ["" if CODE_FENCE.fullmatch(line) else line for line in lines]
     try:
         return tomllib.loads("\n".join(lines) + "\n")
     except ValueError as error:

@@ -1,6 +1,7 @@
 """Text as people save it, and text that is safe to show them."""
 
 import codecs
+import re
 
 # UTF-32 comes first: its little-endian mark begins with UTF-16's.
 _MARKS = (
@@ -10,6 +11,8 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 WINDOWS_ENCODING = "cp1252"
+# Comes along when a file is copied from a page of Markdown.
+CODE_FENCE = re.compile(r"```\w*\s*")
 
 
 def encoding_of(head: bytes) -> str:

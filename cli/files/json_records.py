@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from evenmatch.cli.files.lines import Line, Lines
+from evenmatch.schemas.text import CODE_FENCE
 
 Numbered = tuple[int, dict[str, Any]]
 Reject = Callable[[int, object], None]
@@ -33,7 +34,7 @@ def read_json(lines: Lines, reject: Reject) -> Iterator[Numbered]:
                 continue
         if OPENS_RECORDS.match(text):
             pieces = _objects((number, text), lines, reject)
-        elif text.isspace() or text.lstrip().startswith(_COMMENT):
+        elif text.isspace() or text.lstrip().startswith(_COMMENT) or CODE_FENCE.fullmatch(text):
             pieces = iter(())
             lines.skip_rest_of(text)
         else:
@@ -98,7 +99,7 @@ def _objects(first: Line, lines: Lines, reject: Reject) -> Iterator[Line]:
             lines.put_back([following] if following else [])
             if depth:
                 yield start, held
-            else:
+            elif in_array:
                 reject(number, "the JSON array is never closed: is the file cut short?")
             return
         number, text = following[0], carried + following[1]

@@ -12,6 +12,8 @@ DecimalMark = Literal["point", "comma"]
 
 _MISSING = frozenset({"", "-", "--", "na", "n/a", "#n/a", "nan", "null", "none", "nil", "\\n"})
 _SPACERS = str.maketrans("\u2212", "-", " '\u2019\xa0\u202f\u2009")
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+_ACCOUNTING_NEGATIVE = re.compile(r"\((\d[\d., ]*)\)|(\d[\d., ]*)-")
 _SPACED = re.compile(r"[-+\u2212]?\d{1,3}(?:[ '\u2019\xa0\u202f\u2009]\d{3})+(?:[.,]\d*)?")
 _POINT = re.compile(r"[-+]?(?:\d*|[1-9]\d{0,2}(?:,\d\d\d?)*,\d{3})(?:\.\d*)?(?:[eE][-+]?\d+)?")
 _COMMA = re.compile(r"[-+]?(?:\d*|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d*)?(?:[eE][-+]?\d+)?")
@@ -60,8 +62,12 @@ class Spelling:
     def number(self, text: str) -> float:
         """Reads 1.5, 1,5, 1 234,5, 1,234.5 and 12%. Raises RecordError."""
         text = text.strip().removeprefix("'")
-        if text.endswith("%"):
-            return self.number(text.rstrip("%")) / 100
+        if not text.isascii():
+            text = text.translate(_FULL_WIDTH)
+        if negative := _ACCOUNTING_NEGATIVE.fullmatch(text):
+            text = "-" + (negative[1] or negative[2])
+        if text.endswith("%") and text.count("%") == 1:
+            return float(f"{self.number(text.rstrip('% ')) / 100:.15g}")
         readings = _readings(text) if len(text) <= _MAX_CHARS else {}
         values = set(readings.values())
         if not values:

@@ -7,11 +7,14 @@ from typing import NamedTuple
 
 from evenmatch.cli.files.json_records import Reject
 from evenmatch.cli.files.lines import FileError, Line, Lines
+from evenmatch.cli.files.output import warn
+from evenmatch.schemas.text import CODE_FENCE
 
 SEPARATORS = ",;\t|"
 _WORD_BREAK = re.compile(r"[\s_-]+|(?<=[a-z])(?=[A-Z])")
 # A quote that is never closed must not swallow the file.
 _MAX_LINES_PER_ROW = 20
+_TOTALS = frozenset({"total", "totals", "total:", "grand total", "sum"})
 
 
 class Header(NamedTuple):
@@ -56,7 +59,10 @@ def read_rows(lines: Lines, header: Header, reject: Reject) -> Iterator[tuple[in
             continue
         cells = [cell.strip() for cell in cells]
         row = {name: cell for name, cell in zip(names, cells) if name and cell}
-        if not row or (text[0] == "#" and len(row) == 1):
+        if not row or (len(row) == 1 and (text[0] == "#" or CODE_FENCE.fullmatch(text))):
+            continue
+        if cells[0].lower() in _TOTALS and _is_at_end(lines):
+            warn(f"{lines.name}: line {number}: leaving out the last row, which reads as a total")
             continue
         if any(cells[width:]):
             reject(
@@ -66,6 +72,12 @@ def read_rows(lines: Lines, header: Header, reject: Reject) -> Iterator[tuple[in
             )
         elif not all(column_name(cell) == name for name, cell in row.items()):
             yield number, row  # Otherwise it is the header again, from files that were joined.
+
+
+def _is_at_end(lines: Lines) -> bool:
+    following = next((line for line in lines if line[1].strip(SEPARATORS + " \n")), None)
+    lines.put_back([following] if following else [])
+    return following is None
 
 
 def _quoted_row(text: str, lines: Lines, separator: str) -> list[str] | None:

@@ -5,18 +5,20 @@ and cold the reverse. Thin evidence barely moves the odds, which favour steady.
 """
 
 from collections.abc import Iterable
-from math import exp
+from math import exp, sqrt
 from typing import NamedTuple
 
 from evenmatch.schemas.records import FormState
 
-STREAK_SIZE = 0.6
+STREAK_SIZE = 0.55
 # The chance that any one signal takes part in a streak.
-_TAKES_PART = 0.7
+_TAKES_PART = 0.8
 # The odds of a streak against steady, before the evidence. They are better for a streak that is
 # under way, so that a reading near the line does not flicker.
-_ODDS_TO_BEGIN = 1 / 10
-_ODDS_TO_GO_ON = 1 / 5
+_ODDS_TO_BEGIN = 1 / 8
+_ODDS_TO_GO_ON = 1 / 6
+# Fewer independent signals than this cross the line by chance more often, so they get worse odds.
+_AMPLE_SIGNALS = 3
 # A signal has no say up to the first number of samples, and its full say from the second.
 _THIN_SAMPLES, _ENOUGH_SAMPLES = 8, 20
 _MAX_LOG_ODDS = 15.0
@@ -59,17 +61,20 @@ Evidence = tuple[float, float, int]
 
 def weigh(evidence: Iterable[Evidence], overlap: float, state: FormState) -> Shares:
     """`overlap` is how many signals it takes to say as much as one independent signal would."""
-    hot = cold = none = 1.0
+    hot = cold = 1.0
+    signals = 0
     for mean, variance, count in evidence:
         if count > _THIN_SAMPLES:
             say = min((count - _THIN_SAMPLES) / (_ENOUGH_SAMPLES - _THIN_SAMPLES), 1.0)
             slope = say * STREAK_SIZE / (variance * overlap)
             hot *= _likelihood(slope * (mean - STREAK_SIZE / 2))
             cold *= _likelihood(slope * (-mean - STREAK_SIZE / 2))
-            none *= 1 - _TAKES_PART
+            signals += 1
     # A streak in which no signal takes part is no streak.
-    hot = max(hot - none, 0.0) * (_ODDS_TO_GO_ON if state == "hot" else _ODDS_TO_BEGIN)
-    cold = max(cold - none, 0.0) * (_ODDS_TO_GO_ON if state == "cold" else _ODDS_TO_BEGIN)
+    none = (1 - _TAKES_PART) ** signals
+    trust = sqrt(min(signals / overlap / _AMPLE_SIGNALS, 1.0))
+    hot = max(hot - none, 0.0) * trust * (_ODDS_TO_GO_ON if state == "hot" else _ODDS_TO_BEGIN)
+    cold = max(cold - none, 0.0) * trust * (_ODDS_TO_GO_ON if state == "cold" else _ODDS_TO_BEGIN)
     total = cold + 1 + hot
     return Shares(cold / total, 1 / total, hot / total)
 

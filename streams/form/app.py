@@ -31,6 +31,11 @@ _TICK_SEC = 1.0
 _WATCH_SEC = 0.05
 _RECORDS_PER_FETCH = 5000
 
+# A new cluster makes its offsets topic on first use; aiokafka logs the wait as an error.
+logging.getLogger("aiokafka.consumer.group_coordinator").addFilter(
+    lambda record: "GroupCoordinatorNotAvailable" not in record.getMessage()
+)
+
 
 class _WithoutProducer(BootStrategy):
     enable_kafka_producer = False

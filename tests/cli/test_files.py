@@ -1,0 +1,165 @@
+import gzip
+import json
+import tracemalloc
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from evenmatch.cli.files import FileError, RecordFile
+from evenmatch.cli.files.spelling import Spelling
+from evenmatch.schemas.errors import RecordError
+from evenmatch.schemas.limits import Limits
+
+RECORDS = [{"player": "Zoë", "at": "1"}, {"player": 'a;b, "c" ]}', "at": "2"}]
+LINES = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in RECORDS)
+TABLE = 'player,at\nZoë,1\n"a;b, ""c"" ]}",2\n'
+WRITTEN = {
+    "json lines": LINES,
+    "comments": f"\n# tickets\n```json\n{LINES}\n\n```\n",
+    "array": json.dumps(RECORDS, ensure_ascii=False),
+    "indented array": json.dumps(RECORDS, indent=2),
+    "indented objects": "\n".join(json.dumps(record, indent=1) for record in RECORDS),
+    "commas after lines": LINES.replace("\n", ",\n"),
+    "csv": TABLE,
+    "titles": "Export, March\n,\n\n" + TABLE.replace("\n", ",,\n,,\n"),
+    "semicolons": 'sep=;\n Player ; AT\nZoë;1\n"a;b, ""c"" ]}";2\nTotal;3\n;\n',
+    "tabs": 'player\tat\nZoë\t1\nplayer\tat\na;b, "c" ]}\t2',
+}
+SAVED = {
+    "utf-8": str.encode,
+    "bom": lambda text: text.encode("utf-8-sig"),
+    "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "utf-16 without a mark": lambda text: text.encode("utf-16-be"),
+    "windows": lambda text: text.replace("\n", "\r\n").encode("cp1252") + b"\x1a",
+    "old mac": lambda text: text.replace("\n", "\r").encode(),
+    "gzip": lambda text: gzip.compress(text.encode("utf-16")),
+}
+
+
+def read(folder, saved, max_bytes=1_000_000, columns=("player", "at")):
+    """The records, and the lines that were rejected."""
+    (folder / "file").write_bytes(saved)
+    rejected = []
+    with RecordFile(folder / "file", Limits(record_bytes=max_bytes), columns=columns) as file:
+        file.reject = lambda line, cause: rejected.append((line, str(cause)))
+        return list(file), rejected
+
+
+@pytest.mark.parametrize("save", SAVED.values(), ids=SAVED)
+@pytest.mark.parametrize("text", WRITTEN.values(), ids=WRITTEN)
+def test_a_file_reads_the_same_however_it_was_saved(text, save, tmp_path):
+    records, rejected = read(tmp_path, save(text))
+    assert ([fields for _, fields in records], rejected) == (RECORDS, [])
+
+
+@pytest.mark.parametrize(
+    ("bad", "cause"),
+    [
+        (b"hello", "not valid JSON"),
+        (b'{"a": 1,', "truncated"),
+        (b'{"a": "open', "not valid JSON"),
+        (b"{", "truncated"),
+        (b'{"a": NaN}', "not valid JSON"),
+        (b"[1, 2]", "expected a JSON object"),
+        (b"null", "expected a JSON object"),
+        (b'{"a": "\x81"}', "not UTF-8"),
+        (b'{"a":' + b"[" * 5000 + b"]" * 5000 + b"}", "nested too deeply"),
+        (b'{"a": "' + b"x" * 50_000 + b'"}', "limits.record_bytes"),
+        (b'{"a": "' + "é".encode() * 15_000 + b'"}', "limits.record_bytes"),
+        (b"x" * 50_000, "limits.record_bytes"),
+    ],
+    ids=lambda value: repr(value[:12]),
+)
+def test_a_bad_line_is_named_and_the_rest_are_read(bad, cause, tmp_path):
+    records, rejected = read(tmp_path, b"\n".join([bad, b"{}", b"", bad, bad, b"{}"]), 20_000)
+    assert records == [(2, {}), (6, {})]
+    assert [line for line, text in rejected if cause in text] == [1, 4, 5]
+
+
+def test_bad_rows_are_named_and_the_rest_are_read(tmp_path):
+    rows = ["player,at,note", 'a,1,"two', 'lines"', "b,1,5,x", 'c,"2', "d,3", "e," + "9" * 99, "f"]
+    records, rejected = read(tmp_path, "\n".join(rows).encode(), 50)
+    assert [(line, fields["player"]) for line, fields in records] == [(2, "a"), (6, "d"), (8, "f")]
+    assert [line for line, _ in rejected] == [4, 5, 7]
+
+
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(st.lists(st.dictionaries(st.just("k"), st.text('\\"]}{a ,', max_size=8)), max_size=30))
+def test_an_array_on_one_line_may_be_longer_than_the_limit(tmp_path_factory, records):
+    found, rejected = read(tmp_path_factory.getbasetemp(), json.dumps(records).encode(), 31)
+    assert ([fields for _, fields in found], rejected) == (records, [])
+
+
+def test_a_huge_line_is_never_held(tmp_path):
+    saved = gzip.compress(b'{"a": "' + b"x" * 20_000_000 + b'"}\n{}')
+    tracemalloc.start()
+    records, rejected = read(tmp_path, saved, 100_000)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (records, len(rejected)) == ([(2, {})], 1) and peak < 3_000_000
+
+
+@pytest.mark.parametrize("saved", [b"[{}, {},\n", gzip.compress(b"{}\n" * 90_000)[:-20]], ids=len)
+def test_a_file_that_is_cut_short_says_so(saved, tmp_path):
+    records, rejected = read(tmp_path, saved)
+    assert records and "cut short" in rejected[-1][1]
+
+
+@pytest.mark.parametrize(
+    ("saved", "columns", "message"),
+    [
+        (b"PK\x03\x04....", (), "Excel"),
+        (b"\x89PNG\r\n\x1a\n\0\0", (), "not a text file"),
+        (b"a,b\n1,2\n", (), "looks like CSV"),
+        (b"a,b\n1,2\n", ("player", "at"), "columns among: at, player"),
+        (b"player,at,At\n", ("player", "at"), "`at` appears twice"),
+        (b"\x1f\x8bnot gzip at all", (), "cannot read"),
+    ],
+)
+def test_a_file_of_another_kind_gets_one_message(saved, columns, message, tmp_path):
+    with pytest.raises(FileError, match=message):
+        read(tmp_path, saved, columns=columns)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["-1234.5", "-1234,5", "-1,234.5", "-1.234,5", "\u22121\xa0234,5", "-1'234.5", "(1,234.50)",
+     "1234.5-", "-1,2345E+03", "-123450%", "-１２３４．５"],
+)  # fmt: skip
+def test_numbers(text):
+    assert Spelling().number(text) == -1234.5
+
+
+@pytest.mark.parametrize("text", ["", ".", "inf", "1e999", "1,2,3", "1 2", "12 ms", "1_0", "5%%"])
+def test_what_is_not_a_number(text):
+    with pytest.raises(RecordError, match="not a number"):
+        Spelling().number(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["2024-03-15T13:05:00Z", "2024-03-15 14:05+01:00", "2024/3/15 13:05", "15.03.2024 13:05:00",
+     "15/03/24 13:05", "3/15/2024 1:05 PM", "15-Mar-2024 13:05", "March 15th, 2024 at 1:05pm",
+     "Fri, 15 Mar 2024 08:05:00 -0500", "2024-03-15 13:05:00 UTC"],
+)  # fmt: skip
+def test_dates(text):
+    assert Spelling().moment(text) == datetime(2024, 3, 15, 13, 5, tzinfo=UTC)
+
+
+def test_an_ambiguous_value_takes_an_option_or_the_habit_of_its_file():
+    with pytest.raises(RecordError, match="'01/02/2024'.*--date-order dmy"):
+        Spelling().moment("01/02/2024")
+    with pytest.raises(RecordError, match="'1,234'.*--decimal comma"):
+        Spelling().number("1,234")
+    assert Spelling(date_order="mdy").moment("01/02/2024").month == 1
+    assert Spelling(decimal="point").number("1,234") == 1234
+    habit = Spelling()
+    habit.observe("13/02/2024")
+    habit.observe("0,5")
+    assert habit.moment("01/02/2024").month == 2
+    assert (habit.number("1,234"), habit.number("1.234")) == (1.234, 1234)
+    habit.observe("02/13/2024")
+    with pytest.raises(RecordError, match="--date-order"):
+        habit.moment("01/02/2024")
