@@ -95,10 +95,10 @@ def _batches(
                 yield batch
                 heard_at = time.monotonic()
             elif idle_exit is not None and (idle_sec := time.monotonic() - heard_at) >= idle_exit:
+                if follower.connection_lost or (idle_sec > STALLED_SEC and not follower.caught_up):
+                    require_broker(kafka)
                 if follower.caught_up:
                     return
-                if idle_sec > STALLED_SEC:
-                    require_broker(kafka)
 
 
 def _shown(codec: "Codec", name: str, message: "Message") -> Sequence[object]:

@@ -39,7 +39,7 @@ class Follower:
         self._partitions = dict.fromkeys(topics, 0)
         self._behind: set[tuple[str | None, int | None]] = set()
         self._looked_at = time.monotonic()
-        self._warned = False
+        self.connection_lost = False
         config = consumer_config(kafka, enable_partition_eof=True, error_cb=self._on_error)
         self._consumer = Consumer({"fetch.wait.max.ms": 100} | config)
         try:
@@ -76,7 +76,7 @@ class Follower:
             if (fault := message.error()) is None:
                 self._behind.add(place)
                 records.append(message)
-                self._warned = False
+                self.connection_lost = False
             elif fault.code() == KafkaError._PARTITION_EOF:
                 self._behind.discard(place)
             else:
@@ -87,14 +87,19 @@ class Follower:
         self._consumer.close()
 
     def _assign_new(self, since: float | None, timeout_sec: float = TIMEOUT_SEC) -> None:
+        places, counts = [], {}
         for topic, known in self._partitions.items():
             found = self._consumer.list_topics(topic, timeout_sec).topics[topic]
             if found.error and found.error.code() not in NOT_YET:
                 raise KafkaException(found.error)
             if new := range(known, len(found.partitions)):
-                self._consumer.incremental_assign(self._places(topic, new, since))
-                self._behind.update((topic, partition) for partition in new)
-                self._partitions[topic] = new.stop
+                places += self._places(topic, new, since)
+                counts[topic] = new.stop
+        # Last, since once fetching has begun every question waits behind a fetch.
+        if places:
+            self._consumer.incremental_assign(places)
+            self._behind.update((place.topic, place.partition) for place in places)
+            self._partitions |= counts
 
     def _places(self, topic: str, partitions: range, since: float | None) -> list[TopicPartition]:
         if since == 0:
@@ -127,6 +132,6 @@ class Follower:
             raise cluster_error(f"read {', '.join(self._partitions)}", error)
 
     def _on_error(self, error: KafkaError) -> None:
-        if error.code() == KafkaError._ALL_BROKERS_DOWN and not self._warned:
-            self._warned = True
+        if error.code() == KafkaError._ALL_BROKERS_DOWN and not self.connection_lost:
+            self.connection_lost = True
             log.warning("lost the connection to Kafka; still trying")

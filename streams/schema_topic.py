@@ -34,7 +34,8 @@ def publish_schemas(kafka: KafkaSettings) -> None:
     """Write this release's schemas to the topic, which must exist. Compaction drops repeats."""
     topic = Topics(kafka).schemas
     outcomes: list[KafkaError | None] = []
-    producer = Producer(producer_config(kafka, message_timeout_ms=int(3000 * TIMEOUT_SEC)))
+    # Repeats do no harm here, and an idempotent producer takes half a second to start.
+    producer = Producer(producer_config(kafka, enable_idempotence=False, message_timeout_ms=30_000))
     for schema in own_schemas().values():
         producer.produce(
             topic,

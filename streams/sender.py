@@ -3,15 +3,20 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from threading import Event, Thread
+from threading import Event, Lock, Thread
 
 from confluent_kafka import KafkaError, KafkaException, Producer
 
 from evenmatch.schemas.errors import EvenmatchError, RecordError
 from evenmatch.schemas.kafka_settings import KafkaSettings
 from evenmatch.streams.codec import Encoded, publish_schemas
-from evenmatch.streams.connection import ForbiddenError, cluster_error, producer_config
-from evenmatch.streams.topics import ensure_topics
+from evenmatch.streams.connection import (
+    CONNECT_TIMEOUT_SEC,
+    ForbiddenError,
+    cluster_error,
+    producer_config,
+)
+from evenmatch.streams.topics import Topics, ensure_topics
 
 # Called once, on the sender's thread: with None when Kafka has the record, else with the cause.
 Outcome = Callable[[EvenmatchError | None], None]
@@ -30,15 +35,17 @@ class Sender:
         with suppress(ForbiddenError):
             publish_schemas(kafka)
         self._producer = Producer(DEFAULTS | producer_config(kafka))
+        # Unless it is asked for metadata, librdkafka waits half a second to get its producer id.
+        with suppress(KafkaException):
+            self._producer.list_topics(Topics(kafka).tickets, CONNECT_TIMEOUT_SEC)
         self._closed = Event()
+        self._closing = Lock()
         self._thread = Thread(target=self._report, name="evenmatch-sender", daemon=True)
         self._thread.start()
 
     def offer(self, record: Encoded, outcome: Outcome) -> bool:
         """Queue the record. False, with nothing done, while the queue is full."""
         topic, key, value = record
-        if self._closed.is_set():
-            raise EvenmatchError("the client is closed")
 
         def delivered(error: KafkaError | None, _: object = None) -> None:
             if error is not None and error.code() in RECORD_FAULTS:
@@ -47,7 +54,10 @@ class Sender:
                 outcome(None if error is None else cluster_error(f"write to {topic}", error))
 
         try:
-            self._producer.produce(topic, value, key, on_delivery=delivered)
+            with self._closing:
+                if self._closed.is_set():
+                    raise EvenmatchError("the client is closed")
+                self._producer.produce(topic, value, key, on_delivery=delivered)
         except BufferError:
             return False
         except KafkaException as error:
@@ -60,10 +70,13 @@ class Sender:
 
     def close(self) -> None:
         """Return once every record's outcome has been reported."""
-        self._closed.set()
+        with self._closing:
+            self._closed.set()
         self._thread.join()
         self._producer.flush()
 
     def _report(self) -> None:
         while not self._closed.is_set():
-            self._producer.poll(0.05)
+            # A fatal error also fails each record, which is how senders hear of it.
+            with suppress(KafkaException):
+                self._producer.poll(0.05)

@@ -86,16 +86,16 @@ def ensure_topics(kafka: KafkaSettings, only: Iterable[str] = SPECS) -> dict[str
     specs = {kafka.prefix + name: SPECS[name] for name in only}
     cluster = require_broker(kafka)
     admin = AdminClient(admin_config(kafka))
-    existing = [topic for topic in specs if topic in cluster.topics]
+    existing = [topic for topic in specs if topic in _partition_counts(cluster)]
     try:
         _check_cleanup(admin, {topic: specs[topic] for topic in existing})
         _warn_of_few_replicas(kafka, cluster, existing)
-        if missing := [topic for topic in specs if topic not in cluster.topics]:
+        if missing := [topic for topic in specs if topic not in existing]:
             _create(admin, [_new_topic(kafka, cluster, name, specs[name]) for name in missing])
             cluster = _wait_for_leaders(admin, missing)
     except KafkaException as error:
         raise cluster_error("set up the topics", error.args[0]) from None
-    counts = {name: len(topic.partitions) for name, topic in cluster.topics.items()}
+    counts = _partition_counts(cluster)
     for topic, spec in specs.items():
         source = kafka.prefix + spec.partitioned_like if spec.partitioned_like else topic
         if counts.get(source, counts[topic]) != counts[topic]:
@@ -106,6 +106,11 @@ def ensure_topics(kafka: KafkaSettings, only: Iterable[str] = SPECS) -> dict[str
     return {topic: counts[topic] for topic in specs}
 
 
+def _partition_counts(cluster: ClusterMetadata) -> dict[str, int]:
+    """A topic that another process is creating may be listed before its partitions are."""
+    return {name: len(each.partitions) for name, each in cluster.topics.items() if each.partitions}
+
+
 def _replicas(kafka: KafkaSettings, cluster: ClusterMetadata) -> int:
     return kafka.replication_factor or min(SOUND_REPLICAS, len(cluster.brokers))
 
@@ -114,10 +119,9 @@ def _new_topic(
     kafka: KafkaSettings, cluster: ClusterMetadata, name: str, spec: TopicSpec
 ) -> NewTopic:
     partitions = spec.partitions or kafka.partitions
-    if spec.partitioned_like and (
-        source := cluster.topics.get(kafka.prefix + spec.partitioned_like)
-    ):
-        partitions = len(source.partitions)
+    if spec.partitioned_like:
+        source = kafka.prefix + spec.partitioned_like
+        partitions = _partition_counts(cluster).get(source, partitions)
     replicas = _replicas(kafka, cluster)
     config = dict(COMPACTED) if spec.compacted else {"cleanup.policy": "delete"}
     config["min.insync.replicas"] = "2" if replicas >= SOUND_REPLICAS else "1"

@@ -1,4 +1,5 @@
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from confluent_kafka import Producer
@@ -33,6 +34,12 @@ def test_creates_every_topic_and_a_second_call_changes_nothing(kafka_settings):
     compacted = {t for t in counts if topic_config(kafka, t)["cleanup.policy"] == "compact"}
     assert compacted == {kafka.prefix + name for name, spec in SPECS.items() if spec.compacted}
     assert {topics.ratings, topics.form, topics.schemas, topics.matcher_changelog} <= compacted
+
+
+def test_processes_may_create_the_topics_at_once(kafka_settings):
+    with ThreadPoolExecutor(4) as pool:
+        first, *others = pool.map(ensure_topics, [kafka_settings.kafka] * 4)
+    assert others == [first] * 3
 
 
 def test_a_changelog_is_partitioned_like_the_input_that_exists(kafka_settings):
