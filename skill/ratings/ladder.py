@@ -29,7 +29,9 @@ def make_model(settings: LadderSettings) -> Model:
 
             return WengLin(settings.beta, settings.tau)
         case "adaptive":
-            return Elo()
+            from evenmatch.skill.ratings.adaptive import Adaptive
+
+            return Adaptive()
 
 
 class Ladder:

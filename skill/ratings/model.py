@@ -23,6 +23,7 @@ class Skill(Struct, frozen=True, array_like=True, gc=False):
     sigma: float | None = None
     peak: float = 0.0
     filters: bytes = b""
+    experience: int = 0
 
 
 class Player(Struct, array_like=True, gc=False):

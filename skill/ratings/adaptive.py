@@ -1,0 +1,204 @@
+"""The default model: it learns from a ladder's own results how that ladder should be rated.
+
+1. Every player is tracked by a bank of filters that guess differently about the game (`filters`).
+2. Before a match, uncertainty grows with the time since each player's last one.
+3. Each filter forecasts the match and is then updated. Those that have forecast well get more
+   weight, and each learns what a bigger team and a lack of experience are worth (`lessons`).
+4. The published rating follows the weighted estimate, but only in the direction of the result.
+
+A player costs 288 bytes of beliefs. Like Glicko, it ignores how players' errors are correlated.
+"""
+
+import math
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from evenmatch.schemas.records import Rating
+from evenmatch.skill.ratings.filters import (
+    COUNT,
+    DRIFT,
+    MAX_OPPONENTS,
+    PRIOR,
+    Evidence,
+    Floats,
+    Sides,
+    capped,
+    pack,
+    unpack,
+    weigh,
+)
+from evenmatch.skill.ratings.lessons import Lessons, novice
+from evenmatch.skill.ratings.model import (
+    POINTS_PER_LOGIT,
+    START,
+    YEAR_SEC,
+    Model,
+    Skill,
+    Teams,
+    bounded,
+    evidence_games,
+    loosened,
+    toward,
+)
+
+NEWCOMER_UNCERTAINTY = 350.0
+# Drift comes mostly with time and partly with play, so that no run of games freezes a rating.
+DRIFT_BY_PLAY = 0.15
+# Even where skills have looked fixed, this share of a newcomer's variance returns in a year.
+DRIFT_PER_YEAR = 0.03
+# To catch up with the estimate, a rating moves by between these multiples of the result's own worth.
+LEAST_STEP, MOST_STEP = 0.25, 3.0
+LEAST_CHANGE = 0.01  # in points, for a win or a loss that was all but certain
+INFORMATION_PER_GAME = 0.2  # behind an imported rating, as a share of a newcomer's
+VETERAN_GAMES = 100  # what an import that gives no count of games is taken to have played
+
+_PACKED_BYTES = 2 * COUNT * 4
+_DRIFT_RATES = -np.array([DRIFT, np.full(COUNT, DRIFT_PER_YEAR / YEAR_SEC)])
+
+
+class _Match(NamedTuple):
+    beliefs: Floats  # as `unpack` gives them, aged to the time of the match
+    sides: Sides
+    traits: Floats
+    gaps_sec: list[float]
+    sizes: list[int]
+
+
+class Adaptive(Model):
+    newcomer = Skill(START, NEWCOMER_UNCERTAINTY, filters=pack(np.array([0 * PRIOR, PRIOR])))
+
+    def __init__(self) -> None:
+        self._lessons = Lessons()
+        self._last: tuple[Evidence, Floats, list[float]] | None = None
+
+    def above(self, teams: Teams, at: float) -> list[list[float]]:
+        sides, lessons = self._line_up(teams, at).sides, self._lessons
+        weights = lessons.weights * lessons.figures.sharpness
+        chances: list[list[float]] = []
+        for start in range(0, len(teams), MAX_OPPONENTS):  # in blocks, to bound the memory
+            odds = sides.log_odds(slice(start, start + MAX_OPPONENTS), slice(None))[0] @ weights
+            chances += (1 / (1 + np.exp(-capped(odds)))).tolist()
+        return chances
+
+    def rate(self, teams: Teams, ranks: Sequence[int], at: float) -> list[Skill]:
+        beliefs, sides, traits, gaps_sec, sizes = self._line_up(teams, at)
+        evidence = weigh(sides, ranks)
+        self._last = evidence, traits, gaps_sec
+        push, information = evidence.push, evidence.information
+        if len(beliefs) > len(teams):
+            share = 1 / np.array(sizes)[:, None]
+            push = (push * share).repeat(sizes, axis=0)
+            information = (information * share * share).repeat(sizes, axis=0)
+        means, variances = beliefs[:, 0], beliefs[:, 1]
+        moves = variances * push
+        means += moves
+        variances -= variances * variances * information
+        return self._publish(teams, ranks, beliefs, moves)
+
+    def _line_up(self, teams: Teams, at: float) -> _Match:
+        lessons = self._lessons
+        packed, ages, gaps_sec, sizes, traits = [], [], [], [], []
+        for team in teams:
+            brief = long = 0.0
+            for player in team:
+                packed.append(player.skill.filters)
+                if player.played_at is None:
+                    ages += (0.0, 0.0)
+                else:
+                    gap = max(at - player.played_at, 0.0)
+                    gaps_sec.append(gap)
+                    ages += (DRIFT_BY_PLAY + (1 - DRIFT_BY_PLAY) * lessons.in_usual_gaps(gap), gap)
+                new = novice(player.skill.experience)
+                brief += new[0]
+                long += new[1]
+            size = len(team)
+            sizes.append(size)
+            traits.append((math.log(size), brief / size, long / size))
+
+        beliefs = unpack(b"".join(packed))
+        known = np.exp(np.array(ages).reshape(-1, 2) @ _DRIFT_RATES)
+        beliefs[:, 1] = PRIOR + (beliefs[:, 1] - PRIOR) * known
+        means, variances = beliefs[:, 0], beliefs[:, 1]
+        if len(beliefs) > len(teams):
+            share = 1 / np.array(sizes)[:, None]
+            sums = np.add.reduceat(beliefs, [0, *accumulate(sizes[:-1])])
+            means, variances = sums[:, 0] * share, sums[:, 1] * share * share
+        table = np.array(traits)
+        sides = Sides(means + table @ lessons.effects, variances * (math.pi / 8))
+        return _Match(beliefs, sides, table, gaps_sec, sizes)
+
+    def _publish(
+        self, teams: Teams, ranks: Sequence[int], beliefs: Floats, moves: Floats
+    ) -> list[Skill]:
+        weights = self._lessons.weights
+        blended = zip((beliefs @ weights).tolist(), (moves @ weights).tolist())
+        _, brief_effect, long_effect = (self._lessons.effects @ weights).tolist()
+        usual_brief, usual_long = self._lessons.figures.usual_novice
+        packed, start = pack(beliefs), 0
+        best, worst = min(ranks), max(ranks)
+        skills = []
+        for team, rank in zip(teams, ranks):
+            outcome = (rank == best) - (rank == worst)
+            for player, ((mean, variance), move) in zip(team, blended):
+                old = player.skill
+                brief, long = novice(old.experience + 1)
+                mean += brief_effect * (brief - usual_brief) + long_effect * (long - usual_long)
+                behind = START + POINTS_PER_LOGIT * mean - old.rating
+                rating = bounded(old.rating + _change(behind, POINTS_PER_LOGIT * move, outcome))
+                filters = packed[start : (start := start + _PACKED_BYTES)]
+                uncertainty = POINTS_PER_LOGIT * math.sqrt(variance)
+                skills.append(
+                    Skill(rating, uncertainty, filters=filters, experience=old.experience + 1)
+                )
+        return skills
+
+    def learn(self) -> None:
+        if self._last:
+            self._lessons.learn(*self._last)
+            self._last = None
+
+    def imported(self, rating: Rating) -> Skill:
+        lessons, experience = self._lessons, rating.games or VETERAN_GAMES
+        handicap = np.subtract(novice(experience), lessons.figures.usual_novice)
+        means = (rating.rating - START) / POINTS_PER_LOGIT - handicap @ lessons.effects[1:]
+        if (uncertainty := rating.uncertainty) is None:
+            variances = PRIOR / (1 + INFORMATION_PER_GAME * evidence_games(rating))
+            uncertainty = POINTS_PER_LOGIT * math.sqrt(variances @ lessons.weights)
+        else:
+            variance = (max(uncertainty, 1.0) / POINTS_PER_LOGIT) ** 2
+            variances = np.full(COUNT, min(variance, PRIOR.max()))
+        filters = pack(np.array([means, variances]))
+        return Skill(rating.rating, uncertainty, filters=filters, experience=experience)
+
+    def reset(self, skill: Skill, keep: float) -> Skill:
+        # It reads nothing that is learned, so it gives the same whenever a season reaches a player.
+        means, variances = unpack(skill.filters)[0]
+        return Skill(
+            toward(START, skill.rating, keep),
+            loosened(skill.uncertainty, NEWCOMER_UNCERTAINTY, keep),
+            filters=pack(np.array([keep * means, PRIOR + keep**2 * (variances - PRIOR)])),
+            experience=skill.experience,
+        )
+
+    def owns(self, skill: Skill) -> bool:
+        return len(skill.filters) == _PACKED_BYTES and super().owns(skill)
+
+    def learned(self) -> bytes:
+        return self._lessons.to_bytes()
+
+    def recall(self, learned: bytes) -> None:
+        self._lessons.load(learned)
+
+
+def _change(behind: float, worth: float, outcome: int) -> float:
+    """The move toward the estimate that a result of this worth allows.
+
+    First place (`outcome` 1) always gains and last (-1) always loses. Between them, and in a draw,
+    the direction is that of the surprise.
+    """
+    direction = outcome or math.copysign(1, worth)
+    worth = max(direction * worth, LEAST_CHANGE / LEAST_STEP if outcome else 0.0)
+    return direction * min(max(direction * behind, LEAST_STEP * worth), MOST_STEP * worth)
