@@ -45,7 +45,7 @@ def _tls_context(properties: Mapping[str, Any]) -> ssl.SSLContext:
             "give `ssl.certificate.location` and `ssl.key.location`, as PEM"
         )
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    if str(properties.get("ssl.endpoint.identification.algorithm")).lower() == "none":
+    if str(properties.get("ssl.endpoint.identification.algorithm", "https")).lower() == "none":
         context.check_hostname = False
     if str(properties.get("enable.ssl.certificate.verification")).lower() in ("false", "f", "0"):
         context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
