@@ -49,7 +49,7 @@ NEWCOMER_UNCERTAINTY = 350.0
 DRIFT_BY_PLAY = 0.15
 # Even where skills have looked fixed, this share of a newcomer's variance returns in a year.
 DRIFT_PER_YEAR = 0.03
-# To catch up with the estimate, a rating moves by between these multiples of the result's own worth.
+# To catch up with the estimate, a rating moves by between these multiples of a result's worth.
 LEAST_STEP, MOST_STEP = 0.25, 3.0
 LEAST_CHANGE = 0.01  # in points, for a win or a loss that was all but certain
 INFORMATION_PER_GAME = 0.2  # behind an imported rating, as a share of a newcomer's
@@ -100,7 +100,8 @@ class Adaptive(Model):
 
     def _line_up(self, teams: Teams, at: float) -> _Match:
         lessons = self._lessons
-        packed, ages, gaps_sec, sizes, traits = [], [], [], [], []
+        packed, gaps_sec, sizes, traits = [], [], [], []
+        ages: list[float] = []  # two for each player: in usual gaps, and in seconds
         for team in teams:
             brief = long = 0.0
             for player in team:
@@ -134,7 +135,11 @@ class Adaptive(Model):
         self, teams: Teams, ranks: Sequence[int], beliefs: Floats, moves: Floats
     ) -> list[Skill]:
         weights = self._lessons.weights
-        blended = zip((beliefs @ weights).tolist(), (moves @ weights).tolist())
+        blended = zip(
+            (beliefs[:, 0] @ weights).tolist(),
+            (np.log(beliefs[:, 1]) @ weights).tolist(),
+            (moves @ weights).tolist(),
+        )
         _, brief_effect, long_effect = (self._lessons.effects @ weights).tolist()
         usual_brief, usual_long = self._lessons.figures.usual_novice
         packed, start = pack(beliefs), 0
@@ -142,14 +147,14 @@ class Adaptive(Model):
         skills = []
         for team, rank in zip(teams, ranks):
             outcome = (rank == best) - (rank == worst)
-            for player, ((mean, variance), move) in zip(team, blended):
+            for player, (mean, log_variance, move) in zip(team, blended):
                 old = player.skill
                 brief, long = novice(old.experience + 1)
                 mean += brief_effect * (brief - usual_brief) + long_effect * (long - usual_long)
                 behind = START + POINTS_PER_LOGIT * mean - old.rating
                 rating = bounded(old.rating + _change(behind, POINTS_PER_LOGIT * move, outcome))
                 filters = packed[start : (start := start + _PACKED_BYTES)]
-                uncertainty = POINTS_PER_LOGIT * math.sqrt(variance)
+                uncertainty = POINTS_PER_LOGIT * math.exp(log_variance / 2)
                 skills.append(
                     Skill(rating, uncertainty, filters=filters, experience=old.experience + 1)
                 )
@@ -166,7 +171,7 @@ class Adaptive(Model):
         means = (rating.rating - START) / POINTS_PER_LOGIT - handicap @ lessons.effects[1:]
         if (uncertainty := rating.uncertainty) is None:
             variances = PRIOR / (1 + INFORMATION_PER_GAME * evidence_games(rating))
-            uncertainty = POINTS_PER_LOGIT * math.sqrt(variances @ lessons.weights)
+            uncertainty = POINTS_PER_LOGIT * math.exp(np.log(variances) @ lessons.weights / 2)
         else:
             variance = (max(uncertainty, 1.0) / POINTS_PER_LOGIT) ** 2
             variances = np.full(COUNT, min(variance, PRIOR.max()))

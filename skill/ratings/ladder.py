@@ -44,7 +44,6 @@ class Ladder:
         self.players: dict[str, Player] = {}
         self.seen: OrderedDict[str, Seen] = OrderedDict()
         self.matches = 0
-        self.latest = 0.0  # when the last match ended
         self.seasons: list[tuple[str, float]] = []  # each one's id and `keep`
         self.unannounced: list[str] = []  # who may be behind on seasons, last name first
         self.journal = journal
@@ -71,7 +70,7 @@ class Ladder:
 
     def _play(self, result: Result, names: list[str], now: float) -> list[Rating]:
         ratings = self._announce(names, now) if self.unannounced else []
-        at = ended_at(result, now if now > self.latest else self.latest)
+        at = ended_at(result, now)
         known, model = self.players, self.model
         teams, ranks, players = [], [], []
         for listed in result.teams:
@@ -87,7 +86,6 @@ class Ladder:
             skills = model.rate(teams, ranks, at)
         model.learn()
 
-        self.latest = at
         ladder, match_id = self.name, result.match_id
         for name, player, skill in zip(names, players, skills):
             change = skill.rating - player.skill.rating
@@ -108,10 +106,10 @@ class Ladder:
             self.changed_players.update(dict.fromkeys(names))
         return ratings
 
-    def predict(self, result: Result) -> list[list[float]]:
+    def predict(self, result: Result, now: float) -> list[list[float]]:
         newcomer = Player(self.model.newcomer, len(self.seasons))
         teams = [[self.current(name) or newcomer for name in team.players] for team in result.teams]
-        return self.model.above(teams, ended_at(result, self.latest))
+        return self.model.above(teams, ended_at(result, now))
 
     def overwrite(self, rating: Rating, now: float) -> list[Rating]:
         name = rating.player

@@ -59,6 +59,7 @@ class Model(Protocol):
 
     def learn(self) -> None:
         """The match last rated did take place. A model may fit itself to it."""
+        return
 
     def learned(self) -> bytes:
         """All that `learn` has changed."""
@@ -66,6 +67,7 @@ class Model(Protocol):
 
     def recall(self, learned: bytes) -> None:
         """The reverse of `learned`. Raises ValueError if the bytes are damaged."""
+        return
 
 
 def bounded(points: float) -> float:

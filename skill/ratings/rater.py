@@ -57,7 +57,7 @@ class Rater:
         self._ladders[ladder.name] = self._changed[ladder.name] = ladder
         return ratings
 
-    def predict(self, result: Result) -> list[list[float]]:
+    def predict(self, result: Result, now: float = 0.0) -> list[list[float]]:
         """[i][j] is the chance that team i finishes above team j, given no draw.
 
         It reads who plays and when, never the ranks, and changes nothing.
@@ -65,7 +65,8 @@ class Rater:
         checked_players(result, self._most_players)
         if len(result.teams) < 2:  # only a void match gets here
             return [[0.5] for _ in result.teams]
-        return (self._ladders.get(result.ladder) or self._make(result.ladder)).predict(result)
+        ladder = self._ladders.get(result.ladder) or self._make(result.ladder)
+        return ladder.predict(result, now)
 
     def get(self, ladder: str, player: str) -> Rating | None:
         found = self._ladders.get(ladder)

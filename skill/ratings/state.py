@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from evenmatch.schemas.errors import StateError
-from evenmatch.skill.ratings.ladder import Ladder, Seen
+from evenmatch.skill.ratings.ladder import Ladder
 from evenmatch.skill.ratings.model import Player
 
 VERSION = 1
@@ -21,15 +21,12 @@ _T = TypeVar("_T")
 class _Header(Struct):
     model: str
     matches: int
-    latest: float
     seasons: list[tuple[str, float]]
     learned: bytes
 
 
 def take_entries(ladder: Ladder) -> Iterator[tuple[str, bytes | None]]:
-    header = _Header(
-        ladder.settings.model, ladder.matches, ladder.latest, ladder.seasons, ladder.model.learned()
-    )
+    header = _Header(ladder.settings.model, ladder.matches, ladder.seasons, ladder.model.learned())
     yield _key("ladder", ladder.name), _encode(header)
     for name in ladder.changed_players:
         yield _key("player", ladder.name, name), _encode(ladder.players[name])
@@ -74,7 +71,7 @@ def _read_entry(
                 raise ValueError("the skill is not one of the ladder's model")
             ladder.players[player_id] = player
         case ["match", name, match_id] if name in ladders:
-            ladders[name].seen[match_id] = _decode(value, Seen)
+            ladders[name].seen[match_id] = _decode(value, tuple[int, float, int])
         case _:
             raise ValueError("the entry belongs to no stored ladder")
 
@@ -86,7 +83,7 @@ def _read_header(ladder: Ladder, header: _Header) -> Ladder:
             f"say {ladder.settings.model!r}. A stored ladder's model cannot change: set it back, "
             "and import the ratings into a ladder with a new name"
         )
-    ladder.matches, ladder.latest, ladder.seasons = header.matches, header.latest, header.seasons
+    ladder.matches, ladder.seasons = header.matches, header.seasons
     ladder.model.recall(header.learned)
     return ladder
 

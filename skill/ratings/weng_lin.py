@@ -8,7 +8,7 @@ from openskill.models import PlackettLuce
 from evenmatch.skill.ratings.gaussian import GaussianModel, belief
 from evenmatch.skill.ratings.model import POINTS_PER_LOGIT, Skill, Teams
 
-# openskill takes exp() of each team's strength, in log-odds. This far behind is as good as any more.
+# openskill takes exp() of each team's strength in log-odds, so a deficit is cut off here.
 MAX_DEFICIT = 300.0
 
 

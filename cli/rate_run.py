@@ -1,0 +1,121 @@
+"""One run of `evenmatch rate`: files go into a rater, and what was asked for comes out."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+from typing import Any, TypeVar
+
+from evenmatch.cli.files import Output
+from evenmatch.cli.result_tables import ResultFile, read_table
+from evenmatch.cli.result_tables.cells import Numbered, birth_date, moment
+from evenmatch.schemas.errors import RecordError
+from evenmatch.schemas.parsing import parse_record
+from evenmatch.schemas.records import Rating, Record, Result, Season
+from evenmatch.skill.ratings.rater import Rater
+
+_T = TypeVar("_T")
+_RECORDS_PER_UPDATE = 100
+
+
+class RateRun:
+    def __init__(self, rater: Rater, output: Output, predictions: bool, standings: bool) -> None:
+        self._rater, self._output = rater, output
+        self._predictions, self._standings = predictions, standings
+        self._latest: dict[tuple[str, str], Rating] = {}
+        self._now = 0.0
+
+    def read(self, file: ResultFile, default_type: str) -> None:
+        records: Iterable[Numbered]
+        if file.header:
+            table = list(read_table(file))
+            records = self._with_progress(table, len(table), None)
+        else:
+            records = self._with_progress(_typed(file, default_type), file.size, file.position)
+        for line, record in records:
+            try:
+                self._apply(record)
+            except RecordError as error:
+                file.reject(line, error)
+
+    def finish(self) -> None:
+        self._output.write(sorted(self._latest.values(), key=lambda r: (r.ladder, -r.rating)))
+
+    def _apply(self, record: Record) -> None:
+        if not isinstance(record, (Result, Rating, Season)):
+            kind = record.__struct_config__.tag
+            raise RecordError(f"expected a result, a rating or a season, not a {kind}")
+        rater = self._rater
+        if record.at is not None and record.at > self._now:
+            self._now = record.at
+            rater.tick(record.at)
+        if self._predictions and isinstance(record, Result):
+            above = rater.predict(record, self._now)
+            if rater.apply(record, self._now):
+                self._output.write([{"match_id": record.match_id, "above": above}])
+            return
+        ratings = rater.apply(record, self._now)
+        while isinstance(record, Season) and rater.busy:
+            ratings += rater.tick(self._now)
+        if self._standings:
+            self._latest.update(((rating.ladder, rating.player), rating) for rating in ratings)
+        elif not self._predictions:
+            self._output.write(ratings)
+
+    def _with_progress(
+        self, items: Iterable[_T], total: int | None, position: Callable[[], int] | None
+    ) -> Iterable[_T]:
+        if not sys.stderr.isatty():
+            return items
+        # Records that scroll by would tear the bar, so then it is drawn only at the end.
+        live = self._standings or not sys.stdout.isatty()
+        return _with_bar(iter(items), total, position, live)
+
+
+def _with_bar(
+    items: Iterator[_T], total: int | None, position: Callable[[], int] | None, live: bool
+) -> Iterator[_T]:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    bar = Progress(
+        *Progress.get_default_columns(),
+        "{task.fields[count]:,} records",
+        console=Console(stderr=True),
+        redirect_stdout=False,
+    )
+    task, count = bar.add_task("Rating", total=total, count=0), 0
+    try:
+        if live:
+            bar.start()
+        for first in items:
+            for item in chain([first], islice(items, _RECORDS_PER_UPDATE - 1)):
+                yield item
+                count += 1
+            bar.update(task, completed=position() if position else count, count=count)
+        bar.update(task, total=1, completed=1)
+        bar.start()
+    finally:
+        bar.stop()
+
+
+def _typed(file: ResultFile, default_type: str) -> Iterator[Numbered]:
+    for line, fields in file:
+        try:
+            try:
+                record = parse_record(fields, default_type)
+            except RecordError:
+                record = parse_record(_with_dates_read(fields, file), default_type)
+        except RecordError as error:
+            file.reject(line, error)
+        else:
+            yield line, record
+
+
+def _with_dates_read(fields: dict[str, Any], file: ResultFile) -> dict[str, Any]:
+    for name, read in (("ended_at", moment), ("birth_date", birth_date)):
+        if type(fields.get(name)) in (str, int, float):
+            try:
+                fields[name] = read(str(fields[name]), file.spelling)
+            except RecordError as error:
+                raise RecordError(f"`{name}`: {error}") from None
+    return fields

@@ -1,0 +1,40 @@
+"""CSV as studios and clubs keep it: a row per match, a row per player, or a list of ratings."""
+
+from collections.abc import Iterator
+
+from evenmatch.cli.files import FileError, warn
+from evenmatch.cli.result_tables import cells, match_rows, player_rows
+from evenmatch.cli.result_tables.cells import Numbered, ResultFile
+
+COLUMNS = frozenset(cells.COLUMNS | match_rows.COLUMNS | player_rows.COLUMNS)
+
+__all__ = ["COLUMNS", "ResultFile", "read_table"]
+
+
+def read_table(file: ResultFile) -> Iterator[Numbered]:
+    """The table's records, results in the order of their dates. Raises FileError."""
+    header = set(file.header or ())
+    if layout := match_rows.Layout.of(header):
+        found = match_rows.read(file, layout)
+    elif player_rows.fits(header):
+        found = player_rows.read(file)
+    elif header.intersection(cells.PLAYER) and header.intersection(cells.RATING):
+        return cells.read_ratings(file)
+    else:
+        raise FileError(
+            f"{file.name}: the columns {', '.join(file.header or ()):.300} do not say who played "
+            "and who won. Expected `white,black,result`, `winner,loser`, "
+            "`player1,player2,score1,score2`, `match_id,player,team,rank` or `player,rating`"
+        )
+    results = list(found)
+    dated = [(result.ended_at, i) for i, (_, result) in enumerate(results) if result.ended_at]
+    if dated != sorted(dated):
+        if len(dated) < len(results):
+            warn(f"{file.name} is not in date order, but has matches with no date: rated as listed")
+        else:
+            warn(f"{file.name} is not in date order: rating the earliest matches first")
+            # A list that is newest first is so within each day too.
+            newest_first = all(a[0] >= b[0] for a, b in zip(dated, dated[1:]))
+            in_order = reversed(dated) if newest_first else sorted(dated)
+            results = [results[i] for _, i in in_order]
+    return iter(results)

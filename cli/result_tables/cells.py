@@ -1,0 +1,130 @@
+"""The columns and values that every layout shares. Of a column's names, the first found counts."""
+
+import re
+from collections.abc import Collection, Iterator
+from datetime import UTC, date, datetime, timedelta
+from functools import cached_property
+from typing import Any, cast
+
+from evenmatch.cli.files import FileError, RecordFile
+from evenmatch.cli.files.spelling import Spelling
+from evenmatch.schemas.errors import RecordError
+from evenmatch.schemas.parsing import parse_record
+from evenmatch.schemas.records import DEFAULT, Rating, Record, Result
+
+Row = dict[str, str]
+Numbered = tuple[int, Record]
+
+MATCH = ("match_id", "game_id")
+ENDED = ("ended_at", "end_time", "played_at", "datetime", "timestamp", "date", "match_date", "time")
+PLAYER = ("player_id", "player", "user_id", "player_name", "username", "name", "driver")
+RESULT = ("result", "outcome")
+RATING = ("rating", "elo", "mmr")
+GAMES = ("games", "games_played", "matches")
+BORN = ("birth_date", "date_of_birth", "dob", "born", "birth_year")
+COLUMNS = {*MATCH, *ENDED, *PLAYER, *RESULT, *RATING, *GAMES, *BORN, "ladder", "void", "left"}
+
+# A table is held in memory, to be grouped and put in date order. JSON Lines has no such limit.
+MAX_ROWS = 5_000_000
+
+BETWEEN_PLAYERS = re.compile(r"\s*[;|+,]\s*")
+YES = frozenset({"true", "yes", "y", "t", "1", "x"})
+NO = frozenset({"false", "no", "n", "f", "0"})
+SCORES = {
+    **dict.fromkeys(("w", "win", "won", "winner", "victory", "1", "1.0", "1,0"), 1.0),
+    **dict.fromkeys(("l", "loss", "lost", "lose", "loser", "defeat", "0", "0.0", "0,0"), 0.0),
+    **dict.fromkeys(("d", "draw", "drawn", "tie", "tied", "=", "½", "1/2", "0.5", "0,5"), 0.5),
+}
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
+
+
+class ResultFile(RecordFile):
+    """Remembers which rows of a table were rejected: a match may be incomplete without them."""
+
+    @cached_property
+    def rejected_lines(self) -> list[int]:
+        return []
+
+    def reject(self, line: int, cause: object) -> None:
+        if self.header and len(self.rejected_lines) < MAX_ROWS:
+            self.rejected_lines.append(line)
+        super().reject(line, cause)
+
+
+def rows_of(file: RecordFile) -> Iterator[tuple[int, Row]]:
+    for count, numbered in enumerate(file):
+        if count == MAX_ROWS:
+            raise FileError(f"{file.name} has over {MAX_ROWS:,} rows; convert it to JSON Lines")
+        yield numbered
+
+
+def column(header: Collection[str] | None, names: tuple[str, ...]) -> str:
+    """The first of these names that the table uses, or ""."""
+    return next((name for name in names if name in (header or ())), "")
+
+
+def value(row: Row, name: str) -> str | None:
+    """A cell that is not an id: `N/A` is no value, though it may be someone's name."""
+    text = row.get(name)
+    return None if text is None or Spelling.is_missing(text) else text
+
+
+def flag(row: Row, name: str) -> bool:
+    text = (value(row, name) or "no").lower()
+    if text not in YES and text not in NO:
+        raise RecordError(f"`{name}` is {row[name]!r:.80}; expected yes or no")
+    return text in YES
+
+
+def ended_at(row: Row, name: str, spelling: Spelling) -> datetime | None:
+    text = value(row, name)
+    if text and name.endswith("date") and re.match(r"\d\d?:\d\d", row.get("time", "")):
+        text = f"{text} {row['time']}"
+    return moment(text, spelling) if text else None
+
+
+def moment(text: str, spelling: Spelling) -> datetime:
+    """Any date, Unix time in seconds or milliseconds, or a spreadsheet's count of days."""
+    if re.fullmatch(r"\d{9,10}(\.\d+)?", text):
+        return _EPOCH + timedelta(seconds=float(text))
+    if re.fullmatch(r"1\d{12}", text):
+        return _EPOCH + timedelta(milliseconds=int(text))
+    if re.fullmatch(r"\d{5}([.,]\d+)?", text):
+        return _SPREADSHEET_EPOCH + timedelta(days=float(text.replace(",", ".")))
+    return spelling.moment(text)
+
+
+def result_of(row: Row, teams: list[tuple[list[str], int]], **fields: Any) -> Result:
+    listed = [{"players": players, "rank": rank} for players, rank in teams]
+    fields |= {"teams": listed, "ladder": row.get("ladder", DEFAULT)}
+    return cast(Result, parse_record(fields, "result"))
+
+
+def read_ratings(file: RecordFile) -> Iterator[Numbered]:
+    player, rating, games, born = (
+        column(file.header, names) for names in (PLAYER, RATING, GAMES, BORN)
+    )
+    for line, row in file:
+        try:
+            fields: dict[str, Any] = {"player": row.get(player, "")}
+            numbers = {"rating": rating, "uncertainty": "uncertainty", "mu": "mu", "sigma": "sigma"}
+            for field, name in numbers.items():
+                if text := value(row, name):
+                    fields[field] = file.spelling.number(text)
+            if text := value(row, games):
+                fields["games"] = file.spelling.integer(text)
+            if text := value(row, born):
+                fields["birth_date"] = birth_date(text, file.spelling)
+            fields["ladder"] = row.get("ladder", DEFAULT)
+            yield line, cast(Rating, parse_record(fields, "rating"))
+        except RecordError as error:
+            file.reject(line, error)
+
+
+def birth_date(text: str, spelling: Spelling) -> date:
+    born = moment(f"{text}-01-01" if re.fullmatch(r"\d{4}", text) else text, spelling).date()
+    if born > date.today():
+        raise RecordError(f"the date of birth {text!r} reads as {born}; write the year in full")
+    return born
