@@ -151,7 +151,7 @@ def minutes_until_normal(seeds: Iterable[int], history_sec: int) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--players", type=int, default=400, help="for each figure")
+    parser.add_argument("--players", type=int, default=300, help="for each figure")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     seeds = range(options.seed * 1_000_000, options.seed * 1_000_000 + options.players)

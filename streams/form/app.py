@@ -4,12 +4,11 @@ import asyncio
 import logging
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from threading import Event
 from typing import Any
 
 import faust
-from aiokafka.errors import KafkaError as ClientError
 from confluent_kafka import KafkaException
 from faust.app.base import BootStrategy
 from faust.types import TP
@@ -101,8 +100,11 @@ class FormApp(faust.App):
         if not failure:
             self._pause()
         self._generation = None
-        with suppress(ClientError):
+        try:
             await self.stop()
+        except Exception as error:
+            # After a crash, Faust trips over its own closed parts. The first cause is the news.
+            log.debug("Faust did not stop cleanly", exc_info=error)
         if failure := failure or self._failure:
             raise failure
 
@@ -202,7 +204,7 @@ class FormApp(faust.App):
             beacon=self.beacon,
             loop=self.loop,
         )
-        consumer.settle = self._settle
+        consumer.settle, consumer.read_from = self._settle, self._work.read_from
         return consumer
 
     def _create_directories(self) -> None:

@@ -5,11 +5,12 @@ that a fetch brought from a partition. Offsets are then ours to commit, which al
 for outputs first; Faust would commit past a write that failed.
 """
 
+import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from typing import Any
 
 from faust.transport.drivers import aiokafka
-from faust.types import TP, Message
+from faust.types import TP, ConsumerMessage, Message
 from mode.threads import WorkerThread
 
 
@@ -22,11 +23,32 @@ class _DaemonThread(WorkerThread):
 class BatchConsumer(aiokafka.Consumer):
     # Makes outputs durable, and returns the offsets that may then be committed.
     settle: Callable[[], Mapping[TP, int]]
+    # Reads on from these offsets with another client.
+    read_from: Callable[[Mapping[int, int | None]], Mapping[int, list[Any]]]
 
     async def getmany(self, timeout: float) -> AsyncIterator[tuple[TP, Message]]:
         # A short wait, because a rebalance and a stop both have to sit it out.
         async for tp, message in super().getmany(timeout=0.2):
             yield tp, message
+
+    async def _getmany(self, active_partitions: set[TP] | None, timeout: float) -> Any:
+        try:
+            return await super()._getmany(active_partitions, timeout)
+        except UnicodeDecodeError:
+            return await self._read_past_bad_header(set(active_partitions or ()))
+
+    async def _read_past_bad_header(self, tps: set[TP]) -> dict[TP, list[Any]]:
+        """aiokafka drops a whole fetch, time after time, over a header name that is not UTF-8."""
+        rebalances = self.app.rebalancing_count
+        starts = {tp.partition: self._read_offset[tp] for tp in tps}
+        read = await asyncio.to_thread(self.read_from, starts)
+        if self.app.rebalancing or self.app.rebalancing_count != rebalances:
+            return {}
+        records = {tp: read[tp.partition] for tp in tps if read.get(tp.partition)}
+        await self.seek_wait({tp: fetched[-1].offset + 1 for tp, fetched in records.items()})
+        # Faust drops an event from before its last seek.
+        self._read_offset.update({tp: starts[tp.partition] for tp in records})
+        return records
 
     def _new_consumer_thread(self) -> aiokafka.AIOKafkaConsumerThread:
         # Faust's own would keep the process from ending for as long as Kafka is out of reach.
@@ -34,10 +56,21 @@ class BatchConsumer(aiokafka.Consumer):
             self, loop=self.loop, beacon=self.beacon, Worker=_DaemonThread
         )
 
-    def _to_message(self, tp: TP, record: Any) -> Any:
-        message = super()._to_message(tp, record[-1])
-        message.key, message.value, message.headers = None, record, None
-        return message
+    def _to_message(self, tp: TP, record: Any) -> ConsumerMessage:
+        return ConsumerMessage(
+            tp.topic,
+            tp.partition,
+            record[-1].offset,
+            timestamp=0.0,
+            timestamp_type=0,
+            headers=None,
+            key=None,
+            value=record,
+            checksum=None,
+            serialized_value_size=0,
+            tp=tp,
+            generation_id=self.app.consumer_generation_id,
+        )
 
     async def force_commit(self, topics: Any = None, start_new_transaction: bool = True) -> bool:
         offsets = self.settle()

@@ -6,12 +6,12 @@ the partition goes.
 
 import logging
 import time
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
-from typing import Protocol, cast
+from typing import NamedTuple, cast
 
-from confluent_kafka import OFFSET_BEGINNING, KafkaError, KafkaException
+from confluent_kafka import KafkaError, KafkaException, Message
 
 from evenmatch.schemas.errors import RecordError, StateError
 from evenmatch.schemas.records import Form, Sample
@@ -19,7 +19,7 @@ from evenmatch.schemas.settings import Settings
 from evenmatch.skill.form.strangers import StrangeSignals
 from evenmatch.skill.form.tracker import FormTracker
 from evenmatch.streams.codec import Codec
-from evenmatch.streams.dead_letters import Headers, Origin, dead_letter
+from evenmatch.streams.dead_letters import Headers, Origin, dead_letter, headers_of
 from evenmatch.streams.form.outbox import Outbox
 from evenmatch.streams.loop.cluster import Cluster
 from evenmatch.streams.loop.reader import Reader
@@ -31,7 +31,9 @@ _LOAD_PATIENCE_SEC = 30.0
 _RECORDS_PER_READ = 10_000
 
 
-class Incoming(Protocol):
+class Incoming(NamedTuple):
+    """What we use of a record. aiokafka's own records have these fields too."""
+
     offset: int
     timestamp: int
     key: bytes | None
@@ -73,26 +75,24 @@ class Partitions:
 
     def load(self, numbers: Collection[int], wanted: Callable[[], bool]) -> dict[int, Partition]:
         """Read stored players, for as long as they are `wanted`. Safe in another thread."""
-        topic, group = self._topics.form_changelog, f"{self._settings.kafka.prefix}form"
         loaded = {n: Partition(FormTracker(self._settings.form, journal=True)) for n in numbers}
-        ends = {n: end for n, end in self._cluster.offsets(topic, numbers, "stable").items() if end}
-        with closing(Reader(self._cluster, topic, group)) as reader:
-            for number in ends:
-                reader.start(number, OFFSET_BEGINNING)
-            deadline = time.monotonic() + _LOAD_PATIENCE_SEC
-            while ends and wanted():
-                for number, fetched in reader.read(_RECORDS_PER_READ, 0.1).items():
-                    if fetched.error is not None:
-                        raise KafkaException(fetched.error)
-                    for message in fetched.messages:
-                        name = (message.key() or b"").decode(errors="replace")
-                        loaded[number].tracker.restore(name, message.value())
-                    if number in ends and fetched.position >= ends[number]:
-                        del ends[number]
-                    deadline = time.monotonic() + _LOAD_PATIENCE_SEC
-                if time.monotonic() > deadline:
-                    raise KafkaException(KafkaError(KafkaError._TIMED_OUT))
+        for number, messages in self._read(self._topics.form_changelog, dict.fromkeys(numbers)):
+            if not wanted():
+                break
+            for message in messages:
+                name = (message.key() or b"").decode(errors="replace")
+                loaded[number].tracker.restore(name, message.value())
         return loaded
+
+    def read_from(self, starts: Mapping[int, int | None]) -> dict[int, list[Incoming]]:
+        """Some of each partition's telemetry, read without Faust. Safe in another thread."""
+        read: dict[int, list[Incoming]] = {number: [] for number in starts}
+        for number, messages in self._read(self._topics.telemetry, starts, _RECORDS_PER_READ):
+            read[number] += [
+                Incoming(m.offset() or 0, m.timestamp()[1], m.key(), m.value(), headers_of(m))
+                for m in messages
+            ]
+        return read
 
     def take(self, number: int, records: Iterable[Incoming]) -> None:
         """Raises SchemaUnavailableError; the same records may then be given again."""
@@ -133,6 +133,31 @@ class Partitions:
     def close(self) -> None:
         self._outbox.close()
         self._codec.close()
+
+    def _read(
+        self, topic: str, starts: Mapping[int, int | None], most: int | None = None
+    ) -> Iterator[tuple[int, list[Message]]]:
+        """From these offsets, or the first, to the present end or `most` offsets on."""
+        firsts = self._cluster.offsets(topic, starts, "first")
+        ends = {}
+        with closing(Reader(self._cluster, topic, f"{self._settings.kafka.prefix}form")) as reader:
+            for number, end in self._cluster.offsets(topic, starts, "stable").items():
+                start = max(starts[number] or 0, firsts[number])
+                if start < end:
+                    ends[number] = min(end, start + most) if most else end
+                    reader.start(number, start)
+            deadline = time.monotonic() + _LOAD_PATIENCE_SEC
+            while ends:
+                if time.monotonic() > deadline:
+                    raise KafkaException(KafkaError(KafkaError._TIMED_OUT))
+                for number, fetched in reader.read(_RECORDS_PER_READ, 0.1).items():
+                    if fetched.error is not None:
+                        raise KafkaException(fetched.error)
+                    yield number, fetched.messages
+                    deadline = time.monotonic() + _LOAD_PATIENCE_SEC
+                    if fetched.position >= ends[number]:
+                        reader.stop(number)
+                        del ends[number]
 
     def _take_one(self, number: int, tracker: FormTracker, record: Incoming, now: float) -> None:
         samples = cast(list[Sample], self._codec.read(self._topics.telemetry, record.value))

@@ -1,5 +1,6 @@
 """The form service on a real Kafka."""
 
+import asyncio
 import logging
 import os
 import time
@@ -9,6 +10,8 @@ from threading import Event, Thread
 
 import msgspec
 import pytest
+from aiokafka import AIOKafkaProducer
+from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
 from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
 
 from bench.form import Scenario, SimulatedPlayer, forms_of
@@ -110,8 +113,8 @@ def changes(forms):
 def test_a_restart_in_mid_streak_changes_nothing(kafka_settings, tmp_path, monkeypatch, caplog):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("BROKER_URL", "amqp://127.0.0.1:1")
-    samples = streaks(6)
-    cut = 6 * (HISTORY_SEC + 20) // 2
+    samples = streaks(8)
+    cut = 8 * (HISTORY_SEC + 20) // 2
     for part in (samples[:cut], samples[cut:]):
         send(kafka_settings, part)
         with running(kafka_settings) as service:
@@ -159,6 +162,33 @@ def test_records_from_other_clients_and_unreadable_ones(kafka_settings):
     assert "form.max_ahead_sec" in causes[tomorrow]["message"]
     assert "`at`" in causes[bad[1]]["message"] and causes[bad[1]]["service"] == "form"
     assert ("trace", b"1") in next(each for each in letters if each.value() == bad[0]).headers()
+
+
+class NotUtf8(str):
+    def encode(self, *_):
+        return b"\xff"
+
+
+async def send_with_bad_header(settings, sample):
+    topic, key, value = Codec(settings.kafka).encode(sample)
+    async with AIOKafkaProducer(bootstrap_servers=settings.kafka.brokers) as producer:
+        await producer.send_and_wait(topic, value, key, headers=[(NotUtf8("x"), b"1")])
+
+
+def test_a_header_that_faust_cannot_read_holds_nothing_up(kafka_settings, monkeypatch):
+    # Only aiokafka's pure Python writer can be made to send such a header.
+    for module in ("producer", "message_accumulator"):
+        writer = f"aiokafka.producer.{module}.DefaultRecordBatchBuilder"
+        monkeypatch.setattr(writer, _DefaultRecordBatchBuilderPy)
+    samples = streaks(8)
+    with running(kafka_settings) as service:
+        for start in range(0, len(samples), 800):
+            send(kafka_settings, samples[start : start + 400])
+            asyncio.run(send_with_bad_header(kafka_settings, samples[start + 400]))
+            send(kafka_settings, samples[start + 401 : start + 800])
+        wait_until(lambda: service.stats.samples >= len(samples))
+    assert service.stats.samples == len(samples)
+    assert_as_if_undisturbed(kafka_settings, samples)
 
 
 def test_baselines_from_a_later_release_stop_the_service(kafka_settings):
