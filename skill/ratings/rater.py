@@ -2,8 +2,11 @@
 
 from collections.abc import Mapping
 
+import msgspec
+
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.ladder_settings import LadderSettings, ModelName
+from evenmatch.schemas.parsing import parse_record
 from evenmatch.schemas.records import Rating, Result, Season
 from evenmatch.schemas.settings import Settings
 from evenmatch.skill.ratings import state
@@ -50,7 +53,7 @@ class Rater:
                 _check_import(record)
                 ratings = ladder.overwrite(record, now)
             else:
-                record.season.encode()
+                _check_season(record)
                 ratings = ladder.announce(SEASON_BATCH, now) if ladder.start_season(record) else []
         except UnicodeEncodeError as error:  # it could be neither stored nor published
             raise RecordError(f"the id {error.object!r} is not valid Unicode") from None
@@ -122,6 +125,13 @@ class Rater:
 
 def _check_import(rating: Rating) -> None:
     rating.player.encode()
+    # A record built in Python has had no check of its bounds, and a NaN would spread.
+    parse_record(msgspec.to_builtins(rating))
     for field, value in (("uncertainty", rating.uncertainty), ("sigma", rating.sigma)):
         if value is not None and value < 0:
             raise RecordError(f"invalid rating: `{field}` is {value}, and cannot be negative")
+
+
+def _check_season(season: Season) -> None:
+    season.season.encode()
+    parse_record(msgspec.to_builtins(season))

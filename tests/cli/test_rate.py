@@ -1,0 +1,118 @@
+import json
+import os
+import pty
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from evenmatch.cli.files import FileError
+from evenmatch.cli.rate import command
+
+DUEL = {"match_id": "m", "teams": [{"players": ["a"], "rank": 1}, {"players": ["b"], "rank": 2}]}
+WIN, LOSS, DRAW = {"a": 10, "b": -10}, {"a": -10, "b": 10}, {"a": 0, "b": 0}
+TEAM_WIN = {"a": 10, "c": 10, "b": -10}
+
+
+@pytest.fixture
+def rate(tmp_path):
+    def run(text, *options, model="elo"):
+        path = tmp_path / "input"
+        path.write_text(text if isinstance(text, str) else "\n".join(map(json.dumps, text)))
+        app = typer.Typer()
+        app.command()(command)
+        done = CliRunner().invoke(
+            app, [str(path), "--model", model, *options], catch_exceptions=False
+        )
+        return [json.loads(line) for line in done.stdout.splitlines()], done
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("table", "changes"),
+    [
+        ("White,Black,Result\na,b,1-0", WIN),
+        ("White;Black;Result\na;b;½–½", DRAW),
+        ("white,black,result\na,b,1/2-1/2", DRAW),
+        ("white,black,result\na,b,0", LOSS),
+        ("white,black,result\na,b,Black wins", LOSS),
+        ("white,black,result\na,b,+/-\na,b,0-0\na,BYE,1-0\na,b,*", {}),
+        ("white_id,black_id,winner\na,b,white", WIN),
+        ("winner,loser\nb,a", LOSS),
+        ("winner,loser,draw\nb,a,yes", DRAW),
+        ("winner_name,loser_name,score\na,b,6-4 3-6 7-5", WIN),
+        ("Player 1,Player 2,Winner\na,b,b", LOSS),
+        ("player_a,player_b,score_a,score_b\na,b,10,9", WIN),
+        ("home_team,away_team,home_score,away_score\na,b,0,0", DRAW),
+        ("home,away,result\na,b,H", WIN),
+        ("player,opponent,result\na,b,L", LOSS),
+        ("team1,team2,winner\na; c,b,1", TEAM_WIN),
+        ("match_id,player,team,rank\nm,a,x,1\nm,b,y,2\nm,c,x,1", TEAM_WIN),
+        ("match_id,player,team,score\nm,a,x,3\nm,b,y,4\nm,c,x,2", TEAM_WIN),
+        ("match_id,player,team,score\nm,a,x,3\nm,b,y,4\nm,c,x,3", {"a": -10, "c": -10, "b": 10}),
+        ("match_id,players,rank\nm,a|c,1\nm,b,2", TEAM_WIN),
+        ("match_id,player,team,won,left\nm,a,x,1,\nm,c,x,1,yes\nm,b,y,0,", TEAM_WIN | {"c": -10}),
+        ("race,driver,position\nr,a,1st\n,c,2\n,b,DNF", WIN | {"c": 0}),
+    ],
+)
+def test_csv_layouts(rate, table, changes):
+    ratings, done = rate(table)
+    assert (done.exit_code, {r["player"]: r["change"] for r in ratings}) == (0, changes)
+
+
+def test_a_table_is_rated_in_date_order(rate):
+    ratings, _ = rate("id,date,winner,loser\nz,13/02/2024,a,b\ny,13/02/2024,a,b\nx,01/02/2024,a,b")
+    assert [r["match_id"] for r in ratings[::2]] == ["x", "y", "z"]
+
+
+def test_a_matchs_rows_need_not_be_together(rate):
+    ratings, _ = rate("match_id,player,rank\nx,a,1\ny,a,2\nx,b,2\ny,b,1")
+    assert [(r["match_id"], r["change"] > 0) for r in ratings[::2]] == [("x", True), ("y", False)]
+
+
+@pytest.mark.parametrize("bad", ["x,c,soon", "x,c,3,extra", "x,,3"])
+def test_one_bad_row_rejects_its_whole_match(rate, bad):
+    ratings, done = rate(f"match_id,player,rank\nx,a,1\n{bad}\nx,b,2\ny,a,1\ny,b,2")
+    assert done.exit_code == 1 and "line 3" in done.stderr
+    assert {r["match_id"] for r in ratings} == {"y"}
+
+
+def test_a_table_that_names_no_winner_cannot_be_rated(rate):
+    with pytest.raises(FileError, match="who won"):
+        rate("white,black\na,b")
+
+
+def test_ratings_are_imported_first_and_standings_come_last(rate, tmp_path):
+    (start := tmp_path / "start.csv").write_text("Name,Elo,Games,Born\na,1700,50,2010\nb,1500,50,")
+    games = "date,white,black,result\n2024-05-01,a,b,1-0"
+    ratings, _ = rate(games, "--ratings", str(start), "--standings", model="fide")
+    assert [(r["player"], r["rating"]) for r in ratings] == [("a", 1709.6), ("b", 1495.2)]
+
+
+def test_bad_lines_are_named_and_the_rest_rated(rate):
+    season = {"type": "season", "season": "s"}
+    ratings, done = rate([{"match_id": "bad"}, DUEL | {"ended_at": "1 May 2024"}, DUEL, season])
+    assert done.exit_code == 1 and "line 1" in done.stderr and "1 record was" in done.stderr
+    assert [r["rating"] for r in ratings] == [1510, 1490, 1505, 1495]
+
+
+def test_a_prediction_comes_before_its_update(rate):
+    (first, second), _ = rate([DUEL, DUEL, DUEL | {"match_id": "n"}], "--predictions")
+    assert first == {"match_id": "m", "above": [[0.5, 0.5], [0.5, 0.5]]}
+    assert second["above"][0][1] == pytest.approx(1 / (1 + 10 ** (-20 / 400)))
+
+
+def test_progress_shows_on_a_terminal():
+    screen, terminal = pty.openpty()
+    arguments = [Path(sys.executable).with_name("evenmatch"), "rate", "-"]
+    done = subprocess.run(
+        arguments, input=json.dumps(DUEL).encode(), stdout=subprocess.PIPE, stderr=terminal
+    )
+    os.close(terminal)
+    with open(screen, "rb", buffering=0) as shown:
+        assert b"100%" in shown.read(65536)
+    assert [json.loads(line)["player"] for line in done.stdout.splitlines()] == ["a", "b"]
