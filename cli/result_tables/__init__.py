@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from evenmatch.cli.files import FileError, warn
 from evenmatch.cli.result_tables import cells, match_rows, player_rows
 from evenmatch.cli.result_tables.cells import Numbered, ResultFile
+from evenmatch.schemas.records import Result
 
+MAX_NAME_WARNINGS = 10
 COLUMNS = frozenset(cells.COLUMNS | match_rows.COLUMNS | player_rows.COLUMNS)
 
 __all__ = ["COLUMNS", "ResultFile", "read_table"]
@@ -27,6 +29,7 @@ def read_table(file: ResultFile) -> Iterator[Numbered]:
             "`player1,player2,score1,score2`, `match_id,player,team,rank` or `player,rating`"
         )
     results = list(found)
+    _warn_of_near_names(file, results)
     dated = [(result.ended_at, i) for i, (_, result) in enumerate(results) if result.ended_at]
     if dated != sorted(dated):
         if len(dated) < len(results):
@@ -38,3 +41,12 @@ def read_table(file: ResultFile) -> Iterator[Numbered]:
             in_order = reversed(dated) if newest_first else sorted(dated)
             results = [results[i] for _, i in in_order]
     return iter(results)
+
+
+def _warn_of_near_names(file: ResultFile, results: list[tuple[int, Result]]) -> None:
+    """Ids are exact, but a table that is typed by hand may spell one player two ways."""
+    names = dict.fromkeys(name for _, r in results for team in r.teams for name in team.players)
+    first: dict[str, str] = {}
+    pairs = [(first.setdefault(cells.folded(name), name), name) for name in names]
+    for one, other in [(a, b) for a, b in pairs if a != b][:MAX_NAME_WARNINGS]:
+        warn(f"{file.name}: {one!r} and {other!r} are spelt differently, so they are two players")

@@ -1,6 +1,7 @@
 """The columns and values that every layout shares. Of a column's names, the first found counts."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Iterator
 from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
@@ -69,6 +70,11 @@ def value(row: Row, name: str) -> str | None:
     """A cell that is not an id: `N/A` is no value, though it may be someone's name."""
     text = row.get(name)
     return None if text is None or Spelling.is_missing(text) else text
+
+
+def folded(text: str) -> str:
+    """Equal for two ways of typing one word."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
 
 
 def flag(row: Row, name: str) -> bool:

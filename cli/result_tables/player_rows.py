@@ -75,7 +75,7 @@ class _Reader:
             names = [row[self.player]]
             if self.player == "players":
                 names = cells.BETWEEN_PLAYERS.split(names[0])
-            team = row.get(self.team, self.line)
+            team = cells.folded(row[self.team]) if self.team in row else self.line
             players[team] += names
             merits[team].append(self._merit(row))
             if self.outcome not in _OWN_POINTS and merits[team][-1] != merits[team][0]:

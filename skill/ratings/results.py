@@ -11,6 +11,8 @@ from evenmatch.skill.ratings.model import Model, Skill, Teams
 
 # Each team with a leaver costs one more pass of the model; past this many they share passes.
 MAX_LEAVER_PASSES = 8
+# A pass costs the square of the number of teams, so matches with more than this get two.
+MANY_TEAMS = 200
 _VOID = -1
 
 
@@ -73,8 +75,9 @@ def rate_with_leavers(model: Model, result: Result, teams: Teams, at: float) -> 
     deserted = sorted({i for i, has_left in seats if has_left})
 
     penalties: dict[int, Skill] = {}
-    for start in range(min(len(deserted), MAX_LEAVER_PASSES)):
-        sunk = set(deserted[start::MAX_LEAVER_PASSES])
+    passes = MAX_LEAVER_PASSES if len(teams) <= MANY_TEAMS else 2
+    for start in range(min(len(deserted), passes)):
+        sunk = set(deserted[start::passes])
         skills = model.rate(teams, _sink(ranks, sunk), at)
         for seat, (i, has_left) in enumerate(seats):
             if has_left and i in sunk:

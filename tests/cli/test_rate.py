@@ -51,7 +51,7 @@ def rate(tmp_path):
         ("home,away,result\na,b,H", WIN),
         ("player,opponent,result\na,b,L", LOSS),
         ("team1,team2,winner\na; c,b,1", TEAM_WIN),
-        ("match_id,player,team,rank\nm,a,x,1\nm,b,y,2\nm,c,x,1", TEAM_WIN),
+        ("match_id,player,team,rank\nm,a,x,1\nm,b,y,2\nm,c,X,1", TEAM_WIN),
         ("match_id,player,team,score\nm,a,x,3\nm,b,y,4\nm,c,x,2", TEAM_WIN),
         ("match_id,player,team,score\nm,a,x,3\nm,b,y,4\nm,c,x,3", {"a": -10, "c": -10, "b": 10}),
         ("match_id,players,rank\nm,a|c,1\nm,b,2", TEAM_WIN),
@@ -79,6 +79,16 @@ def test_one_bad_row_rejects_its_whole_match(rate, bad):
     ratings, done = rate(f"match_id,player,rank\nx,a,1\n{bad}\nx,b,2\ny,a,1\ny,b,2")
     assert done.exit_code == 1 and "line 3" in done.stderr
     assert {r["match_id"] for r in ratings} == {"y"}
+
+
+def test_names_that_differ_only_in_case_are_pointed_out(rate):
+    ratings, done = rate("winner,loser\nBo,a\nbo,a")
+    assert {r["player"] for r in ratings} == {"Bo", "bo", "a"} and "'Bo' and 'bo'" in done.stderr
+
+
+def test_ranks_may_be_written_as_a_data_frame_would(rate):
+    teams = [{"players": ["a"], "rank": 1.0}, {"players": ["b"], "rank": "2"}]
+    assert {r["player"]: r["change"] for r in rate([DUEL | {"teams": teams}])[0]} == WIN
 
 
 def test_a_table_that_names_no_winner_cannot_be_rated(rate):
