@@ -1,31 +1,44 @@
 """`evenmatch send`: a file's records to their topics."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from evenmatch.cli.options import BrokersOption, ConfigOption, FileArgument, load_settings
+from evenmatch.cli.options import (
+    BrokersOption,
+    ConfigOption,
+    DateOrderOption,
+    DecimalOption,
+    FileArgument,
+    load_settings,
+)
+from evenmatch.schemas.errors import EvenmatchError, RecordError
 
 if TYPE_CHECKING:
+    from evenmatch.cli.result_tables import ResultFile
     from evenmatch.schemas.kafka_settings import KafkaSettings
     from evenmatch.streams.codec import Encoded
 
 
-def command(file: FileArgument, config: ConfigOption = None, brokers: BrokersOption = None) -> None:
-    """Produce each record in FILE (JSON Lines) to its topic, creating topics that are missing.
+def command(
+    file: FileArgument,
+    config: ConfigOption = None,
+    brokers: BrokersOption = None,
+    date_order: DateOrderOption = None,
+    decimal: DecimalOption = None,
+) -> None:
+    """Produce each record in FILE to its topic, creating topics that are missing.
 
-    A record with no `type` is a ticket, and a `rating` is an import. An invalid record is named by
-    its line and the rest are sent; an invalid ticket is also sent, to get its `rejected` status.
+    FILE holds JSON Lines, or CSV of ratings to import (player,rating). A record with no `type` is
+    a ticket, and a `rating` is an import. An invalid record is named by its line and the rest are
+    sent; an invalid ticket is sent too, so that it gets its `rejected` status.
     """
-    from evenmatch.cli.files import RecordFile, warn
-    from evenmatch.schemas.errors import EvenmatchError, RecordError
-    from evenmatch.schemas.parsing import parse_record
-    from evenmatch.streams.codec import Codec
+    from evenmatch.cli.files import warn
+    from evenmatch.cli.result_tables import COLUMNS, ResultFile
     from evenmatch.streams.sender import Sender
 
     settings = load_settings(config, brokers)
-    codec = Codec(settings.kafka, settings.limits)
     failures: list[tuple[int, EvenmatchError]] = []
     sent = 0
 
@@ -34,30 +47,54 @@ def command(file: FileArgument, config: ConfigOption = None, brokers: BrokersOpt
         if error is None:
             sent += 1
         elif isinstance(error, RecordError):
-            records.reject(line, error)
+            source.reject(line, error)
         else:
             failures.append((line, error))
 
-    with RecordFile(file, settings.limits) as records, closing(Sender(settings.kafka)) as sender:
-        for line, fields in records:
-            try:
-                encoded = codec.encode_input(parse_record(fields, "ticket"))
-            except RecordError as error:
-                if (unchecked := _as_unchecked_ticket(settings.kafka, fields)) is None:
-                    records.reject(line, error)
-                    continue
-                records.reject(line, f"{error}; the matcher will reject it")
-                encoded = unchecked
+    source = ResultFile(
+        file, settings.limits, columns=COLUMNS, date_order=date_order, decimal=decimal
+    )
+    with source, closing(Sender(settings.kafka)) as sender:
+        for line, encoded in _encoded(source, settings.kafka):
             sender.send(encoded, partial(settle, line))
             if failures:
                 break
     if failures:
         line, cause = min(failures, key=lambda failure: failure[0])
         raise EvenmatchError(
-            f"{records.name}: line {line}: {cause}. Lines from there on may not have been sent"
+            f"{source.name}: line {line}: {cause}. Lines from there on may not have been sent"
         )
     warn(f"sent {sent:,} record{'' if sent == 1 else 's'}")
-    records.finish()
+    source.finish()
+
+
+def _encoded(source: "ResultFile", kafka: "KafkaSettings") -> "Iterator[tuple[int, Encoded]]":
+    from evenmatch.cli.rate_run import _with_dates_read
+    from evenmatch.cli.result_tables import read_table
+    from evenmatch.schemas.parsing import parse_record
+    from evenmatch.schemas.records import Rating
+    from evenmatch.streams.codec import Codec
+
+    encode = Codec(kafka).encode_input
+    if source.header:
+        for line, record in read_table(source):
+            # A table may lack match ids, and its row numbers would repeat another table's.
+            if not isinstance(record, Rating):
+                raise EvenmatchError(f"{source.name} holds results: send those as JSON Lines")
+            yield line, encode(record)
+        return
+    for line, fields in source:
+        try:
+            try:
+                record = parse_record(fields, "ticket")
+            except RecordError:
+                record = parse_record(_with_dates_read(fields, source), "ticket")
+            yield line, encode(record)
+        except RecordError as error:
+            unchecked = _as_unchecked_ticket(kafka, fields)
+            source.reject(line, f"{error}; the matcher will reject it" if unchecked else error)
+            if unchecked:
+                yield line, unchecked
 
 
 def _as_unchecked_ticket(kafka: "KafkaSettings", fields: Mapping[str, Any]) -> "Encoded | None":

@@ -67,6 +67,17 @@ def test_bad_lines_are_named_and_a_bad_ticket_still_reaches_the_matcher(options)
     assert first == {"type": "ticket", **misspelt} and second["ticket_id"] == "t1"
 
 
+def test_ratings_are_imported_from_a_spreadsheet_but_results_are_not(options):
+    table = ["\ufeffPlayer;Rating;Birth date\r", "ann;1812,5;31.05.2014\r"]
+    assert run("send", "-", *options, lines=table).returncode == 0
+    spelt = {"type": "rating", "player": "ann", "rating": 1812.5, "birth_date": "31 May 2014"}
+    assert run("send", "-", *options, lines=[spelt]).returncode == 0
+    refused = run("send", "-", *options, lines=["winner,loser", "ann,bob"])
+    assert refused.returncode == 2 and "JSON Lines" in refused.stderr
+    imports = [(each["rating"], each["birth_date"]) for each in tail("results", options)]
+    assert imports == [(1812.5, "2014-05-31")] * 2
+
+
 def test_tail_shows_dead_letters_and_hides_aborted_records(kafka_settings, options):
     kafka = kafka_settings.kafka
     ensure_topics(kafka)
