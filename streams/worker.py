@@ -73,6 +73,7 @@ class Worker:
             stats = service.stats
             families: list[Metric] = [
                 CounterMetricFamily("evenmatch_dead_letters", "Dead letters.", stats.dead_letters),
+                CounterMetricFamily("evenmatch_forwarded", "Records moved.", stats.forwarded),
                 CounterMetricFamily("evenmatch_samples", "Samples read.", stats.samples),
                 CounterMetricFamily("evenmatch_late_samples", "Samples too late.", stats.late),
                 CounterMetricFamily("evenmatch_forms", "Forms published.", stats.forms),

@@ -36,6 +36,7 @@ LEAST_WAIT_SEC = 0.005
 # A longer gap between turns counts as an outage: what arrived in it is read before any sweep.
 STALL_SEC = 2.0
 MAX_BACKOFF_SEC = 2.0
+QUIET_FAILURES = 5
 GAUGE_INTERVAL_SEC = 0.5
 
 
@@ -69,14 +70,15 @@ class Loop:
             self.close()
 
     def turn(self) -> None:
-        self.turned_at = self._cluster.monotonic()
+        self.turned_at, working = self._cluster.monotonic(), False
         try:
             if self._service.follow([each.core for each in self.partitions.values()]):
                 self._follow_group()
                 self._restore()
+                working = True
                 self._work()
         except (KafkaException, SchemaUnavailableError) as failure:
-            self._back_off(failure)
+            self._back_off(failure, working)
         self._report()
 
     def close(self) -> None:
@@ -166,12 +168,16 @@ class Loop:
         self._restorer.cancel(number)
         self._input.stop(number)
 
-    def _back_off(self, failure: Exception) -> None:
+    def _back_off(self, failure: Exception, aborted: bool) -> None:
         cause = str(failure)
         if isinstance(failure, KafkaException):
             refuse_if_denied(failure.args[0])
             cause = f"{failure.args[0].str()} ({failure.args[0].name()})"
-        log.warning("going back to the last commit", extra={"cause": cause})
+        if aborted:
+            log.warning("going back to the last commit", extra={"cause": cause})
+        else:  # Topics that were just created take a moment to find their leaders.
+            level = logging.WARNING if self._failures >= QUIET_FAILURES else logging.INFO
+            log.log(level, "waiting for Kafka", extra={"cause": cause})
         self._cluster.sleep(min(0.05 * 2 ** min(self._failures, 10), MAX_BACKOFF_SEC))
         self._failures += 1
 
