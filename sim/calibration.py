@@ -1,26 +1,26 @@
 """What `form_delta` should be, from how form at the start of a match predicted its outcome.
 
-One team beats another with the Elo chance of `rating difference + D x lean difference`, both
-differences being between team means and a player's lean being hot minus cold, as the matcher would
-have read it. D is fitted by maximum likelihood. Its interval is the sandwich estimate with each
-match as one observation, so it holds for a match of many teams too.
+One team beats another as often as the ladder's model expects from a lead of `rating difference +
+D x lean difference`, both being between team means, and a player's lean being hot minus cold as
+the matcher would have read it. D is fitted by maximum likelihood. Its interval is the sandwich
+estimate with each match as one observation, so it holds for a match of many teams too.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache, partial
 from math import ceil, log
 
 import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from evenmatch.matcher.split.odds import TENFOLD_POINTS
-from evenmatch.schemas.records import Form, Rating, Result
+from evenmatch.schemas.records import Form, Rating, Result, ResultTeam
 from evenmatch.schemas.settings import Settings
 from evenmatch.skill.ratings.rater import Rater
 from evenmatch.skill.ratings.results import ended_at
 from evenmatch.skill.table import NEW_PLAYER_RATING, SkillTable
 
-LOG_ODDS_PER_POINT = log(10) / TENFOLD_POINTS
+PROBE_POINTS = 50.0
 Z_95 = 1.959964
 TAIL_SHARE = 0.1
 # Each team is compared with this many others, so a battle royale costs no more than a few duels.
@@ -123,13 +123,27 @@ def calibrate(
     return Calibration(len(played), overall, by_rating + by_side, *_advise(overall, len(played)))
 
 
+def _log_odds_per_point(settings: Settings, ladder: str, team_size: int) -> float:
+    """What a lead in team mean is worth on this ladder. Some models add a team's players up."""
+    rater = Rater(settings)
+    teams = [[f"{side} {seat}" for seat in range(team_size)] for side in ("ahead", "behind")]
+    for team, lead in zip(teams, (PROBE_POINTS, 0)):
+        for name in team:
+            settled = Rating(name, NEW_PLAYER_RATING + lead, ladder, PROBE_POINTS, games=100)
+            rater.apply(settled, 0.0)
+    match = Result("probe", tuple(ResultTeam(tuple(team), 1) for team in teams), ladder=ladder)
+    chance = min(rater.predict(match)[0][1], 1 - 1e-9)
+    return log(chance / (1 - chance)) / PROBE_POINTS
+
+
 class _Pairs:
     """The matches as comparisons of two teams, and their players as columns."""
 
     def __init__(self, settings: Settings, played: list[Played], forms: Iterable[Form]) -> None:
         table, ahead = SkillTable(settings.form), sorted(forms, key=lambda f: f.at, reverse=True)
         players: list[tuple[float, float, float]] = []
-        pairs: list[tuple[float, float, float, float]] = []
+        pairs: list[tuple[float, ...]] = []
+        worth = cache(partial(_log_odds_per_point, settings))
         team_count = 0
         for number, match in enumerate(played):
             while ahead and ahead[-1].at <= match.started:
@@ -142,10 +156,11 @@ class _Pairs:
                 players += [(own, rating, lean) for rating, lean in zip(ratings, leans)]
                 for step, (rival, _) in enumerate(teams[place + 1 :][:RIVALS_PER_TEAM], 1):
                     score = 0.5 if team.rank == rival.rank else float(team.rank < rival.rank)
-                    pairs.append((number, own, own + step, score))
+                    size = (len(team.players) + len(rival.players)) // 2
+                    pairs.append((number, own, own + step, score, worth(match.result.ladder, size)))
             team_count += len(teams)
         team, self.rating, self.lean = np.array(players).reshape(-1, 3).T
-        match_of, one, other, self._score = np.array(pairs).reshape(-1, 4).T
+        match_of, one, other, self._score, self._worth = np.array(pairs).reshape(-1, 5).T
         self._team, self._match = team.astype(int), match_of.astype(int)
         self._one, self._other = one.astype(int), other.astype(int)
         self._total = len(played)
@@ -173,9 +188,9 @@ class _Pairs:
     def _solve(self, design: Floats) -> tuple[list[float], list[float]]:
         """Estimates and margins, by Newton's method; none if the outcomes fix no finite value."""
         lead, points = self._difference(self.rating), np.zeros(design.shape[1])
-        slopes = LOG_ODDS_PER_POINT * design
+        slopes = self._worth[:, None] * design
         for _ in range(MOST_NEWTON_STEPS):
-            chance = (1 + np.tanh((LOG_ODDS_PER_POINT * lead + slopes @ points) / 2)) / 2
+            chance = (1 + np.tanh((self._worth * lead + slopes @ points) / 2)) / 2
             scores = slopes * (self._score - chance)[:, None]
             information = slopes.T @ (slopes * (chance * (1 - chance))[:, None])
             if np.linalg.matrix_rank(information) < len(points):

@@ -18,9 +18,9 @@ Weight = Annotated[float, Meta(ge=0, le=1e9)]
 
 
 class Population(Struct, frozen=True, forbid_unknown_fields=True):
-    players: Annotated[int, Meta(ge=2, le=1_000_000)] = 1500
+    players: Annotated[int, Meta(ge=2, le=1_000_000)] = 1200
     arrivals_per_min: Annotated[float, Meta(gt=0, le=1e6)] = 60.0  # players, while any are idle
-    hours: Annotated[float, Meta(gt=0, le=24 * 365)] = 4.0
+    hours: Annotated[float, Meta(gt=0, le=24 * 365)] = 3.0
 
     skill_deviation: Points = 200.0
     newcomers: Share = 0.1  # they start unrated; the others' ratings are imported
@@ -52,7 +52,7 @@ class Population(Struct, frozen=True, forbid_unknown_fields=True):
     form_points: Points = 80.0  # how much better a hot player really plays, and a cold one worse
     signal_shift: Annotated[float, Meta(ge=0, le=10)] = 0.8  # in the signal's deviations
     signal_truth: Share = 1.0  # the share of sessions whose signals follow their real form
-    sample_sec: Duration = 2.0
+    sample_sec: Duration = 3.0
     telemetry_sec: Duration = 90.0  # samples cover this much of the end of each game
 
     carry: Share = 0.0  # a team plays at its mean, moved this far toward its best player

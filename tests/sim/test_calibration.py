@@ -46,6 +46,16 @@ def test_recovers_a_planted_effect(teams, team_size, matches):
     assert found.suggested_form_delta == round(found.overall.points)
 
 
+def test_points_are_on_the_ladders_own_scale():
+    """TrueSkill adds players up, so in a 4v4 a point of team mean is worth about twice Elo's."""
+    recorded = history(0, 1000, lambda _, lean: 150 * lean, team_size=4)
+    elo, trueskill = (
+        calibrate(Settings.from_toml(f'ladders.default.model = "{model}"'), *recorded).overall
+        for model in ("elo", "trueskill")
+    )
+    assert trueskill.points == pytest.approx(elo.points / 2, rel=0.15)
+
+
 def test_finds_none_where_there_is_none():
     found = run(0, 2000, lambda *_: 0)
     assert found.overall.low < 0 < found.overall.high
@@ -53,7 +63,7 @@ def test_finds_none_where_there_is_none():
     assert "No effect" in found.verdict
 
 
-@pytest.mark.parametrize("teams", [2, 5])
+@pytest.mark.parametrize("teams", [2, 4])
 def test_the_interval_covers_the_truth_about_nineteen_times_in_twenty(teams):
     effects = [run(seed, 100, lambda _, lean: 40 * lean, teams).overall for seed in range(100)]
     assert 90 <= sum(effect.low < 40 < effect.high for effect in effects) < 100

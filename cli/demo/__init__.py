@@ -1,0 +1,57 @@
+"""`evenmatch demo`: the whole pipeline on a local Kafka, with simulated players."""
+
+import signal
+from contextlib import ExitStack, closing
+from typing import Annotated
+
+import typer
+
+INTERRUPTED = 130
+
+
+def command(
+    seconds: Annotated[
+        float, typer.Option(min=1, max=3600, metavar="N", help="How long the players play.")
+    ] = 30,
+) -> None:
+    """Watch simulated players being matched and rated, on a real Apache Kafka.
+
+    It starts a local broker and the three services, and removes everything when it ends. The first
+    run fetches Kafka's jars into your cache.
+    """
+    from rich.console import Console
+
+    from evenmatch.cli.demo.display import Display, print_summary
+    from evenmatch.cli.demo.play import Play
+    from evenmatch.cli.demo.services import Services
+    from evenmatch.streams.broker import LocalBroker
+
+    progress = Console(stderr=True, highlight=False)
+    endings = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    for number in endings:
+        signal.signal(number, signal.default_int_handler)
+    play, interrupted = None, False
+    with ExitStack() as stack:
+        try:
+            progress.print("Starting Apache Kafka...")
+            broker = stack.enter_context(LocalBroker())
+            progress.print(
+                f"Starting the matcher, ratings and form services on {broker.address}..."
+            )
+            services = stack.enter_context(closing(Services(broker)))
+            services.wait_until_ready()
+            play = stack.enter_context(closing(Play(services.settings)))
+            with Display(play, broker.address, seconds) as display:
+                for _ in play.run(seconds):
+                    services.check()
+                    display.update()
+        except KeyboardInterrupt:
+            interrupted = True
+        finally:
+            # A second Ctrl-C must not cut the clean-up short.
+            for number in endings:
+                signal.signal(number, signal.SIG_IGN)
+    if play:
+        print_summary(play)
+    if interrupted:
+        raise typer.Exit(INTERRUPTED)

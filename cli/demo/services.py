@@ -1,0 +1,111 @@
+"""`evenmatch run`, as the demo's child, which ends when the demo does however that comes."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+
+from evenmatch.schemas.errors import EvenmatchError
+from evenmatch.schemas.settings import Settings
+from evenmatch.streams.broker import LocalBroker
+
+START_TIMEOUT_SEC = 120.0
+# A game lasts two seconds here, so waits and form run that much faster than they would.
+SETTINGS = """
+[queues.duel]
+teams = 2
+team_size = 1
+ladder = "duel"
+bracket = [{ at_sec = 0, value = 60 }, { at_sec = 1, value = 200 }, { at_sec = 2, value = 600 }]
+patience_sec = 10
+
+[queues.squads]
+teams = 2
+team_size = 3
+ladder = "squads"
+roles = { tank = 1, dps = 1, support = 1 }
+bracket = [{ at_sec = 0, value = 200 }, { at_sec = 1, value = 350 }, { at_sec = 3, value = 700 }]
+max_team_gap = [{ at_sec = 0, value = 30 }, { at_sec = 3, value = 80 }]
+max_team_spread = [{ at_sec = 0, value = 200 }, { at_sec = 2, value = 450 }]
+form_delta = 40
+patience_sec = 10
+
+[form]
+window_sec = 3
+hold_sec = 1
+report_sec = 1
+half_life_sec = 20
+baseline_sec = 120
+
+[kafka]
+partitions = 1
+"""
+
+
+class Services:
+    def __init__(self, broker: LocalBroker) -> None:
+        self._broker = broker
+        # The broker's folder is removed even if this process is killed.
+        folder = broker.log_file.parent
+        config, self._log = folder / "demo.toml", folder / "services.log"
+        config.write_text(f'{SETTINGS}brokers = "{broker.address}"\n', encoding="utf-8")
+        self.settings = Settings.load(config)
+        with self._log.open("wb") as log:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__, "run", "--config", config],
+                stdin=subprocess.PIPE,
+                stdout=log,
+                stderr=log,
+                env={k: v for k, v in os.environ.items() if not k.startswith("EVENMATCH_")},
+                start_new_session=True,
+            )
+
+    def wait_until_ready(self) -> None:
+        deadline = time.monotonic() + START_TIMEOUT_SEC
+        while "ready" not in (
+            event.get("message") for event in self._events() if event.get("service") == "run"
+        ):
+            self.check()
+            if time.monotonic() > deadline:
+                raise EvenmatchError(f"the services did not become ready: {self._last_words()}")
+            time.sleep(0.05)
+
+    def check(self) -> None:
+        if not self._broker.running:
+            raise EvenmatchError(f"Kafka stopped by itself: {self._broker.last_error()}")
+        if self._process.poll() is not None:
+            raise EvenmatchError(f"the services stopped: {self._last_words()}")
+
+    def close(self) -> None:
+        """Their state goes with the broker, so there is nothing to hand over."""
+        with suppress(ProcessLookupError):
+            os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.communicate()
+
+    def _events(self) -> list[dict[str, object]]:
+        events = []
+        for line in self._log.read_bytes().splitlines():
+            with suppress(ValueError):
+                events += [json.loads(line)] if line.startswith(b"{") else []
+        return events
+
+    def _last_words(self) -> str:
+        lines = self._log.read_text(encoding="utf-8", errors="replace").splitlines()
+        return lines[-1] if lines else "they left no message"
+
+
+def _end_with_parent() -> None:
+    while os.read(sys.stdin.fileno(), 1):
+        pass
+    os.killpg(os.getpid(), signal.SIGKILL)  # the group that `start_new_session` made
+
+
+if __name__ == "__main__":
+    from evenmatch.cli.main import main
+
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    main()

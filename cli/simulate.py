@@ -1,0 +1,274 @@
+"""`evenmatch simulate`: a population, or recorded tickets, against the settings."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, BinaryIO, cast
+
+import typer
+
+from evenmatch.cli.options import ConfigOption, load_settings
+from evenmatch.schemas.errors import EvenmatchError
+
+if TYPE_CHECKING:
+    from evenmatch.schemas.settings import Settings
+    from evenmatch.sim.population import Population
+    from evenmatch.sim.study import Study
+
+MOST_POPULATION_BYTES = 1_000_000
+
+
+def command(
+    config: ConfigOption = None,
+    queue: Annotated[
+        str | None, typer.Option(help="The queue to simulate. Default: the settings' first.")
+    ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Also write a page with plots.")
+    ] = None,
+    compare: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Other settings, to show side by side. Repeatable."),
+    ] = None,
+    sweep: Annotated[
+        str | None,
+        typer.Option(
+            metavar="LIMIT=A,B,C",
+            help="Try a limit at each value, such as max_team_spread=100,200,none. "
+            "A ladder is scaled to start at the value.",
+        ),
+    ] = None,
+    population: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The simulated players (TOML).")
+    ] = None,
+    changes: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--set",
+            metavar="KEY=VALUE",
+            help="One key of the population, such as players=5000, arrivals_per_min=120 or "
+            "hours=8. Repeatable.",
+        ),
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same run.")] = 0,
+    seeds: Annotated[
+        int, typer.Option(min=1, max=1000, help="Run this many seeds, and give 95% intervals.")
+    ] = 1,
+    replay: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="FILE",
+            help="Match recorded tickets, with any cancels, ratings and form, in place of a "
+            "population. Repeatable.",
+        ),
+    ] = None,
+    record: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write the run's records, for calibrate or --replay."),
+    ] = None,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, help="Runs at a time. Default: one a processor.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Run simulated players against the settings, on a virtual clock.
+
+    The matcher, ratings and form are the real ones. With no settings, an example ranked 5v5 is run.
+    """
+    import msgspec
+
+    from evenmatch.cli.files import Output, warn
+    from evenmatch.cli.recordings import Recording
+    from evenmatch.schemas.records import Ticket
+    from evenmatch.sim import scenario
+    from evenmatch.sim.replay import Recorded
+    from evenmatch.sim.report import render
+
+    if replay and (population or changes or record or seeds > 1):
+        raise EvenmatchError("--replay takes no --population, --set, --record or --seeds")
+    if record and (compare or sweep or seeds > 1):
+        raise EvenmatchError("--record writes one run, so takes no --compare, --sweep or --seeds")
+    if compare and sweep:
+        raise EvenmatchError("give --compare or --sweep, not both")
+    variants = _variants(config, compare or [], use_example=not replay)
+    name = scenario.choose_queue(variants, queue)
+    recording = Recording(replay or [], next(iter(variants.values())).limits, "ticket")
+    if sweep:
+        variants = _swept(next(iter(variants.values())), name, sweep)
+    players = _population(population, changes or [])
+    records = [
+        each
+        for each in recording
+        if isinstance(each, Recorded)
+        and (not isinstance(each, Ticket) or queue in (None, each.queue))
+    ]
+    if replay and not any(isinstance(each, Ticket) for each in records):
+        raise EvenmatchError("no tickets were found to replay")
+    inputs = [config, population, *(compare or []), *map(Path, replay or [])]
+    if report and record and report.resolve() == record.resolve():
+        raise EvenmatchError("--report and --record name the same file")
+    processes = jobs or os.cpu_count() or 1
+
+    with ExitStack() as stack:
+        # Opened first, so that a wrong path costs no run.
+        page, log = (
+            path and stack.enter_context(_writing(path, inputs)) for path in (report, record)
+        )
+        with _progress() as progress:
+            if replay:
+                study = scenario.replay_study(variants, records, processes, progress)
+            else:
+                encode = msgspec.json.Encoder().encode_lines
+                study = scenario.simulate_study(
+                    variants,
+                    name,
+                    players,
+                    range(seed, seed + seeds),
+                    processes,
+                    progress,
+                    (lambda records: log.write(encode(records))) if log else None,
+                )
+        study.swept = sweep and sweep.partition("=")[0].strip()
+        if page:
+            page.write(render(study).encode(errors="replace"))
+    if as_json:
+        with Output() as output:
+            output.write([study])
+    else:
+        _show(study)
+    for variant in study.variants:
+        for note in variant.notes:
+            warn(f"{variant.name}: {note}")
+    if report:
+        warn(f"wrote {report}")
+    recording.finish()
+
+
+def _variants(config: Path | None, others: list[Path], use_example: bool) -> dict[str, "Settings"]:
+    from evenmatch.schemas.settings import Settings
+    from evenmatch.schemas.text import printable
+    from evenmatch.sim.report import MOST_VARIANTS
+    from evenmatch.sim.scenario import EXAMPLE_SETTINGS
+
+    if len(others) >= MOST_VARIANTS:
+        raise EvenmatchError(f"at most {MOST_VARIANTS} settings can be compared")
+    variants = {}
+    if config is None:
+        variants["example" if use_example else "defaults"] = Settings.from_toml(
+            EXAMPLE_SETTINGS if use_example else ""
+        )
+    for path in filter(None, [config, *others]):
+        name = printable(path.name)
+        variants[f"{name} ({len(variants) + 1})" if name in variants else name] = load_settings(
+            path
+        )
+    return variants
+
+
+def _swept(settings: "Settings", queue: str, sweep: str) -> dict[str, "Settings"]:
+    from evenmatch.sim.report import MOST_VARIANTS
+    from evenmatch.sim.study import MOST_LIMIT, with_limit
+
+    key, _, listed = sweep.partition("=")
+    words = [word.strip() for word in listed.split(",")]
+    try:
+        values = [None if word.lower() == "none" else float(word) for word in words]
+    except ValueError:
+        values = []
+    if not values or not all(0 <= (value or 0) <= MOST_LIMIT for value in values):
+        raise EvenmatchError(
+            f"--sweep {sweep!r}: expected a limit and values from 0 to {MOST_LIMIT:g}, "
+            "such as max_team_spread=100,200,none"
+        )
+    if len(values) > MOST_VARIANTS:
+        raise EvenmatchError(f"--sweep takes at most {MOST_VARIANTS} values")
+    return {
+        word: with_limit(settings, queue, key.strip(), value) for word, value in zip(words, values)
+    }
+
+
+def _population(path: Path | None, changes: list[str]) -> "Population":
+    from evenmatch.schemas.text import encoding_of
+    from evenmatch.sim.population import Population, parse_changes
+
+    keys = {}
+    if path:
+        try:
+            with path.open("rb") as file:
+                raw = file.read(MOST_POPULATION_BYTES + 1)
+        except OSError as error:
+            raise EvenmatchError(f"cannot read {path}: {error.strerror}") from None
+        if len(raw) > MOST_POPULATION_BYTES:
+            raise EvenmatchError(f"{path} is over {MOST_POPULATION_BYTES:,} bytes")
+        text = raw.decode(encoding_of(raw), errors="replace")
+        keys = parse_changes("\n".join(text.splitlines()), str(path))
+    for change in changes:
+        keys |= parse_changes(change, f"--set {change!r}")
+    return Population().changed(keys)
+
+
+@contextmanager
+def _writing(path: Path, inputs: list[Path | None]) -> Iterator[BinaryIO]:
+    """A file that takes the path's place only once it is whole."""
+    import gzip
+
+    if any(other and other.resolve() == path.resolve() for other in inputs):
+        raise EvenmatchError(f"{path} is one of the inputs, and would be overwritten")
+    in_place = path.exists() and not path.is_file()  # a pipe or a device
+    draft = path if in_place else path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with gzip.open(draft, "wb", 3) if path.suffix == ".gz" else draft.open("wb") as file:
+            yield cast(BinaryIO, file)
+        if not in_place:
+            draft.replace(path)
+    except OSError as error:
+        raise EvenmatchError(f"cannot write {path}: {error.strerror}") from None
+    finally:
+        if not in_place:
+            with suppress(OSError):
+                draft.unlink()
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[float], None]]:
+    """A bar on a terminal, and elsewhere a line for each quarter."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_interactive) as bar:
+        task, shown = bar.add_task("Simulating", total=100), 0
+
+        def advance(share: float) -> None:
+            nonlocal shown
+            if (percent := int(100 * share)) > shown:
+                if not console.is_interactive and percent // 25 > shown // 25:
+                    console.print(f"Simulating: {percent}%", highlight=False)
+                bar.update(task, completed=percent)
+                shown = percent
+
+        yield advance
+
+
+def _show(study: "Study") -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    from evenmatch.schemas.text import printable
+    from evenmatch.sim import tables
+
+    console = Console(highlight=False, markup=False, emoji=False)
+    console.print(printable(study.summary), soft_wrap=True)
+    for each in (tables.overview(study), tables.waits(study), tables.convergence(study)):
+        table = Table(title=f"\n{each.title}", title_justify="left", box=box.SIMPLE_HEAD)
+        table.show_edge = False
+        for place, heading in enumerate(each.header):
+            table.add_column(heading, justify="left" if place < each.labels else "right")
+        for row in each.rows:
+            table.add_row(*row)
+        if each.rows:
+            # A figure cut short would mislead, so a wide table overflows instead.
+            table.width = console.measure(table, options=console.options.update_width(999)).maximum
+            console.print(table, crop=False)

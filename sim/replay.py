@@ -1,0 +1,53 @@
+"""Recorded tickets, matched again under other settings.
+
+Players arrive as they did, whatever the new lobbies. Ratings and form are the recorded ones, and
+every ready check is accepted at once, since the recorded answers were to other lobbies.
+"""
+
+from collections.abc import Sequence
+from math import ceil, inf
+
+from evenmatch.matcher.core import Events, Matcher
+from evenmatch.schemas.records import Cancel, Form, Rating, Ready, Ticket
+from evenmatch.schemas.settings import Settings
+from evenmatch.sim.measures import Measures, Tally
+from evenmatch.sim.run import Progress
+from evenmatch.skill.table import SkillTable
+
+Recorded = Ticket | Cancel | Rating | Form
+
+
+def replay(
+    settings: Settings, records: Sequence[Recorded], progress: Progress | None = None
+) -> Measures:
+    skills = SkillTable(settings.form)
+    matcher, tally = Matcher(settings, skills=skills), Tally(settings, skills, 0.0, inf)
+    # At one moment, a ticket sees the ratings and form of that moment.
+    records = sorted(records, key=lambda each: (each.at or 0.0, isinstance(each, Ticket | Cancel)))
+    seen: set[tuple[str, str]] = set()
+
+    def take(events: Events, now: float) -> None:
+        for lobby in (*events.lobbies, *events.backfills):
+            tally.formed(lobby)
+        for status in events.statuses:
+            tally.heard(status)
+        for status in events.statuses:
+            for player in status.players if status.status == "proposed" else ():
+                answer = Ready(status.ticket_id, player, True, status.pool, status.lobby_id)
+                take(matcher.apply(answer, now), now)
+
+    now, place = -1.0, 0
+    while (due := matcher.next_due()) is not None or place < len(records):
+        arrival = (records[place].at or 0.0) if place < len(records) else inf
+        now = max(now + 1, float(ceil(min(arrival, inf if due is None else due))))
+        while place < len(records) and (records[place].at or 0.0) <= now:
+            record = records[place]
+            place += 1
+            if isinstance(record, Ticket) and (record.pool, record.ticket_id) not in seen:
+                seen.add((record.pool, record.ticket_id))
+                tally.entered(record, record.at or 0.0)
+            take(matcher.apply(record, now), now)
+        take(matcher.sweep(now), now)
+        if progress:
+            progress(place / len(records))
+    return tally.measures()

@@ -1,0 +1,156 @@
+"""A study as one HTML page, with no script and nothing to fetch."""
+
+from html import escape
+
+from evenmatch.schemas.text import printable
+from evenmatch.sim import tables
+from evenmatch.sim.charts import Point, Series, bar_chart, line_chart
+from evenmatch.sim.measures import BANDS, CURVE_PERCENTILES
+from evenmatch.sim.study import Study
+
+# Okabe and Ito's colours, which readers with colour blindness can tell apart.
+COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#999", "#c9bd22")
+MOST_VARIANTS = len(COLOURS)
+
+STYLE = """
+:root { color-scheme: light dark; --ink: #1c2530; --soft: #566270; --rule: #dde2e8; --page: #fff }
+@media (prefers-color-scheme: dark) {
+  :root { --ink: #e4e9ef; --soft: #a3aebb; --rule: #333c47; --page: #14191f }
+}
+body { font: 15px/1.5 system-ui, sans-serif; color: var(--ink); background: var(--page);
+  max-width: 1040px; margin: 0 auto; padding: 16px 20px 48px; overflow-wrap: anywhere }
+h1 { font-size: 26px; margin: 8px 0 0 } h2 { font-size: 19px; margin: 32px 0 2px }
+p, dt { color: var(--soft) } p { margin: 2px 0 10px }
+.warning { color: var(--ink); border-left: 4px solid #e69f00; padding: 2px 10px }
+.row { display: flex; flex-wrap: wrap; gap: 12px 32px; align-items: flex-start }
+figure { flex: 1 1 420px; max-width: 504px; margin: 0 } figcaption { font-weight: 600 }
+.table { flex: 1 1 auto; max-width: 100%; overflow-x: auto }
+table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums }
+th, td { padding: 2px 10px; text-align: right; white-space: nowrap;
+  border-bottom: 1px solid var(--rule) }
+.name { text-align: left } tbody th { font-weight: 400 }
+dl { display: grid; grid-template-columns: minmax(90px, max-content) 1fr; gap: 4px 16px }
+dd { margin: 0 }
+svg { width: 100%; overflow: visible } text { font-size: 12px; fill: var(--soft) }
+.middle { text-anchor: middle } .end { text-anchor: end } .note { fill: var(--ink) }
+.grid { stroke: var(--rule) } .whisker { stroke: var(--ink) }
+rect, circle { fill: var(--c) } .line { fill: none; stroke: var(--c); stroke-width: 2 }
+.legend span { display: inline-block; margin-right: 14px; font-size: 13px }
+.legend i { display: inline-block; width: 10px; height: 10px; margin-right: 5px;
+  background: var(--c) }
+""" + "".join(f".c{place} {{ --c: {colour} }}" for place, colour in enumerate(COLOURS))
+
+
+def render(study: Study) -> str:
+    warnings = [
+        f'<p class="warning">{_text(variant.name)}: {_text(note)}</p>'
+        for variant in study.variants
+        for note in variant.notes
+    ]
+    sections = [
+        _section(
+            "Wait against quality",
+            f"Each point is one value of {study.swept}.",
+            _trade_off(study, "quality_mean") + _trade_off(study, "lopsided"),
+        ),
+        _section(
+            "Overview",
+            "A game is lopsided if its strongest team would beat its weakest more than two times "
+            "in three. Any ± is a 95% interval over seeds.",
+            _table(tables.overview(study)) + _curve(study, "wait", "Wait", "Seconds"),
+        ),
+        _section(
+            "Waits by rating band",
+            "Each player counts once a ticket. A ticket that expired counts with the time that it "
+            "waited.",
+            _band_bars(study, "wait_p50", "Median wait")
+            + _band_bars(study, "wait_p90", "90th percentile of wait")
+            + _table(tables.waits(study)),
+        ),
+        _section(
+            "Teams",
+            "The gap is between team means; the spread is inside a lobby's widest team.",
+            _curve(study, "gap", "Team gap", "Rating points")
+            + _curve(study, "spread", "Team spread", "Rating points")
+            + _curve(study, "true_gap", "Gap in hidden strength", "Rating points"),
+        ),
+        _section(
+            "How fast ratings converge",
+            "The root mean square distance of newcomers' ratings from their hidden skill.",
+            _convergence(study) + _table(tables.convergence(study)),
+        ),
+    ]
+    about = "".join(f"<dt>{_text(k)}</dt><dd>{_text(v)}</dd>" for k, v in study.about.items())
+    return (
+        '<!doctype html><html lang="en"><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        '<meta http-equiv="Content-Security-Policy" '
+        "content=\"default-src 'none'; style-src 'unsafe-inline'\">"
+        f"<title>evenmatch simulation</title><style>{STYLE}</style>"
+        f"<h1>evenmatch simulation</h1><p>{_text(study.summary)}</p>"
+        f"{''.join(warnings + sections)}<h2>What was run</h2><dl>{about}</dl></html>\n"
+    )
+
+
+def _text(words: str) -> str:
+    return escape(printable(words, limit=10_000))
+
+
+def _section(title: str, explanation: str, content: str) -> str:
+    if not content:
+        return ""
+    return f'<h2>{title}</h2><p>{_text(explanation)}</p><div class="row">{content}</div>\n'
+
+
+def _table(table: tables.Table) -> str:
+    def row(cells: list[str], is_header: bool = False) -> str:
+        tag = "th" if is_header else "td"
+        names = [f'<th class="name">{_text(cell)}</th>' for cell in cells[: table.labels]]
+        numbers = [f"<{tag}>{_text(cell)}</{tag}>" for cell in cells[table.labels :]]
+        return f"<tr>{''.join(names + numbers)}</tr>"
+
+    if not table.rows:
+        return ""
+    return (
+        f'<div class="table"><table aria-label="{table.title}">'
+        f"<thead>{row(table.header, is_header=True)}</thead>"
+        f"<tbody>{''.join(map(row, table.rows))}</tbody></table></div>"
+    )
+
+
+def _curve(study: Study, key: str, title: str, unit: str) -> str:
+    series = [
+        Series(each.name, list(map(Point, CURVE_PERCENTILES, each.curves.get(key, []))))
+        for each in study.variants
+    ]
+    return line_chart(title, "Percentile", unit, series)
+
+
+def _convergence(study: Study) -> str:
+    series = [
+        Series(each.name, [Point(*point) for point in enumerate(each.convergence)])
+        for each in study.variants
+    ]
+    return line_chart("Newcomers' rating error", "Games played", "Rating points", series)
+
+
+def _band_bars(study: Study, key: str, title: str) -> str:
+    series = []
+    for variant in study.variants:
+        bands = [(place, variant.bands.get(band)) for place, band in enumerate(BANDS)]
+        points = [Point(x, band[key].mean, band[key].margin or 0) for x, band in bands if band]
+        series.append(Series(variant.name, points))
+    return bar_chart(title, list(BANDS), "Seconds", series)
+
+
+def _trade_off(study: Study, key: str) -> str:
+    figure = tables.FIGURES[key]
+    points = [
+        Point(wait.mean, value.mean * figure.scale, (value.margin or 0) * figure.scale, each.name)
+        for each in study.variants
+        if study.swept
+        and (wait := each.figures.get("wait_mean"))
+        and (value := each.figures.get(key))
+    ]
+    y_label = "Percent" if figure.unit == "%" else "0 to 1"
+    return line_chart(figure.label, "Mean wait, seconds", y_label, [Series("", points)], True)

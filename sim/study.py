@@ -1,0 +1,106 @@
+"""Several settings, each run over several seeds, and their figures with intervals."""
+
+from collections.abc import Sequence
+from math import pi, sqrt, tan
+from statistics import NormalDist, fmean, stdev
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from evenmatch.schemas.errors import SettingsError
+from evenmatch.schemas.queue_settings import Rung
+from evenmatch.schemas.settings import Settings
+from evenmatch.sim.measures import Figures, Measures
+
+MOST_LIMIT = 1e9
+SWEEPABLE = (
+    "bracket",
+    "max_team_gap",
+    "max_team_spread",
+    "max_ping_ms",
+    "form_delta",
+    "patience_sec",
+)
+
+
+class Estimate(Struct, frozen=True):
+    mean: float
+    margin: float | None  # half the 95% interval over seeds; None with one seed
+
+
+class Variant(Struct):
+    """One set of settings, averaged over its runs."""
+
+    name: str
+    figures: dict[str, Estimate]
+    bands: dict[str, dict[str, Estimate]]
+    curves: dict[str, list[float]]
+    convergence: list[float]
+    notes: list[str]
+
+
+class Study(Struct):
+    summary: str
+    about: dict[str, str]  # what was run, for the reader
+    variants: list[Variant]
+    swept: str | None = None
+
+
+def estimate(values: Sequence[float]) -> Estimate:
+    if len(values) < 2:
+        return Estimate(values[0], None)
+    return Estimate(fmean(values), _student(len(values) - 1) * stdev(values) / sqrt(len(values)))
+
+
+def _student(freedom: int) -> float:
+    """Student's t at 97.5%: closed forms, then a Cornish-Fisher series that is within 0.2%."""
+    if freedom <= 2:
+        return tan(pi * 0.475) if freedom == 1 else 0.95 * sqrt(2 / (1 - 0.95**2))
+    z = NormalDist().inv_cdf(0.975)
+    terms = (
+        (z**3 + z) / 4,
+        (5 * z**5 + 16 * z**3 + 3 * z) / 96,
+        (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
+        (79 * z**9 + 776 * z**7 + 1482 * z**5 - 1920 * z**3 - 945 * z) / 92160,
+    )
+    return z + sum(term / freedom**power for power, term in enumerate(terms, 1))
+
+
+def summarise(name: str, runs: Sequence[Measures]) -> Variant:
+    def estimates(tables: list[Figures]) -> dict[str, Estimate]:
+        keys = dict.fromkeys(key for table in tables for key in table)
+        return {key: estimate([table[key] for table in tables if key in table]) for key in keys}
+
+    def mean_curve(curves: list[list[float]]) -> list[float]:
+        return [fmean(points) for points in zip(*filter(None, curves))]
+
+    bands = dict.fromkeys(band for run in runs for band in run.bands)
+    curves = dict.fromkeys(curve for run in runs for curve in run.curves)
+    return Variant(
+        name,
+        estimates([run.figures for run in runs]),
+        {band: estimates([run.bands.get(band, {}) for run in runs]) for band in bands},
+        {curve: mean_curve([run.curves.get(curve, []) for run in runs]) for curve in curves},
+        mean_curve([run.convergence for run in runs]),
+        list(dict.fromkeys(note for run in runs for note in run.notes)),
+    )
+
+
+def with_limit(settings: Settings, queue_name: str, key: str, value: float | None) -> Settings:
+    """The settings with one limit of a queue changed. A ladder is scaled to start at the value."""
+    if key not in SWEEPABLE:
+        raise SettingsError(f"cannot sweep {key!r}; choose from {', '.join(SWEEPABLE)}")
+    if value is None and key in ("form_delta", "patience_sec"):
+        raise SettingsError(f"{key} must be a number")
+    queue = settings.queues[queue_name]
+    before = getattr(queue, key)
+    limit: Any = value
+    if value is not None and isinstance(before, tuple):
+        first = before[0].value
+        limit = tuple(
+            Rung(rung.at_sec, rung.value * value / first if first else rung.value + value)
+            for rung in before
+        )
+    queues = settings.queues | {queue_name: replace(queue, **{key: limit})}
+    return Settings(queues, settings.ladders, settings.form, settings.limits, settings.kafka)

@@ -1,0 +1,33 @@
+from evenmatch.schemas.records import Lobby, Status, Team
+from evenmatch.sim.activity import Activity, QueueActivity
+
+
+def status(ticket_id, at, name):
+    return Status(ticket_id, (ticket_id,), None, "eu", "ranked", at, name)
+
+
+def test_figures_cover_the_window_and_waiting_tickets_outlast_it():
+    teams = [Team(["a"], 1500), Team(["b"], 1520)]
+    activity = Activity(window_sec=60)
+    for record in (
+        status("old", 0, "queued"),
+        status("early", 1, "queued"),
+        status("early", 2, "expired"),
+        status("a", 30, "queued"),
+        status("b", 80, "queued"),
+        status("b", 85, "proposed"),
+        status("a", 90, "matched"),
+        status("b", 90, "matched"),
+        status("b", 91, "assigned"),
+        status("bad", 95, "rejected"),
+        Lobby("l", 90, "eu", "ranked", ["a", "b"], teams, None, 0.9, None, []),
+    ):
+        activity.hear(record, now=100)
+    assert activity.queues(100) == [
+        QueueActivity("eu", "ranked", 1, 100, 1, 0, 0, 1, 35, 55, 0.9, 20)
+    ]
+    assert activity.queues(200) == [
+        QueueActivity("eu", "ranked", 1, 200, 0, 0, 0, 0, None, None, None, None)
+    ]
+    activity.hear(status("old", 200, "cancelled"), now=200)
+    assert activity.queues(300) == []
