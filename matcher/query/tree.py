@@ -72,7 +72,7 @@ class Clause:
     boost: float = 1.0
 
 
-@dataclass(frozen=True, slots=True, weakref_slot=True, eq=False)
+# Not a dataclass, so that msgspec does not look inside it when a Struct holds one.
 class Shape:
     """Compared by identity.
 
@@ -80,6 +80,14 @@ class Shape:
     that must all match. It is empty where every accepted candidate scores the same.
     """
 
-    root: Group
-    fields: frozenset[str]
-    preferences: tuple[tuple[float, tuple[Node, ...]], ...]
+    __slots__ = ("__weakref__", "fields", "preferences", "root")
+
+    def __init__(
+        self,
+        root: Group,
+        fields: frozenset[str],
+        preferences: tuple[tuple[float, tuple[Node, ...]], ...],
+    ) -> None:
+        self.root = root
+        self.fields = fields
+        self.preferences = preferences
