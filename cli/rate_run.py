@@ -105,14 +105,14 @@ def _typed(file: ResultFile, default_type: str) -> Iterator[Numbered]:
             try:
                 record = parse_record(fields, default_type)
             except RecordError:
-                record = parse_record(_with_dates_read(fields, file), default_type)
+                record = parse_record(respelt(fields, file), default_type)
         except RecordError as error:
             file.reject(line, error)
         else:
             yield line, record
 
 
-def _with_dates_read(fields: dict[str, Any], file: ResultFile) -> dict[str, Any]:
+def respelt(fields: dict[str, Any], file: ResultFile) -> dict[str, Any]:
     """With dates in any spelling, and ranks as data frames write them: 1.0 or "1"."""
     teams = fields.get("teams")
     for team in teams if isinstance(teams, list) else ():

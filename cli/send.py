@@ -69,7 +69,7 @@ def command(
 
 
 def _encoded(source: "ResultFile", kafka: "KafkaSettings") -> "Iterator[tuple[int, Encoded]]":
-    from evenmatch.cli.rate_run import _with_dates_read
+    from evenmatch.cli.rate_run import respelt
     from evenmatch.cli.result_tables import read_table
     from evenmatch.schemas.parsing import parse_record
     from evenmatch.schemas.records import Rating
@@ -88,7 +88,7 @@ def _encoded(source: "ResultFile", kafka: "KafkaSettings") -> "Iterator[tuple[in
             try:
                 record = parse_record(fields, "ticket")
             except RecordError:
-                record = parse_record(_with_dates_read(fields, source), "ticket")
+                record = parse_record(respelt(fields, source), "ticket")
             yield line, encode(record)
         except RecordError as error:
             unchecked = _as_unchecked_ticket(kafka, fields)
