@@ -6,6 +6,7 @@ from importlib import import_module
 import typer
 
 from evenmatch.schemas.errors import EvenmatchError
+from evenmatch.schemas.text import printable
 
 COMMANDS = (
     "demo", "broker", "run", "send", "tail", "top", "match", "rate", "form", "explain",
@@ -23,5 +24,5 @@ def main() -> None:
     try:
         app()
     except EvenmatchError as error:
-        print(f"evenmatch: {error}", file=sys.stderr)
+        print(f"evenmatch: {printable(error, 4000)}", file=sys.stderr)
         sys.exit(2)

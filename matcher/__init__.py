@@ -1,0 +1,1 @@
+"""The matcher: a pure core that takes records and the time, and returns events."""

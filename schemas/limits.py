@@ -24,4 +24,6 @@ class Limits(Struct, frozen=True, forbid_unknown_fields=True):
     # How long an ended ticket's id and a lobby's roster are remembered.
     ticket_memory_sec: Seconds = 3600.0
     # The steps that one ticket's search for a lobby may take in one sweep.
-    search_steps: Size = 2000
+    search_steps: Size = 10_000
+    # The most new tickets of one queue that are searched together. A longer backlog goes in turns.
+    sweep_batch: Size = 8192

@@ -1,0 +1,23 @@
+"""What the matcher hands back."""
+
+from msgspec import Struct
+
+from evenmatch.schemas.records import Backfill, Lobby, Status, Ticket
+
+
+class Events(Struct):
+    """What one call caused, each list in the order that it happened."""
+
+    lobbies: list[Lobby] = []
+    backfills: list[Backfill] = []
+    statuses: list[Status] = []
+    # The seconds that each newly matched ticket had waited.
+    waits: list[float] = []
+
+
+class WaitingTicket(Struct, frozen=True, gc=False):
+    ticket: Ticket
+    since: float  # when its wait began
+    rating: float | None  # its players' mean, in a rated queue
+    shift: float  # what live form adds to that rating
+    proposed: bool = False  # in a ready check, or set aside while one of its players is

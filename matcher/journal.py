@@ -1,0 +1,206 @@
+"""The matcher's state as changelog entries, and back.
+
+A key is a JSON list: the sort of entry, the pool, and an id. A value is a JSON object whose `v` is
+the format's version. There is an entry for each open ticket, each ready check, and each page of
+what a pool remembers.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from itertools import islice
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from evenmatch.matcher.events import Events
+from evenmatch.matcher.pool import Pool
+from evenmatch.matcher.tickets.entry import Entry
+from evenmatch.matcher.tickets.intake import Intake
+from evenmatch.matcher.tickets.memory import Page
+from evenmatch.matcher.tickets.ready import Check
+from evenmatch.schemas.errors import StateError
+from evenmatch.schemas.records import Backfill, Lobby
+
+FORMAT_VERSION = 1
+# A page is split to stay well under Kafka's default limit on a record.
+MAX_PAGE_BYTES = 256 * 1024
+
+Change = tuple[str, bytes | None]
+Value = TypeVar("Value", bound="_Stored")
+
+
+class _Stored(Struct, gc=False):
+    v: int
+
+
+class _StoredTicket(_Stored, omit_defaults=True):
+    ticket: Any
+    since: float
+    order: int
+    leavers: tuple[str, ...] = ()
+
+
+class _StoredCheck(_Stored):
+    record: Lobby | Backfill
+    tickets: list[str]
+    silent: list[str]
+    duration_sec: float
+
+
+class _StoredPage(_Stored):
+    page: Page
+
+
+_encode = msgspec.json.Encoder().encode
+
+
+class PoolJournal:
+    """Knows which of a pool's pages are stored, and under which numbers."""
+
+    def __init__(self, name: str, pool: Pool) -> None:
+        self._name, self._pool = name, pool
+        self._stored: deque[range] = deque()
+        self._next_number = 0
+
+    def take_changes(self) -> Iterator[Change]:
+        book, checks = self._pool.book, self._pool.checks
+        changed, book.changed = book.changed or {}, {}
+        for ticket_id, is_stored in changed.items():
+            if entry := book.open.get(ticket_id):
+                stored = _StoredTicket(
+                    FORMAT_VERSION, entry.ticket(), entry.since, entry.order, entry.leavers
+                )
+                yield self._key("ticket", ticket_id), _encode(stored)
+            elif is_stored:
+                yield self._key("ticket", ticket_id), None
+        for key in sorted(checks.changed):
+            check = checks.of_ticket.get(key)
+            yield (
+                self._key("check", key),
+                _stored_check(check) if check and check.key == key else None,
+            )
+        checks.changed.clear()
+        yield from self._page_changes()
+
+    def restore_pages(self, pages: dict[int, bytes]) -> None:
+        for number in sorted(pages):
+            self._pool.memory.reopen(_decode(pages[number], _StoredPage).page)
+            self._stored.append(range(number, number + 1))
+            self._next_number = number + 1
+
+    def _page_changes(self) -> Iterator[Change]:
+        pool = self._pool
+        for _ in range(min(pool.forgotten_pages, len(self._stored))):
+            for number in self._stored.popleft():
+                yield self._key("page", number), None
+        pool.forgotten_pages = 0
+        pool.memory.close_page()
+        newest = islice(reversed(pool.memory.pages), len(pool.memory.pages) - len(self._stored))
+        for page in reversed(list(newest)):
+            first = self._next_number
+            for value in _page_values(page):
+                yield self._key("page", self._next_number), value
+                self._next_number += 1
+            self._stored.append(range(first, self._next_number))
+
+    def _key(self, sort: str, name: str | int) -> str:
+        return _encode((sort, self._name, name)).decode()
+
+
+def restore(
+    entries: Mapping[str, bytes],
+    journal_of: Callable[[str], tuple[Pool, PoolJournal]],
+    intake: Intake,
+    now: float,
+) -> Events:
+    """Fill fresh pools. Returns what today's settings make of tickets that they do not allow."""
+    by_pool: dict[str, dict[str, dict[Any, bytes]]] = {}
+    for key, value in entries.items():
+        try:
+            sort, name, identity = msgspec.json.decode(key, type=tuple[str, str, str | int])
+            sorts = by_pool.setdefault(name, {"ticket": {}, "check": {}, "page": {}})
+            sorts[sort][identity] = value
+        except (msgspec.DecodeError, KeyError):
+            raise StateError(f"the matcher's changelog has an unknown key, {key!r:.100}") from None
+    events = Events()
+    for name in sorted(by_pool):
+        pool, journal = journal_of(name)
+        journal.restore_pages(by_pool[name]["page"])
+        _restore_tickets(pool, list(by_pool[name]["ticket"].values()), intake, now, events)
+        _restore_checks(pool, by_pool[name]["check"], now, events)
+    return events
+
+
+def _restore_tickets(
+    pool: Pool, values: list[bytes], intake: Intake, now: float, events: Events
+) -> None:
+    stored = sorted(
+        (_decode(value, _StoredTicket) for value in values), key=lambda each: each.order
+    )
+    refused = {}
+    for each, entry in zip(stored, intake.read([each.ticket for each in stored])):
+        pool.lifecycle.next_order = each.order
+        if isinstance(entry, Entry):
+            entry.since, entry.order, entry.leavers = each.since, each.order, each.leavers
+            pool.book.enter(entry)
+            pool.lanes[entry.queue].fresh.append(entry)
+        else:
+            pool.lifecycle.refuse(entry, now, events)
+            refused[entry.ticket_id] = True
+    if pool.book.changed is not None:
+        pool.book.changed = refused
+
+
+def _restore_checks(pool: Pool, values: dict[str, bytes], now: float, events: Events) -> None:
+    broken = set()
+    for key in sorted(values):
+        stored = _decode(values[key], _StoredCheck)
+        entries = [pool.book.open[each] for each in stored.tickets if each in pool.book.open]
+        if len(entries) == len(stored.tickets):
+            pool.checks.open(Check(stored.record, entries, set(stored.silent), stored.duration_sec))
+        else:
+            broken.add(key)
+            reason = "the ready check failed"
+            events.statuses += [entry.status("queued", now, reason=reason) for entry in entries]
+    pool.checks.changed = broken
+
+
+def _stored_check(check: Check) -> bytes:
+    tickets, silent = [entry.ticket_id for entry in check.entries], sorted(check.silent)
+    return _encode(_StoredCheck(FORMAT_VERSION, check.record, tickets, silent, check.duration_sec))
+
+
+def _page_values(page: Page) -> list[bytes]:
+    value = _encode(_StoredPage(FORMAT_VERSION, page))
+    longest = max(len(page.ended), len(page.cancelled), len(page.lobbies))
+    if len(value) <= MAX_PAGE_BYTES or longest == 1:
+        return [value]
+    count = min(2 * len(value) // MAX_PAGE_BYTES, longest)
+
+    def part(items: list[Any], number: int) -> list[Any]:
+        return items[len(items) * number // count : len(items) * (number + 1) // count]
+
+    parts = (
+        Page(page.at, part(page.ended, n), part(page.cancelled, n), part(page.lobbies, n))
+        for n in range(count)
+    )
+    return [value for each in parts for value in _page_values(each)]
+
+
+def _decode(value: bytes, kind: type[Value]) -> Value:
+    try:
+        try:
+            stored = msgspec.json.decode(value, type=kind)
+            version = stored.v
+        except msgspec.ValidationError:
+            if (version := msgspec.json.decode(value, type=_Stored).v) == FORMAT_VERSION:
+                raise
+    except msgspec.DecodeError as error:
+        raise StateError(f"the matcher's changelog has a damaged entry: {error}") from None
+    if version != FORMAT_VERSION:
+        raise StateError(
+            f"the matcher's changelog is in format {version}, and this release reads format "
+            f"{FORMAT_VERSION}: run a later release"
+        )
+    return stored

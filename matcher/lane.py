@@ -1,0 +1,240 @@
+"""The tickets of one queue in one pool: which need a search now, and which may rest.
+
+Resting tickets have no lobby among themselves, so any new lobby has a fresh ticket in it. A sweep
+therefore searches only the fresh tickets and their resting neighbours, a batch at a time.
+"""
+
+from collections import Counter
+from collections.abc import Mapping
+from itertools import islice
+from math import inf, log
+from operator import attrgetter
+
+from evenmatch.matcher.index.resting import Resting, by_wait
+from evenmatch.matcher.kinds import Kind, KindMaker, Skill
+from evenmatch.matcher.rules import Rules
+from evenmatch.matcher.search.frame import Frame
+from evenmatch.matcher.search.plans import roster_units
+from evenmatch.matcher.search.search import Search
+from evenmatch.matcher.tickets.entry import FRESH, RESTING, Entry
+from evenmatch.matcher.tickets.terms import Terms
+from evenmatch.matcher.timers import EPSILON_SEC, Timers
+from evenmatch.matcher.waits import WaitEstimates
+from evenmatch.schemas.settings import Settings
+from evenmatch.skill.table import SkillTable
+
+# A ticket further past its patience than this was caught in an outage, and expires unswept.
+LAST_SWEEP_SEC = 5.0
+# A waiting ticket's form is read again once it may have faded by this many rating points.
+FADE_STEP_POINTS = 0.25
+# With no more resting tickets than this, taking them all is quicker than finding the neighbours.
+FEW_RESTING = 128
+OWED_PER_SWEEP = 4
+MAX_FIELDS = 4096
+
+
+class Lane:
+    def __init__(self, rules: Rules, settings: Settings, skills: SkillTable) -> None:
+        self.rules = rules
+        self.skill = Skill(rules, skills)
+        self.estimates = WaitEstimates(self.skill)
+        self.resting = Resting(rules)
+        self.fresh: list[Entry] = []
+        self._limits = settings.limits
+        self._fade_sec_points = settings.form.half_life_sec * FADE_STEP_POINTS / log(2)
+        self._maker = KindMaker(rules, self.skill)
+        self._timers = Timers[Entry]()
+        self._owed: dict[Entry, None] = {}
+        # The sweep under way.
+        self.expiring: list[Entry] = []
+        self._pending: list[Entry] = []
+        self._owed_now: list[Entry] = []
+        self._batch: dict[Entry, Kind] = {}
+        self._left_out_neighbours = False
+
+    @property
+    def next_due(self) -> float:
+        return -inf if self.fresh or self._owed else self._timers.next_due
+
+    def wake(self, entry: Entry) -> None:
+        """Have the next sweep look at this ticket anew."""
+        if entry.state == RESTING:
+            self.resting.remove(entry)
+        entry.state = FRESH
+        self.fresh.append(entry)
+
+    def begin(self, now: float) -> list[Entry]:
+        """Start a sweep. Returns the tickets that are too late for it."""
+        self.expiring = []
+        late_before = now - LAST_SWEEP_SEC
+        for due, entry in self._timers.take(now):
+            if entry.state == RESTING and entry.due == due:
+                schedule = entry.terms.schedule
+                is_last = due == entry.since + schedule.patience_sec
+                if is_last and due >= late_before and schedule.times[-1] < schedule.patience_sec:
+                    self.expiring.append(entry)
+                else:
+                    self.wake(entry)
+        self._read_fields()
+        fresh = [entry for entry in dict.fromkeys(self.fresh) if entry.state == FRESH]
+        self.fresh = []
+        fresh.sort(key=attrgetter("order"))
+        fresh.sort(key=attrgetter("since"))
+        late = []
+        if fresh and fresh[0].since < late_before:
+            late = [e for e in fresh if e.since + e.terms.schedule.patience_sec < late_before]
+        if len(fresh) > self._limits.sweep_batch:
+            backfills = [entry for entry in fresh if entry.backfill]
+            fresh = (
+                backfills + [entry for entry in fresh if not entry.backfill] if backfills else fresh
+            )
+        self._pending = fresh[::-1]
+        self._owed_now = list(islice(self._owed, OWED_PER_SWEEP))
+        for entry in self._owed_now:
+            del self._owed[entry]
+        return late
+
+    def next_search(self, now: float, holders: Mapping[str, tuple[Entry, ...]]) -> Search | None:
+        owed = {e: self.resting.kind_of[e] for e in self._owed_now if e.state == RESTING}
+        self._owed_now, batch = [], {}
+        while self._pending and not batch:
+            turn = self._pending[: -self._limits.sweep_batch - 1 : -1]
+            del self._pending[-self._limits.sweep_batch :]
+            batch = self._sort_into_kinds(turn, now)
+        self._batch = batch
+        if not (batch or owed):
+            return None
+        everyone = batch | owed
+        everyone.update(self._resting_company(everyone))
+        entries = list(everyone)
+        if len(everyone) > len(batch) or len(self._pending) or entries[0].backfill:
+            entries.sort(key=by_wait)
+        frame = Frame(entries, list(map(everyone.__getitem__, entries)), self.rules)
+        rules, skill = self.rules, self.skill
+        return Search(
+            frame,
+            holders,
+            lambda backfill: roster_units(backfill, rules, skill, now),
+            self._limits.search_steps,
+            owed,
+        )
+
+    def end_search(self, search: Search, now: float) -> None:
+        """Put to rest whoever the search left, once its lobbies have been seated."""
+        left = [entry for entry in self._batch if entry.state == FRESH]
+        if self._left_out_neighbours and search.matches:
+            self._pending += reversed(left)
+        else:
+            for entry in left:
+                self._rest(entry, self._batch[entry], now)
+            self._owed.update(dict.fromkeys(search.cut_short))
+        kinds = search.frame.table.kinds
+        if not self._left_out_neighbours:
+            for row in search.frame.isolated.nonzero()[0].tolist():
+                kinds[row].is_isolated = True
+        self.resting.forget_unused(kinds)
+        self._batch = {}
+
+    def _read_fields(self) -> None:
+        """Note which properties the fresh queries read. Kinds may have to part over a new one."""
+        fields = self._maker.fields
+        if len(fields) > MAX_FIELDS or not self.resting:
+            self._wake_all()
+            fields.clear()
+        every_terms = set(map(attrgetter("terms"), self.fresh))
+        shapes = {shape for terms in every_terms for shape, _ in terms.bound}
+        new = {field for shape in shapes for field in shape.fields} - fields
+        fields |= new
+        if new and (
+            not new.isdisjoint(("player", "rating"))
+            or not all(new.isdisjoint(entry.terms.properties) for entry in self.resting.kind_of)
+        ):
+            self._wake_all()
+
+    def _wake_all(self) -> None:
+        for entry in list(self.resting.kind_of):
+            self.wake(entry)
+
+    def _sort_into_kinds(self, entries: list[Entry], now: float) -> dict[Entry, Kind]:
+        maker, known, now_at_least = self._maker, self.resting.kinds, now + EPSILON_SEC
+        by_terms_alone = self.rules.is_plain and "player" not in maker.fields
+        at_first_stage: dict[Terms, Kind] = {}
+        batch = {}
+        for entry in entries:
+            if entry.state != FRESH:
+                continue
+            terms = entry.terms
+            wait_sec = now_at_least - entry.since
+            if not by_terms_alone or entry.backfill:
+                kind = maker.own_kind(entry, terms.schedule.stage(wait_sec), now, known)
+            elif wait_sec >= terms.schedule.first_change_sec:
+                kind = maker.shared_kind(entry, terms.schedule.stage(wait_sec), known)
+            elif terms in at_first_stage:
+                kind = at_first_stage[terms]
+            else:
+                kind = at_first_stage[terms] = maker.shared_kind(entry, 0, known)
+            if kind.is_isolated:
+                self._rest(entry, kind, now)
+            else:
+                batch[entry] = kind
+        return batch
+
+    def _resting_company(self, searching: dict[Entry, Kind]) -> dict[Entry, Kind]:
+        """The resting tickets that could be in a lobby with one of these."""
+        resting = self.resting
+        self._left_out_neighbours = False
+        few = len(resting) <= min(FEW_RESTING, self._limits.sweep_batch)
+        kinds = (
+            list(resting) if few else resting.neighbours(list(dict.fromkeys(searching.values())))
+        )
+        for kind in kinds:
+            kind.is_isolated = False
+        if few:
+            return resting.kind_of
+        # Each lobby has a fresh ticket, which bounds how many of one kind can be of use.
+        usable = len(searching) * self._limits.tickets_per_player
+        wanted = {
+            kind: min(usable * kind.sizes.bit_length(), resting.count(kind)) for kind in kinds
+        }
+        most = max(self._limits.sweep_batch, self._limits.lobby_players)
+        if sum(wanted.values()) <= most:
+            return {e: kind for kind, count in wanted.items() for e in resting.oldest(kind, count)}
+        self._left_out_neighbours = True
+        return self._fair_sample(wanted, most)
+
+    def _fair_sample(self, wanted: dict[Kind, int], most: int) -> dict[Entry, Kind]:
+        """The longest waits of each sort in turn, so that a glut of one role hides no other."""
+        kind_of = self.resting.kind_of
+        entries = [e for kind, n in wanted.items() for e in self.resting.oldest(kind, min(n, most))]
+        entries.sort(key=by_wait)
+        sorts = {kind: _sort_of(kind, self._maker.fields) for kind in wanted}
+        seen: Counter[object] = Counter()
+        turns = {}
+        for entry in entries:
+            sort = sorts[kind_of[entry]]
+            turns[entry] = seen[sort] = seen[sort] + 1
+        entries.sort(key=turns.__getitem__)
+        return {entry: kind_of[entry] for entry in entries[:most]}
+
+    def _rest(self, entry: Entry, kind: Kind, now: float) -> None:
+        entry.state = RESTING
+        self.resting.add(entry, kind)
+        schedule, wait_sec = entry.terms.schedule, now + EPSILON_SEC - entry.since
+        if wait_sec < schedule.first_change_sec:
+            next_sec = schedule.first_change_sec
+        elif wait_sec < schedule.times[-1]:
+            next_sec = schedule.times[schedule.stage(wait_sec) + 1]
+        elif wait_sec < schedule.patience_sec:
+            next_sec = schedule.patience_sec
+        else:
+            self.expiring.append(entry)
+            return
+        entry.due = entry.since + next_sec
+        if kind.shift:
+            entry.due = min(entry.due, now + max(self._fade_sec_points / abs(kind.shift), 1.0))
+        self._timers.add(entry.due, entry)
+
+
+def _sort_of(kind: Kind, fields: set[str]) -> object:
+    texts = [item for item in kind.properties.items() if item[0] in fields and type(item[1]) is str]
+    return kind.party_size, kind.sizes, kind.regions, kind.unit and kind.unit.roles, *texts

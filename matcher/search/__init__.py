@@ -1,0 +1,1 @@
+"""Finding lobbies among tickets whose mutual acceptance is known."""

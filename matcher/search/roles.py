@@ -1,0 +1,83 @@
+"""Keeps a growing lobby able to fill its roles, by Hall's condition.
+
+For each set of roles, no more players may be confined to that set than it has seats. All the
+counts share one integer, a field for each set, biased so that one too many sets the field's top bit.
+"""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+from evenmatch.matcher.search.frame import Frame, Lazy, union
+
+Choices = tuple[tuple[int, ...], ...]
+
+_FIELD_BITS = 16
+_FULL = (1 << _FIELD_BITS - 1) - 1
+_MOST_ROLES_FOR_ALL_SETS = 5
+
+
+class RoleLoad:
+    def __init__(self, frame: Frame) -> None:
+        self._seats = seats = frame.rules.role_seats
+        self._sets = sets = _role_sets(len(seats))
+        self._ones = sum(1 << _FIELD_BITS * field for field in range(len(sets)))
+        self.overflow = self._ones << _FIELD_BITS - 1
+        self._empty: dict[int, int] = {}
+        by_row = [demand(kind.unit.roles if kind.unit else (), sets) for kind in frame.table.kinds]
+        self.demands = [by_row[row] for row in frame.rows]
+        self.by_demand = by_demand = frame.grouped(lambda kind: by_row[frame.row_of[kind]])
+        self._unconfined = Lazy[int, int](lambda full: union(by_demand, lambda d: not d & full))
+        by_pair = frame.grouped(lambda kind: (kind.party_size, by_row[frame.row_of[kind]]))
+        self._escapees = Lazy[int, list[tuple[int, int]]](lambda field: _escapees(by_pair, field))
+
+    def start(self, teams: int, seated: Iterable[Choices]) -> int:
+        if teams not in self._empty:
+            self._empty[teams] = sum(
+                _FULL - teams * self._seats_in(roles) << _FIELD_BITS * field
+                for field, roles in enumerate(self._sets)
+            )
+        return self._empty[teams] + sum(demand(choices, self._sets) for choices in seated)
+
+    def with_room(self, load: int) -> int:
+        """The tickets with no player confined to a set of roles that is full."""
+        full = (load + self._ones) & self.overflow
+        return self._unconfined[full - (full >> _FIELD_BITS - 1)]
+
+    def can_fill(self, load: int, candidates: int, seats: int) -> bool:
+        """Whether enough candidates can play outside each set for the seats that it cannot take."""
+        for field in range(len(self._sets)):
+            needed = seats - (_FULL - (load >> _FIELD_BITS * field & _FULL))
+            for players, tickets in self._escapees[field] if needed > 0 else ():
+                needed -= players * (candidates & tickets).bit_count()
+            if needed > 0:
+                return False
+        return True
+
+    def _seats_in(self, roles: int) -> int:
+        return sum(seats for role, seats in enumerate(self._seats) if roles >> role & 1)
+
+
+@lru_cache(maxsize=4096)
+def demand(choices: Choices, sets: tuple[int, ...]) -> int:
+    """For each set of roles, how many of a ticket's players can play nothing else."""
+    playable = [sum(1 << role for role in roles) for roles in choices if roles]
+    return sum(
+        sum(not roles & ~confined for roles in playable) << _FIELD_BITS * field
+        for field, confined in enumerate(sets)
+    )
+
+
+def _role_sets(roles: int) -> tuple[int, ...]:
+    every = (1 << roles) - 1
+    if roles <= _MOST_ROLES_FOR_ALL_SETS:
+        return tuple(range(1, every))
+    return tuple(each for role in range(roles) for each in (1 << role, every ^ 1 << role))
+
+
+def _escapees(by_size_and_demand: dict[tuple[int, int], int], field: int) -> list[tuple[int, int]]:
+    """Tickets by how many of their players can play outside one set of roles."""
+    by_players: dict[int, int] = {}
+    for (size, confined), tickets in by_size_and_demand.items():
+        if players := size - (confined >> _FIELD_BITS * field & _FULL):
+            by_players[players] = by_players.get(players, 0) | tickets
+    return list(by_players.items())

@@ -1,0 +1,31 @@
+"""Serves the searches of one pool's queues as one line, since a player may wait in several."""
+
+from collections.abc import Sequence
+
+from evenmatch.matcher.search.regroup import regroup_duels
+from evenmatch.matcher.search.search import Search
+
+
+def serve_all(searches: Sequence[Search]) -> None:
+    if len(searches) == 1:
+        serve, taken = searches[0].serve, searches[0].taken
+        for position in searches[0].line():
+            if not taken[position]:
+                serve(position)
+    else:
+        _serve_in_turn(searches)
+    for search in searches:
+        regroup_duels(search)
+
+
+def _serve_in_turn(searches: Sequence[Search]) -> None:
+    line = sorted(
+        (entry.backfill is None, entry.since, entry.order, number, position)
+        for number, search in enumerate(searches)
+        for position, entry in enumerate(search.frame.entries)
+    )
+    for *_, number, position in line:
+        if match := searches[number].serve(position):
+            for entry in match.entries:
+                for search in searches if entry.shares_player else ():
+                    search.withdraw(entry)

@@ -1,0 +1,174 @@
+"""The queue's rules as they bear on picking: regions, roles, party sizes and the spread.
+
+Each only narrows the candidates or proves a dead end early. `finish` has the last word.
+"""
+
+from collections.abc import Sequence
+from math import inf
+
+from msgspec import Struct
+
+from evenmatch.matcher.kinds import Kind
+from evenmatch.matcher.search.bounds import Bounds
+from evenmatch.matcher.search.frame import Frame, Lazy, union
+from evenmatch.matcher.search.packing import can_finish, largest_joiner, with_party
+from evenmatch.matcher.search.plans import Match, Plan
+from evenmatch.matcher.search.preference import Preferences
+from evenmatch.matcher.search.roles import RoleLoad
+from evenmatch.matcher.split import split
+from evenmatch.matcher.split.units import TOLERANCE
+
+Regions = frozenset[str] | None
+
+
+class Draft(Struct, gc=False):
+    """What the tickets picked so far have used up."""
+
+    regions: Regions
+    role_load: int
+    parties: tuple[int, ...]
+    # A bit for each party size that has no like party to face.
+    unanswered: int
+
+
+class Steering:
+    def __init__(self, frame: Frame, bounds: Bounds, preferences: Preferences) -> None:
+        self._frame, self._bounds, self._between = frame, bounds, preferences.between
+        self._rules = rules = frame.rules
+        self._roles = RoleLoad(frame) if len(rules.role_seats) > 1 else None
+        by_regions = frame.grouped(lambda kind: kind.regions) if rules.has_ping_limit else {}
+        self._reaching = Lazy[frozenset[str], int](
+            lambda regions: union(by_regions, lambda own: own is None or own & regions)
+        )
+        kinds = [kind for kind in frame.table.kinds if not kind.is_backfill]
+        self._widest_party = max(map(_width, kinds), default=0.0)
+        self._most_shift = max((abs(kind.shift) for kind in kinds), default=0.0)
+        self._loosest = max(kinds or frame.table.kinds, key=_looseness).tolerance
+        self._wider_than = Lazy[float, int](
+            lambda limit: frame.grouped(lambda kind: _width(kind) > limit).get(True, 0)
+        )
+
+    def start(self, anchor: int, plan: Plan, candidates: int) -> tuple[Draft | None, int]:
+        """The draft that holds only the ticket being served, and whom it could still take."""
+        kind = self._frame.kinds[anchor]
+        if kind.regions is not None and not kind.regions:
+            return None, 0
+        load = 0
+        if self._roles:
+            load = self._roles.start(len(plan.rooms), [unit.roles for unit in plan.roster])
+        draft = Draft(kind.regions, load, (), 0)
+        if kind.regions is not None:
+            candidates &= self._reaching[kind.regions]
+        if kind.tolerance.spread < inf:
+            candidates &= self._within_reach(kind, plan, candidates | 1 << anchor)
+        if plan.roster:
+            return draft, candidates & self._bounds.up_to[max(plan.rooms)]
+        return self.add(draft, anchor, plan, candidates & self._bounds.up_to[plan.rooms[0]])
+
+    def add(self, draft: Draft, pick: int, plan: Plan, candidates: int) -> tuple[Draft | None, int]:
+        """The draft with one more ticket, or None with the tickets that are as hopeless as it."""
+        kind = self._frame.kinds[pick]
+        regions, load = draft.regions, draft.role_load
+        parties, unanswered = draft.parties, draft.unanswered
+        if roles := self._roles:
+            load += roles.demands[pick]
+            if load & roles.overflow:
+                return None, roles.by_demand[roles.demands[pick]]
+            candidates &= roles.with_room(load)
+        if kind.regions is not None and kind.regions is not regions:
+            regions = kind.regions if regions is None else regions & kind.regions
+            candidates &= self._reaching[regions]
+        if kind.party_size > 1 and len(plan.rooms) > 1:
+            parties, unanswered = (
+                with_party(parties, kind.party_size),
+                unanswered ^ 1 << kind.party_size,
+            )
+            candidates &= self._bounds.up_to[largest_joiner(parties, plan.rooms)]
+        return Draft(regions, load, parties, unanswered), candidates
+
+    def like_parties(self, draft: Draft, candidates: int, seats: int, strictly: bool) -> int:
+        """Whom to pick next so that parties face their like, or else the nearest size."""
+        by_size = self._bounds.by_party_size
+        if not draft.unanswered:
+            return candidates & self._bounds.up_to[seats // 2 or 1] if strictly else candidates
+        party = draft.unanswered.bit_length() - 1
+        if strictly:
+            return candidates & by_size[party]
+        for size in sorted(by_size, key=lambda size: (abs(size - party), size)):
+            if nearest := candidates & by_size[size]:
+                return nearest
+        return 0
+
+    def may_fill(
+        self, draft: Draft, chosen: list[int], plan: Plan, candidates: int, seats: int
+    ) -> bool:
+        bounds = self._bounds
+        if self._roles and not self._roles.can_fill(draft.role_load, candidates, seats):
+            return False
+        if bounds.largest_party > 1 and len(plan.rooms) > 1:
+            spare = bounds.spare(candidates, seats)
+            if not can_finish(draft.parties, plan.rooms, seats, spare):
+                return False
+        if plan.roster or self._loosest.spread == inf:
+            return True
+        return self._all_have_teammates(chosen, candidates, plan.rooms[0])
+
+    def finish(self, chosen: Sequence[int], plan: Plan) -> Match | None:
+        frame = self._frame
+        kinds = [frame.kinds[pick] for pick in chosen]
+        found = None
+        if self._rules.needs_split:
+            # Limits only loosen, so the loosest is the longest wait's.
+            limits = max(kinds, key=_looseness).tolerance
+            units = [kind.unit for kind in kinds if kind.unit and not kind.is_backfill]
+            seats = self._rules.role_seats
+            found = split([*plan.roster, *units], plan.team_sizes, seats, limits.gap, limits.spread)
+            if found is None:
+                return None
+        return Match([frame.entries[pick] for pick in chosen], kinds, found, plan.roster)
+
+    def serve_with_limits_of(self, kind: Kind) -> None:
+        """Everyone with looser limits has been served, so this kind's bound every lobby to come."""
+        self._loosest = kind.tolerance
+
+    def _spread_limit(self, tickets: int) -> float:
+        limit = self._loosest.spread
+        if self._widest_party > limit and tickets & self._wider_than[limit]:
+            limit = self._widest_party
+        return limit + TOLERANCE
+
+    def _within_reach(self, kind: Kind, plan: Plan, tickets: int) -> int:
+        """The tickets whose rating the limits could allow in one lobby with this kind."""
+        spread = self._spread_limit(tickets)
+        if not plan.roster:
+            reach = spread
+            if len(plan.rooms) > 1:
+                reach += spread + self._loosest.gap + 2 * self._most_shift
+            return self._between(kind.rating - reach, kind.rating + reach)
+        spread, reachable = max(spread, kind.tolerance.spread + TOLERANCE), 0
+        for team in (team for team, room in enumerate(plan.rooms) if room):
+            ratings = [unit.low for unit in plan.roster if unit.team == team]
+            if not ratings:
+                return tickets
+            low, high = min(ratings), max(ratings)
+            reachable |= self._between(min(high - spread, low), max(low + spread, high))
+        return reachable
+
+    def _all_have_teammates(self, chosen: list[int], candidates: int, team_size: int) -> bool:
+        for pick in chosen:
+            candidates |= 1 << pick
+        kinds, spread = self._frame.kinds, self._spread_limit(candidates)
+        ratings = [kinds[pick].rating for pick in chosen]
+        return all(
+            self._bounds.players(candidates & self._between(rating - spread, rating + spread))
+            >= team_size
+            for rating in (min(ratings), max(ratings))
+        )
+
+
+def _width(kind: Kind) -> float:
+    return kind.unit.high - kind.unit.low if kind.unit else 0.0
+
+
+def _looseness(kind: Kind) -> tuple[float, float]:
+    return kind.tolerance.gap, kind.tolerance.spread

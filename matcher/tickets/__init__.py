@@ -1,0 +1,1 @@
+"""A ticket from its arrival to its ending."""
