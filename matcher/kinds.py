@@ -60,7 +60,7 @@ class Skill:
 
 
 class KindMaker:
-    """Sorts one queue's tickets into kinds. Only properties that some query reads tell them apart."""
+    """Sorts one queue's tickets into kinds. Only properties that a query reads tell them apart."""
 
     def __init__(self, rules: Rules, skill: Skill) -> None:
         self.rules = rules

@@ -96,7 +96,8 @@ class Lane:
 
     def next_search(self, now: float, holders: Mapping[str, tuple[Entry, ...]]) -> Search | None:
         owed = {e: self.resting.kind_of[e] for e in self._owed_now if e.state == RESTING}
-        self._owed_now, batch = [], {}
+        self._owed_now = []
+        batch: dict[Entry, Kind] = {}
         while self._pending and not batch:
             turn = self._pending[: -self._limits.sweep_batch - 1 : -1]
             del self._pending[-self._limits.sweep_batch :]

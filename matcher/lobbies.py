@@ -61,9 +61,9 @@ def _teams(match: Match, rules: Rules) -> tuple[list[Team], float]:
     means = [strength / len(team) for strength, team in zip(strengths, players) if team]
     figures = zip(means, win_chances(means) if count > 1 else [None])
     teams = []
-    for team, held in zip(players, roles):
-        mean, chance = next(figures) if team else (None, 0.0)
-        teams.append(Team(team, mean, held, chance))
+    for lineup, held in zip(players, roles):
+        mean, chance = next(figures) if lineup else (None, 0.0)
+        teams.append(Team(lineup, mean, held, chance))
     if split:
         return teams, quality(split.gap, split.spread)
     spread = max(unit.high for _, unit in members) - min(unit.low for _, unit in members)

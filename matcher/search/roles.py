@@ -1,7 +1,7 @@
 """Keeps a growing lobby able to fill its roles, by Hall's condition.
 
 For each set of roles, no more players may be confined to that set than it has seats. All the
-counts share one integer, a field for each set, biased so that one too many sets the field's top bit.
+counts share one integer, a field for each set, biased so that one too many sets its top bit.
 """
 
 from collections.abc import Iterable
