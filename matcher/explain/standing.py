@@ -1,11 +1,13 @@
 """A waiting ticket at one moment: the rungs in force, and the queue's rules between two tickets."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from math import inf, lcm
+from functools import lru_cache
+from math import inf
 from typing import Protocol, TypeVar
 
 from evenmatch.matcher.query.evaluate import matches
 from evenmatch.matcher.query.shapes import ShapeCache
+from evenmatch.matcher.rules import Rules
 from evenmatch.schemas.queue_settings import Loosening, QueueSettings, Rung, rungs
 from evenmatch.schemas.records import QueryRung, RangeRung, Ticket
 
@@ -23,11 +25,13 @@ class Waiting(Protocol):
     def rating(self) -> float | None: ...
     @property
     def shift(self) -> float: ...
+    @property
+    def proposed(self) -> bool: ...
 
 
 def in_force(ladder: Sequence[AnyRung], since: float, now: float) -> AnyRung:
     for rung in reversed(ladder):
-        if since + rung.at_sec <= now:
+        if since + rung.at_sec <= now or rung.at_sec <= now - since:
             return rung
     return ladder[0]
 
@@ -51,7 +55,7 @@ def properties_of(waiting: Waiting) -> Mapping[str, object]:
 class Standing:
     __slots__ = (
         "waiting", "ticket", "queue", "properties", "query", "shape", "literals",
-        "least", "most", "bracket", "regions",
+        "least", "most", "sizes", "bracket", "regions",
     )  # fmt: skip
 
     def __init__(
@@ -67,9 +71,15 @@ class Standing:
             self.least, self.most = sizes.min, sizes.max
         else:
             self.least = self.most = queue.lobby_size or 0
+        party = 0 if ticket.backfill else len(ticket.players)
+        self.sizes = _sizes(
+            queue.teams, queue.seats_per_team, party, self.least, self.most, ticket.multiple_of
+        )
         self.bracket = limit_at(queue.bracket, since, now)
         # None is any region.
         self.regions: frozenset[str] | None = None
+        if queue.max_ping_ms is None:
+            return
         if ticket.backfill and ticket.backfill.region:
             self.regions = frozenset([ticket.backfill.region])
         elif ticket.pings:
@@ -85,23 +95,12 @@ class Standing:
             yield "same_player"
         if self.ticket.backfill and other.ticket.backfill:
             yield "backfill"
-        if not self.sizes(other):
+        if not (self.sizes & other.sizes) >> (len(self.ticket.players) + len(other.ticket.players)):
             yield "size"
         if self.bracket < inf and not self._within_bracket(other):
             yield "bracket"
         if not self._shares_region(other):
             yield "ping"
-
-    def sizes(self, other: "Standing | None" = None) -> range:
-        """The sizes of lobby that could hold this ticket, or both."""
-        both = (self, other) if other else (self,)
-        step = lcm(self.queue.team_count, *[each.ticket.multiple_of for each in both])
-        if any(each.ticket.backfill for each in both):
-            step = lcm(*[each.ticket.multiple_of for each in both])
-        players = sum([len(each.ticket.players) for each in both])
-        least = max(players, *[each.least for each in both])
-        most = min(self.queue.lobby_size or self.most, *[each.most for each in both])
-        return range(least + -least % step, most + 1, step)
 
     def _within_bracket(self, other: "Standing") -> bool:
         pick = min if self.queue.bracket_by == "both" else max
@@ -112,6 +111,20 @@ class Standing:
     def _shares_region(self, other: "Standing") -> bool:
         known = [each for each in (self.regions, other.regions) if each is not None]
         return not known or bool(known[0] & known[-1])
+
+
+@lru_cache(maxsize=1024)
+def _sizes(
+    teams: int | None, team_size: int | None, party: int, least: int, most: int, multiple_of: int
+) -> int:
+    """The sizes of lobby that a ticket can be in, as a bitset. A backfill has no `party`."""
+    rules = Rules(QueueSettings(teams, team_size))
+    allowed = 0
+    for size in range(max(least, party), min(most, rules.lobby_size or most) + 1):
+        team_sizes = rules.team_sizes(size)
+        if size % multiple_of == 0 and (not party or (team_sizes and party <= team_sizes[0])):
+            allowed |= 1 << size
+    return allowed
 
 
 def _in_reach(one: Waiting, other: Waiting, bracket: float) -> bool:

@@ -1,0 +1,129 @@
+"""Finds the ticket to explain, and the pool around it, in a file or on Kafka."""
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
+
+from msgspec import convert
+from msgspec.structs import replace
+
+from evenmatch.cli.files import RecordFile
+from evenmatch.cli.timeline import SWEEP_SEC, Timeline
+from evenmatch.matcher.core import Events, Matcher
+from evenmatch.matcher.explain.analysis import explain
+from evenmatch.matcher.explain.report import Explanation
+from evenmatch.matcher.explain.wording import ending, seconds
+from evenmatch.schemas.errors import EvenmatchError, RecordError
+from evenmatch.schemas.records import ENDINGS, Status
+from evenmatch.schemas.settings import Settings
+from evenmatch.schemas.text import printable
+
+JUST_BEFORE_SEC = 0.001
+# The most real time spent on a live ticket's outcome, be it a forecast or a search of statuses.
+OUTCOME_SEC = 10.0
+
+
+def from_file(
+    ticket_id: str, pool: str | None, file: RecordFile, at: float | None, settings: Settings
+) -> Explanation:
+    """Plays the file twice: to learn when the ticket came and went, and up to the moment."""
+    timeline = Timeline(file, settings)
+    history = _history(timeline.run(), ticket_id, pool)
+    if not history:
+        raise EvenmatchError(f"the file has no {_name(ticket_id, pool)}")
+    first, last = history[0], history[-1]
+    moment = min(timeline.end, last.at - JUST_BEFORE_SEC) if at is None else timeline.moment(at)
+    if at is not None and moment < first.at:
+        raise EvenmatchError(f"{_name(ticket_id, pool)} arrives later, at {seconds(first.at)}")
+    if not first.at <= moment < last.at:
+        return _ended(last)
+    timeline.rewind()
+    for _ in timeline.run(moment):
+        pass
+    found = _explain_in(timeline.matcher, ticket_id, first.pool, settings, moment)
+    return replace(found, outcome=last) if found else _ended(last)
+
+
+def from_kafka(ticket_id: str, pool: str | None, settings: Settings) -> Explanation:
+    from evenmatch.streams.snapshot import LiveState
+
+    with closing(LiveState(settings, pool)) as state:
+        matchers = state.matchers()
+    now = time.time()
+    for matcher in matchers:
+        if found := _explain_in(matcher, ticket_id, pool, settings, now):
+            if found.state != "waiting":
+                return found
+            ahead = _history(_sweeps(matcher, now), ticket_id, found.pool, ENDINGS | {"proposed"})
+            return replace(found, outcome=ahead[-1] if ahead else None)
+    if status := _published_ending(ticket_id, pool, settings):
+        return _ended(status)
+    raise EvenmatchError(
+        f"no {_name(ticket_id, pool)} is waiting, and no recent status of it was found; "
+        "if it was sent, see that the matcher runs and look in `evenmatch tail dead-letters`"
+    )
+
+
+def _explain_in(
+    matcher: Matcher, ticket_id: str, pool: str | None, settings: Settings, now: float
+) -> Explanation | None:
+    waiting = matcher.waiting()
+    for each in waiting:
+        if each.ticket.ticket_id == ticket_id and pool in (None, each.ticket.pool):
+            return explain(each, waiting, settings, matcher.skills, max(now, each.since))
+    return None
+
+
+def _history(
+    events: Iterable[Events], ticket_id: str, pool: str | None, until: frozenset[str] = ENDINGS
+) -> list[Status]:
+    """The ticket's statuses, in the first pool where it has any."""
+    history = []
+    for status in (status for batch in events for status in batch.statuses):
+        if status.ticket_id == ticket_id and pool in (None, status.pool):
+            history.append(status)
+            pool = status.pool
+            if status.status in until:
+                break
+    return history
+
+
+def _sweeps(copy: Matcher, now: float) -> Iterator[Events]:
+    give_up = time.monotonic() + OUTCOME_SEC
+    yield copy.sweep(now)
+    while (due := copy.next_due()) is not None and time.monotonic() < give_up:
+        now = due if due > now else now + SWEEP_SEC
+        yield copy.sweep(now)
+
+
+def _published_ending(ticket_id: str, pool: str | None, settings: Settings) -> Status | None:
+    from evenmatch.streams.codec import Codec
+    from evenmatch.streams.follower import Follower
+    from evenmatch.streams.topics import Topics
+
+    topic, key = Topics(settings.kafka).statuses, ticket_id.encode(errors="replace")
+    since = max(time.time() - settings.limits.ticket_memory_sec, 0)
+    give_up = time.monotonic() + OUTCOME_SEC
+    with (
+        closing(Follower(settings.kafka, [topic], since)) as follower,
+        closing(Codec(settings.kafka)) as codec,
+    ):
+        while not follower.caught_up and time.monotonic() < give_up:
+            for message in follower.poll(0.1):
+                if message.key() != key:
+                    continue
+                with suppress(RecordError):
+                    status = convert(codec.decode(topic, message.value()), Status)
+                    if status.status in ENDINGS and pool in (None, status.pool):
+                        return status
+    return None
+
+
+def _ended(status: Status) -> Explanation:
+    summary = f"It is not waiting: {ending(status)}."
+    names = status.ticket_id, status.pool, status.queue
+    return Explanation(*names, status.at, "ended", summary, outcome=status)
+
+
+def _name(ticket_id: str, pool: str | None) -> str:
+    return printable(f"ticket {ticket_id}" + (f" in pool {pool}" if pool else ""))
