@@ -13,7 +13,16 @@ from evenmatch.cli.files import RecordFile
 from evenmatch.matcher.core import Events, Matcher
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.parsing import parse_record
-from evenmatch.schemas.records import MAX_SECONDS, Assignment, Cancel, Form, Rating, Ready, Ticket
+from evenmatch.schemas.records import (
+    MAX_SECONDS,
+    Assignment,
+    Cancel,
+    Form,
+    Rating,
+    Ready,
+    Status,
+    Ticket,
+)
 from evenmatch.schemas.settings import Settings
 from evenmatch.skill.table import SkillTable
 
@@ -21,7 +30,7 @@ from evenmatch.skill.table import SkillTable
 UNIX_TIME = 1e9
 SWEEP_SEC = 1.0
 
-# A dict is a malformed ticket, which the matcher still has to answer with a status.
+# A dict is a ticket that did not parse as it stands. The matcher judges it, and gives its status.
 Input: TypeAlias = Ticket | Cancel | Ready | Assignment | Rating | Form | dict[str, Any]
 Entry: TypeAlias = tuple[float, int, Input]
 
@@ -33,7 +42,7 @@ class Timeline:
         self._file, self._settings = file, settings
         self._reported: set[int] = set()
         entries = list(self._read())
-        moments = [at for at, _, record in entries if isinstance(record, Ticket)]
+        moments = [at for at, _, record in entries if _is_dated_ticket(at, record)]
         self.start = min(moments, default=0.0)
         """When the first ticket arrives."""
         last = max(moments, default=inf)
@@ -84,34 +93,46 @@ class Timeline:
             for _, line, record in run:
                 if isinstance(record, Ticket):
                     tickets.append((line, record))
-                elif isinstance(record, dict):
-                    yield self.matcher.add_many([record], self.now)
                 else:
-                    yield self.matcher.apply(record, self.now)
+                    yield from self._apply(line, record)
             if tickets:
                 yield self._add(tickets)
 
+    def _apply(self, line: int, record: Input) -> Iterator[Events]:
+        try:
+            events = self.matcher.apply(record, self.now)
+        except RecordError as error:
+            self._reject(line, error)
+            return
+        for status in _rejections(events):
+            self._reject(line, status.reason)
+        yield events
+
     def _add(self, tickets: list[tuple[int, Ticket]]) -> Events:
         events = self.matcher.add_many([ticket for _, ticket in tickets], self.now)
-        if rejected := [status for status in events.statuses if status.status == "rejected"]:
-            # Of tickets with the same id, only the first is answered.
-            lines = {ticket.ticket_id: line for line, ticket in reversed(tickets)}
+        if rejected := _rejections(events):
+            # Of a pool's tickets with the same id, only the first is answered.
+            lines = {(ticket.pool, ticket.ticket_id): line for line, ticket in reversed(tickets)}
             for status in rejected:
-                if (line := lines[status.ticket_id]) not in self._reported:
-                    self._reported.add(line)
-                    self._file.reject(line, status.reason)
+                self._reject(lines[status.pool, status.ticket_id], status.reason)
         return events
+
+    def _reject(self, line: int, cause: object) -> None:
+        if line not in self._reported:
+            self._reported.add(line)
+            self._file.reject(line, cause)
 
     def _read(self) -> Iterator[Entry]:
         for line, fields in self._file:
             try:
                 record = parse_record(fields, "ticket")
             except RecordError as error:
-                self._file.reject(line, error)
-                if _is_meant_as_ticket(fields):
+                if fields.get("type", "ticket") == "ticket":
                     at = fields.get("at")
                     valid = isinstance(at, int | float) and 0 <= at <= MAX_SECONDS
                     yield float(fields["at"]) if valid else 0.0, line, fields
+                else:
+                    self._file.reject(line, error)
                 continue
             if isinstance(record, Ticket | Cancel | Ready | Assignment | Rating | Form):
                 yield record.at or 0.0, line, record
@@ -130,5 +151,9 @@ class Timeline:
         return at, line, replace(record, at=at)
 
 
-def _is_meant_as_ticket(fields: dict[str, Any]) -> bool:
-    return bool(fields.get("type", "ticket") == "ticket")
+def _rejections(events: Events) -> list[Status]:
+    return [status for status in events.statuses if status.status == "rejected"]
+
+
+def _is_dated_ticket(at: float, record: Input) -> bool:
+    return isinstance(record, Ticket) or (isinstance(record, dict) and at > 0)

@@ -17,6 +17,7 @@ from evenmatch.schemas.settings import Settings
 from evenmatch.streams.codec import publish_schemas
 from evenmatch.streams.connection import ForbiddenError
 from evenmatch.streams.form.app import RETRY_SEC, FormApp
+from evenmatch.streams.form.client_logs import quieten_client
 from evenmatch.streams.form.credentials import faust_credentials
 from evenmatch.streams.form.partitions import Partitions, Stats
 from evenmatch.streams.loop.cluster import refuse_if_denied
@@ -36,18 +37,23 @@ class FormService:
         self.stats = Stats()
         self._settings = settings
         self._failure: BaseException | None = None
+        # Since when Faust has been stopping after a failure, and the failure.
+        self._failing: tuple[float, BaseException] | None = None
 
     def run(self, stop: Event) -> None:
         """Blocks until `stop` is set, in any thread. Once started, it rides out Kafka's outages."""
         kafka = self._settings.kafka
-        faust_credentials(kafka)
+        quieten_client()
+        faust_credentials(kafka)  # Refuses what Faust cannot do before anything is created.
         count = ensure_topics(kafka, only=TOPICS)[Topics(kafka).telemetry]
         publish_schemas(kafka)
         # With Kafka out of reach Faust never finishes stopping, so it gets a thread we can leave.
         thread = Thread(target=self._keep_serving, args=(count, stop), name="faust", daemon=True)
         thread.start()
         while thread.is_alive() and not stop.wait(0.1):
-            pass
+            if (failing := self._failing) and time.monotonic() > failing[0] + STOP_SEC:
+                _raise_if_denied(failing[1])
+                raise failing[1]
         thread.join(STOP_SEC)
         if thread.is_alive():
             log.warning("stopped without a hand-over: Kafka did not answer")
@@ -71,13 +77,17 @@ class FormService:
             self.stats.last_beat = time.monotonic()
             stop.wait(RETRY_SEC)
         finally:
+            self._failing = None
             self.ready.clear()
 
     async def _serve(self, partitions: Partitions, stop: Event) -> None:
-        await FormApp(self._settings, partitions, self.stats, self.ready).serve(stop)
+        await FormApp(self._settings, partitions, self.stats, self.ready).serve(stop, self._fail)
+
+    def _fail(self, failure: BaseException) -> None:
+        self._failing = time.monotonic(), failure
 
 
-def _raise_if_denied(error: Exception) -> None:
+def _raise_if_denied(error: BaseException) -> None:
     if isinstance(error, KafkaException):
         refuse_if_denied(error.args[0])
     elif "Auth" in type(error).__name__:

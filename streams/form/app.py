@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from threading import Event
 from typing import Any
@@ -30,11 +30,6 @@ _TICK_SEC = 1.0
 _WATCH_SEC = 0.05
 _RECORDS_PER_FETCH = 5000
 
-# A new cluster makes its offsets topic on first use; aiokafka logs the wait as an error.
-logging.getLogger("aiokafka.consumer.group_coordinator").addFilter(
-    lambda record: "GroupCoordinatorNotAvailable" not in record.getMessage()
-)
-
 
 class _WithoutProducer(BootStrategy):
     enable_kafka_producer = False
@@ -44,6 +39,7 @@ class FormApp(faust.App):
     """Baselines are not in a Faust table: its recovery can hang, and it ignores failed writes."""
 
     BootStrategy = _WithoutProducer
+    logger = logging.getLogger("faust.form")
 
     def __init__(self, settings: Settings, work: Partitions, stats: Stats, ready: Event) -> None:
         kafka = settings.kafka
@@ -76,6 +72,7 @@ class FormApp(faust.App):
         # The group's generation that our partitions belong to, or None during a rebalance.
         self._generation: int | None = None
         self._last_generation: int | None = None
+        self._assigned: set[int] = set()
         self._loading: asyncio.Task[None] | None = None
         self._failure: Exception | None = None
         telemetry = self.topic(
@@ -85,7 +82,8 @@ class FormApp(faust.App):
         self.on_partitions_assigned.connect(self._on_assigned)  # type: ignore[arg-type]
         self.on_partitions_revoked.connect(self._on_revoked)
 
-    async def serve(self, stop: Event) -> None:
+    async def serve(self, stop: Event, on_failure: Callable[[BaseException], None]) -> None:
+        """A failure is told at once, and raised when Faust has stopped, which can take long."""
         starting = asyncio.create_task(self.start())
         next_tick = 0.0
         while not (stop.is_set() or self._failure or self.crashed):
@@ -97,7 +95,10 @@ class FormApp(faust.App):
                 with self._failing_loudly():
                     self._tick()
         failure = self._failure or self.crash_reason or (starting.done() and starting.exception())
-        if not failure:
+        if failure:
+            self._ready.clear()
+            on_failure(failure)
+        else:
             self._pause()
         self._generation = None
         try:
@@ -133,8 +134,13 @@ class FormApp(faust.App):
         kept = numbers if self._last_generation == generation - 1 else set()
         self._work.held = {n: held for n, held in self._work.held.items() if n in kept}
         self._generation = self._last_generation = generation
-        self._stats.partitions = len(numbers)
-        self._loading = asyncio.create_task(self._load(numbers - self._work.held.keys()))
+        self._assigned, self._stats.partitions = numbers, len(numbers)
+        self._start_loading()
+
+    def _start_loading(self) -> None:
+        if self._loading:
+            self._loading.cancel()
+        self._loading = asyncio.create_task(self._load(self._assigned - self._work.held.keys()))
 
     async def _load(self, numbers: set[int]) -> None:
         generation, began = self._generation, time.monotonic()
@@ -155,7 +161,9 @@ class FormApp(faust.App):
             if wanted():
                 self._ready.set()
                 seconds = round(time.monotonic() - began, 2)
-                log.info("ready", extra={"partitions": sorted(self._work.held), "seconds": seconds})
+                log.info(
+                    "restored", extra={"partitions": sorted(self._work.held), "seconds": seconds}
+                )
 
     async def _on_revoked(self, *_: Any, **__: Any) -> None:
         self._pause()
@@ -169,16 +177,20 @@ class FormApp(faust.App):
             self._work.flush(FLUSH_SEC)
 
     def _tick(self) -> None:
-        self._drop_if_stalled()
+        if self._drop_if_stalled() and self._generation is not None:
+            self._start_loading()
         self._stats.last_beat = time.monotonic()
         if self._ready.is_set():
             self._work.tick()
 
-    def _drop_if_stalled(self) -> None:
+    def _drop_if_stalled(self) -> bool:
         """After a freeze, what we hold may be older than what a new owner has stored."""
-        if time.monotonic() - self._stats.last_beat > self._session_sec and self._work.held:
-            self._work.held = {}
-            raise TimeoutError("the process stood still for longer than its session")
+        if time.monotonic() - self._stats.last_beat <= self._session_sec or not self._work.held:
+            return False
+        log.warning("stood still for longer than a session; loading baselines again")
+        self._ready.clear()
+        self._work.held = {}
+        return True
 
     def _settle(self) -> dict[TP, int]:
         with self._failing_loudly():

@@ -6,21 +6,53 @@ for outputs first; Faust would commit past a write that failed.
 """
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from typing import Any
 
+from aiokafka.errors import KafkaError
 from faust.transport.drivers import aiokafka
 from faust.types import TP, ConsumerMessage, Message
 from mode.threads import WorkerThread
 
+# Under our own name, Faust would narrate every step at `info`.
+_FAUST_LOG = logging.getLogger("faust.form")
+
 
 class _DaemonThread(WorkerThread):
+    """Faust's own would keep the process from ending for as long as Kafka is out of reach."""
+
     def start(self) -> None:
         self.daemon = True
         super().start()
 
 
+class _ConsumerThread(aiokafka.AIOKafkaConsumerThread):
+    Worker = _DaemonThread
+    logger = _FAUST_LOG
+
+    async def _commit(self, offsets: Mapping[TP, int]) -> bool:
+        """Faust crashes on a commit that loses a race with a rebalance. A repeat does no harm."""
+        try:
+            await self._ensure_consumer().commit(
+                {aiokafka.ensure_aiokafka_TP(tp): offset for tp, offset in offsets.items()}
+            )
+        except KafkaError as error:
+            _FAUST_LOG.warning("offsets were not committed", extra={"cause": str(error)})
+            return False
+        return True
+
+    async def on_thread_stop(self) -> None:
+        try:
+            await super().on_thread_stop()
+        except asyncio.CancelledError:
+            # aiokafka lets this out if a fetch is waiting to be retried, and Faust would then wait
+            # a minute for a thread that has died.
+            await self._ensure_consumer()._client.close()
+
+
 class BatchConsumer(aiokafka.Consumer):
+    logger = _FAUST_LOG
     # Makes outputs durable, and returns the offsets that may then be committed.
     settle: Callable[[], Mapping[TP, int]]
     # Reads on from these offsets with another client.
@@ -51,10 +83,7 @@ class BatchConsumer(aiokafka.Consumer):
         return records
 
     def _new_consumer_thread(self) -> aiokafka.AIOKafkaConsumerThread:
-        # Faust's own would keep the process from ending for as long as Kafka is out of reach.
-        return aiokafka.AIOKafkaConsumerThread(
-            self, loop=self.loop, beacon=self.beacon, Worker=_DaemonThread
-        )
+        return _ConsumerThread(self, loop=self.loop, beacon=self.beacon)
 
     def _to_message(self, tp: TP, record: Any) -> ConsumerMessage:
         return ConsumerMessage(
