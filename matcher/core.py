@@ -68,13 +68,13 @@ class Matcher:
     def add_many(self, tickets: Iterable[TicketLike], now: float) -> Events:
         """Queue tickets. An invalid one gets a `rejected` status, and a repeated id nothing."""
         now, events, source = self._advance(now), self._new_events(), iter(tickets)
-        while chunk := list(islice(source, _READ_AT_ONCE)):
-            with _collector_paused():
+        with _collector_paused():
+            while chunk := list(islice(source, _READ_AT_ONCE)):
                 read = self._intake.read(chunk)
                 for (name, sort), run in groupby(read, attrgetter("pool", "__class__")):
                     lifecycle = self._pool(name).lifecycle
                     if sort is Entry:
-                        lifecycle.admit(cast("Iterator[Entry]", run), now, events)
+                        lifecycle.admit(cast("list[Entry]", list(run)), now, events)
                     else:
                         for refusal in cast("Iterator[Refusal]", run):
                             lifecycle.refuse(refusal, now, events)

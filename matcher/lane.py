@@ -50,7 +50,7 @@ class Lane:
         self._pending: list[Entry] = []
         self._owed_now: list[Entry] = []
         self._batch: dict[Entry, Kind] = {}
-        self._left_out_neighbours = False
+        self._left_out_neighbours = self._has_backfills_first = False
 
     @property
     def next_due(self) -> float:
@@ -83,11 +83,11 @@ class Lane:
         late = []
         if fresh and fresh[0].since < late_before:
             late = [e for e in fresh if e.since + e.terms.schedule.patience_sec < late_before]
-        if len(fresh) > self._limits.sweep_batch:
-            backfills = [entry for entry in fresh if entry.backfill]
-            fresh = (
-                backfills + [entry for entry in fresh if not entry.backfill] if backfills else fresh
-            )
+        has_turns = len(fresh) > self._limits.sweep_batch
+        backfills = [entry for entry in fresh if entry.backfill] if has_turns else []
+        self._has_backfills_first = bool(backfills)
+        if backfills:
+            fresh = backfills + [entry for entry in fresh if not entry.backfill]
         self._pending = fresh[::-1]
         self._owed_now = list(islice(self._owed, OWED_PER_SWEEP))
         for entry in self._owed_now:
@@ -105,16 +105,18 @@ class Lane:
         self._batch = batch
         if not (batch or owed):
             return None
-        everyone = batch | owed
-        everyone.update(self._resting_company(everyone))
-        entries = list(everyone)
-        if len(everyone) > len(batch) or len(self._pending) or entries[0].backfill:
-            entries.sort(key=by_wait)
-        frame = Frame(entries, list(map(everyone.__getitem__, entries)), self.rules)
+        searching = batch | owed if owed else batch
+        company = self._resting_company(searching)
+        entries, kinds = list(searching), list(searching.values())
+        if company or owed or self._has_backfills_first:
+            everyone = company | searching
+            entries = sorted(everyone, key=attrgetter("order"))
+            entries.sort(key=attrgetter("since"))
+            kinds = list(map(everyone.__getitem__, entries))
+        frame = Frame(entries, kinds, self.rules, holders)
         rules, skill = self.rules, self.skill
         return Search(
             frame,
-            holders,
             lambda backfill: roster_units(backfill, rules, skill, now),
             self._limits.search_steps,
             owed,

@@ -14,7 +14,8 @@ def record_of(match: Match, rules: Rules, now: float) -> Lobby | Backfill:
     """A backfill's revision is left at 0: it is numbered when its players are seated."""
     first = match.entries[0]
     request = first.backfill
-    ids, details, players, has_pings = [], [], list(first.players) if request else [], False
+    ids, details, has_pings = [], [], False
+    players = list(first.players) if request else []
     for entry in match.entries[1:] if request else match.entries:
         ids.append(entry.ticket_id)
         players += entry.players

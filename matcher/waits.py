@@ -10,7 +10,7 @@ RATING_BAND = 200
 NEWEST_WEIGHT = 0.2
 MAX_GROUPS = 4096
 # A big sweep teaches no more than an even sample of it does.
-MAX_LESSONS = 256
+MAX_LESSONS = 64
 
 
 class WaitEstimates:

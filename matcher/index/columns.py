@@ -23,7 +23,9 @@ class Column:
 
     def __init__(self, values: Sequence[Any]) -> None:
         self.numbering: dict[Any, int] = dict(zip(dict.fromkeys(values), count()))
-        self._dtype: type[np.signedinteger[Any]] = np.int16 if len(self.numbering) < 2**15 - 1 else np.int32
+        self._dtype: type[np.signedinteger[Any]] = (
+            np.int16 if len(self.numbering) < 2**15 - 1 else np.int32
+        )
         if len(self.numbering) == 1:
             self.codes: Codes = np.zeros(1, self._dtype)
         else:

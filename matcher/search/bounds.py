@@ -2,6 +2,9 @@
 
 from evenmatch.matcher.search.frame import Frame, Lazy, union
 
+# How many tickets of each party size could be used, largest first.
+Spare = tuple[tuple[int, int], ...]
+
 
 class Bounds:
     def __init__(self, frame: Frame) -> None:
@@ -11,26 +14,26 @@ class Bounds:
         self.by_party_size = by_size = dict(sorted(groups.items(), reverse=True))
         self.largest_party = max(by_size, default=1)
         self.up_to = Lazy[int, int](lambda seats: union(by_size, lambda size: size <= seats))
-        self.steps = 0
+        self.moves = 0
 
     def players(self, tickets: int) -> int:
         if self.largest_party == 1:
             return tickets.bit_count()
         return sum([size * (tickets & of).bit_count() for size, of in self.by_party_size.items()])
 
-    def spare(self, tickets: int, seats: int) -> tuple[tuple[int, int], ...]:
-        """How many tickets of each size could be used, largest first."""
-        return tuple(
-            [
-                (size, count)
-                for size, of in self.by_party_size.items()
-                if (count := min((tickets & of).bit_count(), seats // size))
-            ]
-        )
+    def spare(self, tickets: int, seats: int) -> Spare:
+        spare = []
+        for size, of_size in self.by_party_size.items():
+            if size <= seats and (found := tickets & of_size):
+                spare.append(
+                    (size, 1 if 2 * size > seats else min(found.bit_count(), seats // size))
+                )
+        return tuple(spare)
 
-    def can_sum_to(self, tickets: int, seats: int) -> bool:
+    @staticmethod
+    def can_sum_to(spare: Spare, seats: int) -> bool:
         sums = 1
-        for size, count in self.spare(tickets, seats):
+        for size, count in spare:
             if size == 1:
                 return bool(sums >> seats - count & (2 << count) - 1)
             for _ in range(count):
@@ -50,7 +53,7 @@ class Bounds:
         while tickets:
             rivals, largest = tickets, 0
             while rivals:
-                self.steps += 1
+                self.moves += 1
                 pick = rivals.bit_length() - 1
                 row, dealt = rows[pick], 1 << pick
                 friends = neighbours[row] & rivals

@@ -4,7 +4,7 @@ The oldest ticket has the highest position, so a set's `bit_length` names its lo
 rated queue, positions rise with rating instead, and by wait among equal ratings.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import count
 from typing import Any, TypeVar
@@ -16,7 +16,7 @@ from evenmatch.matcher.index.bits import Bools, to_set, transpose
 from evenmatch.matcher.index.table import Table
 from evenmatch.matcher.kinds import Kind
 from evenmatch.matcher.rules import Rules
-from evenmatch.matcher.tickets.entry import Entry
+from evenmatch.matcher.tickets.entry import FRESH, Entry
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")
@@ -34,9 +34,16 @@ class Lazy(dict[Key, Value]):
 
 
 class Frame:
-    def __init__(self, entries: Sequence[Entry], kinds: Sequence[Kind], rules: Rules) -> None:
+    def __init__(
+        self,
+        entries: Sequence[Entry],
+        kinds: Sequence[Kind],
+        rules: Rules,
+        holders: Mapping[str, tuple[Entry, ...]],
+    ) -> None:
         """Takes tickets longest wait first, and the kind of each."""
         self.rules = rules
+        self._holders = holders
         self.row_of = row_of = dict(zip(dict.fromkeys(kinds), count()))
         self.table = table = Table(list(row_of))
         if rules.ladder:
@@ -51,7 +58,7 @@ class Frame:
             self.ranks = self.by_wait = range(len(entries) - 1, -1, -1)
             self.entries, self.kinds = list(reversed(entries)), list(reversed(kinds))
         self.rows = list(map(row_of.__getitem__, self.kinds))
-        self._row_array = rows = np.array(self.rows)
+        self._row_array = rows = np.fromiter(self.rows, np.int32, len(entries))
         self.party_sizes = [kind.party_size for kind in self.kinds]
         self.has_twins: list[bool] = (np.bincount(rows) > 1).tolist()
         among_kinds = mutual(table, table, rules)
@@ -68,6 +75,24 @@ class Frame:
     @cached_property
     def positions(self) -> dict[Entry, int]:
         return dict(zip(self.entries, count()))
+
+    def positions_of(self, players: Iterable[str]) -> list[int]:
+        """Where these players' tickets are."""
+        positions, holders = self.positions, self._holders
+        return [positions[e] for p in players for e in holders.get(p, ()) if e in positions]
+
+    def with_siblings(self, position: int) -> int:
+        """A ticket, and every other that has one of its players."""
+        tickets, find = 0, self.positions.get
+        for player in self.entries[position].players:
+            for entry in self._holders[player]:
+                if (found := find(entry)) is not None:
+                    tickets |= 1 << found
+        return tickets
+
+    @cached_property
+    def fresh(self) -> int:
+        return to_set(np.array([entry.state == FRESH for entry in self.entries]))
 
     @cached_property
     def taking_queue_size(self) -> int:

@@ -9,6 +9,7 @@ MOST_EXACT_PARTIES = 8
 MOST_EXACT_SEATS = 24
 
 
+@lru_cache(maxsize=4096)
 def with_party(parties: Sizes, size: int) -> Sizes:
     """Parties are kept largest first. Solos fit anywhere, so they are left out."""
     return parties if size == 1 else tuple(sorted((*parties, size), reverse=True))

@@ -24,8 +24,9 @@ class Plan(Struct, gc=False):
 class Match(Struct, gc=False):
     """Tickets that may play together, the one that was served first leading."""
 
+    picks: list[int]
     entries: list[Entry]
-    kinds: list[Kind]
+    kinds: Sequence[Kind] = ()  # left out in a plain queue
     # Over the tickets, or for a backfill over its roster and then the tickets that join.
     split: Split | None = None
     roster: tuple[Unit, ...] = ()

@@ -1,351 +1,236 @@
-"""Serves the tickets of one frame, longest wait first.
+"""Serves the tickets of one frame: for each, the largest lobby that its candidates allow.
 
-For the ticket being served, and each lobby size from the largest down:
-
-1. The candidates are the tickets that have mutual acceptance with it and allow that size.
-2. It picks the one that it prefers. The candidates shrink to those who get on with that one too.
-3. At a dead end the last pick is taken back, with every ticket of its kind, and `Bounds` is asked
-   whether the rest could still do.
-
-Finding a clique is NP-hard, so the work is counted in steps. A ticket that runs out stays a
-candidate for the others.
+A ticket that runs out of steps stays a candidate for the others.
 """
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable
 
-import numpy as np
-
-from evenmatch.matcher.index.bits import members, to_set
+from evenmatch.matcher.index.bits import members
 from evenmatch.matcher.kinds import Kind
 from evenmatch.matcher.search.bounds import Bounds
 from evenmatch.matcher.search.frame import Frame, Lazy, union
-from evenmatch.matcher.search.plans import Match, Plan, evening_rating, fill_plans, roster_teams
-from evenmatch.matcher.search.preference import Picker, Preferences
-from evenmatch.matcher.search.steering import Draft, Steering
+from evenmatch.matcher.search.growth import SPLIT_STEPS, Growth, OutOfStepsError
+from evenmatch.matcher.search.plans import Match, Plan, fill_plans, roster_teams
+from evenmatch.matcher.search.preference import Preferences
 from evenmatch.matcher.split import Unit
 from evenmatch.matcher.tickets.entry import FRESH, Entry
 
 # One frame may waste this many tickets' budgets. After that, tickets get only a few steps a seat.
 BUDGETS_PER_FRAME = 5
 STEPS_PER_SEAT = 4
-# A split costs about as much as this many picks.
-SPLIT_STEPS = 5
 # Looking for a lobby in which every party faces its like gets this share of a budget.
-LIKE_PARTIES_SHARE = 0.05
-
-
-class OutOfStepsError(Exception):
-    pass
+LIKE_PARTIES_SHARE = 0.02
 
 
 class Search:
     def __init__(
         self,
         frame: Frame,
-        holders: Mapping[str, tuple[Entry, ...]],
         rosters: Callable[[Entry], tuple[Unit, ...]],
         budget: int,
         owed: Collection[Entry],
     ) -> None:
         """`owed` are resting tickets that have yet to be searched for with a whole budget."""
         self.frame = frame
+        self.bounds = bounds = Bounds(frame)
         self.matches: list[Match] = []
         self.cut_short: list[Entry] = []
-        self._holders, self._rosters, self._owed = holders, rosters, owed
-        self._budget, self._allowance, self._steps = budget, budget * BUDGETS_PER_FRAME, 0
-        self.bounds = bounds = Bounds(frame)
-        self._preferences = Preferences(frame)
-        plain = frame.rules.is_plain
-        self._steering = None if plain else Steering(frame, bounds, self._preferences)
-        self._candidates = ((1 << len(frame)) - 1) ^ bounds.backfills
-        self._fresh = to_set(np.array([entry.state == FRESH for entry in frame.entries]))
         self.taken = bytearray(len(frame))
-        self._given_up = bytearray(len(frame.table))
-        self._has_exhausted = False
         by_sizes = frame.grouped(lambda kind: kind.sizes)
         self.allowing = Lazy[int, int](lambda size: union(by_sizes, lambda each: each >> size & 1))
+        self._rosters, self._owed = rosters, owed
+        self._budget, self._allowance = budget, budget * BUDGETS_PER_FRAME
+        self._preferences = Preferences(frame)
+        self._growth = Growth(frame, bounds, self._preferences)
         self._plans = Lazy[int, Plan](lambda size: _new_lobby(size, frame))
-        # What the search under way is after.
-        self._plan = Plan(0, (), ())
-        self._best: Picker = int.bit_length
-        self._strictly = False
+        self._candidates = ((1 << len(frame)) - 1) ^ bounds.backfills
+        self._given_up = bytearray(len(frame.table))
+        self._has_exhausted = self._last_failed = False
 
-    def line(self) -> list[int]:
+    def line(self) -> Iterable[int]:
         """Positions in the order of service: backfills, then by wait."""
         frame = self.frame
         if not self.bounds.backfills:
-            return list(frame.by_wait)
+            return frame.by_wait
         return sorted(frame.by_wait, key=lambda position: not frame.kinds[position].is_backfill)
 
-    def serve(self, anchor: int) -> Match | None:
-        frame = self.frame
-        row = frame.rows[anchor]
-        if self.taken[anchor] or self._given_up[row]:
-            return None
-        kind, entry = frame.kinds[anchor], frame.entries[anchor]
-        candidates = frame.neighbours[row] & self._candidates
-        own = self._own(anchor) if entry.shares_player else 1 << anchor
-        candidates ^= candidates & own
-        # Resting tickets have no lobby among themselves.
-        needs_fresh = entry.state != FRESH and entry not in self._owed
-        try:
-            if kind.is_backfill:
-                chosen = self._fill(anchor, kind, candidates, needs_fresh)
-            else:
-                chosen = self._form(anchor, kind, candidates, needs_fresh)
-        except OutOfStepsError:
-            self._given_up[row] = self._has_exhausted = True
-            return None
-        if chosen is None:
-            self._candidates ^= self._candidates & 1 << anchor
-            if own == 1 << anchor and not (needs_fresh and self._owed):
-                self._given_up[row] = True
-                if candidates and frame.has_twins[row]:
-                    self._candidates ^= self._candidates & frame.twins[row]
-            return None
-        match, picks = chosen
-        gone, taken, entries = 0, self.taken, frame.entries
-        for pick in picks:
-            taken[pick] = True
-            gone |= 1 << pick
-            if entries[pick].shares_player:
-                for position in self._siblings(entries[pick]):
-                    taken[position] = True
-                    gone |= 1 << position
-        self._candidates ^= self._candidates & gone
-        self.matches.append(match)
-        return match
+    def serve(self, line: Iterable[int]) -> None:
+        """Find a lobby for each in turn.
 
-    def withdraw(self, entry: Entry) -> None:
-        """Another queue has seated this ticket's players."""
-        for position in self._siblings(entry):
-            self.taken[position] = True
-            self._candidates ^= self._candidates & 1 << position
+        In a plain queue the first choices nearly always work out, so they are tried here without
+        the bookkeeping that taking one back needs.
+        """
+        frame, taken, given_up = self.frame, self.taken, self._given_up
+        rows, kinds, entries, sizes = frame.rows, frame.kinds, frame.entries, frame.party_sizes
+        neighbours, with_siblings, allowing = frame.neighbours, frame.with_siblings, self.allowing
+        largest, up_to, is_plain = (
+            self.bounds.largest_party,
+            self.bounds.up_to,
+            frame.rules.is_plain,
+        )
+        for anchor in line:
+            if taken[anchor] or given_up[rows[anchor]]:
+                continue
+            kind, entry, waiting = kinds[anchor], entries[anchor], self._candidates
+            gone = with_siblings(anchor) if entry.shares_player else 1 << anchor
+            friends = neighbours[rows[anchor]] & (waiting ^ (waiting & gone))
+            if not is_plain or kind.is_backfill or not kind.sizes:
+                self._serve_fully(anchor, friends)
+                continue
+            size = kind.sizes.bit_length() - 1
+            best = self._preferences.picker(kind, 0.0) if kind.shape.preferences else int.bit_length
+            candidates, seats = friends & allowing[size], size - kind.party_size
+            picks, chosen, shares_player = [anchor], [entry], entry.shares_player
+            while seats:
+                if seats < largest:
+                    candidates &= up_to[seats]
+                if not candidates:
+                    self._serve_fully(anchor, friends)
+                    break
+                pick = best(candidates) - 1
+                entry = entries[pick]
+                picks.append(pick)
+                chosen.append(entry)
+                if entry.shares_player:
+                    own, shares_player = with_siblings(pick), True
+                    candidates |= own
+                else:
+                    own = 1 << pick
+                gone |= own
+                if seats := seats - sizes[pick]:
+                    candidates = (candidates ^ own) & neighbours[rows[pick]]
+            else:
+                self.matches.append(Match(picks, chosen))
+                self._candidates = waiting ^ (waiting & gone)
+                for pick in members(gone) if shares_player else picks:
+                    taken[pick] = True
+
+    def withdraw(self, entries: Iterable[Entry]) -> None:
+        """These tickets are seated, here or in another queue, so their players' are all taken."""
+        for entry in entries:
+            for position in self.frame.positions_of(entry.players) if entry.shares_player else ():
+                self.taken[position] = True
+                self._candidates ^= self._candidates & 1 << position
 
     def pair(self, first: int, second: int) -> Match | None:
         """Two solos who accept each other, as a lobby, if the queue's rules allow it."""
-        frame, plan = self.frame, self._plans[2]
-        picks = sorted((first, second), key=frame.ranks.__getitem__)
-        if self._steering is None:
-            return self._finish(picks, plan)
-        regions = [frame.kinds[pick].regions for pick in picks]
-        reach = [each for each in regions if each is not None]
+        picks = sorted((first, second), key=self.frame.ranks.__getitem__)
+        reach = [each for pick in picks if (each := self.frame.kinds[pick].regions) is not None]
         if reach and not frozenset.intersection(*reach):
             return None
-        return self._finish(picks, plan)
+        return self._growth.finish(picks, self._plans[2])
 
-    def _form(
-        self, anchor: int, kind: Kind, candidates: int, needs_fresh: bool
-    ) -> tuple[Match, list[int]] | None:
+    def _serve_fully(self, anchor: int, candidates: int) -> None:
+        frame = self.frame
+        row, kind, entry = frame.rows[anchor], frame.kinds[anchor], frame.entries[anchor]
+        # Resting tickets have no lobby among themselves.
+        needs_fresh = entry.state != FRESH and entry not in self._owed
+        match = None
+        try:
+            if not needs_fresh or candidates & frame.fresh:
+                find = self._fill if kind.is_backfill else self._form
+                match = find(anchor, kind, candidates, needs_fresh)
+        except OutOfStepsError:
+            self._given_up[row] = self._has_exhausted = self._last_failed = True
+            return
+        self._last_failed = match is None
+        gone = 1 << anchor
+        if match:
+            self.matches.append(match)
+            self.withdraw(match.entries)
+            for pick in match.picks:
+                self.taken[pick] = True
+                gone |= 1 << pick
+        elif needs_fresh and self._owed:
+            return
+        elif not entry.shares_player:
+            self._given_up[row] = True
+            if candidates and frame.has_twins[row]:
+                gone = frame.twins[row]
+        if candidates or match:
+            self._candidates ^= self._candidates & gone
+
+    def _form(self, anchor: int, kind: Kind, candidates: int, needs_fresh: bool) -> Match | None:
         sizes, party = kind.sizes, kind.party_size
-        if needs_fresh and not candidates & self._fresh:
-            return None
         if not candidates:
             sizes &= 1 << party
-        elif sizes & sizes - 1:
+        elif sizes & sizes - 1 or self._last_failed:
             sizes &= (2 << party + self.bounds.players(candidates)) - 1
         if not sizes:
             return None
-        self._best = self._preferences.picker(kind, kind.rating)
-        if self._steering and not self._has_exhausted:
-            self._steering.serve_with_limits_of(kind)
-        elif self._steering is None:
-            size = sizes.bit_length() - 1
-            if picks := self._first_choices(anchor, candidates & self.allowing[size], size - party):
-                return self._match(picks), picks
+        if self._growth.steering and not (self._has_exhausted or self._owed):
+            self._growth.steering.serve_with_limits_of(kind)
         plans = ([self._plans[size]] for size in members(sizes))
         return self._search(anchor, plans, candidates, needs_fresh)
 
-    def _fill(
-        self, anchor: int, kind: Kind, candidates: int, needs_fresh: bool
-    ) -> tuple[Match, list[int]] | None:
-        if not candidates & (self._fresh if needs_fresh else candidates):
-            return None
+    def _fill(self, anchor: int, kind: Kind, candidates: int, needs_fresh: bool) -> Match | None:
         entry, rules = self.frame.entries[anchor], self.frame.rules
+        if not candidates:
+            return None
         roster, teams = self._rosters(entry), len(roster_teams(entry, rules))
-        self._best = self._preferences.picker(kind, kind.rating)
-        leavers = 0
-        for player in entry.leavers:
-            for position in map(self.frame.positions.get, self._holders.get(player, ())):
-                leavers |= 0 if position is None else 1 << position
+        leavers = sum(1 << position for position in set(self.frame.positions_of(entry.leavers)))
         # A player is put back in the lobby that they left only if no one else will do.
         for allowed in dict.fromkeys((candidates & ~leavers, candidates)):
             plans = (list(fill_plans(size, roster, teams, rules)) for size in members(kind.sizes))
-            if found := self._search(anchor, plans, allowed, needs_fresh):
-                return found
+            if match := self._search(anchor, plans, allowed, needs_fresh):
+                return match
         return None
 
-    def _first_choices(self, anchor: int, candidates: int, seats: int) -> list[int] | None:
-        """The search without its bookkeeping, for the usual case in which nothing is taken back."""
-        frame, best, largest = self.frame, self._best, self.bounds.largest_party
-        rows, neighbours, sizes, entries = (
-            frame.rows,
-            frame.neighbours,
-            frame.party_sizes,
-            frame.entries,
-        )
-        picks = [anchor]
-        while seats:
-            if seats < largest:
-                candidates &= self.bounds.up_to[seats]
-            if not candidates:
-                return None
-            pick = best(candidates) - 1
-            picks.append(pick)
-            seats -= sizes[pick]
-            if seats:
-                candidates = (candidates ^ 1 << pick) & neighbours[rows[pick]]
-                if entries[pick].shares_player:
-                    candidates ^= candidates & self._own(pick)
-        return picks
-
     def _search(
-        self, anchor: int, plans_by_size: Iterator[list[Plan]], candidates: int, needs_fresh: bool
-    ) -> tuple[Match, list[int]] | None:
-        entry = self.frame.entries[anchor]
+        self, anchor: int, plans_by_size: Iterable[list[Plan]], candidates: int, needs_fresh: bool
+    ) -> Match | None:
+        frame, growth = self.frame, self._growth
+        entry, kind = frame.entries[anchor], frame.kinds[anchor]
+        best = self._preferences.picker(kind, kind.rating)
         is_whole = self._allowance >= self._budget or entry in self._owed
         steps, ran_out = self._budget if is_whole else 0, False
+        # Failures come in runs, and then it pays to ask the bounds before the first pick.
+        doubtful = self._last_failed or frame.rules.is_plain
         for plans in plans_by_size:
-            found: list[tuple[Match, list[int]]] = []
+            found = []
             for plan in plans:
-                for strictly in self._strictness(anchor, plan, candidates):
+                allowed = self.allowing[plan.size]
+                if plan.roster:
+                    # A ticket that names no range of its own leaves a partial fill to the backfill.
+                    allowed |= frame.taking_queue_size
+                allowed &= candidates
+                free_steps = STEPS_PER_SEAT * plan.size + SPLIT_STEPS
+                for strictly in (True, False) if self._has_parties(plan, allowed) else (False,):
                     share = int(steps * LIKE_PARTIES_SHARE) if strictly else steps
-                    self._steps = given = max(share, 0) + STEPS_PER_SEAT * plan.size + SPLIT_STEPS
+                    growth.steps = given = max(share, 0) + free_steps
                     try:
-                        chosen = self._attempt(anchor, plan, candidates, needs_fresh, strictly)
+                        match = growth.attempt(
+                            anchor,
+                            best,
+                            plan,
+                            allowed,
+                            needs_fresh=needs_fresh,
+                            like_parties_only=strictly,
+                            doubtful=doubtful,
+                        )
                     except OutOfStepsError:
-                        chosen, ran_out = None, ran_out or not strictly
-                    steps -= given - self._steps
-                    self._allowance -= max(given - self._steps - STEPS_PER_SEAT * plan.size, 0)
-                    if chosen:
-                        found.append(chosen)
+                        match, ran_out = None, ran_out or not strictly
+                    steps -= given - growth.steps
+                    self._allowance -= max(given - growth.steps - free_steps, 0)
+                    if match:
+                        found.append(match)
                         break
             if found:
-                return min(found, key=lambda each: each[0].split.gap if each[0].split else 0.0)
+                return min(found, key=_gap)
         if ran_out:
             if not is_whole and not needs_fresh:
                 self.cut_short.append(entry)
             raise OutOfStepsError
         return None
 
-    def _strictness(self, anchor: int, plan: Plan, candidates: int) -> tuple[bool, ...]:
-        solos = self.bounds.up_to[1]
+    def _has_parties(self, plan: Plan, candidates: int) -> bool:
         if len(plan.rooms) == 1 or plan.roster or self.bounds.largest_party == 1:
-            return (False,)
-        return (False,) if candidates & solos == candidates else (True, False)
-
-    def _attempt(
-        self, anchor: int, plan: Plan, candidates: int, needs_fresh: bool, strictly: bool
-    ) -> tuple[Match, list[int]] | None:
-        kind, allowing = self.frame.kinds[anchor], self.allowing[plan.size]
-        if plan.roster:
-            # A ticket that names no range of its own leaves a partial fill to the backfill.
-            allowing |= self.frame.taking_queue_size
-        candidates &= allowing
-        draft = None
-        if self._steering:
-            draft, candidates = self._steering.start(anchor, plan, candidates)
-            if draft is None:
-                return None
-        self._plan, self._strictly = plan, strictly
-        seats, picks = plan.size - kind.party_size, [anchor]
-        if seats and self.bounds.players(candidates) < seats:
-            return None
-        match = self._grow(picks, draft, candidates, seats, needs_fresh, self._steering is None)
-        return None if match is None else (match, picks)
-
-    def _grow(
-        self,
-        picks: list[int],
-        draft: Draft | None,
-        candidates: int,
-        seats: int,
-        needs_fresh: bool,
-        doubtful: bool = False,
-    ) -> Match | None:
-        frame, steering, plan = self.frame, self._steering, self._plan
-        if not seats:
-            self._steps -= SPLIT_STEPS
-            if needs_fresh or (self._strictly and draft and draft.unanswered):
-                return None
-            return self._finish(picks, plan)
-        if seats < self.bounds.largest_party:
-            candidates &= self.bounds.up_to[seats]
-        best = self._best
-        if plan.roster and frame.rules.ladder:
-            aim = evening_rating(plan, [frame.kinds[pick] for pick in picks[1:]])
-            best = self._preferences.picker(frame.kinds[picks[0]], aim)
-        while True:
-            choice = candidates
-            if needs_fresh and not choice & self._fresh:
-                return None
-            if steering and draft and not plan.roster and (self._strictly or draft.unanswered):
-                choice = steering.like_parties(draft, candidates, seats, self._strictly)
-            if not choice or (doubtful and not self._may_fill(picks, draft, candidates, seats)):
-                return None
-            self._steps -= 1
-            if self._steps < 0:
-                raise OutOfStepsError
-            pick = best(choice) - 1
-            row, entry, bit = frame.rows[pick], frame.entries[pick], 1 << pick
-            candidates ^= bit
-            siblings = candidates & self._own(pick) if entry.shares_player else 0
-            others, grown = (candidates ^ siblings) & frame.neighbours[row], None
-            if steering and draft:
-                grown, others = steering.add(draft, pick, plan, others)
-                if grown is None:
-                    candidates ^= candidates & others
-                    continue
-            picks.append(pick)
-            still_needs = needs_fresh and entry.state != FRESH
-            if match := self._grow(
-                picks, grown, others, seats - frame.party_sizes[pick], still_needs
-            ):
-                return match
-            picks.pop()
-            if frame.has_twins[row] and not siblings:
-                candidates ^= candidates & frame.twins[row]
-            doubtful = True
-
-    def _may_fill(self, picks: list[int], draft: Draft | None, candidates: int, seats: int) -> bool:
-        bounds = self.bounds
-        if not bounds.can_sum_to(candidates, seats):
             return False
-        if seats == 1:
-            return True
-        self._steps -= 1
-        steering = self._steering
-        if (
-            steering
-            and draft
-            and not steering.may_fill(draft, picks, self._plan, candidates, seats)
-        ):
-            return False
-        bounds.steps = 0
-        possible = bounds.can_accept_each_other(candidates, seats)
-        self._steps -= bounds.steps // 8
-        return possible
+        return candidates & self.bounds.up_to[1] != candidates
 
-    def _finish(self, picks: list[int], plan: Plan) -> Match | None:
-        if self._steering:
-            return self._steering.finish(picks, plan)
-        return self._match(picks, plan.roster)
 
-    def _match(self, picks: list[int], roster: tuple[Unit, ...] = ()) -> Match:
-        frame = self.frame
-        entries, kinds = map(frame.entries.__getitem__, picks), map(frame.kinds.__getitem__, picks)
-        return Match(list(entries), list(kinds), None, roster)
-
-    def _own(self, position: int) -> int:
-        """The ticket, and every other that has one of its players."""
-        own = 0
-        for each in self._siblings(self.frame.entries[position]):
-            own |= 1 << each
-        return own
-
-    def _siblings(self, entry: Entry) -> list[int]:
-        positions, holders = self.frame.positions, self._holders
-        return [positions[e] for p in entry.players for e in holders[p] if e in positions]
+def _gap(match: Match) -> float:
+    return match.split.gap if match.split else 0.0
 
 
 def _new_lobby(size: int, frame: Frame) -> Plan:

@@ -8,10 +8,7 @@ from evenmatch.matcher.search.search import Search
 
 def serve_all(searches: Sequence[Search]) -> None:
     if len(searches) == 1:
-        serve, taken = searches[0].serve, searches[0].taken
-        for position in searches[0].line():
-            if not taken[position]:
-                serve(position)
+        searches[0].serve(searches[0].line())
     else:
         _serve_in_turn(searches)
     for search in searches:
@@ -25,7 +22,8 @@ def _serve_in_turn(searches: Sequence[Search]) -> None:
         for position, entry in enumerate(search.frame.entries)
     )
     for *_, number, position in line:
-        if match := searches[number].serve(position):
-            for entry in match.entries:
-                for search in searches if entry.shares_player else ():
-                    search.withdraw(entry)
+        served = searches[number]
+        made = len(served.matches)
+        served.serve((position,))
+        for search in searches if len(served.matches) > made else ():
+            search.withdraw(served.matches[-1].entries)

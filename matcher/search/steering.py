@@ -9,7 +9,7 @@ from math import inf
 from msgspec import Struct
 
 from evenmatch.matcher.kinds import Kind
-from evenmatch.matcher.search.bounds import Bounds
+from evenmatch.matcher.search.bounds import Bounds, Spare
 from evenmatch.matcher.search.frame import Frame, Lazy, union
 from evenmatch.matcher.search.packing import can_finish, largest_joiner, with_party
 from evenmatch.matcher.search.plans import Match, Plan
@@ -39,6 +39,9 @@ class Steering:
         by_regions = frame.grouped(lambda kind: kind.regions) if rules.has_ping_limit else {}
         self._reaching = Lazy[frozenset[str], int](
             lambda regions: union(by_regions, lambda own: own is None or own & regions)
+        )
+        self._nearest_sizes = Lazy[int, list[int]](
+            lambda party: sorted(bounds.by_party_size, key=lambda size: (abs(size - party), size))
         )
         kinds = [kind for kind in frame.table.kinds if not kind.is_backfill]
         self._widest_party = max(map(_width, kinds), default=0.0)
@@ -94,21 +97,19 @@ class Steering:
         party = draft.unanswered.bit_length() - 1
         if strictly:
             return candidates & by_size[party]
-        for size in sorted(by_size, key=lambda size: (abs(size - party), size)):
+        for size in self._nearest_sizes[party]:
             if nearest := candidates & by_size[size]:
                 return nearest
         return 0
 
     def may_fill(
-        self, draft: Draft, chosen: list[int], plan: Plan, candidates: int, seats: int
+        self, draft: Draft, chosen: list[int], plan: Plan, candidates: int, spare: Spare, seats: int
     ) -> bool:
-        bounds = self._bounds
+        has_parties = self._bounds.largest_party > 1 and len(plan.rooms) > 1
+        if has_parties and not can_finish(draft.parties, plan.rooms, seats, spare):
+            return False
         if self._roles and not self._roles.can_fill(draft.role_load, candidates, seats):
             return False
-        if bounds.largest_party > 1 and len(plan.rooms) > 1:
-            spare = bounds.spare(candidates, seats)
-            if not can_finish(draft.parties, plan.rooms, seats, spare):
-                return False
         if plan.roster or self._loosest.spread == inf:
             return True
         return self._all_have_teammates(chosen, candidates, plan.rooms[0])
@@ -125,7 +126,9 @@ class Steering:
             found = split([*plan.roster, *units], plan.team_sizes, seats, limits.gap, limits.spread)
             if found is None:
                 return None
-        return Match([frame.entries[pick] for pick in chosen], kinds, found, plan.roster)
+        return Match(
+            list(chosen), [frame.entries[pick] for pick in chosen], kinds, found, plan.roster
+        )
 
     def serve_with_limits_of(self, kind: Kind) -> None:
         """Everyone with looser limits has been served, so this kind's bound every lobby to come."""
@@ -159,11 +162,11 @@ class Steering:
             candidates |= 1 << pick
         kinds, spread = self._frame.kinds, self._spread_limit(candidates)
         ratings = [kinds[pick].rating for pick in chosen]
-        return all(
-            self._bounds.players(candidates & self._between(rating - spread, rating + spread))
-            >= team_size
-            for rating in (min(ratings), max(ratings))
-        )
+        for rating in {min(ratings), max(ratings)}:
+            near = candidates & self._between(rating - spread, rating + spread)
+            if near.bit_count() < team_size and self._bounds.players(near) < team_size:
+                return False
+        return True
 
 
 def _width(kind: Kind) -> float:

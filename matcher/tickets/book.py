@@ -82,8 +82,10 @@ class Book:
                     del holders[player]
             else:
                 for player in entry.players:
-                    if rest := [other for other in holders.pop(player) if other is not entry]:
-                        holders[player] = tuple(rest)
+                    held = holders.pop(player)
+                    if len(held) > 1:
+                        place = held.index(entry)
+                        holders[player] = held[:place] + held[place + 1 :]
         if entries:
             self.memory.end([entry.ticket_id for entry in entries], now)
         for entry in entries if self.changed is not None else ():

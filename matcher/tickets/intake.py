@@ -61,8 +61,7 @@ class Intake:
         pack, known_terms = self._pack, self.terms
         surely_small = self._limits.ticket_bytes - _NAMES_BYTES
         for entry in entries:
-            players, is_backfill = entry.players, entry.backfill is not None
-            party_size = 0 if is_backfill else len(players)
+            party_size = len(entry.players) if entry.backfill is None else 0
             key = pack(
                 (
                     entry.queue,
@@ -74,16 +73,16 @@ class Intake:
                     entry.properties,
                 )
             )
-            entry.terms = known_terms[key]
+            entry.terms = terms = known_terms[key]
             entry.queries = entry.ranges = entry.properties = None
             if not entry.owner:
-                entry.owner = players[0]
+                entry.owner = entry.players[0]
             if (
                 party_size != 1
                 or entry.ratings
                 or entry.roles
                 or entry.pings
-                or len(key) > surely_small
+                or terms.size_bytes > surely_small
             ):
                 self._check_players(entry)
         return entries

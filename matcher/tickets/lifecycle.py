@@ -1,7 +1,5 @@
 """What happens to one pool's tickets as records arrive: admission, cancels, answers and seats."""
 
-from collections.abc import Iterable
-
 from msgspec.structs import replace
 
 from evenmatch.matcher.events import Events
@@ -29,32 +27,49 @@ class Lifecycle:
         self._limits = limits
         self._memory = book.memory
 
-    def admit(self, entries: Iterable[Entry], now: float, events: Events) -> None:
-        book, memory, limits, add = self.book, self._memory, self._limits, events.statuses.append
-        open_tickets, holders, lanes = book.open, book.holders, book.lanes
-        ended, seated_at = memory.ended, memory.seated_at
-        # Most tickets have no past in the pool, and skip the checks for one.
-        all_have_a_past = bool(memory.cancelled or book.rosters or self.checks.of_ticket)
-        for entry in entries:
+    def admit(self, entries: list[Entry], now: float, events: Events) -> None:
+        book, memory, limits, statuses = self.book, self._memory, self._limits, events.statuses
+        open_tickets, holders, changed = book.open, book.holders, book.changed
+        ended, seated_at, most_held = memory.ended, memory.seated_at, limits.tickets_per_player
+        # A solo with no past in the pool, as most are, is entered here without further checks.
+        check_all = bool(memory.cancelled or book.rosters or self.checks.of_ticket)
+        check_all |= len(open_tickets) + len(entries) > limits.pool_tickets
+        first, queue = self.next_order + 1, None
+        self.next_order += len(entries)
+        for order, entry in enumerate(entries, first):
             ticket_id, players = entry.ticket_id, entry.players
             if ticket_id in open_tickets or ticket_id in ended:
                 continue
             made = now if entry.at is None or entry.at > now else entry.at
-            entry.since = made - entry.waited_sec
-            entry.order = self.next_order = self.next_order + 1
-            has_a_past = all_have_a_past or len(open_tickets) >= limits.pool_tickets
-            if entry.backfill:
-                has_a_past = all_have_a_past = True
-            for player in players:
-                if player in seated_at or len(holders.get(player, ())) >= limits.tickets_per_player:
-                    has_a_past = True
-            if has_a_past and not self._reconcile(entry, made, now, events):
-                continue
-            book.enter(entry)
-            lane = lanes[entry.queue]
-            lane.fresh.append(entry)
-            wait = lane.estimates.estimate(entry, now) if lane.estimates.averages else None
-            add(
+            entry.since = made - entry.waited_sec if entry.waited_sec else made
+            entry.order = order
+            player = players[0]
+            held = holders.get(player)
+            if (
+                check_all
+                or len(players) > 1
+                or entry.party_id
+                or entry.backfill
+                or (held and len(held) >= most_held)
+                or (player in seated_at and made <= seated_at[player] + STRAGGLER_SEC)
+            ):
+                check_all = check_all or entry.backfill is not None
+                if not self._reconcile(entry, made, now, events):
+                    continue
+                book.enter(entry)
+            else:
+                open_tickets[ticket_id] = entry
+                holders[player] = (*held, entry) if held else (entry,)
+                if held:
+                    entry.shares_player = held[0].shares_player = True
+                if changed is not None:
+                    changed.setdefault(ticket_id, False)
+            if entry.queue != queue:
+                queue, lane = entry.queue, book.lanes[entry.queue]
+                fresh, estimates = lane.fresh, lane.estimates if lane.estimates.averages else None
+            fresh.append(entry)
+            wait = estimates.estimate(entry, now) if estimates else None
+            statuses.append(
                 Status(
                     ticket_id, entry.players, entry.owner, entry.pool, entry.queue, now, "queued",
                     None, wait,
@@ -122,7 +137,8 @@ class Lifecycle:
     ) -> None:
         """End tickets that get no seat. Whoever shared a ready check with one goes back."""
         of_ticket = self.checks.of_ticket
-        broken = dict.fromkeys(of_ticket[e.ticket_id] for e in entries if e.ticket_id in of_ticket)
+        asked = [e for e in entries if e.ticket_id in of_ticket] if of_ticket else []
+        broken = dict.fromkeys(of_ticket[entry.ticket_id] for entry in asked)
         events.statuses += self.book.end(entries, status, now, reason)
         for check in broken:
             self._call_off(check, now, events)
@@ -134,10 +150,11 @@ class Lifecycle:
         notes = []
         for record, entries in lobbies:
             lobby_id, pool, queue = record.lobby_id, record.pool, record.queue
-            statuses = [
-                Status(e.ticket_id, e.players, e.owner, pool, queue, now, "matched", lobby_id)
-                for e in entries
-            ]
+            statuses = []
+            for e in entries:
+                statuses.append(
+                    Status(e.ticket_id, e.players, e.owner, pool, queue, now, "matched", lobby_id)
+                )
             events.statuses += statuses
             seated += entries
             if isinstance(record, Lobby):
@@ -187,10 +204,9 @@ class Lifecycle:
                 self.end([older], "superseded", "a newer backfill for the lobby came", now, events)
             _drop_from_roster(entry, {p for p in entry.players if p in book.holders})
             return True
-        for backfill in list(
-            {each: None for p in entry.players for each in book.rosters.get(p, ())}
-        ):
-            self._lose_players(backfill, set(entry.players), now, events)
+        for player in entry.players if book.rosters else ():
+            for backfill in list(book.rosters.get(player, ())):
+                self._lose_players(backfill, set(entry.players), now, events)
         if self.checks.is_asking(entry):
             entry.state = HELD
         return True

@@ -88,6 +88,7 @@ class Memory:
     def _index(self, notes: list[LobbyNote]) -> None:
         lobbies, seated_at = self.lobbies, self.seated_at
         for note in notes:
+            # A later note on a lobby repeats old seats, whose players may have newer ones.
             is_new = note.lobby_id not in lobbies
             lobbies[note.lobby_id] = note
             for seat in note.seats:

@@ -1,0 +1,195 @@
+"""The matcher without Kafka: `add_many` + `sweep` from plain dicts, with every cache cold.
+
+python -m bench.core lucene     against Apache Lucene (needs Java and Lucene 8: see baseline.py)
+python -m bench.core growth     time and memory from 1,000 to 1,000,000 players
+python -m bench.core steady     arrivals into a backlog that cannot match
+python -m bench.core seats      duels against an exact maximum matching (needs networkx)
+"""
+
+import argparse
+import gc
+import json
+import re
+import resource
+import statistics
+import subprocess
+import sys
+import time
+from itertools import combinations, islice, pairwise
+from pathlib import Path
+
+import re2
+
+from bench import baseline, scenarios, workloads
+from evenmatch import Matcher, Query
+
+ROUNDS = 5
+STREAM_CHUNK = 10_000
+
+
+def chill() -> None:
+    """Empty the caches that outlive a Matcher."""
+    re.purge()
+    re2.purge()
+    for name, module in list(sys.modules.items()):
+        for value in vars(module).values() if name.startswith("evenmatch") else ():
+            if hasattr(value, "cache_clear"):
+                value.cache_clear()
+    gc.collect()
+
+
+def timed(scenario: str, tickets: list[workloads.Ticket]) -> tuple[float, int]:
+    """The fastest of several rounds in milliseconds, and the players seated."""
+    best, settings = float("inf"), scenarios.settings(scenario)
+    for _ in range(ROUNDS):
+        chill()
+        start = time.perf_counter()
+        matcher = Matcher(settings)
+        queued, swept = matcher.add_many(tickets, now=0.0), matcher.sweep(now=0.0)
+        best = min(best, time.perf_counter() - start)
+        if any(status.status != "queued" for status in queued.statuses):
+            sys.exit(f"{scenario}: some tickets were refused")
+        seated = sum(len(team.players) for lobby in swept.lobbies for team in lobby.teams)
+        del matcher, queued, swept
+    return best * 1000, seated
+
+
+def lucene(args: argparse.Namespace) -> None:
+    print("| Scenario | Lucene ms | evenmatch ms | Times as fast | Seated, Lucene | Seated, ours |")
+    print("|---|---|---|---|---|---|")
+    ratios, ours = [], {}
+    for name in (name for name in args.scenarios if name in workloads.SCENARIOS):
+        tickets = scenarios.generate(name, args.players)
+        theirs = baseline.run(tickets, ROUNDS)
+        their_ms = theirs.add_ms + theirs.sweep_ms
+        party = {ticket["ticket_id"]: len(ticket["players"]) for ticket in tickets}
+        their_seats = sum(party[ticket] for lobby in theirs.lobbies for ticket in lobby)
+        ours[name], seated = timed(name, tickets)
+        ratios.append(their_ms / ours[name])
+        cells = f"{their_ms:.0f} | {ours[name]:.0f} | {ratios[-1]:.1f} | {their_seats} | {seated}"
+        print(f"| {name} | {cells} |", flush=True)
+    print(f"\ngeometric mean: {statistics.geometric_mean(ratios or [1]):.1f} times as fast")
+    for name in scenarios.QUEUE_RULES if "parties5v5" in ours else ():
+        ms, seated = timed(name, scenarios.generate(name, args.players))
+        print(f"{name}: {ms:.0f} ms, {ms / ours['parties5v5']:.1f} x parties5v5, {seated} seated")
+
+
+def one_size(args: argparse.Namespace) -> None:
+    """In a process of its own, so that the peak memory is this run's. Tickets are streamed in."""
+    (name,) = args.scenarios
+    best = float("inf")
+    for _ in range(ROUNDS if args.players <= STREAM_CHUNK else 1):
+        chill()
+        matcher, spent = Matcher(scenarios.settings(name)), 0.0
+        tickets = scenarios.stream(name, args.players)
+        while chunk := list(islice(tickets, STREAM_CHUNK)):
+            start = time.perf_counter()
+            matcher.add_many(chunk, now=0.0)
+            spent += time.perf_counter() - start
+        waiting_mb, count, start = peak_mb(), len(matcher), time.perf_counter()
+        swept = matcher.sweep(now=0.0)
+        best = min(best, spent + time.perf_counter() - start)
+        del matcher, swept
+    print(
+        json.dumps({"sec": best, "tickets": count, "waiting_mb": waiting_mb, "peak_mb": peak_mb()})
+    )
+
+
+def peak_mb() -> float:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak / 1e6 if sys.platform == "darwin" else peak * 1024 / 1e6
+
+
+def growth(args: argparse.Namespace) -> None:
+    sizes = [size for size in (1000, 10_000, 100_000, 1_000_000) if size <= args.largest]
+    print(
+        "| Scenario | ms at each size | Each step from 10,000 | Peak MB at each size | MB waiting |"
+    )
+    print("|---|---|---|---|---|")
+    curves = {}
+    for name in args.scenarios:
+        command = [sys.executable, "-m", "bench.core", "one-size", name, "--players"]
+        runs = [json.loads(subprocess.check_output([*command, str(size)])) for size in sizes]
+        curves[name] = seconds = [run["sec"] for run in runs]
+        cells = (
+            " / ".join(f"{sec * 1000:,.0f}" for sec in seconds),
+            ", ".join(f"{large / small:.1f}" for small, large in pairwise(seconds[1:])),
+            " / ".join(f"{run['peak_mb']:,.0f}" for run in runs),
+            f"{runs[-1]['waiting_mb']:,.0f}",
+        )
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+    if args.plot:
+        plot(sizes, curves, args.plot)
+
+
+def plot(sizes: list[int], curves: dict[str, list[float]], path: Path) -> None:
+    from matplotlib import colormaps
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(7.5, 4.2), dpi=100, layout="constrained")
+    axes = figure.subplots()
+    axes.set_prop_cycle(color=colormaps["tab20"].colors)
+    for name, seconds in sorted(curves.items(), key=lambda curve: -curve[1][-1]):
+        axes.loglog(sizes, seconds, marker="o", markersize=3, label=name)
+    axes.set(xlabel="players in the pool", ylabel="seconds to add and sweep them all")
+    axes.grid(alpha=0.3)
+    figure.legend(loc="outside right upper", frameon=False)
+    figure.savefig(path)
+
+
+def steady(args: argparse.Namespace) -> None:
+    tickets, matcher = scenarios.stream("stuck", 102_000), Matcher()
+
+    def sweep_after(arrivals: int, now: float) -> float:
+        matcher.add_many(list(islice(tickets, arrivals)), now)
+        start = time.perf_counter()
+        matcher.sweep(now)
+        return (time.perf_counter() - start) * 1000
+
+    first = sweep_after(100_000, 0.0)
+    later = [sweep_after(100, float(now)) for now in range(1, 21)]
+    idle = statistics.median(sweep_after(0, float(now)) for now in range(21, 41))
+    print(f"first sweep of 100,000 tickets: {first:.0f} ms")
+    for name, ms in (("median", statistics.median(later)), ("worst", max(later))):
+        print(f"after 100 arrivals, {name} of 20: {ms:.2f} ms, {ms / first:.2%} of the first")
+    print(f"idle: {idle:.4f} ms")
+
+
+def seats(args: argparse.Namespace) -> None:
+    import networkx
+
+    for seed in range(1, 6):
+        tickets = workloads.generate("chess1v1", 1000, seed)
+        asking = [(Query(each["queries"][0]["query"]), each["properties"]) for each in tickets]
+        graph = networkx.Graph(
+            (a, b)
+            for (a, first), (b, second) in combinations(enumerate(asking), 2)
+            if first[0].matches(second[1]) and second[0].matches(first[1])
+        )
+        most = 2 * len(networkx.max_weight_matching(graph, maxcardinality=True))
+        _, seated = timed("chess1v1", tickets)
+        print(f"seed {seed}: {seated} of the {most} that can be seated, {seated / most:.2%}")
+
+
+def main() -> None:
+    commands = {
+        each.__name__.replace("_", "-"): each for each in (lucene, growth, one_size, steady, seats)
+    }
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("command", choices=commands)
+    parser.add_argument(
+        "scenarios", nargs="*", default=scenarios.NAMES, help=", ".join(scenarios.NAMES)
+    )
+    parser.add_argument("--players", type=int, default=10_000)
+    parser.add_argument("--largest", type=int, default=1_000_000, help="for growth")
+    parser.add_argument(
+        "--plot", type=Path, help="for growth: a picture to write (needs matplotlib)"
+    )
+    args = parser.parse_args()
+    commands[args.command](args)
+
+
+if __name__ == "__main__":
+    main()

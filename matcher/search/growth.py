@@ -1,0 +1,140 @@
+"""Grows one lobby around one ticket, taking back dead ends.
+
+1. Pick the candidate that the ticket prefers.
+2. Shrink the candidates to those who get on with that one too, and go on.
+3. At a dead end take the last pick back, with every ticket of its kind. From then on, ask the
+   bounds before each pick whether the rest could still do.
+
+Finding a clique is NP-hard, so the work is counted in steps.
+"""
+
+from evenmatch.matcher.search.bounds import Bounds
+from evenmatch.matcher.search.frame import Frame
+from evenmatch.matcher.search.plans import Match, Plan, evening_rating
+from evenmatch.matcher.search.preference import Picker, Preferences
+from evenmatch.matcher.search.steering import Draft, Steering
+from evenmatch.matcher.tickets.entry import FRESH
+
+# A split costs about as much as this many picks, and so do this many moves of a bound.
+SPLIT_STEPS = 5
+BOUND_MOVES_PER_STEP = 8
+
+
+class OutOfStepsError(Exception):
+    pass
+
+
+class Growth:
+    def __init__(self, frame: Frame, bounds: Bounds, preferences: Preferences) -> None:
+        self._frame, self._bounds, self._preferences = frame, bounds, preferences
+        self.steering = None if frame.rules.is_plain else Steering(frame, bounds, preferences)
+        # The attempt under way.
+        self.steps = 0
+        self._plan = Plan(0, (), ())
+        self._best: Picker = int.bit_length
+        self._like_parties_only = False
+
+    def attempt(
+        self,
+        anchor: int,
+        best: Picker,
+        plan: Plan,
+        candidates: int,
+        *,
+        needs_fresh: bool,
+        like_parties_only: bool,
+        doubtful: bool,
+    ) -> Match | None:
+        """Spends `steps`, and raises OutOfStepsError when they are gone."""
+        draft = None
+        if self.steering:
+            draft, candidates = self.steering.start(anchor, plan, candidates)
+            if draft is None:
+                return None
+        self._plan, self._best, self._like_parties_only = plan, best, like_parties_only
+        seats = plan.size - self._frame.party_sizes[anchor]
+        return self._grow([anchor], draft, candidates, seats, needs_fresh, doubtful)
+
+    def finish(self, picks: list[int], plan: Plan) -> Match | None:
+        if self.steering:
+            return self.steering.finish(picks, plan)
+        return Match(picks, [self._frame.entries[pick] for pick in picks], roster=plan.roster)
+
+    def _grow(
+        self,
+        picks: list[int],
+        draft: Draft | None,
+        candidates: int,
+        seats: int,
+        needs_fresh: bool,
+        doubtful: bool = False,
+    ) -> Match | None:
+        frame, steering, plan = self._frame, self.steering, self._plan
+        strictly = self._like_parties_only
+        if not seats:
+            if needs_fresh or (strictly and draft and draft.unanswered):
+                return None
+            self.steps -= SPLIT_STEPS
+            return self.finish(picks, plan)
+        if seats < self._bounds.largest_party:
+            candidates &= self._bounds.up_to[seats]
+        best = self._best
+        if plan.roster and frame.rules.ladder:
+            aim = evening_rating(plan, [frame.kinds[pick] for pick in picks[1:]])
+            best = self._preferences.picker(frame.kinds[picks[0]], aim)
+        while True:
+            choice = candidates
+            if needs_fresh and not choice & frame.fresh:
+                return None
+            if steering and draft and (strictly or draft.unanswered) and not plan.roster:
+                choice = steering.like_parties(draft, candidates, seats, strictly)
+            if not choice or (doubtful and not self._may_fill(picks, draft, candidates, seats)):
+                return None
+            self.steps -= 1
+            if self.steps < 0:
+                raise OutOfStepsError
+            pick = best(choice) - 1
+            row, entry = frame.rows[pick], frame.entries[pick]
+            candidates ^= 1 << pick
+            others, grown, siblings = candidates & frame.neighbours[row], None, 0
+            if entry.shares_player:
+                siblings = candidates & frame.with_siblings(pick)
+                others ^= others & siblings
+            if steering and draft:
+                grown, others = steering.add(draft, pick, plan, others)
+                if grown is None:
+                    candidates ^= candidates & others
+                    doubtful = False
+                    continue
+            picks.append(pick)
+            left, still_needs = (
+                seats - frame.party_sizes[pick],
+                needs_fresh and entry.state != FRESH,
+            )
+            if match := self._grow(picks, grown, others, left, still_needs):
+                return match
+            picks.pop()
+            # A twin could stand in for the pick in any lobby, unless that needs the pick's players.
+            if frame.has_twins[row] and not siblings:
+                candidates ^= candidates & frame.twins[row]
+            doubtful = True
+
+    def _may_fill(self, picks: list[int], draft: Draft | None, candidates: int, seats: int) -> bool:
+        if seats == 1:
+            return True
+        bounds, steering = self._bounds, self.steering
+        spare = bounds.spare(candidates, seats)
+        if not bounds.can_sum_to(spare, seats):
+            return False
+        self.steps -= 1
+        plan = self._plan
+        if (
+            steering
+            and draft
+            and not steering.may_fill(draft, picks, plan, candidates, spare, seats)
+        ):
+            return False
+        bounds.moves = 0
+        possible = bounds.can_accept_each_other(candidates, seats)
+        self.steps -= bounds.moves // BOUND_MOVES_PER_STEP
+        return possible
