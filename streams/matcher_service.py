@@ -31,14 +31,19 @@ _EVICTED = "internal error: the search for a lobby failed"
 
 
 class MatcherCore:
-    def __init__(self, matcher: Matcher, settings: Settings, skills: SkillTable) -> None:
-        self.matcher = matcher
+    def __init__(
+        self, settings: Settings, skills: SkillTable, entries: Mapping[str, bytes], now: float
+    ) -> None:
+        self.matcher = Matcher(settings, skills=skills, journal=True)
         self.rerated: set[str] = set()
         self._settings = settings
         self._skills = skills
         self._tickets: list[dict[str, Any]] = []
         self._outputs: list[Output] = []
         self._waits: list[float] = []
+        self.matcher.restore(entries, now)
+        # Tickets that today's settings refuse must be told in the transaction that deletes them.
+        self._emit(self.matcher.add_many([], now))
 
     def add(self, fields: dict[str, Any], at: float, now: float) -> None:
         fields["at"] = at
@@ -150,9 +155,7 @@ class MatcherService:
         return self._feed.loaded
 
     def restore(self, entries: Mapping[str, bytes], now: float) -> MatcherCore:
-        matcher = Matcher(self._settings, skills=self._feed.table, journal=True)
-        matcher.restore(entries, now)
-        return MatcherCore(matcher, self._settings, self._feed.table)
+        return MatcherCore(self._settings, self._feed.table, entries, now)
 
     def close(self) -> None:
         self._feed.close()

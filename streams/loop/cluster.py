@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from confluent_kafka import (
@@ -83,14 +83,14 @@ class Cluster:
 
     def describe(self, topic: str) -> TopicFacts:
         asked = self._admin.describe_topics(TopicCollection([topic]), request_timeout=REQUEST_SEC)
-        described = asked[topic].result()
+        described = self._answer(asked[topic])
         return TopicFacts(str(described.topic_id), len(described.partitions))
 
     def record_limit(self, topics: Iterable[str]) -> int:
         """The size of the largest record that all these topics take."""
         resources = [ConfigResource(ResourceType.TOPIC, topic) for topic in topics]
         asked = self._admin.describe_configs(resources, request_timeout=REQUEST_SEC)
-        entries = [answer.result().get("max.message.bytes") for answer in asked.values()]
+        entries = [self._answer(answer).get("max.message.bytes") for answer in asked.values()]
         return min([MAX_RECORD_BYTES] + [int(entry.value) for entry in entries if entry])
 
     def offsets(self, topic: str, partitions: Iterable[int], bound: Bound) -> dict[int, int]:
@@ -105,7 +105,7 @@ class Cluster:
             ),
             request_timeout=REQUEST_SEC,
         )
-        found = {where.partition: answer.result().offset for where, answer in asked.items()}
+        found = {where.partition: self._answer(answer).offset for where, answer in asked.items()}
         if any(offset < 0 for offset in found.values()):
             raise KafkaException(KafkaError(KafkaError.OFFSET_NOT_AVAILABLE))
         return found
@@ -114,6 +114,15 @@ class Cluster:
         """For calls that mostly wait."""
         with ThreadPoolExecutor(_CALLS_AT_ONCE) as pool:
             list(pool.map(call, numbers))
+
+    def _answer(self, asked: Future[Any]) -> Any:
+        try:
+            return asked.result()
+        except KafkaException:
+            # After a leader changes, `list_offsets` keeps asking with the leader and the epoch
+            # that it has cached, and keeps being refused.
+            self._admin = AdminClient(admin_config(self._settings))
+            raise
 
     def _client(
         self,

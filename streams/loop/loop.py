@@ -112,6 +112,7 @@ class Loop:
             for number, core, offset in restorer.advance(0 if self.partitions else IDLE_WAIT_SEC):
                 suspects = self._suspects[number]
                 self.partitions[number] = Partition(number, core, offset, self._shared, suspects)
+                self.partitions[number].unsaved = restorer.accept_loss
                 self._input.start(number, offset)
         unmarked = [number for number, each in self.partitions.items() if each.backlog_end is None]
         if unmarked:

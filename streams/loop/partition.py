@@ -72,6 +72,8 @@ class Partition:
         # Until the input is read up to `backlog_end`, which the loop looks up, time stands still.
         self.caught_up = False
         self.backlog_end: int | None = None
+        # Set to write a checkpoint although nothing was read, which makes an accepted loss final.
+        self.unsaved = False
         self._shared = shared
         self._suspects = suspects
         self._advanced_at = 0.0
@@ -85,7 +87,8 @@ class Partition:
         """None if there is nothing to commit. Raises CrashError."""
         messages = fetched.messages if fetched else []
         position = max(fetched.position, self.position) if fetched else self.position
-        moved, self.position = position != self.position, position
+        moved = position != self.position or self.unsaved
+        self.position, self.unsaved = position, False
         if not self.caught_up and self.backlog_end is not None and position >= self.backlog_end:
             self.caught_up, self._advanced_at = True, 0.0
         advancing = self.caught_up and (bool(messages) or self._is_due(now))

@@ -35,7 +35,7 @@ class Restorer:
         self.under_way: dict[int, _Restore] = {}
         self._cluster = cluster
         self._service = service
-        self._accept_loss = accept_loss
+        self.accept_loss = accept_loss
         self._reader = Reader(cluster, service.changelog, group)
 
     def begin(
@@ -88,7 +88,7 @@ class Restorer:
         try:
             checkpoint = None if stored is None else decode_checkpoint(stored)
             offset = resume_offset(
-                checkpoint, restore.group_offset, restore.source, restore.kept, self._accept_loss
+                checkpoint, restore.group_offset, restore.source, restore.kept, self.accept_loss
             )
             core = self._service.restore(restore.entries, self._cluster.now())
         except StateError as error:

@@ -23,6 +23,7 @@ MAX_TIMEOUT_SEC = 900.0  # A broker's default `transaction.max.timeout.ms`.
 # If it times out even so, it gets twice as long when it is tried again.
 SLOW_RECORDS_PER_SEC = 5000
 _LARGE_RECORDS = 1000
+_TRIES_IN_A_REBALANCE = 3
 ANY_PARTITION = -1
 
 
@@ -68,17 +69,10 @@ class Transactions:
         timeout_sec = min(max(records / self._slowest_per_sec, TIMEOUT_SEC), MAX_TIMEOUT_SEC)
         producer = self._producer_for(timeout_sec)
         deadline = self._cluster.monotonic() + timeout_sec
-        offsets = [writes.offset for writes in batch]
         try:
-            producer.begin_transaction()
+            self._begin(producer, [writes.offset for writes in batch], deadline)
             for writes in batch:
                 self._produce(producer, writes, deadline)
-            self._retry(
-                lambda left: producer.send_offsets_to_transaction(
-                    offsets, self._membership.proof(), left
-                ),
-                deadline,
-            )
             # This flushes first, and fails if any record was not delivered.
             self._retry(producer.commit_transaction, deadline)
         except KafkaException:
@@ -122,6 +116,7 @@ class Transactions:
         if self._producer is not None and self._producer_timeout_sec >= timeout_sec:
             return self._producer
         self.close()
+        self._membership.proof()  # Or a replaced process would fence its successor.
         partition = min(self._membership.owned)
         return self._keep(self._open(partition, timeout_sec), partition, timeout_sec)
 
@@ -142,6 +137,22 @@ class Transactions:
         )
         self._retry(producer.init_transactions, self._cluster.monotonic() + 2 * REQUEST_SEC)
         return producer
+
+    def _begin(self, producer: Producer, offsets: list[TopicPartition], deadline: float) -> None:
+        """The offsets go first: if a rebalance overtakes them, nothing has been written yet."""
+
+        def send_offsets(left_sec: float) -> None:
+            producer.send_offsets_to_transaction(offsets, self._membership.proof(), left_sec)
+
+        for tries_left in reversed(range(_TRIES_IN_A_REBALANCE)):
+            producer.begin_transaction()
+            try:
+                return self._retry(send_offsets, deadline)
+            except KafkaException as failure:
+                # The partitions are still ours, as they move only once the loop has let them go.
+                if failure.args[0].code() != KafkaError.ILLEGAL_GENERATION or not tries_left:
+                    raise
+                self._retry(producer.abort_transaction, deadline)
 
     def _produce(self, producer: Producer, writes: Writes, deadline: float) -> None:
         produce = producer.produce
