@@ -1,6 +1,8 @@
 """A queue's settings, in the form that matching asks about."""
 
 from bisect import bisect_right
+from collections.abc import Callable
+from functools import lru_cache
 from math import inf
 
 from msgspec import Struct
@@ -33,6 +35,10 @@ class Rules:
         self.role_names = tuple(settings.roles)
         self.role_seats = tuple(settings.roles.values())
         self.role_numbers = {name: number for number, name in enumerate(self.role_names)}
+        number = self.role_numbers.__getitem__
+        self.numbered_roles: Callable[[tuple[str, ...]], tuple[int, ...]] = lru_cache(256)(
+            lambda names: tuple(map(number, dict.fromkeys(names)))
+        )
         self.ready_check_sec = settings.ready_check_sec
         self.patience_sec = settings.patience_sec
         self.needs_split = (

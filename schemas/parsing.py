@@ -11,6 +11,8 @@ from evenmatch.schemas.records import Record
 RECORD_TYPES: dict[str, type[Record]] = {
     kind.__struct_config__.tag: kind for kind in get_args(Record)
 }
+_WHOLE_NUMBERS = {"min", "max", "multiple_of", "revision", "rank", "games"}
+_NESTED = {"ranges", "backfill", "teams"}
 
 
 def parse_record(fields: Mapping[str, Any], default_type: str | None = None) -> Record:
@@ -19,6 +21,26 @@ def parse_record(fields: Mapping[str, Any], default_type: str | None = None) -> 
     if not isinstance(name, str) or name not in RECORD_TYPES:
         raise RecordError(f"`type` is {name!r:.80}; expected one of {', '.join(RECORD_TYPES)}")
     try:
-        return msgspec.convert(fields, RECORD_TYPES[name])
+        try:
+            return msgspec.convert(fields, RECORD_TYPES[name])
+        except msgspec.ValidationError:
+            return msgspec.convert(loosened(fields), RECORD_TYPES[name])
     except msgspec.ValidationError as error:
         raise RecordError(f"invalid {name}: {error!s:.300}") from None
+
+
+def loosened(fields: Mapping[str, Any], depth: int = 0) -> dict[str, Any]:
+    """Allow what other JSON writers do: null for absent, 2.0 for 2, a lone id for a list."""
+    plain = {}
+    for name, value in fields.items():
+        if name in _WHOLE_NUMBERS and isinstance(value, float) and value.is_integer():
+            value = int(value)
+        elif name == "players" and isinstance(value, str):
+            value = [value]
+        elif name in _NESTED and not depth and isinstance(value, Mapping):
+            value = loosened(value, 1)
+        elif name in _NESTED and not depth and isinstance(value, list):
+            value = [loosened(each, 1) if isinstance(each, Mapping) else each for each in value]
+        if value is not None:
+            plain[name] = value
+    return plain

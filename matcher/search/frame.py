@@ -103,7 +103,9 @@ class Frame:
 
     def grouped(self, trait: Callable[[Kind], Any]) -> dict[Any, int]:
         """For each value that a trait takes, the tickets that have it."""
-        traits = list(map(trait, self.table.kinds))
+        return self.grouped_by(list(map(trait, self.table.kinds)))
+
+    def grouped_by(self, traits: list[Any]) -> dict[Any, int]:
         numbering = dict(zip(dict.fromkeys(traits), count()))
         if len(numbering) == 1:
             return {traits[0]: (1 << len(self)) - 1}

@@ -33,27 +33,24 @@ class Growth:
         self._plan = Plan(0, (), ())
         self._best: Picker = int.bit_length
         self._like_parties_only = False
+        self._root: tuple[int, Draft | None, int, int] = (0, None, 0, 0)
 
-    def attempt(
-        self,
-        anchor: int,
-        best: Picker,
-        plan: Plan,
-        candidates: int,
-        *,
-        needs_fresh: bool,
-        like_parties_only: bool,
-        doubtful: bool,
-    ) -> Match | None:
-        """Spends `steps`, and raises OutOfStepsError when they are gone."""
+    def start(self, anchor: int, best: Picker, plan: Plan, candidates: int, doubtful: bool) -> bool:
+        """Get ready to grow a lobby. False if it is plain that there is none."""
         draft = None
         if self.steering:
             draft, candidates = self.steering.start(anchor, plan, candidates)
             if draft is None:
-                return None
-        self._plan, self._best, self._like_parties_only = plan, best, like_parties_only
+                return False
         seats = plan.size - self._frame.party_sizes[anchor]
-        return self._grow([anchor], draft, candidates, seats, needs_fresh, doubtful)
+        self._plan, self._best, self._root = plan, best, (anchor, draft, candidates, seats)
+        return not (doubtful and seats) or self._may_fill([anchor], draft, candidates, seats)
+
+    def attempt(self, steps: int, needs_fresh: bool, like_parties_only: bool) -> Match | None:
+        """Raises OutOfStepsError when the steps are gone."""
+        self.steps, self._like_parties_only = steps, like_parties_only
+        anchor, draft, candidates, seats = self._root
+        return self._grow([anchor], draft, candidates, seats, needs_fresh)
 
     def finish(self, picks: list[int], plan: Plan) -> Match | None:
         if self.steering:
@@ -67,7 +64,6 @@ class Growth:
         candidates: int,
         seats: int,
         needs_fresh: bool,
-        doubtful: bool = False,
     ) -> Match | None:
         frame, steering, plan = self._frame, self.steering, self._plan
         strictly = self._like_parties_only
@@ -78,7 +74,7 @@ class Growth:
             return self.finish(picks, plan)
         if seats < self._bounds.largest_party:
             candidates &= self._bounds.up_to[seats]
-        best = self._best
+        best, doubtful = self._best, False
         if plan.roster and frame.rules.ladder:
             aim = evening_rating(plan, [frame.kinds[pick] for pick in picks[1:]])
             best = self._preferences.picker(frame.kinds[picks[0]], aim)

@@ -10,10 +10,13 @@ from functools import lru_cache
 from evenmatch.matcher.search.frame import Frame, Lazy, union
 
 Choices = tuple[tuple[int, ...], ...]
+# The ways in which tickets could be dealt to teams, each as the teams' loads.
+Deals = tuple[tuple[int, ...], ...]
 
 _FIELD_BITS = 16
 _FULL = (1 << _FIELD_BITS - 1) - 1
 _MOST_ROLES_FOR_ALL_SETS = 5
+_MOST_DEALS = 8
 
 
 class RoleLoad:
@@ -23,12 +26,14 @@ class RoleLoad:
         self._ones = sum(1 << _FIELD_BITS * field for field in range(len(sets)))
         self.overflow = self._ones << _FIELD_BITS - 1
         self._empty: dict[int, int] = {}
-        by_row = [demand(kind.unit.roles if kind.unit else (), sets) for kind in frame.table.kinds]
+        units = [kind.unit for kind in frame.table.kinds if kind.unit]
+        by_row = [demand(unit.roles, unit.size, sets) for unit in units]
         self.demands = [by_row[row] for row in frame.rows]
-        self.by_demand = by_demand = frame.grouped(lambda kind: by_row[frame.row_of[kind]])
+        self.by_demand = by_demand = frame.grouped_by(by_row)
         self._unconfined = Lazy[int, int](lambda full: union(by_demand, lambda d: not d & full))
-        by_pair = frame.grouped(lambda kind: (kind.party_size, by_row[frame.row_of[kind]]))
-        self._escapees = Lazy[int, list[tuple[int, int]]](lambda field: _escapees(by_pair, field))
+        self._escapees = Lazy[int, list[tuple[int, int]]](
+            lambda field: _escapees(by_demand, field, len(sets) - 1)
+        )
 
     def start(self, teams: int, seated: Iterable[Choices]) -> int:
         if teams not in self._empty:
@@ -36,7 +41,7 @@ class RoleLoad:
                 _FULL - teams * self._seats_in(roles) << _FIELD_BITS * field
                 for field, roles in enumerate(self._sets)
             )
-        return self._empty[teams] + sum(demand(choices, self._sets) for choices in seated)
+        return self._empty[teams] + sum([demand(choices, 1, self._sets) for choices in seated])
 
     def with_room(self, load: int) -> int:
         """The tickets with no player confined to a set of roles that is full."""
@@ -45,22 +50,39 @@ class RoleLoad:
 
     def can_fill(self, load: int, candidates: int, seats: int) -> bool:
         """Whether enough candidates can play outside each set for the seats that it cannot take."""
-        for field in range(len(self._sets)):
+        for field in range(len(self._sets) - 1):
             needed = seats - (_FULL - (load >> _FIELD_BITS * field & _FULL))
-            for players, tickets in self._escapees[field] if needed > 0 else ():
-                needed -= players * (candidates & tickets).bit_count()
             if needed > 0:
-                return False
+                for players, tickets in self._escapees[field]:
+                    needed -= players * (candidates & tickets).bit_count()
+                    if needed <= 0:
+                        break
+                else:
+                    return False
         return True
 
     def _seats_in(self, roles: int) -> int:
         return sum(seats for role, seats in enumerate(self._seats) if roles >> role & 1)
 
 
+@lru_cache(maxsize=8192)
+def deal(deals: Deals, demand: int, overflow: int) -> Deals:
+    """The deals that have room for one more ticket. With many ways open it is not placed."""
+    if len(deals) > _MOST_DEALS:
+        return deals
+    found: dict[tuple[int, ...], None] = {}
+    for loads in deals:
+        for team, load in enumerate(loads):
+            if not (load + demand) & overflow:
+                found[tuple(sorted((*loads[:team], load + demand, *loads[team + 1 :])))] = None
+    return tuple(found)
+
+
 @lru_cache(maxsize=4096)
-def demand(choices: Choices, sets: tuple[int, ...]) -> int:
+def demand(choices: Choices, party_size: int, sets: tuple[int, ...]) -> int:
     """For each set of roles, how many of a ticket's players can play nothing else."""
-    playable = [sum(1 << role for role in roles) for roles in choices if roles]
+    every = sets[-1]
+    playable = [sum(1 << role for role in roles) or every for roles in choices or [()] * party_size]
     return sum(
         sum(not roles & ~confined for roles in playable) << _FIELD_BITS * field
         for field, confined in enumerate(sets)
@@ -68,16 +90,18 @@ def demand(choices: Choices, sets: tuple[int, ...]) -> int:
 
 
 def _role_sets(roles: int) -> tuple[int, ...]:
+    """Sets as bit masks. The last has every role, so its count is the number of players."""
     every = (1 << roles) - 1
     if roles <= _MOST_ROLES_FOR_ALL_SETS:
-        return tuple(range(1, every))
-    return tuple(each for role in range(roles) for each in (1 << role, every ^ 1 << role))
+        return tuple(range(1, every + 1))
+    return *(each for role in range(roles) for each in (1 << role, every ^ 1 << role)), every
 
 
-def _escapees(by_size_and_demand: dict[tuple[int, int], int], field: int) -> list[tuple[int, int]]:
+def _escapees(by_demand: dict[int, int], field: int, last_field: int) -> list[tuple[int, int]]:
     """Tickets by how many of their players can play outside one set of roles."""
     by_players: dict[int, int] = {}
-    for (size, confined), tickets in by_size_and_demand.items():
-        if players := size - (confined >> _FIELD_BITS * field & _FULL):
+    for counts, tickets in by_demand.items():
+        confined = counts >> _FIELD_BITS * field & _FULL
+        if players := (counts >> _FIELD_BITS * last_field) - confined:
             by_players[players] = by_players.get(players, 0) | tickets
-    return list(by_players.items())
+    return sorted(by_players.items())

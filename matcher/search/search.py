@@ -194,20 +194,14 @@ class Search:
                     # A ticket that names no range of its own leaves a partial fill to the backfill.
                     allowed |= frame.taking_queue_size
                 allowed &= candidates
+                if not growth.start(anchor, best, plan, allowed, doubtful):
+                    continue
                 free_steps = STEPS_PER_SEAT * plan.size + SPLIT_STEPS
                 for strictly in (True, False) if self._has_parties(plan, allowed) else (False,):
                     share = int(steps * LIKE_PARTIES_SHARE) if strictly else steps
-                    growth.steps = given = max(share, 0) + free_steps
+                    given = max(share, 0) + free_steps
                     try:
-                        match = growth.attempt(
-                            anchor,
-                            best,
-                            plan,
-                            allowed,
-                            needs_fresh=needs_fresh,
-                            like_parties_only=strictly,
-                            doubtful=doubtful,
-                        )
+                        match = growth.attempt(given, needs_fresh, strictly)
                     except OutOfStepsError:
                         match, ran_out = None, ran_out or not strictly
                     steps -= given - growth.steps

@@ -9,12 +9,13 @@ from math import inf
 from msgspec import Struct
 
 from evenmatch.matcher.kinds import Kind
+from evenmatch.matcher.rules import MOST_FIXED_TEAMS
 from evenmatch.matcher.search.bounds import Bounds, Spare
 from evenmatch.matcher.search.frame import Frame, Lazy, union
 from evenmatch.matcher.search.packing import can_finish, largest_joiner, with_party
 from evenmatch.matcher.search.plans import Match, Plan
 from evenmatch.matcher.search.preference import Preferences
-from evenmatch.matcher.search.roles import RoleLoad
+from evenmatch.matcher.search.roles import Deals, RoleLoad, deal
 from evenmatch.matcher.split import split
 from evenmatch.matcher.split.units import TOLERANCE
 
@@ -26,6 +27,7 @@ class Draft(Struct, gc=False):
 
     regions: Regions
     role_load: int
+    deals: Deals  # empty where they are not followed
     parties: tuple[int, ...]
     # A bit for each party size that has no like party to face.
     unanswered: int
@@ -57,9 +59,12 @@ class Steering:
         if kind.regions is not None and not kind.regions:
             return None, 0
         load = 0
+        deals: Deals = ()
         if self._roles:
             load = self._roles.start(len(plan.rooms), [unit.roles for unit in plan.roster])
-        draft = Draft(kind.regions, load, (), 0)
+            if 1 < len(plan.rooms) <= MOST_FIXED_TEAMS and not plan.roster:
+                deals = ((self._roles.start(1, ()),) * len(plan.rooms),)
+        draft = Draft(kind.regions, load, deals, (), 0)
         if kind.regions is not None:
             candidates &= self._reaching[kind.regions]
         if kind.tolerance.spread < inf:
@@ -71,14 +76,19 @@ class Steering:
     def add(self, draft: Draft, pick: int, plan: Plan, candidates: int) -> tuple[Draft | None, int]:
         """The draft with one more ticket, or None with the tickets that are as hopeless as it."""
         kind = self._frame.kinds[pick]
-        regions, load = draft.regions, draft.role_load
+        regions, load, deals = draft.regions, draft.role_load, draft.deals
         parties, unanswered = draft.parties, draft.unanswered
         if roles := self._roles:
-            load += roles.demands[pick]
+            demand = roles.demands[pick]
+            load += demand
             if load & roles.overflow:
-                return None, roles.by_demand[roles.demands[pick]]
+                return None, roles.by_demand[demand]
+            # Solos alone can always be dealt to teams once the lobby's roles add up.
+            is_dealt = deals and (parties or kind.party_size > 1)
+            if is_dealt and not (deals := deal(deals, demand, roles.overflow)):
+                return None, roles.by_demand[demand]
             candidates &= roles.with_room(load)
-        if kind.regions is not None and kind.regions is not regions:
+        if kind.regions is not None and (regions is None or not regions <= kind.regions):
             regions = kind.regions if regions is None else regions & kind.regions
             candidates &= self._reaching[regions]
         if kind.party_size > 1 and len(plan.rooms) > 1:
@@ -87,7 +97,7 @@ class Steering:
                 unanswered ^ 1 << kind.party_size,
             )
             candidates &= self._bounds.up_to[largest_joiner(parties, plan.rooms)]
-        return Draft(regions, load, parties, unanswered), candidates
+        return Draft(regions, load, deals, parties, unanswered), candidates
 
     def like_parties(self, draft: Draft, candidates: int, seats: int, strictly: bool) -> int:
         """Whom to pick next so that parties face their like, or else the nearest size."""
@@ -119,8 +129,7 @@ class Steering:
         kinds = [frame.kinds[pick] for pick in chosen]
         found = None
         if self._rules.needs_split:
-            # Limits only loosen, so the loosest is the longest wait's.
-            limits = max(kinds, key=_looseness).tolerance
+            limits = frame.kinds[min(chosen, key=frame.ranks.__getitem__)].tolerance
             units = [kind.unit for kind in kinds if kind.unit and not kind.is_backfill]
             seats = self._rules.role_seats
             found = split([*plan.roster, *units], plan.team_sizes, seats, limits.gap, limits.spread)

@@ -1,6 +1,7 @@
 """Plain dicts or typed tickets in, checked entries or the causes of their refusal out."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import msgspec
@@ -12,7 +13,7 @@ from evenmatch.matcher.tickets.entry import Entry
 from evenmatch.matcher.tickets.terms import TermsCache
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.limits import Limits
-from evenmatch.schemas.parsing import parse_record
+from evenmatch.schemas.parsing import loosened, parse_record
 from evenmatch.schemas.records import DEFAULT, MAX_NAME_CHARS, BackfillRequest, Ticket
 
 TicketLike: TypeAlias = Ticket | Mapping[str, Any]
@@ -109,8 +110,7 @@ class Intake:
         if entry.backfill:
             _check_backfill(entry.backfill, players, rules, limits)
         elif entry.roles and rules.role_seats and len(players) > 1:
-            party = Unit(len(players), 0.0, 0.0, 0.0, role_choices(entry, rules))
-            if split([party], [len(players)], rules.role_seats) is None:
+            if not _fits_a_team(tuple(sorted(role_choices(entry, rules))), rules.role_seats):
                 raise RecordError(f"the party's roles do not fit one team of {_seats(rules)}")
 
 
@@ -118,8 +118,13 @@ def role_choices(entry: Entry, rules: Rules) -> tuple[tuple[int, ...], ...]:
     """Each player's roles by number, in order of preference. Empty means any."""
     if not (entry.roles and rules.role_seats):
         return ()
-    number, roles = rules.role_numbers.__getitem__, entry.roles
-    return tuple([tuple(map(number, dict.fromkeys(roles.get(p, ())))) for p in entry.players])
+    numbered, roles = rules.numbered_roles, entry.roles
+    return tuple([numbered(roles.get(player, ())) for player in entry.players])
+
+
+@lru_cache(maxsize=4096)
+def _fits_a_team(choices: tuple[tuple[int, ...], ...], seats: tuple[int, ...]) -> bool:
+    return split([Unit(len(choices), 0.0, 0.0, 0.0, choices)], [len(choices)], seats) is not None
 
 
 def _seats(rules: Rules) -> str:
@@ -165,14 +170,10 @@ def _check_backfill(
 
 
 def _tidy(ticket: object) -> dict[str, Any]:
-    """Allow what other languages' JSON writers do: null for absent, a lone id for a list."""
     fields = msgspec.to_builtins(ticket) if isinstance(ticket, Ticket) else ticket
     if not isinstance(fields, Mapping):
         raise RecordError(f"a ticket is a dict or a Ticket, not {type(ticket).__name__}")
-    tidy = {name: value for name, value in fields.items() if value is not None}
-    if isinstance(tidy.get("players"), str):
-        tidy["players"] = [tidy["players"]]
-    return tidy
+    return loosened(fields)
 
 
 def _name_the_field(fields: dict[str, Any], error: Exception) -> str:
