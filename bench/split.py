@@ -118,8 +118,8 @@ def against_planted(count):
     ]:
         random = Random(0)
 
-        def level_team(size, random=random, width=min(max_spread, 4 * DEVIATION)):
-            ratings = [random.uniform(0, width) for _ in range(size)]
+        def level_team(size, random=random, limit=max_spread):
+            ratings = [random.uniform(0, min(limit, 4 * DEVIATION)) for _ in range(size)]
             return [1500 + rating - mean(ratings) for rating in ratings]
 
         lobbies = [lobby(random, team_sizes, seats, team_ratings=level_team) for _ in range(count)]

@@ -7,7 +7,7 @@ from math import sqrt
 import numpy as np
 from msgspec import Struct
 
-from evenmatch.schemas.records import ENDINGS, Backfill, Lobby, Status, Ticket
+from evenmatch.schemas.records import ENDINGS, Backfill, Lobby, Seating, Status, Ticket
 from evenmatch.schemas.settings import Settings
 from evenmatch.sim.outcomes import LOPSIDED_POINTS
 from evenmatch.skill.table import SkillTable
@@ -65,7 +65,7 @@ class Tally:
                 wait = status.at - since + ticket.waited_sec
                 self._waits += [(rating, wait, status.status == "expired")] * len(ticket.players)
 
-    def formed(self, lobby: Lobby | Backfill, true_strengths: Sequence[float] = ()) -> None:
+    def formed(self, lobby: Seating, true_strengths: Sequence[float] = ()) -> None:
         if not self._start <= lobby.at <= self._end:
             return
         self._counts["lobbies" if isinstance(lobby, Lobby) else "backfills"] += 1
@@ -117,7 +117,9 @@ class Tally:
 
     def _convergence(self) -> list[float]:
         points: list[float] = []
-        while len(errors := self._errors.get(len(points), ())) >= LEAST_PLAYERS_PER_POINT:
+        # Past the games that a third of them reach, the curve would tell of a few individuals.
+        least = max(LEAST_PLAYERS_PER_POINT, len(self._errors[0]) / 3)
+        while len(errors := self._errors.get(len(points), ())) >= least:
             points.append(sqrt(sum(error**2 for error in errors) / len(errors)))
         return points if len(points) > 1 else []
 

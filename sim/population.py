@@ -18,9 +18,9 @@ Weight = Annotated[float, Meta(ge=0, le=1e9)]
 
 
 class Population(Struct, frozen=True, forbid_unknown_fields=True):
-    players: Annotated[int, Meta(ge=2, le=1_000_000)] = 1200
+    players: Annotated[int, Meta(ge=2, le=1_000_000)] = 800
     arrivals_per_min: Annotated[float, Meta(gt=0, le=1e6)] = 60.0  # players, while any are idle
-    hours: Annotated[float, Meta(gt=0, le=24 * 365)] = 3.0
+    hours: Annotated[float, Meta(gt=0, le=24 * 365)] = 2.0
 
     skill_deviation: Points = 200.0
     newcomers: Share = 0.1  # they start unrated; the others' ratings are imported
@@ -40,7 +40,7 @@ class Population(Struct, frozen=True, forbid_unknown_fields=True):
     region_step_ms: Points = 60.0
     lobby_size: Annotated[int, Meta(ge=2, le=10_000)] = 10  # for a queue that has no size
 
-    game_sec: Duration = 600.0
+    game_sec: Duration = 300.0
     break_sec: Duration = 30.0
     games_per_session: Annotated[float, Meta(ge=1, le=1e6)] = 4.0
     leavers: Share = 0.01  # per player and game

@@ -65,7 +65,7 @@ class Simulation:
         measures = self._tally.measures()
         shortfall = world.sessions_missed / (world.sessions + world.sessions_missed)
         if shortfall > NOTABLE_SHORTFALL:
-            measures.notes.append("Too few players were idle to keep up the arrival rate.")
+            measures.notes.append("Too few players were idle to keep up arrivals: raise `players`.")
         return measures
 
     def _step(self, now: float) -> None:

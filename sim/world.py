@@ -37,6 +37,8 @@ from evenmatch.sim.players import Party, Player, draw_parties
 from evenmatch.sim.population import Population
 
 IMPORTED_GAMES = 100
+# After a game this brief, a ticket would be taken for a straggler unless it carried some wait.
+BRIEF_GAME_SEC = 5.0
 # Shares of their means.
 GAME_SPAN = (0.7, 1.3)
 BREAK_SPAN = (0.5, 1.5)
@@ -169,6 +171,8 @@ class World:
         if self.queue.lobby_size is None:
             size = self.population.lobby_size
             fields["ranges"] = (RangeRung(0.0, size, size),)
+        if self.population.game_sec < BRIEF_GAME_SEC:
+            fields["waited_sec"] = 0.001
         ticket_id = f"{self._prefix}ticket-{next(self._ticket_numbers)}"
         ticket = Ticket(ticket_id, pool=self.pool, queue=self.queue_name, at=now, **fields)
         self._outbox.append(ticket)

@@ -19,7 +19,7 @@ LINE_SEC = 2.0
 # The lines of the picture that are not rows of its panels.
 FRAME_LINES = 13
 MOST_ROWS = 8
-CURVE_POINTS = 14
+CURVE_POINTS = 12
 BARS = "▁▂▃▄▅▆▇█"
 STYLES = {"hot": "red", "cold": "cyan", "steady": ""}
 
@@ -62,7 +62,7 @@ def picture(
         f"  {play.now - play.started:.0f} of {length_sec:g} s\n",
     )
     curve = f" {_curve(play.errors)}" if can_draw else ""
-    converging = f"Ratings: error {play.errors[0]:.0f}{curve} {play.errors[-1]:.0f}"
+    converging = f"Rating error {play.errors[0]:.0f}{curve} {play.errors[-1]:.0f}"
     panels = [
         Panel(
             body, title=Text(name, "bold"), title_align="left", height=rows + 3, border_style="blue"

@@ -34,13 +34,13 @@ from evenmatch.streams.watch import Feed
 
 # Duellists start unrated, to show ratings converge. Squads start rated, to show all the rest.
 DUELLISTS = Population(
-    players=60,
-    arrivals_per_min=3000,
+    players=50,
+    arrivals_per_min=6000,
     skill_deviation=350,
     newcomers=1,
     game_sec=0.6,
     break_sec=0.1,
-    games_per_session=20,
+    games_per_session=40,
     leavers=0,
     form_points=0,
 )
@@ -52,7 +52,7 @@ SQUADS = Population(
     game_sec=3,
     break_sec=0.3,
     games_per_session=5,
-    leavers=0.08,
+    leavers=0.04,
     sample_sec=0.1,
     telemetry_sec=3,
 )
