@@ -80,7 +80,7 @@ def test_a_rejected_ticket_is_explained_by_its_rejection():
         (["nobody", "--file", "-"], "the file has no ticket nobody"),
         (["typo", "--file", "-", "--pool", "eu"], "no ticket typo in pool eu"),
         (["late", "--file", "-", "--at", "1"], "arrives later, at 5 s"),
-        (["late", "--file", "-", "--at", "nan"], "number of seconds"),
+        (["late", "--file", "-", "--at", "inf"], "must be a number"),
         (["late", "--at", "1"], "needs --file"),
     ],
 )
