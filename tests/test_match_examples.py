@@ -1,0 +1,78 @@
+"""Each file of tickets in examples/ gives what examples/README.md says that it does."""
+
+import json
+import subprocess
+import sys
+from collections import Counter
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+TEN = "ann bo cy dee eli fay gus hal ida jo"
+# For each: when lobbies form and who plays in them, and the tickets that get no seat.
+OUTCOMES = {
+    "tickets/quickplay": ([(7, "ann bo cy dee eli fay hal ida jo kit")], {"gus": "expired"}),
+    "tickets/ranked": ([(0, "ann bo"), (15, "cy dee"), (30, "eli fay")], {"gus": "expired"}),
+    "tickets/role_queue": ([(10, "ann bo dee eli fay")], {"cy": "expired"}),
+    "tickets/avoid_players": ([(0, "ann dee"), (0, "bo cy")], {}),
+    "tickets/maps_or": ([(0, "ann dee"), (0, "bo cy")], {}),
+    "tickets/maps_regex": ([(0, "ann cy"), (0, "bo dee")], {}),
+    "tickets/backfill": ([(5, "ann bo cy dee")], {"eli": "expired"}),
+    "settings/ranked_shooter": ([(27, TEN)], {"star": "expired"}),
+    "settings/role_queue": ([(8, TEN)], {}),
+    "settings/chess": ([(4, "ann cy"), (18, "bo dee")], {"ann-blitz": "superseded"}),
+    "settings/battle_royale": ([(55, f"{TEN} kit lou")], {"max": "expired"}),
+}
+
+
+@cache
+def records(name):
+    command = [Path(sys.executable).with_name("evenmatch"), "match", EXAMPLES / f"{name}.jsonl"]
+    if (settings := EXAMPLES / f"{name}.toml").exists():
+        command += ["--config", settings]
+    return [json.loads(line) for line in subprocess.check_output(command).splitlines()]
+
+
+def lobbies(name):
+    return [record for record in records(name) if record["type"] != "status"]
+
+
+def test_every_example_has_an_outcome():
+    files = [*EXAMPLES.glob("tickets/*"), *EXAMPLES.glob("settings/*")]
+    assert {f"{path.parent.name}/{path.stem}" for path in files} == set(OUTCOMES)
+
+
+@pytest.mark.parametrize("name", OUTCOMES)
+def test_who_plays_and_when(name):
+    formed = [
+        (lobby["at"], " ".join(sorted(p for team in lobby["teams"] for p in team["players"])))
+        for lobby in lobbies(name)
+    ]
+    last = {r["ticket_id"]: r["status"] for r in records(name) if r["type"] == "status"}
+    unseated = {ticket_id: status for ticket_id, status in last.items() if status != "matched"}
+    assert (formed, unseated) == OUTCOMES[name]
+
+
+@pytest.mark.parametrize("name", ["tickets/role_queue", "settings/role_queue"])
+def test_every_team_has_its_roles(name):
+    for team in lobbies(name)[0]["teams"]:
+        assert Counter(team["roles"].values()) == {"tank": 1, "dps": 2, "support": 2}
+
+
+def test_the_backfill_names_only_who_joins():
+    [fill] = lobbies("tickets/backfill")
+    assert (fill["type"], fill["lobby_id"], fill["tickets"]) == ("backfill", "raid-42", ["dee"])
+
+
+def test_the_shooter_has_even_teams_in_one_region():
+    [lobby] = lobbies("settings/ranked_shooter")
+    first, second = lobby["teams"]
+    assert (lobby["region"], len(first["players"])) == ("eu", 5)
+    assert abs(first["rating"] - second["rating"]) <= 25
+
+
+def test_the_battle_royale_starts_with_full_squads():
+    [lobby] = lobbies("settings/battle_royale")
+    assert [len(team["players"]) for team in lobby["teams"]] == [4, 4, 4]
