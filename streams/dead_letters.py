@@ -1,5 +1,6 @@
 """Dead letters: the bytes as they came, with the cause and the origin in headers."""
 
+import operator
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -69,8 +70,10 @@ def error_facts(headers: Iterable[tuple[str, bytes | None]] | None) -> dict[str,
 
 def headers_of(message: Message) -> Headers:
     try:
-        headers: Any = message.headers()
-    except (UnicodeDecodeError, SystemError):  # A header's name is not UTF-8.
+        # If a name is not UTF-8, `headers` returns with its error still set. A direct call
+        # misses that once Python has specialised it, and some later call fails instead.
+        headers: Any = operator.call(message.headers)
+    except (UnicodeDecodeError, SystemError):
         return []
     return list(headers or ())
 

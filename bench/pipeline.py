@@ -1,0 +1,246 @@
+"""The services on a real local Kafka, transactions on: python -m bench.pipeline
+
+For the rates, the input is written beforehand in an open transaction, and the clock starts when
+that commits. So no feeder competes for the cores, and the service, which is already running, takes
+the records as live traffic and sweeps after every batch. The bare loop reads the same way, decodes
+each ticket, and commits as many records of the same sizes to the same topics, from constant bytes.
+"""
+
+import argparse
+import random
+import statistics
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from itertools import count
+from typing import Any, NamedTuple
+
+from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
+
+from bench.workloads import SCENARIOS, generate
+from evenmatch.schemas.kafka_settings import KafkaSettings
+from evenmatch.schemas.parsing import parse_record
+from evenmatch.streams.broker import LocalBroker
+from evenmatch.streams.codec import Codec, Encoded
+from evenmatch.streams.connection import consumer_config, producer_config
+from evenmatch.streams.loop.loop import BATCH_RECORDS, Loop
+from evenmatch.streams.topics import Topics, partition_for
+from evenmatch.streams.worker import collect_garbage_rarely, open_loop
+from tests.faults.rig import Rig
+
+PARTITIONS = 12
+HOME = partition_for(b"default", PARTITIONS)
+LATENCY_SEC = 8  # Before any scenario's second rung, so that only an arrival completes a lobby.
+_run_numbers = count()
+
+
+class Cost(NamedTuple):
+    wall_sec: float
+    cpu_sec: float
+
+
+@contextmanager
+def fresh_rig(brokers: str) -> Iterator[Rig]:
+    kafka = KafkaSettings(brokers, f"bench{next(_run_numbers)}.", PARTITIONS)
+    with tempfile.TemporaryDirectory() as directory, Rig(kafka, directory) as rig:
+        yield rig
+
+
+def encoded(rig: Rig, records: list[dict[str, Any]], kind: str) -> list[Encoded]:
+    codec = Codec(rig.kafka)
+    return [codec.encode(parse_record(fields, kind)) for fields in records]
+
+
+def timed_drain(rig: Rig, records: list[Encoded], turn: Callable[[], int]) -> Cost:
+    """`turn` does some work and returns the offset that it has committed."""
+    feeder = Producer(
+        producer_config(rig.kafka, transactional_id="feeder", queue_buffering_max_messages=0)
+    )
+    feeder.init_transactions(60)
+    feeder.begin_transaction()
+    for topic, key, value in records:
+        feeder.produce(topic, value, key)
+    feeder.flush()
+    for _ in range(5):
+        turn()
+    wall, cpu = time.perf_counter(), time.process_time()
+    feeder.commit_transaction(60)
+    while turn() < len(records):
+        pass
+    return Cost(time.perf_counter() - wall, time.process_time() - cpu)
+
+
+def serve(rig: Rig, name: str) -> Loop:
+    loop = open_loop(name, rig.settings, rig.cluster)
+    while not (loop.ready and len(loop.partitions) == PARTITIONS):
+        loop.turn()
+    return loop
+
+
+def drain_with_service(rig: Rig, name: str, records: list[Encoded]) -> Cost:
+    with closing(serve(rig, name)) as loop:
+
+        def turn() -> int:
+            loop.turn()
+            return loop.partitions[HOME].position if HOME in loop.partitions else 0
+
+        return timed_drain(rig, records, turn)
+
+
+def written(rig: Rig) -> dict[str, tuple[int, int]]:
+    """For each topic that the matcher wrote: the number of records, and their mean size."""
+    shape = {}
+    for name in ("lobbies", "statuses", "matcher-changelog"):
+        if sizes := [len(entry.value or b"") for entry in rig.entries(name)]:
+            shape[name] = len(sizes), sum(sizes) // len(sizes)
+    return shape
+
+
+def drain_bare(rig: Rig, records: list[Encoded], shape: dict[str, tuple[int, int]]) -> Cost:
+    tickets, decode = Topics(rig.kafka).tickets, Codec(rig.kafka).decode
+    consumer = Consumer(consumer_config(rig.kafka, group_id=rig.kafka.prefix + "bare"))
+    consumer.assign([TopicPartition(tickets, HOME, OFFSET_BEGINNING)])
+    producer = Producer(
+        producer_config(
+            rig.kafka, transactional_id="bare", retry_backoff_ms=10, delivery_report_only_error=True
+        )
+    )
+    producer.init_transactions(60)
+    done, sent = 0, Counter[str]()
+
+    def turn() -> int:
+        nonlocal done
+        if (first := consumer.poll(0.05)) is None:
+            return done
+        batch = [first, *consumer.consume(BATCH_RECORDS, 0)]
+        keys = [decode(tickets, message.value())["ticket_id"] for message in batch]
+        done += len(batch)
+        producer.begin_transaction()
+        for name, (total, size) in shape.items():
+            topic, value = rig.kafka.prefix + name, bytes(size)
+            partition = HOME if name.endswith("changelog") else -1
+            owed = total * done // len(records) - sent[name]
+            sent[name] += owed
+            for key in (keys * (owed // len(keys) + 1))[:owed]:
+                producer.produce(topic, value, key, partition)
+        reached = [TopicPartition(tickets, HOME, done)]
+        producer.send_offsets_to_transaction(reached, consumer.consumer_group_metadata(), 60)
+        producer.commit_transaction(60)
+        return done
+
+    with closing(consumer):
+        return timed_drain(rig, records, turn)
+
+
+def ticket_rate(brokers: str, tickets: list[dict[str, Any]], rounds: int) -> float:
+    service, bare = [], []
+    for _ in range(rounds):
+        with fresh_rig(brokers) as rig:
+            service.append(drain_with_service(rig, "matcher", encoded(rig, tickets, "ticket")))
+            shape = written(rig)
+        with fresh_rig(brokers) as rig:
+            bare.append(drain_bare(rig, encoded(rig, tickets, "ticket"), shape))
+    ours, theirs = (Cost(*map(statistics.median, zip(*costs))) for costs in (service, bare))
+    records = sum(total for total, _ in shape.values()) / len(tickets)
+    print(f"{len(tickets):,} tickets in one pool, {records:.2f} records written for each")
+    for name, cost in (("matcher", ours), ("bare loop", theirs)):
+        cpu_us = cost.cpu_sec / len(tickets) * 1e6
+        print(
+            f"  {name}: {len(tickets) / cost.wall_sec:,.0f} a second, {cpu_us:.0f} us of CPU each"
+        )
+    by_wall, by_cpu = theirs.wall_sec / ours.wall_sec, theirs.cpu_sec / ours.cpu_sec
+    print(f"  ratio: {by_wall:.2f} (target 0.50); by CPU time {by_cpu:.2f}; medians of {rounds}")
+    return len(tickets) / ours.wall_sec
+
+
+def latency(brokers: str, scenario: str, rate: float) -> None:
+    """From sending a lobby's last ticket until a read_committed consumer holds the lobby."""
+    tickets = generate(scenario, int(rate * LATENCY_SEC))
+    with fresh_rig(brokers) as rig, closing(Consumer(consumer_config(rig.kafka))) as consumer:
+        records, lobbies = encoded(rig, tickets, "ticket"), Topics(rig.kafka).lobbies
+        rig.start("matcher").wait_for_log("ready")
+        consumer.assign([TopicPartition(lobbies, n, OFFSET_BEGINNING) for n in range(PARTITIONS)])
+        producer = Producer(producer_config(rig.kafka, linger_ms=1))
+        producer.produce(records[0][0], b'{"type": "cancel", "ticket_id": "warm-up"}', "default")
+        producer.flush()
+        consumer.poll(1)
+        sent_at, arrivals, began = [], [], time.perf_counter()
+        last_news = began
+        while (now := time.perf_counter()) < last_news + 1 or len(sent_at) < len(records):
+            for topic, key, value in records[len(sent_at) : int((now - began) * rate)]:
+                producer.produce(topic, value, key)
+                sent_at.append(last_news := now)
+            producer.poll(0)
+            for message in consumer.consume(10_000, 0.001):
+                arrivals.append((last_news := time.perf_counter(), message.value()))
+        sent = dict(zip((ticket["ticket_id"] for ticket in tickets), sent_at))
+        delays_ms = [
+            1000 * (at - max(map(sent.get, rig.codec.decode(lobbies, value)["tickets"])))
+            for at, value in arrivals
+        ]
+    if len(delays_ms) < 2:
+        print(f"  at {rate:,.0f} tickets a second too few lobbies form to be timed")
+        return
+    cuts = statistics.quantiles(delays_ms, n=100, method="inclusive")
+    print(
+        f"  at {rate:,.0f} tickets a second: median {cuts[49]:.0f} ms, "
+        f"99th percentile {cuts[98]:.0f} ms, over {len(delays_ms):,} lobbies"
+    )
+
+
+def restore(brokers: str, waiting: int) -> None:
+    tickets = [ticket | {"patience_sec": 3600} for ticket in generate("stuck", waiting)]
+    with fresh_rig(brokers) as rig:
+        drain_with_service(rig, "matcher", encoded(rig, tickets, "ticket"))
+        wall, cpu = time.perf_counter(), time.process_time()
+        with closing(serve(rig, "matcher")) as loop:
+            cost = Cost(time.perf_counter() - wall, time.process_time() - cpu)
+            assert len(loop.partitions[HOME].core) == waiting and loop.partitions[HOME].caught_up
+    print(
+        f"joining, restoring {waiting:,} waiting tickets and sweeping them: "
+        f"{cost.wall_sec:.2f} s ({cost.cpu_sec:.2f} s of CPU)"
+    )
+
+
+def result_rate(brokers: str, matches: int, team_size: int) -> None:
+    rng, results = random.Random(1), []
+    for number in range(matches):
+        players = [f"p{n}" for n in rng.sample(range(100_000), 2 * team_size)]
+        teams = [{"players": players[side::2], "rank": side + 1} for side in (0, 1)]
+        results.append({"match_id": f"m{number}", "teams": teams})
+    with fresh_rig(brokers) as rig:
+        cost = drain_with_service(rig, "ratings", encoded(rig, results, "result"))
+    print(
+        f"{team_size} v {team_size} results, one ladder: {matches / cost.wall_sec:,.0f} a second, "
+        f"{cost.cpu_sec / matches * 1e6:.0f} us of CPU each"
+    )
+
+
+def main() -> None:
+    parts = ("rate", "latency", "restore", "results")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--scenario", choices=SCENARIOS, default="ranked5v5")
+    parser.add_argument("--players", type=int, default=100_000)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--only", choices=parts, nargs="+", default=parts)
+    options = parser.parse_args()
+    with LocalBroker() as broker:
+        tickets = generate(options.scenario, options.players)
+        collect_garbage_rarely()
+        if {"rate", "latency"} & set(options.only):
+            rate = ticket_rate(broker.address, tickets, options.rounds)
+        if "latency" in options.only:
+            print("from the ticket that completes a lobby to the committed lobby")
+            latency(broker.address, options.scenario, rate / 2)
+            latency(broker.address, options.scenario, 200)
+        if "restore" in options.only:
+            restore(broker.address, options.players)
+        if "results" in options.only:
+            result_rate(broker.address, options.players // 2, 1)
+            result_rate(broker.address, options.players // 5, 5)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,195 @@
+"""The real loop and cores on a model of Kafka, with a clock and faults drawn from one seed."""
+
+import json
+import random
+from collections import Counter
+
+from confluent_kafka import KafkaError
+
+from evenmatch.schemas.settings import Settings
+from evenmatch.streams.codec import Codec
+from evenmatch.streams.topics import partition_for
+from evenmatch.streams.worker import open_loop
+from tests.faults.checker import GRACE_SEC, Checker
+from tests.faults.model import Kafka
+from tests.faults.model_clients import ModelCluster, failure
+from tests.faults.workload import PATIENCE_SEC, QUEUES, Workload
+
+TICK_SEC = 0.25
+# How likely a fault is at each point. Writes are many, so each gets less.
+CHANCES = {
+    "read": 0.01,
+    "restore": 0.01,
+    "look up offsets": 0.02,
+    "fence": 0.03,
+    "begin": 0.02,
+    "write output": 0.001,
+    "write changelog": 0.001,
+    "send offsets": 0.03,
+    "commit": 0.03,
+    "committed": 0.03,
+    "abort": 0.3,
+}
+
+
+class Killed(BaseException):
+    """kill -9: the process does nothing more."""
+
+
+class Process:
+    def __init__(self, world, name):
+        self.world, self.name = world, name
+        self.silent_since = None  # It sends no heartbeats while it is frozen or dead.
+        self.loop = open_loop(
+            name, world.settings, ModelCluster(world.kafka, self), world.accept_loss
+        )
+
+    def reach(self, point):
+        self.world.on_reach(self, point)
+
+    def fetch_size(self, topic):
+        return self.world.rng.choice(self.world.fetch_sizes) * (20 if "changelog" in topic else 1)
+
+    def marks_offsets_first(self):
+        return self.world.rng.random() < 0.5
+
+
+class World:
+    def __init__(self, seed=0, toml=QUEUES, partitions=3):
+        self.rng = random.Random(seed)
+        self.settings = Settings.from_toml(f"{toml}\n[kafka]\npartitions = {partitions}")
+        self.kafka = Kafka(self.settings)
+        self.codec = Codec(self.settings.kafka)
+        self.processes = []
+        self.fetch_sizes = (1000,)
+        self.accept_loss = False
+        self.on_reach = lambda process, point: None
+        self.on_tick = lambda: None
+
+    def start(self, name="matcher"):
+        self.processes.append(Process(self, name))
+        return self.processes[-1]
+
+    def stop(self, process):
+        self.processes.remove(process)
+        process.loop.close()
+
+    def kill(self, process):
+        self.processes.remove(process)
+        process.silent_since = self.kafka.elapsed
+
+    def freeze(self, process, seconds):
+        """Everyone else goes on, from inside whatever call the process is making."""
+        process.silent_since = self.kafka.elapsed
+        self.run(seconds)
+        process.silent_since = None
+
+    def run(self, seconds):
+        until = self.kafka.elapsed + seconds
+        while self.kafka.elapsed < until:
+            self.kafka.pass_time(TICK_SEC)
+            self._expire_sessions()
+            self.on_tick()
+            for process in self.rng.sample(self.processes, len(self.processes)):
+                if process.silent_since is None and process in self.processes:
+                    try:
+                        process.loop.turn()
+                    except Killed:
+                        self.kill(process)
+
+    def send(self, name, fields, age_sec=0):
+        key = fields.get("pool", fields.get("ladder", "default")).encode()
+        topic, stamp = self.kafka.prefix + name, int((self.kafka.now - age_sec) * 1000)
+        home = partition_for(key, self.kafka.partitions)
+        self.kafka.append(topic, home, key, json.dumps(fields).encode(), None, stamp)
+
+    def read(self, name):
+        return [self.codec.decode(self.kafka.prefix + name, e.value) for e in self.kafka.read(name)]
+
+    def _expire_sessions(self):
+        for group in self.kafka.groups.values():
+            for member in list(group.members):
+                since = member.process.silent_since
+                if since is not None and self.kafka.elapsed - since > member.session_sec:
+                    group.leave(member)
+
+
+class Simulation(World):
+    """A stormy phase with load and faults, then a calm one in which everything must settle."""
+
+    def __init__(self, seed):
+        super().__init__(seed, partitions=random.Random(seed).choice((1, 2, 3, 5)))
+        self.faults = Counter()
+        self.workload = Workload(self.settings, seed, pools=3)
+        self.fetch_sizes = (3, 20, 1000)
+        self._wanted = {"matcher": self.rng.randint(1, 3), "ratings": self.rng.randint(1, 2)}
+        self._storm = self.rng.choice((0.5, 1, 2))
+        self._storm_ends = 0
+        self._set_back_sec = 0
+
+    def play(self, storm_sec=60):
+        self._storm_ends = storm_sec
+        self.on_reach, self.on_tick = self._strike, self._tick
+        self.run(storm_sec)
+        self.kafka.clock_offset += self._set_back_sec
+        self.run(45 + PATIENCE_SEC + GRACE_SEC)
+        return Checker(
+            self.settings,
+            self.kafka.history(),
+            self.workload.sent,
+            self.kafka.now,
+            clock_error_sec=self._set_back_sec,
+        )
+
+    def _tick(self):
+        rng, kafka = self.rng, self.kafka
+        for name, wanted in self._wanted.items():
+            if sum(process.name == name for process in self.processes) < wanted:
+                self.start(name)
+        if kafka.elapsed > self._storm_ends:
+            return
+        for record in self.workload.take(rng.choice((0, 0, 1, 3, 8))):
+            kafka.append(*record)
+        if rng.random() < 0.06 * self._storm:
+            fault = rng.choice(("join", "leave", "clock forward", "clock back", "compaction"))
+            self.faults[fault, "any time"] += 1
+            self._upset(fault)
+
+    def _upset(self, fault):
+        rng, kafka = self.rng, self.kafka
+        awake = [process for process in self.processes if process.silent_since is None]
+        if fault == "join" and len(self.processes) < 7:
+            self.start(rng.choice(("matcher", "ratings")))
+        elif fault == "leave" and awake:
+            self.stop(rng.choice(awake))
+        elif fault == "clock forward":
+            kafka.clock_offset += rng.choice((3, 60))
+        elif fault == "clock back":
+            kafka.clock_offset -= 3
+            self._set_back_sec += 3
+        elif fault == "compaction":
+            for (topic, _), log in kafka.logs.items():
+                if topic.endswith("changelog"):
+                    log.compact()
+
+    def _strike(self, process, point):
+        rng = self.rng
+        if self.kafka.elapsed > self._storm_ends or rng.random() > CHANCES[point] * self._storm:
+            return
+        faults = ["kill", "freeze"]
+        if point not in ("read", "restore"):
+            faults += ["error", "error"]
+        if point in ("fence", "send offsets", "commit", "committed"):
+            faults.append("retry")
+        if point.startswith("write"):
+            faults.append("queue full")
+        fault = rng.choice(faults)
+        self.faults[fault, point] += 1
+        if fault == "kill":
+            raise Killed
+        if fault == "freeze":
+            self.freeze(process, rng.choice((1, 3, 9, 12)))
+        elif fault == "queue full":
+            raise BufferError
+        else:
+            raise failure(KafkaError._TIMED_OUT, retriable=fault == "retry")

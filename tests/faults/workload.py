@@ -1,0 +1,177 @@
+"""Seeded, simulated input for fault runs: valid and invalid, repeated, and keyed by any client.
+
+Each record carries two headers for the checker: `sent`, a unique number, and, if it is invalid
+on purpose, `expect`. A player queues once, with one ticket or two made at the same moment.
+"""
+
+import json
+import random
+import zlib
+from typing import NamedTuple
+
+from aiokafka.partitioner import murmur2
+
+from evenmatch.schemas.parsing import parse_record
+from evenmatch.streams.codec import Codec
+
+QUEUES = """
+[queues.squads]
+teams = 2
+team_size = 2
+[queues.checked]
+teams = 2
+team_size = 1
+ready_check_sec = 3
+[ladders.chess]
+model = "elo"
+"""
+LADDERS = ("default", "chess", "arena", "cup")
+PATIENCE_SEC = 8
+GARBAGE = (
+    None,
+    b"",
+    b"\xff\xfenot a record",
+    b"\xc3\x01short",
+    b'{"type": "lobby"}',
+    b'{"ticket_id": "cut off", "match_id',
+    b"[1, 2]",
+    b'{"players": ["no id"]}',
+    b'{"type": "cancel", "ticket_id": NaN}',
+)
+
+
+class Sent(NamedTuple):
+    topic: str
+    partition: int
+    key: bytes | None
+    value: bytes | None
+    headers: list[tuple[str, bytes]]
+
+
+class Workload:
+    def __init__(self, settings, seed, pools=6, patience_sec=PATIENCE_SEC):
+        self.patience_sec = patience_sec
+        self.tickets = self.results = self.sent = 0
+        self._rng = random.Random(seed)
+        self._kafka = settings.kafka
+        self._codec = Codec(settings.kafka)
+        self._pools = [f"pool-{n}" for n in range(pools)]
+        self._later = []
+
+    def take(self, count):
+        """At least `count` records, all to be stamped with the same time."""
+        records = []
+        while len(records) < count:
+            if self._later and self._rng.random() < min(len(self._later) / 100, 0.5):
+                name, fields, expect = self._later.pop(self._rng.randrange(len(self._later)))
+                records.append(self._wrap(name, fields, expect))
+                continue
+            kinds = (self._ticket, self._result, self._backfill, self._invalid)
+            records += self._rng.choices(kinds, (80, 16, 1, 3))[0]()
+        return records
+
+    def _new_ticket(self, **fields):
+        self.tickets += 1
+        return {
+            "type": "ticket",
+            "ticket_id": f"t{self.tickets}",
+            "players": [f"p{self.tickets}"],
+            "pool": self._rng.choice(self._pools),
+            "patience_sec": self.patience_sec,
+        } | fields
+
+    def _ticket(self):
+        rng = self._rng
+        ticket = self._new_ticket(queue=rng.choices(("default", "squads", "checked"), (6, 3, 1))[0])
+        mode, skill = rng.choice(("solo", "duel")), rng.randrange(1000)
+        ticket["properties"] = {"mode": mode, "skill": skill}
+        ticket["queries"] = [
+            {"at_sec": at, "query": f"+properties.mode:{mode} +properties.skill:[{low} TO {high}]"}
+            for at, low, high in ((0, skill - 150, skill + 150), (2, skill - 400, skill + 400))
+        ]
+        about = {"ticket_id": ticket["ticket_id"], "pool": ticket["pool"]}
+        if ticket["queue"] == "default":
+            ticket["ranges"] = [{"at_sec": 0, "min": rng.choice((2, 3)), "max": rng.choice((3, 4))}]
+        if ticket["queue"] == "checked":
+            ready = {"type": "ready", "player": ticket["players"][0], "accept": rng.random() < 0.9}
+            self._later += [("tickets", ready | about, None)] * 3
+        elif rng.random() < 0.2:
+            ticket["players"].append(ticket["players"][0] + "-friend")
+        if rng.random() < 0.02:  # Still waiting at the end, so that there is state to compare.
+            ticket["queries"] = [{"at_sec": 0, "query": "+properties.mode:none"}]
+            ticket["players"], ticket["patience_sec"] = ticket["players"][:1], 80_000
+        batch = [ticket]
+        if rng.random() < 0.1:
+            batch.append(ticket | {"ticket_id": self._new_ticket()["ticket_id"]})
+        if rng.random() < 0.05:
+            self._later.append(("tickets", ticket, None))
+        if rng.random() < 0.05:
+            self._later.append(("tickets", {"type": "cancel"} | about, None))
+        if rng.random() < 0.02:
+            batch.insert(0, {"type": "cancel"} | about)
+        return [self._wrap("tickets", fields) for fields in batch]
+
+    def _backfill(self):
+        ticket = self._new_ticket(
+            ranges=[{"at_sec": 0, "min": 3, "max": 3}],
+            properties={"mode": "solo", "skill": self._rng.randrange(1000)},
+        )
+        ticket["backfill"] = {"lobby_id": f"running-{self.tickets}"}
+        return [self._wrap("tickets", ticket)]
+
+    def _result(self):
+        rng = self._rng
+        self.results += 1
+        players = [f"r{n}" for n in rng.sample(range(40), rng.choice((2, 4)))]
+        result = {
+            "type": "result",
+            "match_id": f"m{self.results}",
+            "ladder": rng.choice(LADDERS),
+            "ended_at": "2026-01-01T00:00:00Z",
+            "teams": [{"players": players[n::2], "rank": n + 1} for n in (0, 1)],
+        }
+        if rng.random() < 0.15:
+            self._later.append(("results", result, None))
+        elif rng.random() < 0.03:
+            upset = [team | {"rank": 3 - team["rank"]} for team in result["teams"]]
+            self._later.append(("results", result | {"teams": upset}, None))
+        return [self._wrap("results", result)]
+
+    def _invalid(self):
+        rng = self._rng
+        if rng.random() < 0.4:
+            flaw = rng.choice(
+                (
+                    {"queue": "no such queue"},
+                    {"queue": "squads", "players": []},
+                    {"queue": "squads", "players": ["twice", "twice"]},
+                    {"queue": "squads", "queries": [{"at_sec": 0, "query": "+properties.a:(b"}]},
+                )
+            )
+            return [self._wrap("tickets", self._new_ticket(**flaw), "rejected")]
+        if rng.random() < 0.3:
+            alone = {"type": "result", "match_id": f"bad{self.sent}", "teams": []}
+            return [self._wrap("results", alone, "dead-letter")]
+        name, partition = rng.choice(("tickets", "results")), rng.randrange(self._kafka.partitions)
+        return [self._label(name, partition, None, rng.choice(GARBAGE), "dead-letter")]
+
+    def _wrap(self, name, fields, expect=None):
+        rng, count = self._rng, self._kafka.partitions
+        key = fields.get("pool" if name == "tickets" else "ladder", "default").encode()
+        if expect is None and rng.random() < 0.7:
+            value = self._codec.encode(parse_record(fields))[2]
+        else:
+            value = json.dumps(fields).encode()
+        client = rng.choices(("java", "librdkafka", "no key", "other key"), (85, 5, 5, 5))[0]
+        if client == "java":
+            partition = (murmur2(key) & 0x7FFFFFFF) % count
+        elif client == "librdkafka":
+            partition = zlib.crc32(key) % count
+        else:
+            key, partition = None if client == "no key" else b"other", rng.randrange(count)
+        return self._label(name, partition, key, value, expect)
+
+    def _label(self, name, partition, key, value, expect):
+        self.sent += 1
+        headers = [("sent", b"%d" % self.sent)] + ([("expect", expect.encode())] if expect else [])
+        return Sent(self._kafka.prefix + name, partition, key, value, headers)
