@@ -61,6 +61,14 @@ def test_limits_loosen_with_the_longest_wait(limit):
     assert groups(matcher.sweep(20)) == [["new", "old"]]
 
 
+def test_an_older_ticket_past_its_patience_does_not_tighten_the_lobbys_limit():
+    tickets = [
+        ticket("oldest", rating=1500, waited_sec=21, patience_sec=19),
+        ticket("b", rating=1700, waited_sec=20),
+    ]
+    assert match(tickets, **DUEL, max_team_gap=ladder((0, 50), (20, 200))).lobbies
+
+
 def test_a_bracket_by_both_waits_for_the_newcomer_too():
     matcher = matcher_for(**DUEL, bracket=ladder((0, 50), (20, 200)), bracket_by="both")
     play(matcher, rated(old=1500))

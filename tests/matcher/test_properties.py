@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from math import inf
 
 import msgspec
 import pytest
@@ -67,6 +68,9 @@ def play_a_large_pool(seed, rules):
         queue.pop("ready_check_sec", None)
     referee = Referee(pool.queues, checks=[])
     now = play(pool, referee, sweeps=5, arrivals=300)
+    # A sweep is bounded, and leaves the searches that it cut short to the next ones.
+    while (referee.matcher.next_due() or inf) <= now:
+        referee.sweep(now)
     fresh = Matcher(settings_of(pool.queues), skills=referee.matcher.skills)
     left = [
         msgspec.structs.replace(each.ticket, at=each.since, waited_sec=0)
@@ -85,11 +89,12 @@ def test_a_fresh_matcher_finds_nothing_in_what_a_large_pool_leaves(rules):
     assert for_each_seed(seeds, lambda seed: play_a_large_pool(seed, rules))["lobby"] > 20 * seeds
 
 
-def comparable(events):
-    statuses = [msgspec.structs.replace(s, estimated_wait_sec=None) for s in events.statuses]
-    # An expiry's reason is worded from a sample of the pool.
-    statuses = [(s.ticket_id, s.status, s.lobby_id, s.players) for s in statuses]
-    return events.lobbies, events.backfills, sorted(statuses, key=lambda status: status[0])
+def comparable(events, matcher):
+    """All but wait estimates, the wording of reasons, and the `proposed` that a restart repeats."""
+    statuses = [(s.ticket_id, s.status, s.lobby_id, s.players) for s in events.statuses]
+    statuses = Counter(status for status in statuses if status[1] != "proposed")
+    waiting = {each.ticket.ticket_id: each for each in matcher.waiting()}
+    return events.lobbies, events.backfills, statuses, waiting
 
 
 class Restarting:
@@ -99,7 +104,6 @@ class Restarting:
         self._pool, self._settings, self._log = pool, settings_of(pool.queues), {}
         self._steady = Matcher(self._settings)
         self._restarted = Matcher(self._settings, journal=True)
-        self._in_checks = set()
         self.waiting = self._steady.waiting
 
     def apply(self, record, now):
@@ -110,12 +114,13 @@ class Restarting:
 
     def _both(self, call, now):
         events = call(self._steady)
-        assert comparable(call(self._restarted)) == comparable(events)
+        assert comparable(call(self._restarted), self._restarted) == comparable(
+            events, self._steady
+        )
         if self._pool.chance(0.5):
             for key, value in self._restarted.take_changes():
                 self._log[key] = value
-            # A restart moves a ready check's deadline, which is tested on its own.
-            if self._pool.chance(0.4) and not any(each.proposed for each in self.waiting()):
+            if self._pool.chance(0.4):
                 self._restarted = Matcher(
                     self._settings, skills=self._restarted.skills, journal=True
                 )
@@ -125,6 +130,9 @@ class Restarting:
 
 def play_with_restarts(seed, rules):
     pool = Pool(seed, rules)
+    for queue in pool.queues.values():
+        # A restart moves a ready check's deadline, so none may be reached here.
+        queue["ready_check_sec"] = queue.get("ready_check_sec", 0) * 1000
     referee = Referee(pool.queues, checks=[], matcher=Restarting(pool))
     play(pool, referee, sweeps=12)
     return referee.tally
