@@ -73,6 +73,10 @@ class Play:
         self._failure: EvenmatchError | None = None
         self.started = self.now = time.time()
         self.duels = World(DUELLISTS, settings, "duel", start=self.now, prefix="d", telemetry=False)
+        # Results show only differences in skill, so hidden skill is centred where ratings start.
+        offset = fmean(each.skill - each.rating for each in self.duels.players.values())
+        for each in self.duels.players.values():
+            each.skill -= offset
         self.squads = World(SQUADS, settings, "squads", start=self.now, prefix="s")
         self.skills = SkillTable(settings.form)
         self.activity = Activity(window_sec=self.now)
@@ -112,10 +116,7 @@ class Play:
         return [f"the {service} service" for kind, service in OWED.items() if not self.counts[kind]]
 
     def _rating_error(self) -> float:
-        """Ratings have no zero of their own, so the mean error is taken out."""
-        errors = [player.rating - player.skill for player in self.duels.players.values()]
-        mean = fmean(errors)
-        return sqrt(fmean((error - mean) ** 2 for error in errors))
+        return sqrt(fmean((each.rating - each.skill) ** 2 for each in self.duels.players.values()))
 
     def _send(self, records: Iterable[Input]) -> None:
         samples = []
