@@ -206,7 +206,7 @@ class Pool:
 
     def _queue(self):
         shapes = [(2, 1), (2, 2), (2, 2), (2, 3), (2, 3), (3, 2), (4, 1), (1, 3), (1, 4), (2, 0)]
-        teams, size = self.pick(shapes)
+        teams, size = (5, 1) if self.chance(0.03) else self.pick(shapes)
         queue = {"patience_sec": self.pick([12, 20]), "form_delta": self.pick([0, 40])}
         options = {
             "teams": (teams > 1, teams),

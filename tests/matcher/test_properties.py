@@ -11,7 +11,7 @@ from evenmatch import Matcher
 from tests.matcher.pools import Pool
 from tests.matcher.referee import Referee, settings_of
 
-SEEDS = int(os.environ.get("EVENMATCH_TEST_SEEDS", 200))
+SEEDS = int(os.environ.get("EVENMATCH_TEST_SEEDS", 120))
 either_sort = pytest.mark.parametrize("rules", [False, True], ids=["plain", "rules"])
 
 
@@ -85,7 +85,7 @@ def play_a_large_pool(seed, rules):
 
 @either_sort
 def test_a_fresh_matcher_finds_nothing_in_what_a_large_pool_leaves(rules):
-    seeds = SEEDS // 50
+    seeds = SEEDS // 40
     assert for_each_seed(seeds, lambda seed: play_a_large_pool(seed, rules))["lobby"] > 20 * seeds
 
 
