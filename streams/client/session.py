@@ -17,7 +17,16 @@ from confluent_kafka import Message
 from msgspec.structs import replace
 
 from evenmatch.schemas.errors import EvenmatchError, RecordError
-from evenmatch.schemas.records import Backfill, BackfillRequest, Lobby, Record, Sample, Ticket
+from evenmatch.schemas.parsing import parse_record
+from evenmatch.schemas.records import (
+    Backfill,
+    BackfillRequest,
+    Lobby,
+    Record,
+    Sample,
+    Ticket,
+    Value,
+)
 from evenmatch.schemas.settings import Settings
 from evenmatch.streams.client.tracking import Tracker
 from evenmatch.streams.codec import Codec, Encoded, SchemaUnavailableError
@@ -47,10 +56,16 @@ def settings_for(target: Settings | str | None) -> Settings:
 
 def checked(record: R | Fields, kind: type[R]) -> R:
     """A Struct's constructor checks nothing, so typed records are validated like dicts."""
+    name = kind.__name__.lower()
+    if not isinstance(record, Mapping | Value):
+        raise RecordError(f"a {name} must be a dict or a record, not {type(record).__name__}")
     try:
-        return msgspec.convert(msgspec.to_builtins(record), kind)
-    except (msgspec.ValidationError, TypeError) as error:
-        raise RecordError(f"invalid {kind.__name__.lower()}: {error!s:.300}") from None
+        parsed = parse_record(msgspec.to_builtins(record), name)
+    except TypeError as error:
+        raise RecordError(f"invalid {name}: {error!s:.300}") from None
+    if not isinstance(parsed, kind):
+        raise RecordError(f"expected a {name}, not a {type(parsed).__name__.lower()}")
+    return parsed
 
 
 def checked_ticket(ticket: Ticket | Fields) -> Ticket:

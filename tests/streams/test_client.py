@@ -111,6 +111,10 @@ def test_mistakes_raise_and_send_nothing(rig, client):
         client.submit_many([duelist("ann"), duelist("bob", querys=[])])
     with pytest.raises(RecordError, match="players"):
         client.submit(Ticket("t", ()))
+    with pytest.raises(RecordError, match="expected a result, not a ticket"):
+        client.report_result(Ticket("t", ("ann",)))
+    with pytest.raises(RecordError, match="a sample must be a dict or a record, not str"):
+        client.report_samples({"player": "ann", "at": 1})
     with pytest.raises(RecordError, match="Kafka refused"):
         client.submit(duelist("ann", properties={"text": "x" * 2_000_000}))
     assert rig.read("tickets") == []
