@@ -19,7 +19,7 @@ from evenmatch.schemas.settings import Settings
 from evenmatch.skill.form.strangers import StrangeSignals
 from evenmatch.skill.form.tracker import FormTracker
 from evenmatch.streams.codec import Codec
-from evenmatch.streams.dead_letters import Headers, Origin, dead_letter, headers_of
+from evenmatch.streams.dead_letters import Headers, Origin, dead_letter
 from evenmatch.streams.form.outbox import Outbox
 from evenmatch.streams.loop.cluster import Cluster
 from evenmatch.streams.loop.reader import Reader
@@ -85,11 +85,11 @@ class Partitions:
         return loaded
 
     def read_from(self, starts: Mapping[int, int | None]) -> dict[int, list[Incoming]]:
-        """Some of each partition's telemetry, read without Faust. Safe in another thread."""
+        """Some of each partition's telemetry, without headers. Safe in another thread."""
         read: dict[int, list[Incoming]] = {number: [] for number in starts}
         for number, messages in self._read(self._topics.telemetry, starts, _RECORDS_PER_READ):
             read[number] += [
-                Incoming(m.offset() or 0, m.timestamp()[1], m.key(), m.value(), headers_of(m))
+                Incoming(m.offset() or 0, m.timestamp()[1], m.key(), m.value(), [])
                 for m in messages
             ]
         return read
