@@ -120,8 +120,8 @@ def restore(
         try:
             sort, name, identity = msgspec.json.decode(key, type=tuple[str, str, str | int])
             sorts = by_pool.setdefault(name, {"ticket": {}, "check": {}, "page": {}})
-            sorts[sort][identity] = value
-        except (msgspec.DecodeError, KeyError):
+            sorts[sort][int(identity) if sort == "page" else str(identity)] = value
+        except (msgspec.DecodeError, KeyError, ValueError):
             raise StateError(f"the matcher's changelog has an unknown key, {key!r:.100}") from None
     events = Events()
     for name in sorted(by_pool):

@@ -21,12 +21,12 @@ class Kind(Struct, eq=False, gc=False):
     properties: Mapping[str, PropertyValue]
     party_size: int
     sizes: int  # the lobby sizes allowed, as a bitset
+    fill_sizes: int
     tolerance: Tolerance
     unit: Unit | None = None
     rating: float = 0.0
     shift: float = 0.0
     regions: frozenset[str] | None = None  # those in reach; None for any
-    takes_queue_size: bool = False
     is_backfill: bool = False
     # It has no mutual acceptance with any resting kind, itself included.
     is_isolated: bool = False
@@ -66,19 +66,17 @@ class KindMaker:
         self.rules = rules
         self.skill = skill
         self.fields: set[str] = set()
+        self._tolerance = rules.tolerance(0.0)
 
     def shared_kind(self, entry: Entry, stage: int, known: dict[tuple[Any, ...], Kind]) -> Kind:
         """The kind of a ticket in a plain queue, where its players make no difference."""
         terms = entry.terms
         schedule, properties = terms.schedule, terms.properties
         shape, literals = terms.bound[schedule.query_rungs[stage]]
-        party_size, sizes = len(entry.players), schedule.sizes[stage]
-        key = (shape, literals, party_size, sizes, not schedule.ranges, *self._values(properties))
+        sizes = (len(entry.players), schedule.sizes[stage], schedule.fill_sizes[stage])
+        key = (shape, literals, sizes, *self._values(properties))
         if (kind := known.get(key)) is None:
-            kind = known[key] = Kind(
-                key, shape, literals, properties, party_size, sizes, self.rules.tolerance(0.0)
-            )
-            kind.takes_queue_size = not schedule.ranges
+            kind = known[key] = Kind(key, shape, literals, properties, *sizes, self._tolerance)
         return kind
 
     def own_kind(
@@ -88,7 +86,8 @@ class KindMaker:
         rules, terms = self.rules, entry.terms
         schedule, properties = terms.schedule, terms.properties
         shape, literals = terms.bound[schedule.query_rungs[stage]]
-        party_size, sizes = len(entry.players), schedule.sizes[stage]
+        party_size = len(entry.players)
+        sizes = (party_size, schedule.sizes[stage], schedule.fill_sizes[stage])
         tolerance = rules.tolerance(schedule.times[stage])
         rating = shift = low = high = 0.0
         if rules.ladder:
@@ -104,7 +103,7 @@ class KindMaker:
         # Each backfill has its own roster, so it is like no other.
         backfill = entry.backfill and (entry.ticket_id, entry.players)
         key = (
-            (shape, literals, party_size, sizes, not schedule.ranges, backfill),
+            (shape, literals, sizes, backfill),
             (tolerance, rating, shift, low, high, roles, regions),
             *self._values(properties),
         )
@@ -115,14 +114,12 @@ class KindMaker:
                 shape,
                 literals,
                 properties,
-                party_size,
-                sizes,
+                *sizes,
                 tolerance,
                 unit,
                 rating,
                 shift,
                 regions,
-                not schedule.ranges,
                 backfill is not None,
             )
         return kind

@@ -94,10 +94,6 @@ class Frame:
     def fresh(self) -> int:
         return to_set(np.array([entry.state == FRESH for entry in self.entries]))
 
-    @cached_property
-    def taking_queue_size(self) -> int:
-        return self.grouped(lambda kind: kind.takes_queue_size).get(True, 0)
-
     def of_kinds(self, by_row: Bools) -> int:
         return to_set(by_row[self._row_array])
 

@@ -4,6 +4,7 @@ A ticket that runs out of steps stays a candidate for the others.
 """
 
 from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 
 from evenmatch.matcher.index.bits import members
 from evenmatch.matcher.kinds import Kind
@@ -36,8 +37,10 @@ class Search:
         self.matches: list[Match] = []
         self.cut_short: list[Entry] = []
         self.taken = bytearray(len(frame))
-        by_sizes = frame.grouped(lambda kind: kind.sizes)
-        self.allowing = Lazy[int, int](lambda size: union(by_sizes, lambda each: each >> size & 1))
+        self.allowing = _by_size(frame.grouped(lambda kind: kind.sizes))
+        self._filling = _by_size(
+            frame.grouped(lambda kind: kind.fill_sizes) if bounds.backfills else {}
+        )
         self._rosters, self._owed = rosters, owed
         self._budget, self._allowance = budget, budget * BUDGETS_PER_FRAME
         self._preferences = Preferences(frame)
@@ -53,6 +56,25 @@ class Search:
         if not self.bounds.backfills:
             return frame.by_wait
         return sorted(frame.by_wait, key=lambda position: not frame.kinds[position].is_backfill)
+
+    def rule_out_arrivals(self) -> None:
+        """Drop the fresh tickets that fit in no lobby, before each resting one searches for them."""
+        frame = self.frame
+        if frame.rules.is_plain or 2 * frame.fresh.bit_count() > len(frame):
+            return
+        for position in members(frame.fresh & self._candidates):
+            row, others = frame.rows[position], self._candidates ^ 1 << position
+            if (
+                frame.neighbours[row] & self.bounds.backfills
+                or frame.entries[position].shares_player
+            ):
+                continue
+            with suppress(OutOfStepsError):
+                friends = frame.neighbours[row] & others
+                if self._given_up[row] or not self._form(
+                    position, frame.kinds[position], friends, False
+                ):
+                    self._given_up[row], self._candidates = True, others
 
     def serve(self, line: Iterable[int]) -> None:
         """Find a lobby for each in turn.
@@ -125,7 +147,9 @@ class Search:
         row, kind, entry = frame.rows[anchor], frame.kinds[anchor], frame.entries[anchor]
         # Resting tickets have no lobby among themselves.
         needs_fresh = entry.state != FRESH and entry not in self._owed
-        match = None
+        steering, match = self._growth.steering, None
+        if steering and not (kind.is_backfill or self._has_exhausted or self._owed):
+            steering.serve_with_limits_of(kind)
         try:
             if not needs_fresh or candidates & frame.fresh:
                 find = self._fill if kind.is_backfill else self._form
@@ -158,8 +182,6 @@ class Search:
             sizes &= (2 << party + self.bounds.players(candidates)) - 1
         if not sizes:
             return None
-        if self._growth.steering and not (self._has_exhausted or self._owed):
-            self._growth.steering.serve_with_limits_of(kind)
         plans = ([self._plans[size]] for size in members(sizes))
         return self._search(anchor, plans, candidates, needs_fresh)
 
@@ -189,11 +211,7 @@ class Search:
         for plans in plans_by_size:
             found = []
             for plan in plans:
-                allowed = self.allowing[plan.size]
-                if plan.roster:
-                    # A ticket that names no range of its own leaves a partial fill to the backfill.
-                    allowed |= frame.taking_queue_size
-                allowed &= candidates
+                allowed = candidates & (self._filling if plan.roster else self.allowing)[plan.size]
                 if not growth.start(anchor, best, plan, allowed, doubtful):
                     continue
                 free_steps = STEPS_PER_SEAT * plan.size + SPLIT_STEPS
@@ -221,6 +239,11 @@ class Search:
         if len(plan.rooms) == 1 or plan.roster or self.bounds.largest_party == 1:
             return False
         return candidates & self.bounds.up_to[1] != candidates
+
+
+def _by_size(groups: dict[int, int]) -> Lazy[int, int]:
+    """From tickets grouped by their bitset of sizes, the tickets that allow each size."""
+    return Lazy(lambda size: union(groups, lambda sizes: sizes >> size & 1))
 
 
 def _gap(match: Match) -> float:

@@ -39,6 +39,7 @@ class Steering:
         self._rules = rules = frame.rules
         self._roles = RoleLoad(frame) if len(rules.role_seats) > 1 else None
         by_regions = frame.grouped(lambda kind: kind.regions) if rules.has_ping_limit else {}
+        self._stranded = by_regions.get(frozenset(), 0)
         self._reaching = Lazy[frozenset[str], int](
             lambda regions: union(by_regions, lambda own: own is None or own & regions)
         )
@@ -56,8 +57,6 @@ class Steering:
     def start(self, anchor: int, plan: Plan, candidates: int) -> tuple[Draft | None, int]:
         """The draft that holds only the ticket being served, and whom it could still take."""
         kind = self._frame.kinds[anchor]
-        if kind.regions is not None and not kind.regions:
-            return None, 0
         load = 0
         deals: Deals = ()
         if self._roles:
@@ -65,8 +64,12 @@ class Steering:
             if 1 < len(plan.rooms) <= MOST_FIXED_TEAMS and not plan.roster:
                 deals = ((self._roles.start(1, ()),) * len(plan.rooms),)
         draft = Draft(kind.regions, load, deals, (), 0)
-        if kind.regions is not None:
+        if kind.regions is None:
+            candidates &= ~self._stranded
+        elif kind.regions:
             candidates &= self._reaching[kind.regions]
+        else:
+            return None, 0
         if kind.tolerance.spread < inf:
             candidates &= self._within_reach(kind, plan, candidates | 1 << anchor)
         if plan.roster:

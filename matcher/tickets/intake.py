@@ -109,9 +109,8 @@ class Intake:
             _check_role_names([role for each in entry.roles.values() for role in each], rules)
         if entry.backfill:
             _check_backfill(entry.backfill, players, rules, limits)
-        elif entry.roles and rules.role_seats and len(players) > 1:
-            if not _fits_a_team(tuple(sorted(role_choices(entry, rules))), rules.role_seats):
-                raise RecordError(f"the party's roles do not fit one team of {_seats(rules)}")
+        elif len(players) > 1 and (choices := role_choices(entry, rules)):
+            _check_party_roles(choices, rules)
 
 
 def role_choices(entry: Entry, rules: Rules) -> tuple[tuple[int, ...], ...]:
@@ -120,6 +119,11 @@ def role_choices(entry: Entry, rules: Rules) -> tuple[tuple[int, ...], ...]:
         return ()
     numbered, roles = rules.numbered_roles, entry.roles
     return tuple([numbered(roles.get(player, ())) for player in entry.players])
+
+
+def _check_party_roles(choices: tuple[tuple[int, ...], ...], rules: Rules) -> None:
+    if not _fits_a_team(tuple(sorted(choices)), rules.role_seats):
+        raise RecordError(f"the party's roles do not fit one team of {_seats(rules)}")
 
 
 @lru_cache(maxsize=4096)

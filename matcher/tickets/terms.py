@@ -25,6 +25,8 @@ class Schedule(Struct, gc=False):
     query_rungs: tuple[int, ...]
     # Per stage, the lobby sizes allowed, as a bitset.
     sizes: tuple[int, ...]
+    # The same for joining a running lobby, whose teams may be left uneven.
+    fill_sizes: tuple[int, ...]
     patience_sec: float
     first_change_sec: float
     ranges: tuple[RangeRung, ...]
@@ -123,10 +125,13 @@ class TermsCache(dict[bytes, Terms]):
             raise RecordError(f"patience_sec is over {limits.patience_sec:g} (limits.patience_sec)")
         every_time = {*query_times, *range_times, *rules.rung_times}
         times = sorted(time for time in every_time if time <= patience)
+        range_rungs = [bisect_right(range_times, time) - 1 for time in times]
+        fill_sizes = _fill_sizes(packed, limits)
         return Schedule(
             times=tuple(times),
             query_rungs=tuple(max(bisect_right(query_times, time) - 1, 0) for time in times),
-            sizes=tuple(sizes[bisect_right(range_times, time) - 1] for time in times),
+            sizes=tuple(sizes[rung] for rung in range_rungs),
+            fill_sizes=tuple(fill_sizes[rung] for rung in range_rungs),
             patience_sec=patience,
             first_change_sec=times[1] if len(times) > 1 else patience,
             ranges=ranges,
@@ -194,6 +199,15 @@ def _allowed_sizes(packed: Packed, rules: Rules, limits: Limits) -> list[int]:
     if not any(allowed):
         raise RecordError(_why_no_size(packed, rules, spans))
     return allowed
+
+
+def _fill_sizes(packed: Packed, limits: Limits) -> list[int]:
+    """A ticket that names no range of its own leaves the size of a fill to the backfill."""
+    spans = [(rung.min, rung.max) for rung in packed.ranges or ()] or [(2, limits.lobby_players)]
+    return [
+        sum(1 << size for size in range(least, most + 1) if size % packed.multiple_of == 0)
+        for least, most in spans
+    ]
 
 
 def _why_no_size(packed: Packed, rules: Rules, spans: list[tuple[int, int]]) -> str:
