@@ -14,7 +14,6 @@ from evenmatch.matcher.index.resting import Resting, by_wait
 from evenmatch.matcher.kinds import Kind, KindMaker, Skill
 from evenmatch.matcher.rules import Rules
 from evenmatch.matcher.search.frame import Frame
-from evenmatch.matcher.search.plans import roster_units
 from evenmatch.matcher.search.search import Search
 from evenmatch.matcher.tickets.entry import FRESH, RESTING, Entry
 from evenmatch.matcher.tickets.terms import Terms
@@ -114,13 +113,7 @@ class Lane:
             entries.sort(key=attrgetter("since"))
             kinds = list(map(everyone.__getitem__, entries))
         frame = Frame(entries, kinds, self.rules, holders)
-        rules, skill = self.rules, self.skill
-        return Search(
-            frame,
-            lambda backfill: roster_units(backfill, rules, skill, now),
-            self._limits.search_steps,
-            owed,
-        )
+        return Search(frame, self.skill, now, self._limits.search_steps, owed)
 
     def end_search(self, search: Search, now: float) -> None:
         """Put to rest whoever the search left, once its lobbies have been seated."""

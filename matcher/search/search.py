@@ -3,18 +3,17 @@
 A ticket that runs out of steps stays a candidate for the others.
 """
 
-from collections.abc import Callable, Collection, Iterable
-from contextlib import suppress
+from collections.abc import Collection, Iterable
 
 from evenmatch.matcher.index.bits import members
-from evenmatch.matcher.kinds import Kind
+from evenmatch.matcher.kinds import Kind, Skill
 from evenmatch.matcher.search.bounds import Bounds
 from evenmatch.matcher.search.frame import Frame, Lazy, union
 from evenmatch.matcher.search.growth import SPLIT_STEPS, Growth, OutOfStepsError
-from evenmatch.matcher.search.plans import Match, Plan, fill_plans, roster_teams
+from evenmatch.matcher.search.plans import Match, Plan, fill_plans, roster_teams, roster_units
 from evenmatch.matcher.search.preference import Preferences
-from evenmatch.matcher.split import Unit
 from evenmatch.matcher.tickets.entry import FRESH, Entry
+from evenmatch.matcher.timers import EPSILON_SEC
 
 # One frame may waste this many tickets' budgets. After that, tickets get only a few steps a seat.
 BUDGETS_PER_FRAME = 5
@@ -27,7 +26,8 @@ class Search:
     def __init__(
         self,
         frame: Frame,
-        rosters: Callable[[Entry], tuple[Unit, ...]],
+        skill: Skill,
+        now: float,
         budget: int,
         owed: Collection[Entry],
     ) -> None:
@@ -41,7 +41,7 @@ class Search:
         self._filling = _by_size(
             frame.grouped(lambda kind: kind.fill_sizes) if bounds.backfills else {}
         )
-        self._rosters, self._owed = rosters, owed
+        self._skill, self._now, self._owed = skill, now, owed
         self._budget, self._allowance = budget, budget * BUDGETS_PER_FRAME
         self._preferences = Preferences(frame)
         self._growth = Growth(frame, bounds, self._preferences)
@@ -56,25 +56,6 @@ class Search:
         if not self.bounds.backfills:
             return frame.by_wait
         return sorted(frame.by_wait, key=lambda position: not frame.kinds[position].is_backfill)
-
-    def rule_out_arrivals(self) -> None:
-        """Drop the fresh tickets that fit in no lobby, before each resting one searches for them."""
-        frame = self.frame
-        if frame.rules.is_plain or 2 * frame.fresh.bit_count() > len(frame):
-            return
-        for position in members(frame.fresh & self._candidates):
-            row, others = frame.rows[position], self._candidates ^ 1 << position
-            if (
-                frame.neighbours[row] & self.bounds.backfills
-                or frame.entries[position].shares_player
-            ):
-                continue
-            with suppress(OutOfStepsError):
-                friends = frame.neighbours[row] & others
-                if self._given_up[row] or not self._form(
-                    position, frame.kinds[position], friends, False
-                ):
-                    self._given_up[row], self._candidates = True, others
 
     def serve(self, line: Iterable[int]) -> None:
         """Find a lobby for each in turn.
@@ -149,7 +130,7 @@ class Search:
         needs_fresh = entry.state != FRESH and entry not in self._owed
         steering, match = self._growth.steering, None
         if steering and not (kind.is_backfill or self._has_exhausted or self._owed):
-            steering.serve_with_limits_of(kind)
+            steering.serve_with_limits(frame.rules.tolerance(self._now + EPSILON_SEC - entry.since))
         try:
             if not needs_fresh or candidates & frame.fresh:
                 find = self._fill if kind.is_backfill else self._form
@@ -189,7 +170,8 @@ class Search:
         entry, rules = self.frame.entries[anchor], self.frame.rules
         if not candidates:
             return None
-        roster, teams = self._rosters(entry), len(roster_teams(entry, rules))
+        roster = roster_units(entry, rules, self._skill, self._now)
+        teams = len(roster_teams(entry, rules))
         leavers = sum(1 << position for position in set(self.frame.positions_of(entry.leavers)))
         # A player is put back in the lobby that they left only if no one else will do.
         for allowed in dict.fromkeys((candidates & ~leavers, candidates)):

@@ -7,8 +7,6 @@ from evenmatch.matcher.search.search import Search
 
 
 def serve_all(searches: Sequence[Search]) -> None:
-    for search in searches:
-        search.rule_out_arrivals()
     if len(searches) == 1:
         searches[0].serve(searches[0].line())
     else:

@@ -9,7 +9,7 @@ from math import inf
 from msgspec import Struct
 
 from evenmatch.matcher.kinds import Kind
-from evenmatch.matcher.rules import MOST_FIXED_TEAMS
+from evenmatch.matcher.rules import MOST_FIXED_TEAMS, Tolerance
 from evenmatch.matcher.search.bounds import Bounds, Spare
 from evenmatch.matcher.search.frame import Frame, Lazy, union
 from evenmatch.matcher.search.packing import can_finish, largest_joiner, with_party
@@ -132,7 +132,8 @@ class Steering:
         kinds = [frame.kinds[pick] for pick in chosen]
         found = None
         if self._rules.needs_split:
-            limits = frame.kinds[min(chosen, key=frame.ranks.__getitem__)].tolerance
+            # Limits only loosen, so the loosest is the longest wait's.
+            limits = max(kinds, key=_looseness).tolerance
             units = [kind.unit for kind in kinds if kind.unit and not kind.is_backfill]
             seats = self._rules.role_seats
             found = split([*plan.roster, *units], plan.team_sizes, seats, limits.gap, limits.spread)
@@ -142,9 +143,9 @@ class Steering:
             list(chosen), [frame.entries[pick] for pick in chosen], kinds, found, plan.roster
         )
 
-    def serve_with_limits_of(self, kind: Kind) -> None:
-        """Everyone with looser limits has been served, so this kind's bound every lobby to come."""
-        self._loosest = kind.tolerance
+    def serve_with_limits(self, limits: Tolerance) -> None:
+        """Everyone who has waited longer has been served, so no lobby to come has looser ones."""
+        self._loosest = limits
 
     def _spread_limit(self, tickets: int) -> float:
         limit = self._loosest.spread
