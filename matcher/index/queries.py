@@ -22,6 +22,7 @@ Test: TypeAlias = Callable[[slice], Bools]
 # Patterns run one value at a time. These bound how many runs one query may cost per table.
 PATTERN_RUNS_PER_ROW = 4
 MIN_PATTERN_RUNS = 4096
+MAX_FOUND_TERMS = 32
 
 _ALL, _NONE = np.ones((1, 1), np.bool_), np.zeros((1, 1), np.bool_)
 
@@ -86,6 +87,15 @@ def _constant(result: Bools) -> Test:
 
 
 def _leaf(leaf: Leaf, askers: Askers, held: Property, width: int) -> Test:
+    literal = askers.common(leaf.slot) if isinstance(leaf, Term) else None
+    if literal is None or (literal not in held.found and len(held.found) >= MAX_FOUND_TERMS):
+        return _on_every_type(leaf, askers, held, width)
+    if literal not in held.found:
+        held.found[literal] = _on_every_type(leaf, askers, held, width)(slice(1))
+    return _constant(held.found[literal])
+
+
+def _on_every_type(leaf: Leaf, askers: Askers, held: Property, width: int) -> Test:
     columns: list[tuple[type, Column | None]] = [(str, held.texts)]
     if not isinstance(leaf, Pattern):
         columns.append((float, held.numbers))

@@ -1,16 +1,20 @@
 """A fixed list of kinds as columns, each built when first asked for."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from evenmatch.matcher.index.bits import Bools
 from evenmatch.matcher.index.columns import Column
 from evenmatch.matcher.kinds import Kind
 from evenmatch.matcher.query.evaluate import BOOLEANS, as_number
 from evenmatch.matcher.query.tree import Literals, Shape
+
+EXACT_FLOAT_DIGITS = 15
 
 
 class Members(NamedTuple):
@@ -32,6 +36,8 @@ class Property:
             self.more = _later_members(values)
             values = [(v[0] if v else None) if type(v) is tuple else v for v in values]
             types = set(map(type, values))
+        # What a term found here, for the many queries that share its literal.
+        self.found: dict[str, Bools] = {}
         self.texts = _column_of(values, types, {str})
         self.numbers = _column_of(values, types, {int, float})
         self.flags = _column_of(values, types, {bool})
@@ -49,13 +55,18 @@ class Askers:
         self._literals = literals
         self._columns: dict[tuple[int, type], Column] = {}
 
+    def common(self, slot: int) -> str | None:
+        """The literal in this slot, if every query has the same."""
+        literal = self._literals[0][slot]
+        return literal if all(each[slot] == literal for each in self._literals) else None
+
     def column(self, slot: int, reading: type) -> Column:
         if (column := self._columns.get((slot, reading))) is None:
             values: list[Any] = [literals[slot] for literals in self._literals]
-            if reading is not str:
-                read = BOOLEANS.get if reading is bool else as_number
-                readings = {text: read(text) for text in set(values)}
-                values = list(map(readings.__getitem__, values))
+            if reading is float:
+                values = _numbers(values)
+            elif reading is bool:
+                values = list(map(BOOLEANS.get, values))
             column = self._columns[slot, reading] = Column(values)
         return column
 
@@ -96,6 +107,16 @@ class Table:
         kinds = self.kinds
         ratings, shifts = [kind.rating for kind in kinds], [kind.shift for kind in kinds]
         return np.array([ratings, shifts, [kind.tolerance.bracket for kind in kinds]])
+
+
+def _numbers(literals: list[str]) -> list[Any]:
+    # Plain decimals this short are exact as floats, and can be read in one pass.
+    if max(map(len, literals)) <= EXACT_FLOAT_DIGITS and not "".join(literals).strip(
+        "0123456789.-"
+    ):
+        with suppress(ValueError):
+            return list(map(float, literals))
+    return list(map(as_number, literals))
 
 
 def _column_of(values: list[Any], types: set[type], wanted: set[type]) -> Column | None:

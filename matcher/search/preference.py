@@ -66,10 +66,11 @@ class Preferences:
         """The kind's neighbours in sets of equal score, best first and without the worst."""
         frame = self._frame
         levels = {0.0: frame.neighbours[frame.row_of[kind]]}
+        rows_seen = len(affordable(kind.shape, frame.table))
         for weight, nodes in kind.shape.preferences:
             earners = -1
             for node in nodes:
-                earners &= self._match(node, kind)
+                earners &= self._match(node, kind, rows_seen)
             parted: dict[float, int] = {}
             for score, tickets in levels.items():
                 earning = tickets & earners
@@ -82,11 +83,11 @@ class Preferences:
             levels = parted
         return [levels[score] for score in sorted(levels, reverse=True)[:-1]]
 
-    def _match(self, node: Node, kind: Kind) -> int:
+    def _match(self, node: Node, kind: Kind, rows_seen: int) -> int:
         table = self._frame.table
         key: object = (id(node), kind.literals)
         if isinstance(node, Term):
-            key = (node.field, kind.literals[node.slot], len(affordable(kind.shape, table)))
+            key = (node.field, kind.literals[node.slot], rows_seen)
         if key not in self._matching:
             by_row = matching(node, kind.shape, kind.literals, table)
             self._matching[key] = self._frame.of_kinds(by_row)

@@ -50,6 +50,8 @@ class Steering:
         self._widest_party = max(map(_width, kinds), default=0.0)
         self._most_shift = max((abs(kind.shift) for kind in kinds), default=0.0)
         self._loosest = max(kinds or frame.table.kinds, key=_looseness).tolerance
+        # How far from each pick's rating the next may be, in the lobby being grown.
+        self._reach = inf
         self._wider_than = Lazy[float, int](
             lambda limit: frame.grouped(lambda kind: _width(kind) > limit).get(True, 0)
         )
@@ -70,8 +72,14 @@ class Steering:
             candidates &= self._reaching[kind.regions]
         else:
             return None, 0
-        if kind.tolerance.spread < inf:
-            candidates &= self._within_reach(kind, plan, candidates | 1 << anchor)
+        # With one team, or teams of one, the limits hold between any two tickets.
+        pairwise = len(plan.rooms) == 1 or plan.team_sizes[0] == 1
+        self._reach = inf if plan.roster else self._lobby_reach(plan, candidates | 1 << anchor)
+        if plan.roster and kind.tolerance.spread < inf:
+            candidates &= self._fitting_a_team(kind, plan, candidates)
+        elif self._reach < inf and not pairwise:
+            candidates &= self._between(kind.rating - self._reach, kind.rating + self._reach)
+            self._reach = inf
         if plan.roster:
             return draft, candidates & self._bounds.up_to[max(plan.rooms)]
         return self.add(draft, anchor, plan, candidates & self._bounds.up_to[plan.rooms[0]])
@@ -94,6 +102,8 @@ class Steering:
         if kind.regions is not None and (regions is None or not regions <= kind.regions):
             regions = kind.regions if regions is None else regions & kind.regions
             candidates &= self._reaching[regions]
+        if self._reach < inf:
+            candidates &= self._between(kind.rating - self._reach, kind.rating + self._reach)
         if kind.party_size > 1 and len(plan.rooms) > 1:
             parties, unanswered = (
                 with_party(parties, kind.party_size),
@@ -153,15 +163,17 @@ class Steering:
             limit = self._widest_party
         return limit + TOLERANCE
 
-    def _within_reach(self, kind: Kind, plan: Plan, tickets: int) -> int:
-        """The tickets whose rating the limits could allow in one lobby with this kind."""
-        spread = self._spread_limit(tickets)
-        if not plan.roster:
-            reach = spread
-            if len(plan.rooms) > 1:
-                reach += spread + self._loosest.gap + 2 * self._most_shift
-            return self._between(kind.rating - reach, kind.rating + reach)
-        spread, reachable = max(spread, kind.tolerance.spread + TOLERANCE), 0
+    def _lobby_reach(self, plan: Plan, tickets: int) -> float:
+        """The furthest apart that the limits allow two tickets' ratings to be in a new lobby."""
+        spread = TOLERANCE if plan.team_sizes[0] == 1 else self._spread_limit(tickets)
+        if len(plan.rooms) == 1:
+            return spread
+        return 2 * spread + self._loosest.gap + 2 * self._most_shift
+
+    def _fitting_a_team(self, backfill: Kind, plan: Plan, tickets: int) -> int:
+        """The tickets whose rating could keep the spread of a team with a free seat."""
+        spread = max(self._spread_limit(tickets), backfill.tolerance.spread + TOLERANCE)
+        reachable = 0
         for team in (team for team, room in enumerate(plan.rooms) if room):
             ratings = [unit.low for unit in plan.roster if unit.team == team]
             if not ratings:
