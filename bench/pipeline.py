@@ -3,7 +3,8 @@
 For the rates, the input is written beforehand in an open transaction, and the clock starts when
 that commits. So no feeder competes for the cores, and the service, which is already running, takes
 the records as live traffic and sweeps after every batch. The bare loop reads the same way, decodes
-each ticket, and commits as many records of the same sizes to the same topics, from constant bytes.
+each ticket, and commits as many records of the same sizes to the same topics, from constant bytes:
+it does not even encode.
 """
 
 import argparse

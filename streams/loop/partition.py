@@ -100,9 +100,9 @@ class Partition:
         step = Step(Writes(offset, service.changelog), len(messages))
         if messages and (messages[0].offset() or 0) < self._suspects.one_by_one_until:
             for message in messages:
-                self._take([message], step, now)
+                self._take([message], step, now, last=True)
         elif messages:
-            self._take(messages, step, now)
+            self._take(messages, step, now, last=not advancing)
         if advancing:
             self._advance(step, now)
         if not moved and not len(step.writes):
@@ -115,22 +115,24 @@ class Partition:
         due = self.core.next_due()
         return (due is not None and due <= now) or abs(now - self._advanced_at) >= UPKEEP_SEC
 
-    def _take(self, messages: Sequence[Message], step: Step, now: float) -> None:
+    def _take(self, messages: Sequence[Message], step: Step, now: float, last: bool) -> None:
         try:
             for message in messages:
                 try:
                     self._take_one(message, step, now)
                 except RecordError as error:
                     self._dead_letter(message, str(error), step)
-            self._collect(step, now)
+            self._collect_outputs(step, now)
+            if last:  # Otherwise after the sweep: a ticket seated at once need never be stored.
+                self._collect_changes(step)
         except _NO_FAULT_OF_A_RECORD:
             raise
         except Exception as error:
-            last = messages[-1].offset() or 0
-            self._suspects.one_by_one_until = max(self._suspects.one_by_one_until, last + 1)
+            self._suspect_the_batch()
             if len(messages) == 1:
+                offset, poison = messages[0].offset() or 0, self._suspects.poison
                 cause = f"internal error: {type(error).__name__}: {error!s:.300}"
-                self._suspects.poison[last] = "" if last in self._suspects.poison else cause
+                poison[offset] = "" if offset in poison else cause
             raise CrashError from error
 
     def _take_one(self, message: Message, step: Step, now: float) -> None:
@@ -156,10 +158,12 @@ class Partition:
             if crashes:
                 self.core.evict(now, everything=crashes >= _CRASHES_BEFORE_EVICTING_ALL)
             self.core.advance(now)
-            self._collect(step, now)
+            self._collect_outputs(step, now)
+            self._collect_changes(step)
         except _NO_FAULT_OF_A_RECORD:
             raise
         except Exception as error:
+            self._suspect_the_batch()
             self._suspects.timer_crashes += 1
             if self._suspects.timer_crashes >= _CRASHES_BEFORE_GIVING_UP:
                 raise
@@ -167,7 +171,10 @@ class Partition:
         self._suspects.timer_crashes = 0
         self._advanced_at = now
 
-    def _collect(self, step: Step, now: float) -> None:
+    def _suspect_the_batch(self) -> None:
+        self._suspects.one_by_one_until = max(self._suspects.one_by_one_until, self.position)
+
+    def _collect_outputs(self, step: Step, now: float) -> None:
         encode, encoded = self._shared.codec.encode, step.writes.outputs
         room = self._shared.record_limit - RECORD_OVERHEAD_BYTES
         outputs = self.core.take_outputs(now)
@@ -178,6 +185,9 @@ class Partition:
             else:
                 self._cut_to_fit(output, record, step, now)
         step.outputs += outputs
+
+    def _collect_changes(self, step: Step) -> None:
+        room = self._shared.record_limit - RECORD_OVERHEAD_BYTES
         changes = self.core.take_changes()
         for name, state in changes:
             # Four bytes is the most that a character takes.
