@@ -111,7 +111,8 @@ class Pool:
             most = min(queue.get("team_size", 3), 3)
             size = self.random.randint(1, most) if self.chance(self.party_share) else 1
             ticket["players"] = self._players(size)
-        ticket["properties"] = {k: self.pick(v) for k, v in VALUES.items() if self.chance(0.9)}
+        has = self.pick([0.5, 0.9, 1])
+        ticket["properties"] = {k: self.pick(v) for k, v in VALUES.items() if self.chance(has)}
         if self.chance(self.pickiness):
             ticket["queries"] = self._ladder(lambda _: {"query": self._query()})
         if "team_size" not in queue or self.chance(0.3):

@@ -8,6 +8,7 @@ import pytest
 
 from evenmatch import Matcher, Ticket
 from tests.matcher.helpers import (
+    cancel,
     endings,
     groups,
     match,
@@ -49,6 +50,18 @@ def test_a_tickets_own_rating_property_wins_over_the_added_one():
     own = ticket("own", rating=2000, properties={"rating": 5})
     events = match([asker, own, ticket("b", rating=2000)], team_size=2, ladder="default")
     assert groups(events) == [["a", "b"]]
+
+
+def test_a_ticket_is_not_seen_with_the_properties_of_one_that_has_left():
+    matcher = Matcher()
+    play(matcher, [ticket("skilled", 3, properties={"skill": 3}), ticket("bare", 3)])
+    play(matcher, [cancel("skilled")], 1)
+    assert (
+        play(
+            matcher, solos("xy", 3, query="+properties.skill:3", properties={"skill": 3}), 2
+        ).lobbies
+        == []
+    )
 
 
 def test_a_range_ladder_lets_a_smaller_lobby_start():
