@@ -9,6 +9,7 @@ WIDTH, HEIGHT = 480, 280
 LEFT, RIGHT, TOP, BOTTOM = 52, 24, 14, 46
 TICKS = 5
 LONGEST_LABEL = 16
+LETTER_WIDTH, LINE_HEIGHT = 8, 14
 
 
 class Point(NamedTuple):
@@ -52,6 +53,7 @@ def line_chart(
     x = _Axis(min(xs) if marked else 0, max(xs), LEFT, WIDTH - RIGHT, whole=not marked)
     y = _y_axis(points, from_zero=not marked)
     marks = [_text(x.place(tick), HEIGHT - BOTTOM + 16, f"{tick:g}") for tick in x.ticks]
+    taken: list[tuple[float, float, float]] = []  # each label's left, right and baseline
     for colour, each in enumerate(series):
         path = " ".join(f"{x.place(point.x)},{y.place(point.y)}" for point in each.points)
         marks.append(f'<polyline class="line c{colour}" points="{path}"/>')
@@ -59,7 +61,14 @@ def line_chart(
             across, down = x.place(point.x), y.place(point.y)
             marks.append(_whisker(across, y, point))
             marks.append(f'<circle class="c{colour}" cx="{across}" cy="{down}" r="4"/>')
-            marks.append(_text(across + 6, down - 7, point.label[:LONGEST_LABEL], "start note"))
+            label, left, line = point.label[:LONGEST_LABEL], across + 6, down - 7
+            right = left + LETTER_WIDTH * len(label)
+            while any(
+                a < right and left < b and abs(line - at) < LINE_HEIGHT for a, b, at in taken
+            ):
+                line += LINE_HEIGHT
+            taken.append((left, right, line))
+            marks.append(_text(left, line, label, "start note"))
     return _frame(title, x_label, y_label, y, marks, series)
 
 

@@ -57,13 +57,13 @@ def render(study: Study) -> str:
             "Overview",
             "A game is lopsided if its strongest team would beat its weakest more than two times "
             "in three. Any ± is a 95% interval over seeds.",
-            _table(tables.overview(study)) + _curve(study, "wait", "Wait", "Seconds"),
+            _table(tables.overview(study)),
         ),
         _section(
             "Waits by rating band",
             "Each player counts once a ticket. A ticket that expired counts with the time that it "
             "waited.",
-            _band_bars(study, "wait_p50", "Median wait")
+            _curve(study, "wait", "Wait, all players", "Seconds")
             + _band_bars(study, "wait_p90", "90th percentile of wait")
             + _table(tables.waits(study)),
         ),

@@ -34,7 +34,7 @@ def test_needs_no_settings_and_shows_progress(run, tmp_path):
         assert words in done.stdout
     assert "Simulating: 50%" in done.stderr
     page = (tmp_path / "report.html").read_text()
-    assert page.count("<svg") == 7
+    assert page.count("<svg") == 6
     assert "http:" not in page and "https:" not in page
 
 

@@ -40,7 +40,7 @@ def report(request, tmp_path_factory):
         )
     how = {"sweep": ["--sweep", "max_team_spread=100,200,none"], "compare": ["--compare", other]}
     command = [Path(sys.executable).with_name("evenmatch"), "simulate", "--config", ours, "--json"]
-    command += ["--set", "hours=1", "--seeds", "2", "--report", folder / "report.html"]
+    command += ["--set", "hours=0.5", "--seeds", "2", "--report", folder / "report.html"]
     ran = subprocess.run([*command, *how[request.param]], capture_output=True, check=True)
     return folder / "report.html", json.loads(ran.stdout)
 
@@ -67,7 +67,7 @@ def test_the_report_shows_the_run(browser, report, width, scheme):
     cells = overview.locator("tr", has_text="Wait, mean").locator("td").all_inner_texts()
     assert cells == [f"{wait['mean']:.1f} ± {wait['margin']:.1f} s" for wait in waits]
 
-    assert page.get_by_role("img").count() == (9 if study["swept"] else 7)
+    assert page.get_by_role("img").count() == (8 if study["swept"] else 6)
     bars = page.get_by_role("img", name="90th percentile of wait").locator("rect").all()
     heights = [bar.evaluate("bar => bar.getBoundingClientRect().height") for bar in bars]
     values = [band["wait_p90"]["mean"] for each in variants for band in each["bands"].values()]
