@@ -3,8 +3,8 @@
 For the rates, the input is written beforehand in an open transaction, and the clock starts when
 that commits. So no feeder competes for the cores, and the service, which is already running, takes
 the records as live traffic and sweeps after every batch. The bare loop reads the same way, decodes
-each ticket, and commits as many records of the same sizes to the same topics, from constant bytes:
-it does not even encode.
+each ticket, and commits as many records of the same sizes to the same topics, from constant bytes.
+It is run a second time encoding each lobby and status, from one sample of each.
 """
 
 import argparse
@@ -23,6 +23,7 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
 from bench.workloads import SCENARIOS, generate
 from evenmatch.schemas.kafka_settings import KafkaSettings
 from evenmatch.schemas.parsing import parse_record
+from evenmatch.schemas.records import Record
 from evenmatch.streams.broker import LocalBroker
 from evenmatch.streams.codec import Codec, Encoded
 from evenmatch.streams.connection import consumer_config, producer_config
@@ -40,6 +41,14 @@ _run_numbers = count()
 class Cost(NamedTuple):
     wall_sec: float
     cpu_sec: float
+
+
+class Written(NamedTuple):
+    """What the matcher wrote to one topic."""
+
+    records: int
+    mean_bytes: int
+    sample: Record | None
 
 
 @contextmanager
@@ -90,17 +99,19 @@ def drain_with_service(rig: Rig, name: str, records: list[Encoded]) -> Cost:
         return timed_drain(rig, records, turn)
 
 
-def written(rig: Rig) -> dict[str, tuple[int, int]]:
-    """For each topic that the matcher wrote: the number of records, and their mean size."""
+def written(rig: Rig) -> dict[str, Written]:
     shape = {}
     for name in ("lobbies", "statuses", "matcher-changelog"):
-        if sizes := [len(entry.value or b"") for entry in rig.entries(name)]:
-            shape[name] = len(sizes), sum(sizes) // len(sizes)
+        if values := [entry.value or b"" for entry in rig.entries(name)]:
+            sample = None
+            if not name.endswith("changelog"):
+                (sample,) = rig.codec.read(rig.kafka.prefix + name, values[-1])
+            shape[name] = Written(len(values), sum(map(len, values)) // len(values), sample)
     return shape
 
 
-def drain_bare(rig: Rig, records: list[Encoded], shape: dict[str, tuple[int, int]]) -> Cost:
-    tickets, decode = Topics(rig.kafka).tickets, Codec(rig.kafka).decode
+def drain_bare(rig: Rig, records: list[Encoded], shape: dict[str, Written], encoding: bool) -> Cost:
+    tickets, decode, encode = Topics(rig.kafka).tickets, rig.codec.decode, rig.codec.encode
     consumer = Consumer(consumer_config(rig.kafka, group_id=rig.kafka.prefix + "bare"))
     consumer.assign([TopicPartition(tickets, HOME, OFFSET_BEGINNING)])
     producer = Producer(
@@ -119,12 +130,14 @@ def drain_bare(rig: Rig, records: list[Encoded], shape: dict[str, tuple[int, int
         keys = [decode(tickets, message.value())["ticket_id"] for message in batch]
         done += len(batch)
         producer.begin_transaction()
-        for name, (total, size) in shape.items():
+        for name, (total, size, sample) in shape.items():
             topic, value = rig.kafka.prefix + name, bytes(size)
             partition = HOME if name.endswith("changelog") else -1
             owed = total * done // len(records) - sent[name]
             sent[name] += owed
             for key in (keys * (owed // len(keys) + 1))[:owed]:
+                if encoding and sample is not None:
+                    value = encode(sample)[2]
                 producer.produce(topic, value, key, partition)
         reached = [TopicPartition(tickets, HOME, done)]
         producer.send_offsets_to_transaction(reached, consumer.consumer_group_metadata(), 60)
@@ -136,23 +149,25 @@ def drain_bare(rig: Rig, records: list[Encoded], shape: dict[str, tuple[int, int
 
 
 def ticket_rate(brokers: str, tickets: list[dict[str, Any]], rounds: int) -> float:
-    service, bare = [], []
+    costs: dict[str, list[Cost]] = {"matcher": [], "bare loop": [], "bare loop, encoding": []}
     for _ in range(rounds):
-        with fresh_rig(brokers) as rig:
-            service.append(drain_with_service(rig, "matcher", encoded(rig, tickets, "ticket")))
-            shape = written(rig)
-        with fresh_rig(brokers) as rig:
-            bare.append(drain_bare(rig, encoded(rig, tickets, "ticket"), shape))
-    ours, theirs = (Cost(*map(statistics.median, zip(*costs))) for costs in (service, bare))
-    records = sum(total for total, _ in shape.values()) / len(tickets)
-    print(f"{len(tickets):,} tickets in one pool, {records:.2f} records written for each")
-    for name, cost in (("matcher", ours), ("bare loop", theirs)):
-        cpu_us = cost.cpu_sec / len(tickets) * 1e6
-        print(
-            f"  {name}: {len(tickets) / cost.wall_sec:,.0f} a second, {cpu_us:.0f} us of CPU each"
+        for name, taken in costs.items():
+            with fresh_rig(brokers) as rig:
+                records = encoded(rig, tickets, "ticket")
+                if name == "matcher":
+                    taken.append(drain_with_service(rig, name, records))
+                    shape = written(rig)
+                else:
+                    taken.append(drain_bare(rig, records, shape, name.endswith("encoding")))
+    medians = {name: Cost(*map(statistics.median, zip(*taken))) for name, taken in costs.items()}
+    ours, each = medians["matcher"], sum(topic.records for topic in shape.values()) / len(tickets)
+    print(f"{len(tickets):,} tickets in one pool, {each:.2f} records each; medians of {rounds}")
+    for name, (wall_sec, cpu_sec) in medians.items():
+        rate = (
+            f"{len(tickets) / wall_sec:,.0f} a second, {cpu_sec / len(tickets) * 1e6:.0f} us of CPU"
         )
-    by_wall, by_cpu = theirs.wall_sec / ours.wall_sec, theirs.cpu_sec / ours.cpu_sec
-    print(f"  ratio: {by_wall:.2f} (target 0.50); by CPU time {by_cpu:.2f}; medians of {rounds}")
+        ratio = f"; the matcher is at {wall_sec / ours.wall_sec:.2f} of this rate (target 0.50)"
+        print(f"  {name}: {rate}{'' if name == 'matcher' else ratio}")
     return len(tickets) / ours.wall_sec
 
 

@@ -17,6 +17,8 @@ class RatingsCore:
         self._ratings: list[Rating] = []
 
     def add(self, fields: dict[str, Any], at: float, now: float) -> None:
+        if fields["type"] == "result":
+            fields["at"] = at
         record = parse_record(fields)
         assert isinstance(record, Result | Rating | Season)  # The codec lets no other type through.
         self._ratings += self._rater.apply(record, now)

@@ -19,8 +19,9 @@ log = logging.getLogger("evenmatch.matcher")
 
 LOAD_RECORDS = 20_000
 LOAD_WAIT_SEC = 0.01
-# Few enough that a flood of ratings or forms costs a match only milliseconds.
-FOLLOW_RECORDS = 1000
+# Once loaded, a flood of ratings or forms gets only a small share of the loop's time.
+FOLLOW_RECORDS_PER_SEC = 20_000
+LEAST_RECORDS = 500
 REGISTRY_PAUSE_SEC = 10.0
 
 
@@ -34,7 +35,7 @@ class SkillFeed:
         names = (self._topics.ratings, self._topics.form)
         self._readers = [Reader(cluster, name, group) for name in names]
         self._unread: dict[tuple[str, int], int] | None = None
-        self._paused_until = 0.0
+        self._paused_until = self._polled_at = 0.0
 
     def poll(self) -> set[str]:
         """Reads a slice, and never waits once loaded. Returns the players that it was about."""
@@ -44,8 +45,10 @@ class SkillFeed:
         if self._cluster.monotonic() < self._paused_until:
             self._cluster.sleep(0 if self.loaded else LOAD_WAIT_SEC)
             return players
+        share = int((self._cluster.monotonic() - self._polled_at) * FOLLOW_RECORDS_PER_SEC)
+        limit = min(max(share, LEAST_RECORDS), LOAD_RECORDS) if self.loaded else LOAD_RECORDS
         for reader in self._readers:
-            slices = reader.read(FOLLOW_RECORDS if self.loaded else LOAD_RECORDS)
+            slices = reader.read(limit)
             for number, fetched in slices.items():
                 if not self._take(reader, fetched.messages, players):
                     continue
@@ -53,7 +56,7 @@ class SkillFeed:
                     reader.start(number, OFFSET_BEGINNING)
                 elif fetched.position >= self._unread.get((reader.topic, number), 0):
                     self._unread.pop((reader.topic, number), None)
-        self.loaded = not self._unread
+        self.loaded, self._polled_at = not self._unread, self._cluster.monotonic()
         if not self.loaded and not players:
             self._cluster.sleep(LOAD_WAIT_SEC)
         return players

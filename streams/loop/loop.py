@@ -54,8 +54,8 @@ class Loop:
         self._dead_letters = Topics(settings.kafka).dead_letters
         self._group = settings.kafka.prefix + service.name
         self._input = Reader(cluster, service.source, self._group)
-        self._restorer = Restorer(cluster, service, self._group, accept_loss)
         self._membership = Membership(cluster, service.source, self._group)
+        self._restorer = Restorer(cluster, service, self._membership, self._group, accept_loss)
         self._transactions = Transactions(cluster, self._membership, self._group)
         self._suspects: defaultdict[int, Suspects] = defaultdict(Suspects)
         self._shared: Shared | None = None
@@ -107,7 +107,7 @@ class Loop:
             self._shared = Shared(service, self._codec, source, self._dead_letters, limit)
             self._transactions.limit_records(limit)
             self._transactions.fence(gained)
-            restorer.begin(sorted(gained), self._membership, source)
+            restorer.begin(sorted(gained), source)
         if restorer.under_way and self._shared is not None:
             for number, core, offset in restorer.advance(0 if self.partitions else IDLE_WAIT_SEC):
                 suspects = self._suspects[number]

@@ -1,10 +1,10 @@
 """Rebuilds partitions from the changelog, a slice each turn, while the others stay in service."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
-from confluent_kafka import OFFSET_BEGINNING, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, KafkaError, KafkaException, TopicPartition
 
 from evenmatch.schemas.errors import StateError
 from evenmatch.streams import metrics
@@ -31,21 +31,27 @@ class _Restore:
 
 
 class Restorer:
-    def __init__(self, cluster: Cluster, service: Service, group: str, accept_loss: bool) -> None:
+    def __init__(
+        self,
+        cluster: Cluster,
+        service: Service,
+        membership: Membership,
+        group: str,
+        accept_loss: bool,
+    ) -> None:
         self.under_way: dict[int, _Restore] = {}
         self._cluster = cluster
         self._service = service
+        self._membership = membership
         self.accept_loss = accept_loss
         self._reader = Reader(cluster, service.changelog, group)
 
-    def begin(
-        self, partitions: Collection[int], membership: Membership, source: TopicFacts
-    ) -> None:
+    def begin(self, partitions: Collection[int], source: TopicFacts) -> None:
         cluster, service = self._cluster, self._service
         # The order matters. Once the offsets are settled, the old owner can commit nothing more,
         # and all that it did commit lies before the changelog's written end. The stable end
         # would not do: it falls short while that last commit is still being marked.
-        group_offsets = membership.committed(partitions)
+        group_offsets = self._membership.committed(partitions)
         ends = cluster.offsets(service.changelog, partitions, "written")
         first = cluster.offsets(service.source, partitions, "first")
         last = cluster.offsets(service.source, partitions, "written")
@@ -58,7 +64,7 @@ class Restorer:
             if ends[number]:
                 self._reader.start(number, OFFSET_BEGINNING)
 
-    def advance(self, wait_sec: float) -> list[tuple[int, Core, int]]:
+    def advance(self, wait_sec: float) -> Iterator[tuple[int, Core, int]]:
         """The partitions that are now whole, each with its core and its input's next offset."""
         for number, fetched in self._reader.read(RECORDS_PER_TURN, wait_sec).items():
             if fetched.error is not None:
@@ -68,8 +74,9 @@ class Restorer:
             fold(restore.entries, fetched.messages)
             restore.position = max(restore.position, fetched.position)
             metrics.RESTORED.inc(len(fetched.messages))
-        whole = [number for number, each in self.under_way.items() if each.position >= each.end]
-        return [self._finish(number) for number in whole]
+        for number, restore in list(self.under_way.items()):
+            if restore.position >= restore.end:
+                yield self._finish(number)
 
     def remaining(self) -> int:
         return sum(each.end - each.position for each in self.under_way.values())
@@ -92,6 +99,11 @@ class Restorer:
             )
             core = self._service.restore(restore.entries, self._cluster.now())
         except StateError as error:
+            # If this process was frozen and replaced, compaction may have taken records that it
+            # had yet to read. Then the state is sound, and no longer ours.
+            if self._membership.committed([number])[0].offset != restore.group_offset.offset:
+                raise KafkaException(KafkaError(KafkaError._ASSIGNMENT_LOST)) from None
+            self._membership.proof()
             raise StateError(f"{self._service.changelog}, partition {number}: {error}") from None
         if restore.end:
             seconds = round(self._cluster.monotonic() - restore.began, 3)

@@ -308,6 +308,27 @@ def test_state_that_cannot_be_opened_is_refused(world, key, value, cause):
         world.run(2)
 
 
+def test_a_restore_that_compaction_overtook_is_not_taken_for_lost_data(world):
+    steps = []
+
+    def be_replaced(process, point):
+        steps.append(point)
+        if steps[-4:] == ["fence", *["look up offsets"] * 3]:  # It has noted the changelog's end.
+            world.on_reach = lambda *_: None
+            world.start()
+            for ticket in duelist("b"), *(duelist(f"t{n}", pool=f"{n}") for n in range(50)):
+                world.send("tickets", ticket)
+            world.freeze(process, 10)
+            world.kafka.logs[CHANGELOG].compact()
+            world.fetch_sizes = (1,)
+
+    stopped_with_a_waiting_ticket(world)
+    world.on_reach = be_replaced
+    slow = world.start()
+    world.run(20)
+    assert slow.loop.ready and statuses(world)["a"] == "matched"
+
+
 def test_a_checkpoint_of_version_1_still_opens():
     stored = (Path(__file__).parent / "checkpoint-v1.json").read_bytes()
     assert decode_checkpoint(stored) == Checkpoint(1, 4711, 12, "q1Sh9nFiQm2ZxDh0hZrE8A")
