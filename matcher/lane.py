@@ -5,8 +5,8 @@ therefore searches only the fresh tickets and their resting neighbours, a batch 
 """
 
 from collections import Counter
-from collections.abc import Mapping
-from itertools import islice
+from collections.abc import Iterable, Mapping
+from itertools import chain, islice
 from math import inf, log
 from operator import attrgetter
 
@@ -104,6 +104,12 @@ class Lane:
         self._batch = batch
         if not (batch or owed):
             return None
+        if not (self._pending or owed) and self._is_too_few(batch):
+            for entry, kind in batch.items():
+                self._rest(entry, kind, now)
+            for kind in self.resting:
+                kind.is_isolated = False
+            return None
         searching = batch | owed if owed else batch
         company = self._resting_company(searching)
         entries, kinds = list(searching), list(searching.values())
@@ -141,11 +147,22 @@ class Lane:
         shapes = {shape for terms in every_terms for shape, _ in terms.bound}
         new = {field for shape in shapes for field in shape.fields} - fields
         fields |= new
-        if new and (
-            not new.isdisjoint(("player", "rating"))
-            or not all(new.isdisjoint(entry.terms.properties) for entry in self.resting.kind_of)
+        # A kind keeps the properties of the ticket that made it, which may have left.
+        holding: Iterable[Kind | Terms] = chain(
+            self.resting, (entry.terms for entry in self.resting.kind_of)
+        )
+        if new & {"player", "rating"} or (
+            new and any(new & each.properties.keys() for each in holding)
         ):
             self._wake_all()
+
+    def _is_too_few(self, batch: dict[Entry, Kind]) -> bool:
+        """Whether all who wait here are too few for any one of them."""
+        if len(batch) + len(self.resting) > FEW_RESTING:
+            return False
+        kinds = [*batch.values(), *self.resting.kind_of.values()]
+        reachable = (2 << sum([kind.party_size for kind in kinds])) - 1
+        return not any(kind.sizes & reachable for kind in kinds)
 
     def _wake_all(self) -> None:
         for entry in list(self.resting.kind_of):

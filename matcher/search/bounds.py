@@ -1,9 +1,7 @@
 """Quick proofs that a set of candidates cannot fill the seats that are left."""
 
 from evenmatch.matcher.search.frame import Frame, Lazy, union
-
-# How many tickets of each party size could be used, largest first.
-Spare = tuple[tuple[int, int], ...]
+from evenmatch.matcher.search.packing import Spare
 
 
 class Bounds:

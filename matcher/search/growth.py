@@ -8,6 +8,8 @@
 Finding a clique is NP-hard, so the work is counted in steps.
 """
 
+from enum import Enum, auto
+
 from evenmatch.matcher.search.bounds import Bounds
 from evenmatch.matcher.search.frame import Frame
 from evenmatch.matcher.search.plans import Match, Plan, evening_rating
@@ -15,9 +17,22 @@ from evenmatch.matcher.search.preference import Picker, Preferences
 from evenmatch.matcher.search.steering import Draft, Steering
 from evenmatch.matcher.tickets.entry import FRESH
 
-# A split costs about as much as this many picks, and so do this many moves of a bound.
+# A step is about one pick's work. A split costs more, and above the exact sizes far more.
 SPLIT_STEPS = 5
+MOST_CHEAP_SPLIT_PLAYERS = 16
+COSTLY_SPLIT_STEPS_PER_PAIR = 3
+STEERED_BOUND_STEPS = 3
 BOUND_MOVES_PER_STEP = 8
+
+
+class Order(Enum):
+    """Whom an attempt may pick next. Among those, the ticket's own preference decides."""
+
+    # Only lobbies in which every party faces one of its size.
+    LIKE_PARTIES = auto()
+    ANYONE = auto()
+    # Finds every lobby too, and meets a dead end before a glut of one role is tried in every order.
+    SCARCEST_ROLE = auto()
 
 
 class OutOfStepsError(Exception):
@@ -32,7 +47,7 @@ class Growth:
         self.steps = 0
         self._plan = Plan(0, (), ())
         self._best: Picker = int.bit_length
-        self._like_parties_only = False
+        self._order = Order.ANYONE
         self._root: tuple[int, Draft | None, int, int] = (0, None, 0, 0)
 
     def start(self, anchor: int, best: Picker, plan: Plan, candidates: int, doubtful: bool) -> bool:
@@ -46,9 +61,9 @@ class Growth:
         self._plan, self._best, self._root = plan, best, (anchor, draft, candidates, seats)
         return not (doubtful and seats) or self._may_fill([anchor], draft, candidates, seats)
 
-    def attempt(self, steps: int, needs_fresh: bool, like_parties_only: bool) -> Match | None:
+    def attempt(self, steps: int, needs_fresh: bool, order: Order) -> Match | None:
         """Raises OutOfStepsError when the steps are gone."""
-        self.steps, self._like_parties_only = steps, like_parties_only
+        self.steps, self._order = steps, order
         anchor, draft, candidates, seats = self._root
         return self._grow([anchor], draft, candidates, seats, needs_fresh)
 
@@ -66,23 +81,30 @@ class Growth:
         needs_fresh: bool,
     ) -> Match | None:
         frame, steering, plan = self._frame, self.steering, self._plan
-        strictly = self._like_parties_only
+        strictly = self._order is Order.LIKE_PARTIES
         if not seats:
             if needs_fresh or (strictly and draft and draft.unanswered):
                 return None
+            match = self.finish(picks, plan)
+            if match is None and plan.size > MOST_CHEAP_SPLIT_PLAYERS:
+                self.steps -= COSTLY_SPLIT_STEPS_PER_PAIR * len(picks) ** 2
             self.steps -= SPLIT_STEPS
-            return self.finish(picks, plan)
+            return match
         if seats < self._bounds.largest_party:
             candidates &= self._bounds.up_to[seats]
         best, doubtful = self._best, False
         if plan.roster and frame.rules.ladder:
             aim = evening_rating(plan, [frame.kinds[pick] for pick in picks[1:]])
             best = self._preferences.picker(frame.kinds[picks[0]], aim)
+            if steering and seats == 1:
+                candidates &= steering.last_seat(plan, aim)
         while True:
             choice = candidates
             if needs_fresh and not choice & frame.fresh:
                 return None
-            if steering and draft and (strictly or draft.unanswered) and not plan.roster:
+            if steering and draft and self._order is Order.SCARCEST_ROLE:
+                choice, doubtful = steering.scarcest_role(draft, candidates, seats), True
+            elif steering and draft and (strictly or draft.unanswered) and not plan.roster:
                 choice = steering.like_parties(draft, candidates, seats, strictly)
             if not choice or (doubtful and not self._may_fill(picks, draft, candidates, seats)):
                 return None
@@ -122,7 +144,7 @@ class Growth:
         spare = bounds.spare(candidates, seats)
         if not bounds.can_sum_to(spare, seats):
             return False
-        self.steps -= 1
+        self.steps -= STEERED_BOUND_STEPS if steering else 1
         plan = self._plan
         if (
             steering

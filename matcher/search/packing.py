@@ -3,6 +3,8 @@
 from functools import lru_cache
 
 Sizes = tuple[int, ...]
+# How many tickets of each party size could be used, largest first.
+Spare = tuple[tuple[int, int], ...]
 
 # Past these, exact answers cost more than the search that they save.
 MOST_EXACT_PARTIES = 8
@@ -25,9 +27,7 @@ def largest_joiner(parties: Sizes, rooms: Sizes) -> int:
 
 
 @lru_cache(maxsize=4096)
-def can_finish(
-    parties: Sizes, rooms: Sizes, seats: int, spare: tuple[tuple[int, int], ...]
-) -> bool:
+def can_finish(parties: Sizes, rooms: Sizes, seats: int, spare: Spare) -> bool:
     """Whether `spare` (size, count) tickets, largest first, can take exactly the seats left."""
     if seats == 0 or sum(rooms) > MOST_EXACT_SEATS:
         return True
@@ -39,6 +39,30 @@ def can_finish(
         if can_finish(with_party(parties, size), rooms, seats - size, fewer):
             return True
     return can_finish(parties, rooms, seats, rest)
+
+
+def holes_can_be_filled(parties: Sizes, room: int, small: dict[int, int]) -> bool:
+    """A party over half a team leaves a hole in it that only smaller ones can fill.
+
+    `small` counts, by size, the tickets up to half a team that are picked or could be.
+    """
+    holes = sorted(room - party for party in parties if room > party > room / 2)
+    if sum(hole % 2 for hole in holes) > sum(count for size, count in small.items() if size % 2):
+        return False
+    return all(
+        sum(hole for hole in holes if hole <= most)
+        <= sum(size * count for size, count in small.items() if size <= most)
+        for most in set(holes)
+    )
+
+
+def most_players(parties: Sizes, room: int, small: dict[int, int], spare: Spare) -> int:
+    """No lobby with these parties has more. Large ones count only while their holes can be filled."""
+    for size, count in spare:
+        while count and size > room / 2 and holes_can_be_filled((*parties, size), room, small):
+            parties, count = (*parties, size), count - 1
+    large = sum(party for party in parties if party > room / 2)
+    return large + sum(size * count for size, count in small.items())
 
 
 def _packs(parties: Sizes, rooms: Sizes) -> bool:

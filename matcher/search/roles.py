@@ -61,6 +61,16 @@ class RoleLoad:
                     return False
         return True
 
+    def scarcest(self, load: int, candidates: int, seats: int) -> int:
+        """Of the roles that some seat must go to, the candidates for the one with the fewest."""
+        every, fewest = self._sets[-1], candidates
+        for field, roles in enumerate(self._sets):
+            needed = seats - (_FULL - (load >> _FIELD_BITS * field & _FULL))
+            if needed > 0 and (every ^ roles).bit_count() == 1:
+                able = candidates & sum([tickets for _, tickets in self._escapees[field]])
+                fewest = min(fewest, able, key=int.bit_count)
+        return fewest
+
     def _seats_in(self, roles: int) -> int:
         return sum(seats for role, seats in enumerate(self._seats) if roles >> role & 1)
 

@@ -9,7 +9,13 @@ from evenmatch.matcher.index.bits import members
 from evenmatch.matcher.kinds import Kind, Skill
 from evenmatch.matcher.search.bounds import Bounds
 from evenmatch.matcher.search.frame import Frame, Lazy, union
-from evenmatch.matcher.search.growth import SPLIT_STEPS, Growth, OutOfStepsError
+from evenmatch.matcher.search.growth import (
+    MOST_CHEAP_SPLIT_PLAYERS,
+    SPLIT_STEPS,
+    Growth,
+    Order,
+    OutOfStepsError,
+)
 from evenmatch.matcher.search.plans import Match, Plan, fill_plans, roster_teams, roster_units
 from evenmatch.matcher.search.preference import Preferences
 from evenmatch.matcher.tickets.entry import FRESH, Entry
@@ -18,8 +24,10 @@ from evenmatch.matcher.timers import EPSILON_SEC
 # One frame may waste this many tickets' budgets. After that, tickets get only a few steps a seat.
 BUDGETS_PER_FRAME = 5
 STEPS_PER_SEAT = 4
-# Looking for a lobby in which every party faces its like gets this share of a budget.
-LIKE_PARTIES_SHARE = 0.02
+# Of a ticket's attempts at one lobby size, all but the last get this share of a budget.
+FIRST_TRY_SHARE = 0.02
+# A resting ticket that looks again gets this share, and all of them together one budget.
+RESTING_SHARE = 0.2
 
 
 class Search:
@@ -43,6 +51,7 @@ class Search:
         )
         self._skill, self._now, self._owed = skill, now, owed
         self._budget, self._allowance = budget, budget * BUDGETS_PER_FRAME
+        self._spent_on_resting = 0
         self._preferences = Preferences(frame)
         self._growth = Growth(frame, bounds, self._preferences)
         self._plans = Lazy[int, Plan](lambda size: _new_lobby(size, frame))
@@ -186,8 +195,11 @@ class Search:
         frame, growth = self.frame, self._growth
         entry, kind = frame.entries[anchor], frame.kinds[anchor]
         best = self._preferences.picker(kind, kind.rating)
-        is_whole = self._allowance >= self._budget or entry in self._owed
-        steps, ran_out = self._budget if is_whole else 0, False
+        # What a resting ticket fails to find, the fresh ticket in that lobby still can.
+        spent_on_resting = self._spent_on_resting if needs_fresh else 0
+        is_whole = entry in self._owed or self._allowance >= self._budget > spent_on_resting
+        steps = int(self._budget * (RESTING_SHARE if needs_fresh else 1)) if is_whole else 0
+        ran_out = False
         # Failures come in runs, and then it pays to ask the bounds before the first pick.
         doubtful = self._last_failed or frame.rules.is_plain
         for plans in plans_by_size:
@@ -196,18 +208,30 @@ class Search:
                 allowed = candidates & (self._filling if plan.roster else self.allowing)[plan.size]
                 if not growth.start(anchor, best, plan, allowed, doubtful):
                     continue
+                if (
+                    not is_whole
+                    and frame.rules.needs_split
+                    and plan.size > MOST_CHEAP_SPLIT_PLAYERS
+                ):
+                    ran_out = True
+                    continue
                 free_steps = STEPS_PER_SEAT * plan.size + SPLIT_STEPS
-                for strictly in (True, False) if self._has_parties(plan, allowed) else (False,):
-                    share = int(steps * LIKE_PARTIES_SHARE) if strictly else steps
-                    given = max(share, 0) + free_steps
+                orders = self._orders(plan, allowed)
+                for order in orders:
+                    is_last = order is orders[-1]
+                    share = steps if is_last else min(steps, int(self._budget * FIRST_TRY_SHARE))
+                    given, is_settled = max(share, 0) + free_steps, order is not Order.LIKE_PARTIES
                     try:
-                        match = growth.attempt(given, needs_fresh, strictly)
+                        match = growth.attempt(given, needs_fresh, order)
                     except OutOfStepsError:
-                        match, ran_out = None, ran_out or not strictly
+                        match, ran_out, is_settled = None, ran_out or is_last, False
                     steps -= given - growth.steps
-                    self._allowance -= max(given - growth.steps - free_steps, 0)
+                    wasted = max(given - growth.steps - free_steps, 0)
+                    self._allowance -= wasted
+                    self._spent_on_resting += wasted if needs_fresh else 0
                     if match:
                         found.append(match)
+                    if match or is_settled:
                         break
             if found:
                 return min(found, key=_gap)
@@ -217,10 +241,14 @@ class Search:
             raise OutOfStepsError
         return None
 
-    def _has_parties(self, plan: Plan, candidates: int) -> bool:
-        if len(plan.rooms) == 1 or plan.roster or self.bounds.largest_party == 1:
-            return False
-        return candidates & self.bounds.up_to[1] != candidates
+    def _orders(self, plan: Plan, candidates: int) -> list[Order]:
+        orders = [Order.ANYONE]
+        has_parties = self.bounds.largest_party > 1 and candidates & ~self.bounds.up_to[1]
+        if has_parties and len(plan.rooms) > 1 and not plan.roster:
+            orders.insert(0, Order.LIKE_PARTIES)
+        if len(self.frame.rules.role_seats) > 1:
+            orders.append(Order.SCARCEST_ROLE)
+        return orders
 
 
 def _by_size(groups: dict[int, int]) -> Lazy[int, int]:

@@ -10,9 +10,17 @@ from msgspec import Struct
 
 from evenmatch.matcher.kinds import Kind
 from evenmatch.matcher.rules import MOST_FIXED_TEAMS, Tolerance
-from evenmatch.matcher.search.bounds import Bounds, Spare
+from evenmatch.matcher.search.bounds import Bounds
 from evenmatch.matcher.search.frame import Frame, Lazy, union
-from evenmatch.matcher.search.packing import can_finish, largest_joiner, with_party
+from evenmatch.matcher.search.packing import (
+    MOST_EXACT_SEATS,
+    Spare,
+    can_finish,
+    holes_can_be_filled,
+    largest_joiner,
+    most_players,
+    with_party,
+)
 from evenmatch.matcher.search.plans import Match, Plan
 from evenmatch.matcher.search.preference import Preferences
 from evenmatch.matcher.search.roles import Deals, RoleLoad, deal
@@ -21,6 +29,9 @@ from evenmatch.matcher.split.units import TOLERANCE
 
 Regions = frozenset[str] | None
 
+SPREAD_WINDOWS = 5
+_FROM_THE_MIDDLE = (2, 0, 4, 1, 3)
+
 
 class Draft(Struct, gc=False):
     """What the tickets picked so far have used up."""
@@ -28,6 +39,7 @@ class Draft(Struct, gc=False):
     regions: Regions
     role_load: int
     deals: Deals  # empty where they are not followed
+    solos: int
     parties: tuple[int, ...]
     # A bit for each party size that has no like party to face.
     unanswered: int
@@ -49,7 +61,7 @@ class Steering:
         kinds = [kind for kind in frame.table.kinds if not kind.is_backfill]
         self._widest_party = max(map(_width, kinds), default=0.0)
         self._most_shift = max((abs(kind.shift) for kind in kinds), default=0.0)
-        self._loosest = max(kinds or frame.table.kinds, key=_looseness).tolerance
+        self._loosest = max(frame.table.kinds, key=_looseness).tolerance
         # How far from each pick's rating the next may be, in the lobby being grown.
         self._reach = inf
         self._wider_than = Lazy[float, int](
@@ -65,7 +77,7 @@ class Steering:
             load = self._roles.start(len(plan.rooms), [unit.roles for unit in plan.roster])
             if 1 < len(plan.rooms) <= MOST_FIXED_TEAMS and not plan.roster:
                 deals = ((self._roles.start(1, ()),) * len(plan.rooms),)
-        draft = Draft(kind.regions, load, deals, (), 0)
+        draft = Draft(kind.regions, load, deals, 0, (), 0)
         if kind.regions is None:
             candidates &= ~self._stranded
         elif kind.regions:
@@ -110,7 +122,25 @@ class Steering:
                 unanswered ^ 1 << kind.party_size,
             )
             candidates &= self._bounds.up_to[largest_joiner(parties, plan.rooms)]
-        return Draft(regions, load, deals, parties, unanswered), candidates
+        draft = Draft(
+            regions, load, deals, draft.solos + (kind.party_size == 1), parties, unanswered
+        )
+        if plan.size > MOST_EXACT_SEATS and self._has_many_parties(plan):
+            room, small = plan.rooms[0], self._small_tickets(draft, plan, candidates)
+            for size, tickets in self._bounds.by_party_size.items():
+                if room > size > room / 2 and not holes_can_be_filled(
+                    (*parties, size), room, small
+                ):
+                    candidates ^= candidates & tickets
+        return draft, candidates
+
+    def last_seat(self, plan: Plan, aim: float) -> int:
+        """The tickets near enough to the evening rating for the gap, where one team has seats."""
+        sizes = [size for size, room in zip(plan.team_sizes, plan.rooms) if room]
+        if len(sizes) > 1 or sizes[0] == plan.size:
+            return -1
+        slack = (self._loosest.gap + TOLERANCE) * sizes[0] + self._most_shift
+        return self._between(aim - slack, aim + slack)
 
     def like_parties(self, draft: Draft, candidates: int, seats: int, strictly: bool) -> int:
         """Whom to pick next so that parties face their like, or else the nearest size."""
@@ -125,12 +155,21 @@ class Steering:
                 return nearest
         return 0
 
+    def scarcest_role(self, draft: Draft, candidates: int, seats: int) -> int:
+        return (
+            self._roles.scarcest(draft.role_load, candidates, seats) if self._roles else candidates
+        )
+
     def may_fill(
         self, draft: Draft, chosen: list[int], plan: Plan, candidates: int, spare: Spare, seats: int
     ) -> bool:
         has_parties = self._bounds.largest_party > 1 and len(plan.rooms) > 1
         if has_parties and not can_finish(draft.parties, plan.rooms, seats, spare):
             return False
+        if plan.size > MOST_EXACT_SEATS and self._has_many_parties(plan):
+            small = self._small_tickets(draft, plan, candidates)
+            if most_players(draft.parties, plan.rooms[0], small, spare) < plan.size:
+                return False
         if self._roles and not self._roles.can_fill(draft.role_load, candidates, seats):
             return False
         if plan.roster or self._loosest.spread == inf:
@@ -156,6 +195,17 @@ class Steering:
     def serve_with_limits(self, limits: Tolerance) -> None:
         """Everyone who has waited longer has been served, so no lobby to come has looser ones."""
         self._loosest = limits
+
+    def _has_many_parties(self, plan: Plan) -> bool:
+        return self._bounds.largest_party > 1 and len(plan.rooms) > 1 and not plan.roster
+
+    def _small_tickets(self, draft: Draft, plan: Plan, candidates: int) -> dict[int, int]:
+        return {
+            size: (candidates & tickets).bit_count()
+            + (draft.solos if size == 1 else draft.parties.count(size))
+            for size, tickets in self._bounds.by_party_size.items()
+            if 2 * size <= plan.rooms[0]
+        }
 
     def _spread_limit(self, tickets: int) -> float:
         limit = self._loosest.spread
@@ -187,11 +237,23 @@ class Steering:
             candidates |= 1 << pick
         kinds, spread = self._frame.kinds, self._spread_limit(candidates)
         ratings = [kinds[pick].rating for pick in chosen]
-        for rating in {min(ratings), max(ratings)}:
-            near = candidates & self._between(rating - spread, rating + spread)
+        return all(
+            self._has_team(rating, spread, candidates, team_size)
+            for rating in {min(ratings), max(ratings)}
+        )
+
+    def _has_team(self, rating: float, spread: float, tickets: int, team_size: int) -> bool:
+        """Whether some stretch of ratings around this one, a spread wide, could hold a team."""
+        step, roles = spread / SPREAD_WINDOWS, self._roles
+        # Each window is a step wider than the spread, so that together they cover every stretch.
+        for offset in _FROM_THE_MIDDLE:
+            low = rating - spread + offset * step
+            near = tickets & self._between(low, low + spread + step + TOLERANCE)
             if near.bit_count() < team_size and self._bounds.players(near) < team_size:
-                return False
-        return True
+                continue
+            if not roles or roles.can_fill(roles.start(1, ()), near, team_size):
+                return True
+        return False
 
 
 def _width(kind: Kind) -> float:

@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Any, TypeAlias
 
 import msgspec
+import numpy as np
 from msgspec import Struct
 
 from evenmatch.matcher.rules import Rules
@@ -14,7 +15,13 @@ from evenmatch.matcher.tickets.terms import TermsCache
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.limits import Limits
 from evenmatch.schemas.parsing import loosened, parse_record
-from evenmatch.schemas.records import DEFAULT, MAX_NAME_CHARS, BackfillRequest, Ticket
+from evenmatch.schemas.records import (
+    DEFAULT,
+    MAX_NAME_CHARS,
+    BackfillRequest,
+    PropertyValue,
+    Ticket,
+)
 
 TicketLike: TypeAlias = Ticket | Mapping[str, Any]
 
@@ -39,7 +46,7 @@ class Intake:
         self.terms = TermsCache(rules, limits)
         self._rules = rules
         self._limits = limits
-        self._pack = msgspec.msgpack.Encoder().encode
+        self._pack = msgspec.msgpack.Encoder(enc_hook=_plain_number).encode
 
     def read(self, tickets: Sequence[TicketLike]) -> list[Entry | Refusal]:
         """One result for each ticket, in order."""
@@ -173,6 +180,12 @@ def _check_backfill(
                 raise RecordError(f"backfill.roles has over {seats} {role} in one team")
 
 
+def _plain_number(value: object) -> object:
+    if isinstance(value, np.generic):
+        return value.item()
+    raise TypeError(f"a {type(value).__name__} is not text, a number, a boolean or a list")
+
+
 def _tidy(ticket: object) -> dict[str, Any]:
     fields = msgspec.to_builtins(ticket) if isinstance(ticket, Ticket) else ticket
     if not isinstance(fields, Mapping):
@@ -182,13 +195,26 @@ def _tidy(ticket: object) -> dict[str, Any]:
 
 def _name_the_field(fields: dict[str, Any], error: Exception) -> str:
     """Packed terms have lost their field names, so the full schema words the error."""
+    properties = fields.get("properties")
     try:
+        for name, value in properties.items() if isinstance(properties, Mapping) else ():
+            if not _is_property_value(value):
+                kinds = "text, a finite number of 64 bits, a boolean or a list of text"
+                return f"property {name!r:.60} must be {kinds}"
         parse_record(fields, "ticket")
     except RecordError as worded:
         return str(worded)
     except _UNPACKABLE:
         pass
     return f"invalid ticket: {error!s:.300}"
+
+
+def _is_property_value(value: object) -> bool:
+    try:
+        msgspec.convert(value.item() if isinstance(value, np.generic) else value, PropertyValue)
+    except msgspec.ValidationError:
+        return False
+    return True
 
 
 def _refusal(fields: dict[str, Any], reason: str) -> Refusal:
