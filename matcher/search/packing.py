@@ -57,7 +57,7 @@ def holes_can_be_filled(parties: Sizes, room: int, small: dict[int, int]) -> boo
 
 
 def most_players(parties: Sizes, room: int, small: dict[int, int], spare: Spare) -> int:
-    """No lobby with these parties has more. Large ones count only while their holes can be filled."""
+    """No lobby with these parties has more. Large ones count while their holes can be filled."""
     for size, count in spare:
         while count and size > room / 2 and holes_can_be_filled((*parties, size), room, small):
             parties, count = (*parties, size), count - 1
