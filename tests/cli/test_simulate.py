@@ -6,6 +6,7 @@ import pytest
 
 EVENMATCH = [sys.executable, "-c", "from evenmatch.cli.main import main; main()"]
 SMALL = ["--set", "players=300", "--set", "hours=0.2", "--set", "game_sec=120"]
+SMALL += ["--set", "newcomers=0.4"]
 DUELS = "[queues.duel]\nteams = 2\nteam_size = 1\nbracket = {}\n"
 
 
