@@ -51,6 +51,13 @@ def from_kafka(ticket_id: str, pool: str | None, settings: Settings) -> Explanat
         matchers = state.matchers()
     now = time.time()
     for matcher in matchers:
+        restored = _history([matcher.add_many([], now)], ticket_id, pool)
+        if restored and restored[-1].status == "rejected":
+            raise EvenmatchError(
+                f"{_name(ticket_id, pool)} is waiting, but not under these settings "
+                f"({printable(str(restored[-1].reason))}); "
+                "give the --config that the matcher runs with"
+            )
         if found := _explain_in(matcher, ticket_id, pool, settings, now):
             if found.state != "waiting":
                 return found

@@ -92,11 +92,14 @@ def test_says_why_it_cannot_explain(arguments, cause):
 
 def test_explains_the_live_pool_without_joining_a_group(kafka_settings, tmp_path):
     kafka, config = kafka_settings.kafka, tmp_path / "settings.toml"
-    config.write_text(f'[kafka]\nprefix = "{kafka.prefix}"\npartitions = 2')
+    without_queue = tmp_path / "other.toml"
+    without_queue.write_text(f'[kafka]\nprefix = "{kafka.prefix}"\npartitions = 2')
+    config.write_text(without_queue.read_text() + "\n[queues.duel]")
     options = ["--config", str(config), "--brokers", kafka.brokers]
     assert "no matcher has run" in run("explain", "typo", *options).stderr
 
-    tickets = [RECORDS[0], ticket("a", region="eu"), ticket("b", region="eu")]
+    tickets = [ticket("lone") | {"queue": "duel"}, RECORDS[0]]
+    tickets += [ticket("a", region="eu"), ticket("b", region="eu")]
     tickets.append(ticket("other", "+properties.region:us", region="eu"))
     assert run("send", "-", *options, records=tickets).returncode == 0
     with subprocess.Popen([*EVENMATCH, "run", "matcher", *options]) as matcher:
@@ -106,6 +109,7 @@ def test_explains_the_live_pool_without_joining_a_group(kafka_settings, tmp_path
                 assert time.monotonic() < deadline, matched.stderr
             done = run("explain", "typo", "--json", "--pool", "default", *options)
             unknown = run("explain", "nobody", *options)
+            misread = run("explain", "lone", "--config", str(without_queue), *options[2:])
         finally:
             matcher.terminate()
 
@@ -114,6 +118,9 @@ def test_explains_the_live_pool_without_joining_a_group(kafka_settings, tmp_path
     assert found["missing_properties"] == [{"name": "regoin", "nearest": "region"}]
     assert (found["others"], found["refused_by"], found["outcome"]["status"]) == (1, 1, "expired")
     assert (unknown.returncode, "no ticket nobody is waiting" in unknown.stderr) == (2, True)
+    assert misread.returncode == 2
+    assert "unknown queue 'duel'" in misread.stderr
+    assert "--config" in misread.stderr
     admin = AdminClient(admin_config(kafka))
     groups = {group.group_id for group in admin.list_consumer_groups().result(30).valid}
     assert {name for name in groups if name.startswith(kafka.prefix)} <= {f"{kafka.prefix}matcher"}
