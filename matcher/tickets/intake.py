@@ -200,7 +200,7 @@ def _name_the_field(fields: dict[str, Any], error: Exception) -> str:
         for name, value in properties.items() if isinstance(properties, Mapping) else ():
             if not _is_property_value(value):
                 kinds = "text, a finite number of 64 bits, a boolean or a list of text"
-                return f"properties: {name!r:.60} must be {kinds}"
+                return f"property {name!r:.60} must be {kinds}"
         parse_record(fields, "ticket")
     except RecordError as worded:
         return str(worded)
