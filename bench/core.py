@@ -1,7 +1,7 @@
 """The matcher without Kafka: `add_many` + `sweep` from plain dicts, with every cache cold.
 
 python -m bench.core lucene     against Apache Lucene (needs Java and Lucene 8: see baseline.py)
-python -m bench.core growth     time and memory from 1,000 to 1,000,000 players
+python -m bench.core growth     CPU time and memory from 1,000 to 1,000,000 players
 python -m bench.core steady     arrivals into a backlog that cannot match
 python -m bench.core seats      duels against an exact maximum matching (needs networkx)
 """
@@ -83,12 +83,12 @@ def one_size(args: argparse.Namespace) -> None:
         matcher, spent = Matcher(scenarios.settings(name)), 0.0
         tickets = scenarios.stream(name, args.players)
         while chunk := list(islice(tickets, STREAM_CHUNK)):
-            start = time.perf_counter()
+            start = time.process_time()
             matcher.add_many(chunk, now=0.0)
-            spent += time.perf_counter() - start
-        waiting_mb, count, start = peak_mb(), len(matcher), time.perf_counter()
+            spent += time.process_time() - start
+        waiting_mb, count, start = peak_mb(), len(matcher), time.process_time()
         swept = matcher.sweep(now=0.0)
-        best = min(best, spent + time.perf_counter() - start)
+        best = min(best, spent + time.process_time() - start)
         del matcher, swept
     print(
         json.dumps({"sec": best, "tickets": count, "waiting_mb": waiting_mb, "peak_mb": peak_mb()})
@@ -131,7 +131,7 @@ def plot(sizes: list[int], curves: dict[str, list[float]], path: Path) -> None:
     axes.set_prop_cycle(color=colormaps["tab20"].colors)
     for name, seconds in sorted(curves.items(), key=lambda curve: -curve[1][-1]):
         axes.loglog(sizes, seconds, marker="o", markersize=3, label=name)
-    axes.set(xlabel="players in the pool", ylabel="seconds to add and sweep them all")
+    axes.set(xlabel="players in the pool", ylabel="CPU seconds to add and sweep them all")
     axes.grid(alpha=0.3)
     figure.legend(loc="outside right upper", frameon=False)
     figure.savefig(path)
