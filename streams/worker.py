@@ -1,7 +1,10 @@
 """One service, run in a thread, so that the main thread stays free for signals and reports."""
 
 import gc
+import logging
+import sys
 import time
+import traceback
 from collections.abc import Callable
 from threading import Event, Thread
 from typing import NamedTuple
@@ -44,7 +47,10 @@ class Worker:
         return not self._thread.is_alive()
 
     def kill(self) -> None:
-        """The thread ends with the process."""
+        """The thread ends with the process. Where it was stuck may help to find out why."""
+        if frame := sys._current_frames().get(self._thread.ident or 0):
+            where = "".join(traceback.format_stack(frame, limit=4))
+            logging.getLogger("evenmatch.run").warning("stuck", extra={"where": where})
 
     def _run(self, name: str, settings: Settings, options: Options) -> None:
         try:

@@ -1,5 +1,6 @@
 """The loop's only way to Kafka and to the clock, so that a simulation can stand in for both."""
 
+import logging
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -64,6 +65,13 @@ def refuse_if_denied(error: KafkaError) -> None:
         raise EvenmatchError(f"Kafka denied access: {error.str()} ({error.name()})")
 
 
+class _ClientLog:
+    """Left alone, librdkafka prints a fenced producer's last words among the JSON lines."""
+
+    def log(self, level: int, message: str, *arguments: object) -> None:
+        logging.getLogger("evenmatch.kafka").debug(message, *arguments)
+
+
 class Cluster:
     """Every method that asks Kafka raises KafkaException within `REQUEST_SEC` if it cannot."""
 
@@ -79,7 +87,7 @@ class Cluster:
         return self._client(Consumer, consumer_config, config)
 
     def producer(self, config: dict[str, Any]) -> Producer:
-        return self._client(Producer, producer_config, config)
+        return self._client(Producer, producer_config, {"logger": _ClientLog(), **config})
 
     def describe(self, topic: str) -> TopicFacts:
         asked = self._admin.describe_topics(TopicCollection([topic]), request_timeout=REQUEST_SEC)
