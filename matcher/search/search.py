@@ -8,10 +8,10 @@ from collections.abc import Collection, Iterable
 from evenmatch.matcher.index.bits import members
 from evenmatch.matcher.kinds import Kind, Skill
 from evenmatch.matcher.search.bounds import Bounds
+from evenmatch.matcher.search.budget import Budget
 from evenmatch.matcher.search.frame import Frame, Lazy, union
 from evenmatch.matcher.search.growth import (
     MOST_CHEAP_SPLIT_PLAYERS,
-    SPLIT_STEPS,
     Growth,
     Order,
     OutOfStepsError,
@@ -20,14 +20,6 @@ from evenmatch.matcher.search.plans import Match, Plan, fill_plans, roster_teams
 from evenmatch.matcher.search.preference import Preferences
 from evenmatch.matcher.tickets.entry import FRESH, Entry
 from evenmatch.matcher.timers import EPSILON_SEC
-
-# One frame may waste this many tickets' budgets. After that, tickets get only a few steps a seat.
-BUDGETS_PER_FRAME = 5
-STEPS_PER_SEAT = 4
-# Of a ticket's attempts at one lobby size, all but the last get this share of a budget.
-FIRST_TRY_SHARE = 0.02
-# A resting ticket that looks again gets this share, and all of them together one budget.
-RESTING_SHARE = 0.2
 
 
 class Search:
@@ -50,8 +42,7 @@ class Search:
             frame.grouped(lambda kind: kind.fill_sizes) if bounds.backfills else {}
         )
         self._skill, self._now, self._owed = skill, now, owed
-        self._budget, self._allowance = budget, budget * BUDGETS_PER_FRAME
-        self._spent_on_resting = 0
+        self._budget = Budget(budget)
         self._preferences = Preferences(frame)
         self._growth = Growth(frame, bounds, self._preferences)
         self._plans = Lazy[int, Plan](lambda size: _new_lobby(size, frame))
@@ -145,7 +136,9 @@ class Search:
                 find = self._fill if kind.is_backfill else self._form
                 match = find(anchor, kind, candidates, needs_fresh)
         except OutOfStepsError:
-            self._given_up[row] = self._has_exhausted = self._last_failed = True
+            self._has_exhausted = self._last_failed = True
+            # A fresh twin would have more steps than a resting ticket had.
+            self._given_up[row] = not needs_fresh
             return
         self._last_failed = match is None
         gone = 1 << anchor
@@ -195,11 +188,7 @@ class Search:
         frame, growth = self.frame, self._growth
         entry, kind = frame.entries[anchor], frame.kinds[anchor]
         best = self._preferences.picker(kind, kind.rating)
-        # What a resting ticket fails to find, the fresh ticket in that lobby still can.
-        spent_on_resting = self._spent_on_resting if needs_fresh else 0
-        is_whole = entry in self._owed or self._allowance >= self._budget > spent_on_resting
-        steps = int(self._budget * (RESTING_SHARE if needs_fresh else 1)) if is_whole else 0
-        ran_out = False
+        has_share, ran_out = self._budget.open(needs_fresh, entry in self._owed), False
         # Failures come in runs, and then it pays to ask the bounds before the first pick.
         doubtful = self._last_failed or frame.rules.is_plain
         for plans in plans_by_size:
@@ -208,38 +197,37 @@ class Search:
                 allowed = candidates & (self._filling if plan.roster else self.allowing)[plan.size]
                 if not growth.start(anchor, best, plan, allowed, doubtful):
                     continue
-                if (
-                    not is_whole
-                    and frame.rules.needs_split
-                    and plan.size > MOST_CHEAP_SPLIT_PLAYERS
-                ):
-                    ran_out = True
-                    continue
-                free_steps = STEPS_PER_SEAT * plan.size + SPLIT_STEPS
-                orders = self._orders(plan, allowed)
-                for order in orders:
-                    is_last = order is orders[-1]
-                    share = steps if is_last else min(steps, int(self._budget * FIRST_TRY_SHARE))
-                    given, is_settled = max(share, 0) + free_steps, order is not Order.LIKE_PARTIES
-                    try:
-                        match = growth.attempt(given, needs_fresh, order)
-                    except OutOfStepsError:
-                        match, ran_out, is_settled = None, ran_out or is_last, False
-                    steps -= given - growth.steps
-                    wasted = max(given - growth.steps - free_steps, 0)
-                    self._allowance -= wasted
-                    self._spent_on_resting += wasted if needs_fresh else 0
-                    if match:
+                try:
+                    if match := self._grow(plan, allowed, needs_fresh, has_share):
                         found.append(match)
-                    if match or is_settled:
-                        break
+                except OutOfStepsError:
+                    ran_out = True
             if found:
                 return min(found, key=_gap)
         if ran_out:
-            if not is_whole and not needs_fresh:
+            if not has_share and not needs_fresh:
                 self.cut_short.append(entry)
             raise OutOfStepsError
         return None
+
+    def _grow(
+        self, plan: Plan, candidates: int, needs_fresh: bool, has_share: bool
+    ) -> Match | None:
+        """Try each order of picking until one finds a lobby or proves that there is none."""
+        if not has_share and self.frame.rules.needs_split and plan.size > MOST_CHEAP_SPLIT_PLAYERS:
+            raise OutOfStepsError
+        orders = self._orders(plan, candidates)
+        for order in orders:
+            steps = self._budget.grant(plan.size, order is orders[-1])
+            try:
+                match = self._growth.attempt(steps, needs_fresh, order)
+            except OutOfStepsError:
+                continue
+            finally:
+                self._budget.charge(steps - self._growth.steps, plan.size)
+            if match or order is not Order.LIKE_PARTIES:
+                return match
+        raise OutOfStepsError
 
     def _orders(self, plan: Plan, candidates: int) -> list[Order]:
         orders = [Order.ANYONE]

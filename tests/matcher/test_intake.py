@@ -1,6 +1,7 @@
 import numpy as np
 
-from evenmatch import Matcher
+from evenmatch import Matcher, Ticket
+from evenmatch.matcher.tickets.entry import Entry
 
 
 def test_a_bad_property_is_named_and_a_numpy_number_is_a_number():
@@ -17,3 +18,8 @@ def test_whole_numbers_may_be_written_with_a_point_and_absent_fields_as_null():
     ticket["ranges"] = [{"at_sec": 0, "min": 2.0, "max": 4.0}]
     [status] = Matcher().add_many([ticket], 0.0).statuses
     assert (status.status, status.players, status.pool) == ("queued", ("ann",), "default")
+
+
+def test_the_matcher_reads_every_field_of_a_ticket_and_no_other():
+    readable = [name for name in Entry.__struct_encode_fields__ if not name.startswith("#")]
+    assert readable == list(Ticket.__struct_fields__)
