@@ -109,9 +109,8 @@ class MatcherCore:
             histogram = metrics.QUALITY.labels(queue)
             for quality in values:
                 histogram.observe(quality)
-        waits, self._waits = self._waits, []
-        for wait in waits:
-            metrics.WAIT_SECONDS.observe(wait)
+        metrics.WAIT_SECONDS.observe(self._waits)
+        self._waits = []
 
     def __len__(self) -> int:
         return len(self.matcher)

@@ -3,14 +3,40 @@
 The `service` label is added when the metrics are served. No label holds a pool, ticket or player.
 """
 
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from math import inf
+
 import prometheus_client
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
+from prometheus_client.core import HistogramMetricFamily
+from prometheus_client.registry import Collector
+from prometheus_client.utils import floatToGoString
 
 prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
 
 LOOP = CollectorRegistry()
 MATCHER = CollectorRegistry()
 RATINGS = CollectorRegistry()
+
+
+class BatchHistogram(Collector):
+    """A histogram that takes a batch at once, for a value that every ticket has."""
+
+    def __init__(self, name: str, text: str, buckets: Sequence[float]) -> None:
+        self._name, self._text, self._bounds = name, text, (*buckets, inf)
+        # Replaced whole, since a scrape reads it from another thread.
+        self._totals = ([0] * len(self._bounds), 0.0)
+
+    def observe(self, values: Sequence[float]) -> None:
+        (counts, total), ascending = self._totals, sorted(values)
+        counts = [n + bisect_right(ascending, bound) for n, bound in zip(counts, self._bounds)]
+        self._totals = (counts, total + sum(values))
+
+    def collect(self) -> Iterator[HistogramMetricFamily]:
+        counts, total = self._totals
+        buckets = list(zip(map(floatToGoString, self._bounds), counts))
+        yield HistogramMetricFamily(self._name, self._text, buckets, total)
 
 
 def _counter(name: str, text: str, registry: CollectorRegistry, *labels: str) -> Counter:
@@ -43,12 +69,12 @@ STATUSES = _counter("statuses", "Ticket statuses sent.", MATCHER, "status")
 LOBBIES = _counter("lobbies", "Lobbies formed.", MATCHER, "queue")
 BACKFILLS = _counter("backfills", "Backfills served.", MATCHER, "queue")
 SKIPPED_SKILLS = _counter("skipped_skills", "Unreadable rating and form records.", MATCHER)
-WAIT_SECONDS = Histogram(
+WAIT_SECONDS = BatchHistogram(
     "evenmatch_wait_seconds",
     "How long matched tickets waited.",
     buckets=(0.1, 0.5, 1, 2, 5, 10, 20, 30, 60, 120, 300, 600),
-    registry=MATCHER,
 )
+MATCHER.register(WAIT_SECONDS)
 QUALITY = Histogram(
     "evenmatch_lobby_quality",
     "The quality of new lobbies, from 0 to 1.",
