@@ -27,6 +27,9 @@ ONE_BYTE_BELOW = 64
 
 
 def read_long(data: bytes, at: int) -> tuple[int, int]:
+    if data[at] >= 0x80 and data[at + 1] < 0x80:
+        zigzag = data[at] & 0x7F | data[at + 1] << 7
+        return (zigzag >> 1) ^ -(zigzag & 1), at + 2
     zigzag = 0
     for shift in range(0, 70, 7):
         byte = data[at]
@@ -114,7 +117,11 @@ def _read(source: _Source, schema: Any, into: str) -> None:
         case "boolean":
             source.add(f"{into} = (False, True)[data[at]]", "at += 1")
         case "int" | "long":
-            source.add(f"{into}, at = read_long(data, at)")
+            source.add(
+                "n = data[at]",
+                f"if n & {NEGATIVE_OR_LONG}: {into}, at = read_long(data, at)",
+                f"else: {into} = n >> 1; at += 1",
+            )
         case "double":
             source.add(f"{into}, = unpack(data, at)", "at += 8")
         case "string":
