@@ -144,7 +144,7 @@ def _restore_tickets(
         if isinstance(entry, Entry):
             entry.since, entry.order, entry.leavers = each.since, each.order, each.leavers
             pool.book.enter(entry)
-            pool.lanes[entry.queue].fresh.append(entry)
+            pool.lanes[entry.queue].arrivals.append(entry)
         else:
             pool.lifecycle.refuse(entry, now, events)
             refused[entry.ticket_id] = True

@@ -74,7 +74,7 @@ class KindMaker:
         schedule, properties = terms.schedule, terms.properties
         shape, literals = terms.bound[schedule.query_rungs[stage]]
         sizes = (len(entry.players), schedule.sizes[stage], schedule.fill_sizes[stage])
-        key = (shape, literals, sizes, *self._values(properties))
+        key = (shape, literals, *sizes, *self._values(properties))
         if (kind := known.get(key)) is None:
             kind = known[key] = Kind(key, shape, literals, properties, *sizes, self._tolerance)
         return kind
@@ -102,11 +102,8 @@ class KindMaker:
         regions = _regions(entry, tolerance.ping_ms) if rules.has_ping_limit else None
         # Each backfill has its own roster, so it is like no other.
         backfill = entry.backfill and (entry.ticket_id, entry.players)
-        key = (
-            (shape, literals, sizes, backfill),
-            (tolerance, rating, shift, low, high, roles, regions),
-            *self._values(properties),
-        )
+        own = (tolerance, rating, shift, low, high, roles, regions, backfill)
+        key = (shape, literals, *sizes, own, *self._values(properties))
         if (kind := known.get(key)) is None:
             unit = Unit(party_size, (rating + shift) * party_size, low, high, roles)
             kind = known[key] = Kind(
@@ -125,9 +122,12 @@ class KindMaker:
         return kind
 
     def _values(self, properties: Mapping[str, PropertyValue]) -> list[object]:
-        # Python holds True equal to 1, but queries do not.
-        fields = self.fields
-        return [(name, v, type(v) is bool) for name, v in properties.items() if name in fields]
+        values: list[object] = []
+        for name, value in properties.items():
+            if name in self.fields:
+                # Python holds True equal to 1, but queries do not.
+                values += (name, (value,) if type(value) is bool else value)
+        return values
 
 
 def _regions(entry: Entry, limit_ms: float) -> frozenset[str] | None:

@@ -38,7 +38,8 @@ class Lane:
         self.skill = Skill(rules, skills)
         self.estimates = WaitEstimates(self.skill)
         self.resting = Resting(rules)
-        self.fresh: list[Entry] = []
+        self.arrivals: list[Entry] = []  # in their order of arrival
+        self._woken: dict[Entry, None] = {}
         self._limits = settings.limits
         self._fade_sec_points = settings.form.half_life_sec * FADE_STEP_POINTS / log(2)
         self._maker = KindMaker(rules, self.skill)
@@ -53,14 +54,14 @@ class Lane:
 
     @property
     def next_due(self) -> float:
-        return -inf if self.fresh or self._owed else self._timers.next_due
+        return -inf if self.arrivals or self._woken or self._owed else self._timers.next_due
 
     def wake(self, entry: Entry) -> None:
         """Have the next sweep look at this ticket anew."""
         if entry.state == RESTING:
             self.resting.remove(entry)
         entry.state = FRESH
-        self.fresh.append(entry)
+        self._woken[entry] = None
 
     def begin(self, now: float) -> list[Entry]:
         """Start a sweep. Returns the tickets that are too late for it."""
@@ -75,9 +76,11 @@ class Lane:
                 else:
                     self.wake(entry)
         self._read_fields()
-        fresh = [entry for entry in dict.fromkeys(self.fresh) if entry.state == FRESH]
-        self.fresh = []
-        fresh.sort(key=attrgetter("order"))
+        fresh = self.arrivals
+        if self._woken:
+            fresh = sorted(dict.fromkeys((*self._woken, *fresh)), key=attrgetter("order"))
+        self.arrivals, self._woken = [], {}
+        fresh = [entry for entry in fresh if entry.state == FRESH]
         fresh.sort(key=attrgetter("since"))
         late = []
         if fresh and fresh[0].since < late_before:
@@ -143,7 +146,7 @@ class Lane:
         if len(fields) > MAX_FIELDS or not self.resting:
             self._wake_all()
             fields.clear()
-        every_terms = set(map(attrgetter("terms"), self.fresh))
+        every_terms = {entry.terms for entry in chain(self.arrivals, self._woken)}
         shapes = {shape for terms in every_terms for shape, _ in terms.bound}
         new = {field for shape in shapes for field in shape.fields} - fields
         fields |= new

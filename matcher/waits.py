@@ -34,7 +34,7 @@ class WaitEstimates:
     def estimate(self, entry: Entry, now: float) -> float | None:
         for group in self._groups(entry):
             if (found := self.averages.get(group)) and now - found[1] <= RECENT_SEC:
-                return round(found[0], 1)
+                return int(found[0] * 10 + 0.5) / 10
         return None
 
     def _groups(self, entry: Entry) -> tuple[tuple[object, ...], ...]:

@@ -7,14 +7,13 @@
 
 import re
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
 from weakref import WeakValueDictionary
 
 from evenmatch.matcher.query import templates
 from evenmatch.matcher.query.builder import Builder
-from evenmatch.matcher.query.errors import QueryError
 from evenmatch.matcher.query.outline import Part, outline
 from evenmatch.matcher.query.scanner import Item, Scan, scan
 from evenmatch.matcher.query.tree import Literals, Shape
@@ -62,36 +61,20 @@ class ShapeCache:
         self._skeleton_chars = 0
 
     def bind(self, text: str) -> Bound:
-        fits_template = len(text) <= self._template_chars and templates.is_plain(text)
+        # Printable text has no white space but the space, and no half of a surrogate pair.
+        fits_template = len(text) <= self._template_chars and text.isprintable()
         if fits_template:
             recent = self._recent
-            for place, template in enumerate(recent):
+            for template in recent:
                 if match := template[0](text):
-                    if place:
-                        recent.insert(0, recent.pop(place))
+                    if template is not recent[0]:
+                        recent.insert(0, recent.pop(recent.index(template)))
                     return template[1], match.groups()
         scanned = scan(text, self._limits)
         entry = self._entry(scanned, len(text))
         if fits_template:
             self._offer_template(entry, text, scanned)
         return entry.shape, tuple([slot.literal for slot in scanned.slots])
-
-    def bind_many(self, texts: Sequence[str]) -> list[Bound | QueryError]:
-        """As `bind` for each text, with errors returned in place."""
-        results: list[Bound | QueryError] = []
-        add, recent, most_chars = results.append, self._recent, self._template_chars
-        for text in texts:
-            # The first step of `bind`, without the cost of calling it or `is_plain`.
-            if recent and len(text) <= most_chars:
-                fullmatch, shape = recent[0]
-                if (match := fullmatch(text)) and text.isprintable():
-                    add((shape, match.groups()))
-                    continue
-            try:
-                add(self.bind(text))
-            except QueryError as error:
-                add(error.with_traceback(None))
-        return results
 
     def _entry(self, scanned: Scan, chars: int) -> _Entry:
         key = (scanned.skeleton, scanned.items)

@@ -1,7 +1,7 @@
 """A regular expression that recognises one spelling of a shape and captures its literals.
 
-It is a scanned query's own text, with each literal replaced by a class of characters. Any plain
-text that it matches would scan to the same shape and the captured literals, because:
+It is a scanned query's own text, with each literal replaced by a class of characters. Any
+printable text that it matches would scan to the same shape and the captured literals, because:
 
 - a class holds only characters that the scanner reads as more of the same token, and none that
   escapes, quotes, ends a regular expression or makes a wildcard;
@@ -24,11 +24,6 @@ _CAPTURES: dict[Spelling, str] = {
     "quoted bound": r'([^"\\/]++)(?="[ \]}])',
 }
 _MAY_PRECEDE: dict[Spelling, str] = {"word": " :(+-!", "bound": " [{"}
-
-
-def is_plain(text: str) -> bool:
-    """The space is the only white space in it, and it holds no half of a surrogate pair."""
-    return text.isprintable()
 
 
 def template(text: str, slots: list[Slot]) -> re.Pattern[str] | None:

@@ -1,5 +1,7 @@
 """Quick proofs that a set of candidates cannot fill the seats that are left."""
 
+from functools import lru_cache
+
 from evenmatch.matcher.search.frame import Frame, Lazy, union
 from evenmatch.matcher.search.packing import Spare
 
@@ -29,6 +31,7 @@ class Bounds:
         return tuple(spare)
 
     @staticmethod
+    @lru_cache(maxsize=4096)
     def can_sum_to(spare: Spare, seats: int) -> bool:
         sums = 1
         for size, count in spare:

@@ -78,17 +78,16 @@ class Frame:
 
     def positions_of(self, players: Iterable[str]) -> list[int]:
         """Where these players' tickets are."""
-        positions, holders = self.positions, self._holders
-        return [positions[e] for p in players for e in holders.get(p, ()) if e in positions]
+        positions, find = [], self.positions.get
+        for player in players:
+            for entry in self._holders.get(player, ()):
+                if (found := find(entry)) is not None:
+                    positions.append(found)
+        return positions
 
     def with_siblings(self, position: int) -> int:
         """A ticket, and every other that has one of its players."""
-        tickets, find = 0, self.positions.get
-        for player in self.entries[position].players:
-            for entry in self._holders[player]:
-                if (found := find(entry)) is not None:
-                    tickets |= 1 << found
-        return tickets
+        return sum([1 << found for found in set(self.positions_of(self.entries[position].players))])
 
     @cached_property
     def fresh(self) -> int:

@@ -3,7 +3,8 @@
 1. Pick the candidate that the ticket prefers.
 2. Shrink the candidates to those who get on with that one too, and go on.
 3. At a dead end take the last pick back, with every ticket of its kind. From then on, ask the
-   bounds before each pick whether the rest could still do.
+   bounds before each pick whether the rest could still do. The costly bounds seldom say no, so
+   they are asked only once the dead ends have cost more than they do.
 
 Finding a clique is NP-hard, so the work is counted in steps.
 """
@@ -23,6 +24,7 @@ MOST_CHEAP_SPLIT_PLAYERS = 16
 COSTLY_SPLIT_STEPS_PER_PAIR = 3
 STEERED_BOUND_STEPS = 3
 BOUND_MOVES_PER_STEP = 8
+STEPS_BETWEEN_COSTLY_BOUNDS = 12
 
 
 class Order(Enum):
@@ -59,7 +61,7 @@ class Growth:
                 return False
         seats = plan.size - self._frame.party_sizes[anchor]
         self._plan, self._best, self._root = plan, best, (anchor, draft, candidates, seats)
-        return not (doubtful and seats) or self._may_fill([anchor], draft, candidates, seats)
+        return not (doubtful and seats) or self._may_fill([anchor], draft, candidates, seats, True)
 
     def attempt(self, steps: int, needs_fresh: bool, order: Order) -> Match | None:
         """Raises OutOfStepsError when the steps are gone."""
@@ -92,7 +94,7 @@ class Growth:
             return match
         if seats < self._bounds.largest_party:
             candidates &= self._bounds.up_to[seats]
-        best, doubtful = self._best, False
+        best, doubtful, asked_at = self._best, False, self.steps
         if plan.roster and frame.rules.ladder:
             aim = evening_rating(plan, [frame.kinds[pick] for pick in picks[1:]])
             best = self._preferences.picker(frame.kinds[picks[0]], aim)
@@ -106,8 +108,13 @@ class Growth:
                 choice, doubtful = steering.scarcest_role(draft, candidates, seats), True
             elif steering and draft and (strictly or draft.unanswered) and not plan.roster:
                 choice = steering.like_parties(draft, candidates, seats, strictly)
-            if not choice or (doubtful and not self._may_fill(picks, draft, candidates, seats)):
+            if not choice:
                 return None
+            if doubtful:
+                thorough = not steering or asked_at - self.steps >= STEPS_BETWEEN_COSTLY_BOUNDS
+                if not self._may_fill(picks, draft, candidates, seats, thorough):
+                    return None
+                asked_at = self.steps if thorough else asked_at
             self.steps -= 1
             if self.steps < 0:
                 raise OutOfStepsError
@@ -137,19 +144,28 @@ class Growth:
                 candidates ^= candidates & frame.twins[row]
             doubtful = True
 
-    def _may_fill(self, picks: list[int], draft: Draft | None, candidates: int, seats: int) -> bool:
+    def _may_fill(
+        self, picks: list[int], draft: Draft | None, candidates: int, seats: int, thorough: bool
+    ) -> bool:
         if seats == 1:
             return True
-        bounds, steering = self._bounds, self.steering
+        bounds, steering, plan = self._bounds, self.steering, self._plan
         spare = bounds.spare(candidates, seats)
         if not bounds.can_sum_to(spare, seats):
             return False
-        self.steps -= STEERED_BOUND_STEPS if steering else 1
-        plan = self._plan
         if (
             steering
             and draft
-            and not steering.may_fill(draft, picks, plan, candidates, spare, seats)
+            and not steering.parties_may_fill(draft, plan, candidates, spare, seats)
+        ):
+            return False
+        if not thorough:
+            return True
+        self.steps -= STEERED_BOUND_STEPS if steering else 1
+        if (
+            steering
+            and draft
+            and not steering.players_may_fill(draft, picks, plan, candidates, seats)
         ):
             return False
         bounds.moves = 0

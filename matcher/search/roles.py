@@ -4,19 +4,18 @@ For each set of roles, no more players may be confined to that set than it has s
 counts share one integer, a field for each set, biased so that one too many sets its top bit.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 
 from evenmatch.matcher.search.frame import Frame, Lazy, union
 
 Choices = tuple[tuple[int, ...], ...]
-# The ways in which tickets could be dealt to teams, each as the teams' loads.
-Deals = tuple[tuple[int, ...], ...]
+Deals = Collection[int]
 
 _FIELD_BITS = 16
 _FULL = (1 << _FIELD_BITS - 1) - 1
 _MOST_ROLES_FOR_ALL_SETS = 5
-_MOST_DEALS = 8
+_MOST_DEALS = 12
 
 
 class RoleLoad:
@@ -41,7 +40,10 @@ class RoleLoad:
                 _FULL - teams * self._seats_in(roles) << _FIELD_BITS * field
                 for field, roles in enumerate(self._sets)
             )
-        return self._empty[teams] + sum([demand(choices, 1, self._sets) for choices in seated])
+        load = self._empty[teams]
+        for choices in seated:
+            load += demand(choices, 1, self._sets)
+        return load
 
     def with_room(self, load: int) -> int:
         """The tickets with no player confined to a set of roles that is full."""
@@ -75,27 +77,39 @@ class RoleLoad:
         return sum(seats for role, seats in enumerate(self._seats) if roles >> role & 1)
 
 
-@lru_cache(maxsize=8192)
-def deal(deals: Deals, demand: int, overflow: int) -> Deals:
-    """The deals that have room for one more ticket. With many ways open it is not placed."""
-    if len(deals) > _MOST_DEALS:
-        return deals
-    found: dict[tuple[int, ...], None] = {}
-    for loads in deals:
-        for team, load in enumerate(loads):
-            if not (load + demand) & overflow:
-                found[tuple(sorted((*loads[:team], load + demand, *loads[team + 1 :])))] = None
-    return tuple(found)
+class Dealer:
+    """Follows the ways to deal tickets to teams. One integer holds all the teams' loads."""
+
+    def __init__(self, roles: RoleLoad, teams: int) -> None:
+        width = roles.overflow.bit_length()
+        self._shifts = range(0, teams * width, width)
+        self._overflow = sum(roles.overflow << shift for shift in self._shifts)
+        self.empty: Deals = {sum(roles.start(1, ()) << shift for shift in self._shifts)}
+
+    def deal(self, deals: Deals, demand: int) -> Deals:
+        """The deals that have room for one more ticket. With many ways open it is not placed."""
+        if len(deals) > _MOST_DEALS:
+            return deals
+        found, overflow = set(), self._overflow
+        # Empty teams are alike, so the first ticket need only try one.
+        for shift in self._shifts[:1] if deals is self.empty else self._shifts:
+            placed = demand << shift
+            for loads in deals:
+                if not (loads := loads + placed) & overflow:
+                    found.add(loads)
+        return found
+
+
+def demand(choices: Choices, party_size: int, sets: tuple[int, ...]) -> int:
+    """For each set of roles, how many of a ticket's players can play nothing else."""
+    return sum([_player_demand(roles, sets) for roles in choices or [()] * party_size])
 
 
 @lru_cache(maxsize=4096)
-def demand(choices: Choices, party_size: int, sets: tuple[int, ...]) -> int:
-    """For each set of roles, how many of a ticket's players can play nothing else."""
-    every = sets[-1]
-    playable = [sum(1 << role for role in roles) or every for roles in choices or [()] * party_size]
+def _player_demand(roles: tuple[int, ...], sets: tuple[int, ...]) -> int:
+    playable = sum(1 << role for role in roles) or sets[-1]
     return sum(
-        sum(not roles & ~confined for roles in playable) << _FIELD_BITS * field
-        for field, confined in enumerate(sets)
+        1 << _FIELD_BITS * field for field, confined in enumerate(sets) if not playable & ~confined
     )
 
 

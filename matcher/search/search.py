@@ -65,48 +65,44 @@ class Search:
         """
         frame, taken, given_up = self.frame, self.taken, self._given_up
         rows, kinds, entries, sizes = frame.rows, frame.kinds, frame.entries, frame.party_sizes
-        neighbours, with_siblings, allowing = frame.neighbours, frame.with_siblings, self.allowing
-        largest, up_to, is_plain = (
-            self.bounds.largest_party,
-            self.bounds.up_to,
-            frame.rules.is_plain,
-        )
+        neighbours, positions_of, allowing = frame.neighbours, frame.positions_of, self.allowing
+        largest, up_to = self.bounds.largest_party, self.bounds.up_to
+        is_plain = frame.rules.is_plain
         for anchor in line:
             if taken[anchor] or given_up[rows[anchor]]:
                 continue
-            kind, entry, waiting = kinds[anchor], entries[anchor], self._candidates
-            gone = with_siblings(anchor) if entry.shares_player else 1 << anchor
-            friends = neighbours[rows[anchor]] & (waiting ^ (waiting & gone))
+            kind = kinds[anchor]
             if not is_plain or kind.is_backfill or not kind.sizes:
-                self._serve_fully(anchor, friends)
+                self._serve_fully(anchor)
                 continue
-            size = kind.sizes.bit_length() - 1
+            seats = kind.sizes.bit_length() - 1
             best = self._preferences.picker(kind, 0.0) if kind.shape.preferences else int.bit_length
-            candidates, seats = friends & allowing[size], size - kind.party_size
-            picks, chosen, shares_player = [anchor], [entry], entry.shares_player
-            while seats:
-                if seats < largest:
-                    candidates &= up_to[seats]
-                if not candidates:
-                    self._serve_fully(anchor, friends)
-                    break
-                pick = best(candidates) - 1
+            free, candidates = self._candidates, allowing[seats]
+            pick, picks, chosen, siblings = anchor, [], [], []
+            while pick >= 0:
                 entry = entries[pick]
                 picks.append(pick)
                 chosen.append(entry)
                 if entry.shares_player:
-                    own, shares_player = with_siblings(pick), True
-                    candidates |= own
+                    for sibling in positions_of(entry.players):
+                        siblings.append(sibling)
+                        free ^= free & 1 << sibling
+                elif pick == anchor:
+                    free ^= free & 1 << pick
                 else:
-                    own = 1 << pick
-                gone |= own
-                if seats := seats - sizes[pick]:
-                    candidates = (candidates ^ own) & neighbours[rows[pick]]
+                    free ^= 1 << pick
+                if not (seats := seats - sizes[pick]):
+                    self.matches.append(Match(picks, chosen))
+                    self._candidates = free
+                    for position in picks + siblings:
+                        taken[position] = True
+                    break
+                candidates &= free & neighbours[rows[pick]]
+                if seats < largest:
+                    candidates &= up_to[seats]
+                pick = best(candidates) - 1
             else:
-                self.matches.append(Match(picks, chosen))
-                self._candidates = waiting ^ (waiting & gone)
-                for pick in members(gone) if shares_player else picks:
-                    taken[pick] = True
+                self._serve_fully(anchor)
 
     def withdraw(self, entries: Iterable[Entry]) -> None:
         """These tickets are seated, here or in another queue, so their players' are all taken."""
@@ -123,9 +119,12 @@ class Search:
             return None
         return self._growth.finish(picks, self._plans[2])
 
-    def _serve_fully(self, anchor: int, candidates: int) -> None:
+    def _serve_fully(self, anchor: int) -> None:
         frame = self.frame
         row, kind, entry = frame.rows[anchor], frame.kinds[anchor], frame.entries[anchor]
+        if candidates := frame.neighbours[row] & self._candidates:
+            own = frame.with_siblings(anchor) if entry.shares_player else 1 << anchor
+            candidates ^= candidates & own
         # Resting tickets have no lobby among themselves.
         needs_fresh = entry.state != FRESH and entry not in self._owed
         steering, match = self._growth.steering, None

@@ -23,7 +23,7 @@ from evenmatch.matcher.search.packing import (
 )
 from evenmatch.matcher.search.plans import Match, Plan
 from evenmatch.matcher.search.preference import Preferences
-from evenmatch.matcher.search.roles import Deals, RoleLoad, deal
+from evenmatch.matcher.search.roles import Dealer, Deals, RoleLoad
 from evenmatch.matcher.split import split
 from evenmatch.matcher.split.units import TOLERANCE
 
@@ -49,7 +49,9 @@ class Steering:
     def __init__(self, frame: Frame, bounds: Bounds, preferences: Preferences) -> None:
         self._frame, self._bounds, self._between = frame, bounds, preferences.between
         self._rules = rules = frame.rules
-        self._roles = RoleLoad(frame) if len(rules.role_seats) > 1 else None
+        self._roles = roles = RoleLoad(frame) if len(rules.role_seats) > 1 else None
+        followed = range(2, min(rules.teams, MOST_FIXED_TEAMS) + 1)
+        self._dealers = {teams: Dealer(roles, teams) for teams in followed} if roles else {}
         by_regions = frame.grouped(lambda kind: kind.regions) if rules.has_ping_limit else {}
         self._stranded = by_regions.get(frozenset(), 0)
         self._reaching = Lazy[frozenset[str], int](
@@ -75,8 +77,8 @@ class Steering:
         deals: Deals = ()
         if self._roles:
             load = self._roles.start(len(plan.rooms), [unit.roles for unit in plan.roster])
-            if 1 < len(plan.rooms) <= MOST_FIXED_TEAMS and not plan.roster:
-                deals = ((self._roles.start(1, ()),) * len(plan.rooms),)
+            if len(plan.rooms) in self._dealers and not plan.roster:
+                deals = self._dealers[len(plan.rooms)].empty
         draft = Draft(kind.regions, load, deals, 0, (), 0)
         if kind.regions is None:
             candidates &= ~self._stranded
@@ -108,7 +110,7 @@ class Steering:
                 return None, roles.by_demand[demand]
             # Solos alone can always be dealt to teams once the lobby's roles add up.
             is_dealt = deals and (parties or kind.party_size > 1)
-            if is_dealt and not (deals := deal(deals, demand, roles.overflow)):
+            if is_dealt and not (deals := self._dealers[len(plan.rooms)].deal(deals, demand)):
                 return None, roles.by_demand[demand]
             candidates &= roles.with_room(load)
         if kind.regions is not None and (regions is None or not regions <= kind.regions):
@@ -160,16 +162,20 @@ class Steering:
             self._roles.scarcest(draft.role_load, candidates, seats) if self._roles else candidates
         )
 
-    def may_fill(
-        self, draft: Draft, chosen: list[int], plan: Plan, candidates: int, spare: Spare, seats: int
+    def parties_may_fill(
+        self, draft: Draft, plan: Plan, candidates: int, spare: Spare, seats: int
     ) -> bool:
         has_parties = self._bounds.largest_party > 1 and len(plan.rooms) > 1
         if has_parties and not can_finish(draft.parties, plan.rooms, seats, spare):
             return False
         if plan.size > MOST_EXACT_SEATS and self._has_many_parties(plan):
             small = self._small_tickets(draft, plan, candidates)
-            if most_players(draft.parties, plan.rooms[0], small, spare) < plan.size:
-                return False
+            return most_players(draft.parties, plan.rooms[0], small, spare) >= plan.size
+        return True
+
+    def players_may_fill(
+        self, draft: Draft, chosen: list[int], plan: Plan, candidates: int, seats: int
+    ) -> bool:
         if self._roles and not self._roles.can_fill(draft.role_load, candidates, seats):
             return False
         if plan.roster or self._loosest.spread == inf:

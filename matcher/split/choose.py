@@ -31,10 +31,6 @@ def split(
     if 0 in team_sizes:
         return _without_empty_teams(units, team_sizes, role_seats, max_gap, max_spread)
     seats = seats_for(tuple(role_seats)) if role_seats else None
-    if seats:
-        demand = sum([seats.demand(unit.roles, unit.size) for unit in units])
-        if not seats.covers(demand, len(team_sizes)):
-            return None
     order = sorted(range(len(units)), key=sizes.__getitem__, reverse=True)
     pins: tuple[int, ...] = ()
     lobby = [unit for index in order if (unit := units[index]).team is None]
@@ -84,6 +80,10 @@ def approximate(
     """Each unit's team, by the method for large lobbies."""
     if any(unit.team is not None and unit.size > team_sizes[unit.team] for unit in units):
         return None
+    if seats:
+        demand = sum([seats.demand(unit.roles, unit.size) for unit in units])
+        if not seats.covers(demand, len(team_sizes)):
+            return None
     if _least_gap(units, team_sizes, max_spread) > max_gap + TOLERANCE:
         return None
     teams = Starts(units, team_sizes, seats, max_spread).first()

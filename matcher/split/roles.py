@@ -33,7 +33,7 @@ class Seats:
             sum(count for role, count in enumerate(seats) if roles >> role & 1)
             for roles in self._sets
         )
-        self.demand = lru_cache(REMEMBERED_DEMANDS)(self._demand)
+        self._player_demand = lru_cache(REMEMBERED_DEMANDS)(self._count_player)
 
     def covers(self, demand: int, teams: int = 1) -> bool:
         """Whether that many teams can seat this demand. An overdrawn field loses its guard."""
@@ -45,9 +45,18 @@ class Seats:
             self.counts_exactly or assign(wishes_of(team), self.seats) is not None
         )
 
-    def _demand(self, wishes: tuple[Wishes, ...], size: int) -> int:
-        masks = [sum({1 << role for role in each}) or self._all for each in wishes or [()] * size]
-        return self._pack(sum(mask & roles == mask for mask in masks) for roles in self._sets)
+    def fits_players(self, wishes: tuple[Wishes, ...]) -> bool:
+        return self.covers(self.demand(wishes, len(wishes))) and (
+            self.counts_exactly or assign(wishes, self.seats) is not None
+        )
+
+    def demand(self, wishes: tuple[Wishes, ...], size: int) -> int:
+        """For each set of roles, how many of these players can play nothing else."""
+        return sum(map(self._player_demand, wishes or [()] * size))
+
+    def _count_player(self, wishes: Wishes) -> int:
+        mask = sum({1 << role for role in wishes}) or self._all
+        return self._pack(mask & roles == mask for roles in self._sets)
 
     @staticmethod
     def _pack(fields: Iterable[int]) -> int:

@@ -63,6 +63,14 @@ class Book:
             for e in entries
         ]
 
+    def seat(self, entries: list[Entry], now: float) -> list[Entry]:
+        """Close tickets that have a seat. Returns their players' others, which must be ended."""
+        release = self.holders.pop
+        shared = [entry for entry in entries if entry.shares_player]
+        others = {o: None for e in shared for p in e.players for o in release(p) if o is not e}
+        self.close(entries, now)
+        return list(others)
+
     def close(self, entries: list[Entry], now: float) -> None:
         """Take tickets out of every index, for good."""
         open_tickets, holders = self.open, self.holders
@@ -82,7 +90,7 @@ class Book:
                     del holders[player]
             else:
                 for player in entry.players:
-                    held = holders.pop(player)
+                    held = holders.pop(player, ())
                     if len(held) > 1:
                         place = held.index(entry)
                         holders[player] = held[:place] + held[place + 1 :]

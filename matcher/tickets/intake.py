@@ -1,7 +1,6 @@
 """Plain dicts or typed tickets in, checked entries or the causes of their refusal out."""
 
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 from typing import Any, TypeAlias
 
 import msgspec
@@ -9,7 +8,7 @@ import numpy as np
 from msgspec import Struct
 
 from evenmatch.matcher.rules import Rules
-from evenmatch.matcher.split import Unit, split
+from evenmatch.matcher.split.roles import seats_for
 from evenmatch.matcher.tickets.entry import Entry
 from evenmatch.matcher.tickets.terms import TermsCache
 from evenmatch.schemas.errors import RecordError
@@ -113,11 +112,9 @@ class Intake:
             raise RecordError(f"pings has over {limits.properties} regions (limits.properties)")
         if entry.roles:
             _check_members("roles", entry.roles, players)
-            _check_role_names([role for each in entry.roles.values() for role in each], rules)
+            _check_roles(entry, entry.roles, rules)
         if entry.backfill:
             _check_backfill(entry.backfill, players, rules, limits)
-        elif len(players) > 1 and (choices := role_choices(entry, rules)):
-            _check_party_roles(choices, rules)
 
 
 def role_choices(entry: Entry, rules: Rules) -> tuple[tuple[int, ...], ...]:
@@ -128,14 +125,20 @@ def role_choices(entry: Entry, rules: Rules) -> tuple[tuple[int, ...], ...]:
     return tuple([numbered(roles.get(player, ())) for player in entry.players])
 
 
-def _check_party_roles(choices: tuple[tuple[int, ...], ...], rules: Rules) -> None:
-    if not _fits_a_team(tuple(sorted(choices)), rules.role_seats):
+def _check_roles(entry: Entry, roles: Mapping[str, tuple[str, ...]], rules: Rules) -> None:
+    if not rules.role_seats:
+        return
+    try:
+        choices = tuple(map(rules.numbered_roles, roles.values()))
+    except KeyError as unknown:
+        raise _unknown_role(unknown.args[0], rules) from None
+    is_party = len(choices) > 1 and not entry.backfill
+    if is_party and not seats_for(rules.role_seats).fits_players(choices):
         raise RecordError(f"the party's roles do not fit one team of {_seats(rules)}")
 
 
-@lru_cache(maxsize=4096)
-def _fits_a_team(choices: tuple[tuple[int, ...], ...], seats: tuple[int, ...]) -> bool:
-    return split([Unit(len(choices), 0.0, 0.0, 0.0, choices)], [len(choices)], seats) is not None
+def _unknown_role(role: str, rules: Rules) -> RecordError:
+    return RecordError(f"unknown role {role!r}; the queue has {_seats(rules)}")
 
 
 def _seats(rules: Rules) -> str:
@@ -148,19 +151,15 @@ def _check_members(name: str, by_player: Mapping[str, object], players: set[str]
         raise RecordError(f"{name} names {stranger!r}, who is not in players")
 
 
-def _check_role_names(roles: list[str], rules: Rules) -> None:
-    for role in roles if rules.role_seats else ():
-        if role not in rules.role_numbers:
-            raise RecordError(f"unknown role {role!r}; the queue has {_seats(rules)}")
-
-
 def _check_backfill(
     request: BackfillRequest, players: set[str], rules: Rules, limits: Limits
 ) -> None:
     if len(players) > limits.lobby_players:
         raise RecordError(f"players lists over {limits.lobby_players} (limits.lobby_players)")
     held = request.roles or {}
-    _check_role_names(list(held.values()), rules)
+    for role in held.values() if rules.role_seats else ():
+        if role not in rules.role_numbers:
+            raise _unknown_role(role, rules)
     if rules.teams == 1:
         teams: Sequence[Sequence[str]] = [sorted(players)]
     elif request.teams is None or not 2 <= len(request.teams) <= rules.teams:

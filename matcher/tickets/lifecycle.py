@@ -66,8 +66,8 @@ class Lifecycle:
                     changed.setdefault(ticket_id, False)
             if entry.queue != queue:
                 queue, lane = entry.queue, book.lanes[entry.queue]
-                fresh, estimates = lane.fresh, lane.estimates if lane.estimates.averages else None
-            fresh.append(entry)
+                estimates = lane.estimates if lane.estimates.averages else None
+            lane.arrivals.append(entry)
             wait = estimates.estimate(entry, now) if estimates else None
             statuses.append(
                 Status(
@@ -162,11 +162,11 @@ class Lifecycle:
                 notes.append(LobbyNote(lobby_id, statuses))
             else:
                 notes.append(self._fill(record, entries[0], statuses[1:], events))
-        self.book.close(seated, now)
+        superseded = self.book.seat(seated, now)
         self._memory.note(notes, now)
         events.waits += [now - entry.since for entry in seated]
         self.book.lanes[seated[0].queue].estimates.learn(seated, now)
-        self.end(self.book.siblings(seated), "superseded", SEATED_ELSEWHERE, now, events)
+        self.end(superseded, "superseded", SEATED_ELSEWHERE, now, events)
 
     def _fill(
         self, record: Backfill, request: Entry, joined: list[Status], events: Events

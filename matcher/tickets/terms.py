@@ -80,19 +80,20 @@ class TermsCache(dict[bytes, Terms]):
         queries, properties = packed.queries or (), packed.properties or {}
         if len(properties) > limits.properties or len(key) > limits.property_bytes:
             _check_properties(properties, limits)
-        times = tuple([rung.at_sec for rung in queries])
+        times, bound, known = [], [], self._bound
+        for rung in queries or _ANYONE:
+            times.append(rung.at_sec)
+            bound.append(known.get(rung.query) or self._bind(rung))
         plan = (
             packed.queue,
             packed.party_size,
-            times,
             packed.ranges,
             packed.multiple_of,
             packed.patience_sec,
+            *times,
         )
         if (schedule := self._schedules.get(plan)) is None:
             schedule = self._schedules[plan] = self._schedule(packed, times)
-        known = self._bound
-        bound = [known.get(rung.query) or self._bind(rung) for rung in queries or _ANYONE]
         terms = self[key] = Terms(queries, properties, tuple(bound), schedule, len(key))
         return terms
 
@@ -109,7 +110,7 @@ class TermsCache(dict[bytes, Terms]):
             raise RecordError(f"the query at {rung.at_sec:g} s: {error}") from None
         return bound
 
-    def _schedule(self, packed: Packed, query_times: tuple[float, ...]) -> Schedule:
+    def _schedule(self, packed: Packed, query_times: Sequence[float]) -> Schedule:
         limits = self._limits
         rules = self._rules.get(packed.queue)
         if rules is None:

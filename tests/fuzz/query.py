@@ -40,10 +40,10 @@ def check(text, substitute="y"):
         Query(clause.text + " ")
 
     scanned = scan(text, Limits())
-    template = templates.is_plain(text) and templates.template(text, scanned.slots)
+    template = text.isprintable() and templates.template(text, scanned.slots)
     for slot in scanned.slots if template else ():
         other = text[: slot.start] + substitute + text[slot.end :]
-        if templates.is_plain(other) and (match := template.fullmatch(other)):
+        if other.isprintable() and (match := template.fullmatch(other)):
             rescanned = scan(other, Limits(query_bytes=10**6))
             assert (rescanned.skeleton, rescanned.items) == (scanned.skeleton, scanned.items)
             assert match.groups() == tuple(slot.literal for slot in rescanned.slots)

@@ -30,6 +30,16 @@ def count_calls(monkeypatch, name):
     return calls
 
 
+def bind_all(cache, texts):
+    results = []
+    for text in texts:
+        try:
+            results.append(cache.bind(text))
+        except QueryError as error:
+            results.append(error)
+    return results
+
+
 def comparable(result):
     return result.args if isinstance(result, QueryError) else result
 
@@ -40,10 +50,10 @@ def test_templates_agree_with_the_scanner(form, monkeypatch):
     literals += map("".join, itertools.product(PIECES, repeat=2))
     texts = ["properties.a:" + form.replace("%", literal) for literal in literals]
     cache = ShapeCache()
-    warm = cache.bind_many(texts)
+    warm = bind_all(cache, texts)
     # The same cache, so that equal shapes are the same object.
     monkeypatch.setattr(cache, "_template_chars", -1)
-    assert list(map(comparable, warm)) == list(map(comparable, cache.bind_many(texts)))
+    assert list(map(comparable, warm)) == list(map(comparable, bind_all(cache, texts)))
 
 
 @settings(derandomize=True, max_examples=500, deadline=None)
@@ -67,7 +77,7 @@ def test_any_text_is_answered_or_refused(data):
 def test_agrees_with_lucene_by_template(monkeypatch):
     monkeypatch.setattr(shapes, "SCANS_PER_TEMPLATE", 1)
     cases = [case for cases in BY_FEATURE.values() for case in cases for _ in range(2)]
-    for case, bound in zip(cases, ShapeCache().bind_many([case["query"] for case in cases])):
+    for case, bound in zip(cases, bind_all(ShapeCache(), [case["query"] for case in cases])):
         if isinstance(bound, QueryError):
             assert "error" in case
             continue
@@ -89,20 +99,20 @@ def test_recurring_shapes_are_not_scanned_again(monkeypatch):
     scans = count_calls(monkeypatch, "scan")
     pairs = zip(generate("unique5v5", 500), generate("ranked5v5", 500))
     texts = [ticket["queries"][0]["query"] for pair in pairs for ticket in pair]
-    assert len({shape for shape, _ in ShapeCache().bind_many(texts)}) == 2
+    assert len({shape for shape, _ in bind_all(ShapeCache(), texts)}) == 2
     assert len(scans) == 2 * SCANS_PER_TEMPLATE
 
 
 def test_shapes_that_differ_in_fields_share_a_parse(monkeypatch):
     parses = count_calls(monkeypatch, "outline")
-    bound = ShapeCache().bind_many([f"+properties.f{n}:T^{n}" for n in range(50)])
+    bound = bind_all(ShapeCache(), [f"+properties.f{n}:T^{n}" for n in range(50)])
     assert (len({shape for shape, _ in bound}), len(parses)) == (50, 1)
 
 
 @pytest.mark.parametrize("literal", ["x" * 200, "😀" * 47])
 def test_a_template_does_not_let_long_text_past_the_limit(literal):
     cache = ShapeCache(Limits(query_bytes=200))
-    results = cache.bind_many(["properties.a:x"] * 50 + ["properties.a:" + literal])
+    results = bind_all(cache, ["properties.a:x"] * 50 + ["properties.a:" + literal])
     assert "limits.query_bytes" in results[-1].cause
 
 
@@ -111,7 +121,7 @@ def test_forgets_unused_shapes_and_keeps_those_in_use(monkeypatch):
     cache = ShapeCache()
     held, _ = cache.bind("properties.held:1")
     dropped = weakref.ref(cache.bind("properties.dropped:1")[0])
-    cache.bind_many([f"properties.f{n}:1" for n in range(200)])
+    bind_all(cache, [f"properties.f{n}:1" for n in range(200)])
     gc.collect()
     assert dropped() is None
     assert cache.bind("properties.held:2")[0] is held
