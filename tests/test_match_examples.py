@@ -21,7 +21,10 @@ OUTCOMES = {
     "tickets/maps_regex": ([(0, "ann cy"), (0, "bo dee")], {}),
     "tickets/backfill": ([(5, "ann bo cy dee")], {"eli": "expired"}),
     "settings/ranked_shooter": ([(27, TEN)], {"star": "expired"}),
-    "settings/role_queue": ([(8, TEN)], {}),
+    "settings/role_queue": (
+        [(8, TEN), (120, "ann bo cy dee eli fay gus ida jo lou")],
+        {"kit": "expired"},
+    ),
     "settings/chess": ([(4, "ann cy"), (18, "bo dee")], {"ann-blitz": "superseded"}),
     "settings/battle_royale": ([(55, f"{TEN} kit lou")], {"max": "expired"}),
 }
