@@ -71,12 +71,19 @@ def test_records_are_valid(text):
     ),
 )
 def test_commands_on_the_examples_run(command, tmp_path):
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    assert run_beside_the_examples(command, tmp_path) == 0
+
+
+def test_the_readmes_commands_on_files_run(tmp_path):
+    [block] = [each.values[0] for each in blocks("sh") if "./run match" in each.values[0]]
+    assert run_beside_the_examples(block.replace("./run", "evenmatch"), tmp_path) == 0
+
+
+def run_beside_the_examples(script, folder):
+    (folder / "examples").symlink_to(ROOT / "examples")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    done = subprocess.run(
-        command, shell=True, cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True
-    )
-    assert done.returncode == 0, done.stderr
+    environment = os.environ | {"PATH": path}
+    return subprocess.run(["sh", "-ec", script], cwd=folder, env=environment).returncode
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

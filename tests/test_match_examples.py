@@ -21,8 +21,9 @@ OUTCOMES = {
     "tickets/maps_regex": ([(0, "ann cy"), (0, "bo dee")], {}),
     "tickets/backfill": ([(5, "ann bo cy dee")], {"eli": "expired"}),
     "settings/ranked_shooter": ([(27, TEN)], {"star": "expired"}),
-    "settings/role_queue": (
-        [(8, TEN), (120, "ann bo cy dee eli fay gus ida jo lou")],
+    "settings/role_queue": ([(8, TEN)], {}),
+    "settings/role_queue.backfill": (
+        [(20, "ann bo cy dee eli fay gus ida jo lou")],
         {"kit": "expired"},
     ),
     "settings/chess": ([(4, "ann cy"), (18, "bo dee")], {"ann-blitz": "superseded"}),
@@ -33,7 +34,7 @@ OUTCOMES = {
 @cache
 def records(name):
     command = [Path(sys.executable).with_name("evenmatch"), "match", EXAMPLES / f"{name}.jsonl"]
-    if (settings := EXAMPLES / f"{name}.toml").exists():
+    if (settings := (EXAMPLES / name).with_suffix(".toml")).exists():
         command += ["--config", settings]
     return [json.loads(line) for line in subprocess.check_output(command).splitlines()]
 
