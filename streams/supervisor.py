@@ -16,6 +16,7 @@ from evenmatch.streams import health, logs
 from evenmatch.streams.codec import publish_schemas
 from evenmatch.streams.connection import require_broker
 from evenmatch.streams.health import Report
+from evenmatch.streams.topic_guard import TopicGuard
 from evenmatch.streams.topics import ensure_topics
 from evenmatch.streams.worker import Options, Worker
 
@@ -99,7 +100,7 @@ def supervise(
     if http is not None:
         health.serve(*http, reports)
     require_broker(settings.kafka)
-    ensure_topics(settings.kafka)
+    guard = TopicGuard(settings.kafka, ensure_topics(settings.kafka))
     publish_schemas(settings.kafka)
 
     stop = _StopSignal()
@@ -110,6 +111,7 @@ def supervise(
         log.info("starting", extra={"services": list(names), "brokers": settings.kafka.brokers})
         announced = False
         while not stop.received and not any(each.wait(0.03) for each in workers.values()):
+            guard.check()
             if not announced and all(report.ready for report in reports().values()):
                 announced = True
                 log.info("ready")

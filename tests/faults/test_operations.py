@@ -10,6 +10,7 @@ import time
 import urllib.error
 import urllib.request
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from confluent_kafka import TopicPartition
@@ -192,3 +193,21 @@ def test_deleted_input_and_added_partitions_are_refused(rig):
         growth.result()
     refused = rig.command("run", "matcher")
     assert refused.returncode == 2 and "had 2 partitions and now has 3" in refused.stderr
+
+
+def test_a_topic_deleted_under_a_service_stops_it_by_name(rig):
+    instance, form = rig.start("matcher").wait_for_log("ready"), rig.kafka.prefix + "form"
+    admin = AdminClient(admin_config(rig.kafka))
+    admin.delete_topics([form])[form].result()
+    assert instance.process.wait(90) == 2
+    assert f"topic {form} was deleted" in instance.log
+
+
+def test_the_readmes_queue_gives_a_lobby_and_then_a_backfill(kafka_settings, tmp_path):
+    example = Path(__file__).parents[2] / "examples" / "settings" / "role_queue"
+    with Rig(kafka_settings.kafka, tmp_path, example.with_suffix(".toml").read_text()) as rig:
+        rig.start("matcher")
+        assert rig.command("send", f"{example}.jsonl").returncode == 0
+        wait_for(lambda: rig.read("lobbies"), "a lobby")
+        assert rig.command("send", f"{example}.backfill.jsonl").returncode == 0
+        assert wait_for(lambda: rig.read("backfills"), "a backfill")[0]["tickets"] == ["lou"]
