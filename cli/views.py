@@ -46,7 +46,10 @@ def queue_table(queues: Iterable[QueueActivity]) -> Table:
         )
         for row in queues
     ]
-    return table(headings, rows)
+    built = table(headings, rows)
+    # Names often differ only at their ends, so a long one wraps.
+    built.columns[0].no_wrap, built.columns[0].overflow = False, "fold"
+    return built
 
 
 def seconds(value: float | None) -> str:

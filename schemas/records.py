@@ -176,6 +176,7 @@ class Status(Value, frozen=True, tag="status", omit_defaults=True):
     status: StatusName
     lobby_id: str | None = None
     estimated_wait_sec: float | None = None
+    waited_sec: float | None = None
     reason: str | None = None
     deadline: float | None = None
     connection: str | None = None

@@ -49,7 +49,7 @@ class Activity:
         key, since = (record.pool, record.queue), None
         if isinstance(record, Status):
             if record.status == "queued":
-                self._since[key].setdefault(record.ticket_id, record.at)
+                self._since[key].setdefault(record.ticket_id, record.at - (record.waited_sec or 0))
             if record.status not in ENDINGS:
                 return
             since = self._since[key].pop(record.ticket_id, None)

@@ -57,9 +57,7 @@ class Book:
     ) -> list[Status]:
         self.close(entries, now)
         return [
-            Status(
-                e.ticket_id, e.players, e.owner, e.pool, e.queue, now, status, None, None, reason
-            )
+            Status(e.ticket_id, e.players, e.owner, e.pool, e.queue, now, status, reason=reason)
             for e in entries
         ]
 

@@ -72,7 +72,7 @@ class Lifecycle:
             statuses.append(
                 Status(
                     ticket_id, entry.players, entry.owner, entry.pool, entry.queue, now, "queued",
-                    None, wait,
+                    None, wait, now - entry.since or None,
                 )
             )  # fmt: skip
 

@@ -49,7 +49,8 @@ FULL = {
     "lobby": r.Lobby(*SEATING),
     "backfill": r.Backfill(*SEATING, 4),
     "status": r.Status(
-        "t1", ("ann",), "ann", "eu", "ranked", 7.0, "proposed", "l1", 3.5, "why", 22.0, "host:1"
+        *("t1", ("ann",), "ann", "eu", "ranked", 7.0, "proposed", "l1"),
+        *(3.5, 1.5, "why", 22.0, "host:1"),
     ),
     "rating": r.Rating(
         "ann", 1520.0, "main", 80.0, 20.0, 9, "m1", 25.0, 8.0, date(2014, 5, 31), 7.0

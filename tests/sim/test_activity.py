@@ -1,3 +1,4 @@
+from evenmatch import Matcher
 from evenmatch.schemas.records import Lobby, Status, Team
 from evenmatch.sim.activity import Activity, QueueActivity
 
@@ -31,3 +32,11 @@ def test_figures_cover_the_window_and_waiting_tickets_outlast_it():
     ]
     activity.hear(status("old", 200, "cancelled"), now=200)
     assert activity.queues(300) == []
+
+
+def test_a_wait_counts_from_before_the_ticket_was_read():
+    ticket = {"ticket_id": "a", "players": ["a"], "ranges": [{"at_sec": 0, "min": 2, "max": 2}]}
+    [queued] = Matcher().add_many([ticket | {"at": 90, "waited_sec": 200}], now=100).statuses
+    activity = Activity(window_sec=60)
+    activity.hear(queued, now=100)
+    assert (queued.waited_sec, activity.queues(105)[0].longest_wait_sec) == (210, 215)
