@@ -1,15 +1,21 @@
 """Plain dicts to typed records."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, get_args
 
 import msgspec
 
 from evenmatch.schemas.errors import RecordError
+from evenmatch.schemas.misspellings import meant_field
 from evenmatch.schemas.records import Record
 
 RECORD_TYPES: dict[str, type[Record]] = {
     kind.__struct_config__.tag: kind for kind in get_args(Record)
+}
+# These may carry a studio's own fields, but a misspelt `void` or `ladder` would change ratings.
+_OPEN_RECORDS = {
+    name: {"type", *RECORD_TYPES[name].__struct_fields__} for name in ("result", "rating")
 }
 _WHOLE_NUMBERS = {"min", "max", "multiple_of", "revision", "rank", "games"}
 _NESTED = {"ranges", "backfill", "teams"}
@@ -20,13 +26,29 @@ def parse_record(fields: Mapping[str, Any], default_type: str | None = None) -> 
     name = fields.get("type", default_type)
     if not isinstance(name, str) or name not in RECORD_TYPES:
         raise RecordError(f"`type` is {name!r:.80}; expected one of {', '.join(RECORD_TYPES)}")
+    kind = RECORD_TYPES[name]
+    if (known := _OPEN_RECORDS.get(name)) and not known.issuperset(fields):
+        for unknown in (key for key in fields if key not in known):
+            if (meant := meant_field(unknown, kind)) and meant not in fields:
+                raise RecordError(
+                    f"invalid {name}: unknown field {unknown!r}; did you mean {meant!r}?"
+                )
     try:
         try:
-            return msgspec.convert(fields, RECORD_TYPES[name])
+            return msgspec.convert(fields, kind)
         except msgspec.ValidationError:
-            return msgspec.convert(loosened(fields), RECORD_TYPES[name])
+            return msgspec.convert(loosened(fields), kind)
     except msgspec.ValidationError as error:
-        raise RecordError(f"invalid {name}: {error!s:.300}") from None
+        raise RecordError(f"invalid {name}: {error!s:.300}{_advice(error, fields, kind)}") from None
+
+
+def _advice(error: Exception, fields: Mapping[str, Any], kind: type[Record]) -> str:
+    if not (found := re.fullmatch(r"Object contains unknown field `(\w+)`", str(error))):
+        return ""
+    if meant := meant_field(found[1], kind):
+        return f"; did you mean `{meant}`?"
+    fitting = [n for n, each in RECORD_TYPES.items() if fields.keys() <= {*each.__struct_fields__}]
+    return f'; if it is a {fitting[0]}, add "type": "{fitting[0]}"' if fitting else ""
 
 
 def loosened(fields: Mapping[str, Any], depth: int = 0) -> dict[str, Any]:

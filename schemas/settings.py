@@ -1,5 +1,6 @@
 """The settings file: one TOML document in which every key is optional."""
 
+from difflib import get_close_matches
 from pathlib import Path
 
 from msgspec import Struct
@@ -26,10 +27,12 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         self.queues.setdefault(DEFAULT, QueueSettings())
         self.ladders.setdefault(DEFAULT, LadderSettings())
+        unused = sorted(self.ladders.keys() - {DEFAULT, *(q.ladder for q in self.queues.values())})
         for name, queue in self.queues.items():
             queue.check(name, self.limits)
-            if queue.ladder:
-                self.ladders.setdefault(queue.ladder, LadderSettings())
+            if queue.ladder and queue.ladder not in self.ladders:
+                _refuse_a_misspelt_ladder(name, queue.ladder, unused)
+                self.ladders[queue.ladder] = LadderSettings()
 
     @classmethod
     def from_toml(cls, text: str) -> "Settings":
@@ -42,3 +45,14 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
             return cls.from_toml(read_settings_text(path))
         except SettingsError as error:
             raise SettingsError(printable(f"{path}: {error}")) from None
+
+
+def _refuse_a_misspelt_ladder(queue: str, ladder: str, unused: list[str]) -> None:
+    """It would be rated by the default model, and a stored ladder's model cannot change."""
+    for near in get_close_matches(ladder, unused, n=1, cutoff=0.85):
+        raise SettingsError(
+            printable(
+                f"queues.{queue}.ladder is {ladder!r}, but the table is [ladders.{near}]; "
+                f"mend the spelling, or add [ladders.{ladder}] if they are two ladders"
+            )
+        )

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from evenmatch.cli.files import FileError, warn
 from evenmatch.cli.result_tables import cells, match_rows, player_rows
 from evenmatch.cli.result_tables.cells import Numbered, ResultFile
+from evenmatch.schemas.misspellings import meant_field
 from evenmatch.schemas.records import Result
 
 MAX_NAME_WARNINGS = 10
@@ -16,6 +17,7 @@ __all__ = ["COLUMNS", "ResultFile", "read_table"]
 def read_table(file: ResultFile) -> Iterator[Numbered]:
     """The table's records, results in the order of their dates. Raises FileError."""
     header = set(file.header or ())
+    _warn_of_misspelt_columns(file, header)
     if layout := match_rows.Layout.of(header):
         found = match_rows.read(file, layout)
     elif player_rows.fits(header):
@@ -41,6 +43,12 @@ def read_table(file: ResultFile) -> Iterator[Numbered]:
             in_order = reversed(dated) if newest_first else sorted(dated)
             results = [results[i] for _, i in in_order]
     return iter(results)
+
+
+def _warn_of_misspelt_columns(file: ResultFile, header: set[str]) -> None:
+    for column in sorted(header - COLUMNS):
+        if (meant := meant_field(column, Result)) in COLUMNS - header:
+            warn(f"{file.name}: the column {column!r} is ignored; did you mean {meant!r}?")
 
 
 def _warn_of_near_names(file: ResultFile, results: list[tuple[int, Result]]) -> None:

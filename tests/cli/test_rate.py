@@ -96,6 +96,11 @@ def test_a_table_that_names_no_winner_cannot_be_rated(rate):
         rate("white,black\na,b")
 
 
+def test_a_column_that_looks_misspelt_is_named(rate):
+    _, done = rate("winner,loser,voided,map\na,b,true,dust")
+    assert "'voided' is ignored; did you mean 'void'?" in done.stderr and "'map'" not in done.stderr
+
+
 def test_ratings_are_imported_first_and_standings_come_last(rate, tmp_path):
     (start := tmp_path / "start.csv").write_text("Name,Elo,Games,Born\na,1700,50,2010\nb,1500,50,")
     games = "date,white,black,result\n2024-05-01,a,b,1-0"

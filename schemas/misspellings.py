@@ -1,0 +1,34 @@
+"""Which field of a record an unknown name was probably meant to be."""
+
+from difflib import get_close_matches
+from functools import lru_cache
+
+from msgspec import Struct
+
+LIKENESS = 0.75
+MAX_NAME_CHARS = 64
+_OTHER_WORDS = {
+    "id": "ticket_id",
+    "query": "queries",
+    "leaver": "left",
+    "leavers": "left",
+    "quitters": "left",
+    "abandoned": "left",
+}
+
+
+def meant_field(name: object, kind: type[Struct]) -> str | None:
+    return _nearest(name, kind) if isinstance(name, str) and len(name) <= MAX_NAME_CHARS else None
+
+
+@lru_cache(maxsize=1024)
+def _nearest(name: str, kind: type[Struct]) -> str | None:
+    fields = {_letters(field): field for field in kind.__struct_fields__}
+    if (field := _OTHER_WORDS.get(name.lower())) in kind.__struct_fields__:
+        return field
+    close = get_close_matches(_letters(name), fields, n=1, cutoff=LIKENESS)
+    return fields[close[0]] if close else None
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, name.lower()))
