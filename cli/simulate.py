@@ -1,6 +1,8 @@
 """`evenmatch simulate`: a population, or recorded tickets, against the settings."""
 
 import os
+import signal
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     from evenmatch.sim.population import Population
     from evenmatch.sim.study import Study
 
+FEW_SEEDS = 5
 MOST_POPULATION_BYTES = 1_000_000
 
 
@@ -108,6 +111,7 @@ def command(
     inputs = [config, population, *(compare or []), *map(Path, replay or [])]
     if report and record and report.resolve() == record.resolve():
         raise EvenmatchError("--report and --record name the same file")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that workers and drafts go too
     processes = jobs or os.cpu_count() or 1
 
     with ExitStack() as stack:
@@ -140,6 +144,8 @@ def command(
     for variant in study.variants:
         for note in variant.notes:
             warn(f"{variant.name}: {note}")
+    if 1 < seeds < FEW_SEEDS:
+        warn(f"intervals over {seeds} seeds are very wide; use --seeds {FEW_SEEDS} or more")
     if report:
         warn(f"wrote {report}")
     recording.finish()
@@ -238,13 +244,14 @@ def _progress() -> Iterator[Callable[[float], None]]:
 
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_interactive) as bar:
-        task, shown = bar.add_task("Simulating", total=100), 0
+        task, shown, began = bar.add_task("Simulating", total=100), 0, time.monotonic()
 
         def advance(share: float) -> None:
             nonlocal shown
             if (percent := int(100 * share)) > shown:
                 if not console.is_interactive and percent // 25 > shown // 25:
-                    console.print(f"Simulating: {percent}%", highlight=False)
+                    left = (time.monotonic() - began) * (100 - percent) / percent
+                    console.print(f"Simulating: {percent}%, {left:.0f} s to go", highlight=False)
                 bar.update(task, completed=percent)
                 shown = percent
 
@@ -272,3 +279,5 @@ def _show(study: "Study") -> None:
             # A figure cut short would mislead, so a wide table overflows instead.
             table.width = console.measure(table, options=console.options.update_width(999)).maximum
             console.print(table, crop=False)
+            if each.caption:
+                console.print(each.caption)

@@ -15,7 +15,7 @@ from evenmatch.skill.table import SkillTable
 # Each band's name and its upper end, as a share of all players in order of rating.
 BANDS = {"bottom 2%": 0.02, "low 8%": 0.10, "middle 80%": 0.90, "high 8%": 0.98, "top 2%": 1.0}
 CURVE_PERCENTILES = tuple(range(1, 100))
-LEAST_PLAYERS_PER_POINT = 20
+LEAST_NEWCOMERS = 20
 
 Figures = dict[str, float]
 
@@ -41,7 +41,7 @@ class Tally:
         self._counts: Counter[str] = Counter()
         self._rejections: Counter[str] = Counter()
         self._values: dict[str, list[float]] = defaultdict(list)
-        self._errors: dict[int, list[float]] = defaultdict(list)
+        self._errors: dict[str, dict[int, float]] = defaultdict(dict)
 
     @property
     def is_following(self) -> bool:
@@ -80,9 +80,9 @@ class Tally:
             if len(values) > 1:
                 self._values[name].append(max(values) - min(values))
 
-    def rated(self, games: int, rating: float, skill: float) -> None:
-        """A newcomer's rating after that many games."""
-        self._errors[games].append(rating - skill)
+    def rated(self, player: str, games: int, error: float) -> None:
+        """How far a newcomer's rating is from their skill after that many games."""
+        self._errors[player][games] = error
 
     def measures(self) -> Measures:
         counts, values = self._counts, dict(self._values)
@@ -116,11 +116,12 @@ class Tally:
         return Measures(figures, bands, curves, self._convergence(), self._notes())
 
     def _convergence(self) -> list[float]:
+        """Of the same players all along: the third of the newcomers who played most."""
+        cohort = sorted(self._errors.values(), key=len, reverse=True)
+        cohort = cohort[: max(LEAST_NEWCOMERS, len(cohort) // 3)]
         points: list[float] = []
-        # Past the games that a third of them reach, the curve would tell of a few individuals.
-        least = max(LEAST_PLAYERS_PER_POINT, len(self._errors[0]) / 3)
-        while len(errors := self._errors.get(len(points), ())) >= least:
-            points.append(sqrt(sum(error**2 for error in errors) / len(errors)))
+        while len(cohort) >= LEAST_NEWCOMERS and all(len(points) in each for each in cohort):
+            points.append(sqrt(sum(each[len(points)] ** 2 for each in cohort) / len(cohort)))
         return points if len(points) > 1 else []
 
     def _notes(self) -> list[str]:

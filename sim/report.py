@@ -111,10 +111,11 @@ def _table(table: tables.Table) -> str:
 
     if not table.rows:
         return ""
+    caption = table.caption and f"<p>{_text(table.caption)}</p>"
     return (
         f'<div class="table"><table aria-label="{table.title}">'
         f"<thead>{row(table.header, is_header=True)}</thead>"
-        f"<tbody>{''.join(map(row, table.rows))}</tbody></table></div>"
+        f"<tbody>{''.join(map(row, table.rows))}</tbody></table>{caption}</div>"
     )
 
 

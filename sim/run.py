@@ -50,7 +50,7 @@ class Simulation:
         world, now = self.world, self._start
         for player in world.players.values():
             if player.is_newcomer:
-                self._tally.rated(0, player.rating, player.skill)
+                self._tally.rated(player.name, 0, player.rating - player.skill)
         for rating in world.imports(0.0):
             self._publish(self._rater.apply(rating, 0.0), 0.0)
         for samples in world.history(0.0, now):
@@ -101,7 +101,7 @@ class Simulation:
                 self.world.hear(value, now)
                 player = self.world.players[value.player]
                 if player.is_newcomer:
-                    self._tally.rated(player.games, player.rating, player.skill)
+                    self._tally.rated(player.name, player.games, player.rating - player.skill)
 
     def _relay(self, events: Events, now: float) -> None:
         for lobby in events.lobbies:

@@ -46,6 +46,15 @@ BAND_FIGURES = {
     "expired": Figure("Expired", "%", 1),
 }
 CONVERGENCE_ROWS = 6
+FEW_GAMES = 20
+SPREAD_CAPTION = (
+    "Spread is that of each lobby's widest team. It can pass max_team_spread, because a party "
+    "that is wider than the limit raises it for its own team."
+)
+FEW_GAMES_CAPTION = (
+    "Too few games to show much: ratings settle in about 20 duels, or 100 or more games of 5 v 5. "
+    "To watch that, raise `hours`."
+)
 
 
 class Table(NamedTuple):
@@ -53,6 +62,7 @@ class Table(NamedTuple):
     header: list[str]
     rows: list[list[str]]
     labels: int = 1  # the leading columns that hold names, not numbers
+    caption: str = ""
 
 
 def overview(study: Study) -> Table:
@@ -61,7 +71,9 @@ def overview(study: Study) -> Table:
         for key, figure in FIGURES.items()
         if any(key in variant.figures for variant in study.variants)
     ]
-    return Table("Overview", _names(study, study.swept or ""), rows)
+    has_spread = any(v.curves.get("spread", [0])[-1] for v in study.variants)
+    caption = SPREAD_CAPTION if has_spread else ""
+    return Table("Overview", _names(study, study.swept or ""), rows, caption=caption)
 
 
 def waits(study: Study) -> Table:
@@ -90,7 +102,8 @@ def convergence(study: Study) -> Table:
         for games in sorted(shown)
         if last > 0
     ]
-    return Table("Newcomers' rating error", _names(study, "Games played"), rows)
+    caption = FEW_GAMES_CAPTION if last < FEW_GAMES else ""
+    return Table("Newcomers' rating error", _names(study, "Games played"), rows, caption=caption)
 
 
 def _names(study: Study, corner: str) -> list[str]:
