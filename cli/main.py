@@ -2,6 +2,7 @@
 
 import sys
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
@@ -14,9 +15,25 @@ COMMANDS = (
 )  # fmt: skip
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"evenmatch {version('evenmatch')}")
+        raise typer.Exit
+
+
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Game matchmaking and skill rating on Apache Kafka."""
+
+
 def main() -> None:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-    app.callback(help="Game matchmaking and skill rating on Apache Kafka.")(lambda: None)
+    app.callback()(_options)
     # Loading only the command that was asked for keeps start-up quick.
     asked = [name for name in sys.argv[1:2] if name in COMMANDS]
     for name in asked or COMMANDS:

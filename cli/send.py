@@ -32,7 +32,8 @@ def command(
 
     FILE holds JSON Lines, or CSV of ratings to import (player,rating). A record with no `type` is
     a ticket, and a `rating` is an import. An invalid record is named by its line and the rest are
-    sent; an invalid ticket is sent too, so that it gets its `rejected` status.
+    sent; an invalid ticket is sent too, so that it gets its `rejected` status. All are sent at
+    once, whatever their `at`.
     """
     from evenmatch.cli.files import warn
     from evenmatch.cli.result_tables import COLUMNS, ResultFile
@@ -71,12 +72,18 @@ def command(
 def _encoded(source: "ResultFile", kafka: "KafkaSettings") -> "Iterator[tuple[int, Encoded]]":
     from evenmatch.cli.rate_run import respelt
     from evenmatch.cli.result_tables import read_table
+    from evenmatch.cli.result_tables.cells import PLAYER, RATING
     from evenmatch.schemas.parsing import parse_record
     from evenmatch.schemas.records import Rating
     from evenmatch.streams.codec import Codec
 
     encode = Codec(kafka).encode_input
     if source.header:
+        if not all(set(names).intersection(source.header) for names in (PLAYER, RATING)):
+            raise EvenmatchError(
+                f"{source.name}: `send` takes a table only of ratings, with the columns "
+                "`player,rating`. Send results and samples as JSON Lines"
+            )
         for line, record in read_table(source):
             # A table may lack match ids, and its row numbers would repeat another table's.
             if not isinstance(record, Rating):

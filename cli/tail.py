@@ -121,8 +121,10 @@ def _shown(codec: "Codec", name: str, message: "Message") -> Sequence[object]:
     if not SPECS[name].holds:
         return [{"type": name, **_as_text("key", message.key()), **_as_text("value", value)}]
     fields = codec.decode(message.topic() or "", value)
+    # The time that the services go by, which `simulate --replay` and `calibrate` need.
+    stamp = {"at": max(message.timestamp()[1], 0) / 1000} if name in ("tickets", "results") else {}
     try:
-        return wire.typed(fields)
+        return wire.typed(fields | stamp)
     except RecordError:
         # An invalid input is what someone looking for a fault most wants to see.
         return [fields]

@@ -57,7 +57,10 @@ class Progress:
     def still_waiting(self) -> str:
         if self.statuses:
             return f"ticket {self.ticket.ticket_id} is still {self.statuses[-1].status}"
-        return f"no news of ticket {self.ticket.ticket_id}: is `evenmatch run` running?"
+        return (
+            f"no news of ticket {self.ticket.ticket_id}: is `evenmatch run` running? "
+            "A ticket whose id was used lately is taken for a repeat, and gets no answer"
+        )
 
     def settle(self) -> None:
         questions, self._questions = self._questions, []

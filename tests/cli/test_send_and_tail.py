@@ -44,12 +44,14 @@ def test_each_record_goes_to_its_topic_and_comes_back_whole(options):
     sample = {"type": "sample", "player": "ann", "at": 1.5, "signals": {"aim": 0.25}}
     imported = {"type": "rating", "player": "ann", "rating": 1800, "birth_date": "2014-05-31"}
     cancel = {"type": "cancel", "ticket_id": "t1", "pool": "eu"}
+    began = time.time()
     done = run("send", "-", *options, lines=[TICKET, cancel, result, imported, sample])
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "evenmatch: sent 5 records\n")
     sent = {"tickets": [TICKET, cancel], "results": [result, imported], "telemetry": [sample]}
     for topic, records in sent.items():
         for shown, record in zip(tail(topic, options), records, strict=True):
             assert shown.items() >= record.items()
+            assert topic == "telemetry" or began - 1 < shown["at"] < time.time()
     assert "evenmatch.Lobby" in {
         "{namespace}.{name}".format(**each["schema"]) for each in tail("schemas", options)
     }
