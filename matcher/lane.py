@@ -209,8 +209,11 @@ class Lane:
             return resting.kind_of
         # Each lobby has a fresh ticket, which bounds how many of one kind can be of use.
         usable = len(searching) * self._limits.tickets_per_player
+        fills = [kind.sizes for kind in chain(searching.values(), kinds) if kind.is_backfill]
+        largest_fill = max(fills, default=0)
         wanted = {
-            kind: min(usable * kind.sizes.bit_length(), resting.count(kind)) for kind in kinds
+            kind: min(usable * max(kind.sizes, largest_fill).bit_length(), resting.count(kind))
+            for kind in kinds
         }
         most = max(self._limits.sweep_batch, self._limits.lobby_players)
         if sum(wanted.values()) <= most:

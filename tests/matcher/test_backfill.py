@@ -1,5 +1,6 @@
 import pytest
 
+from evenmatch import Matcher, Settings
 from tests.matcher.helpers import (
     backfill,
     endings,
@@ -138,3 +139,20 @@ def test_only_joiners_answer_a_backfills_ready_check():
     assert play(matcher, [backfill("fill", [["a"]]), ticket("x")]).backfills == []
     events = play(matcher, [ready("x")], 1)
     assert (joined(events), groups(events), waiting(matcher)) == ([["x"]], [], [])
+
+
+def test_a_ticket_that_only_a_backfill_can_seat_is_found_in_a_crowd():
+    """Five make no two equal teams, so Odd can only join a running lobby."""
+    matcher = Matcher(Settings.from_toml("[queues.default]\nteams = 2"))
+    ranges = [{"at_sec": 0, "min": 5, "max": 5}, {"at_sec": 200, "min": 6, "max": 6}]
+    nobody = [{"at_sec": 0, "query": "+properties.mode:none"}]
+    crowd = [
+        {"ticket_id": f"c{n}", "players": [f"c{n}"], "ranges": ranges, "queries": nobody}
+        for n in range(300)
+    ]
+    matcher.add_many([{"ticket_id": "odd", "players": ["odd"], "ranges": ranges}, *crowd], 0)
+    matcher.sweep(0)
+    request = {"lobby_id": "running", "teams": [["a", "b"], ["c", "d"]]}
+    fill = {"ticket_id": "f", "players": list("abcd"), "ranges": ranges[:1], "backfill": request}
+    matcher.add_many([fill], 1)
+    assert [each.tickets for each in matcher.sweep(1).backfills] == [["odd"]]
