@@ -1,6 +1,7 @@
 """The matcher without Kafka: `add_many` + `sweep` from plain dicts, with every cache cold.
 
 python -m bench.core lucene     against Apache Lucene (needs Java and Lucene 8: see baseline.py)
+python -m bench.core rules      queues with teams, roles and regions against parties5v5
 python -m bench.core growth     CPU time and memory from 1,000 to 1,000,000 players
 python -m bench.core steady     arrivals into a backlog that cannot match
 python -m bench.core seats      duels against an exact maximum matching (needs networkx)
@@ -24,6 +25,8 @@ from bench import baseline, scenarios, workloads
 from evenmatch import Matcher, Query
 
 ROUNDS = 5
+# Rivals take turns at their rounds, because a shared machine changes speed as they run.
+TURNS = 3
 STREAM_CHUNK = 10_000
 
 
@@ -57,21 +60,28 @@ def timed(scenario: str, tickets: list[workloads.Ticket]) -> tuple[float, int]:
 def lucene(args: argparse.Namespace) -> None:
     print("| Scenario | Lucene ms | evenmatch ms | Times as fast | Seated, Lucene | Seated, ours |")
     print("|---|---|---|---|---|---|")
-    ratios, ours = [], {}
+    ratios = []
     for name in (name for name in args.scenarios if name in workloads.SCENARIOS):
         tickets = scenarios.generate(name, args.players)
-        theirs = baseline.run(tickets, ROUNDS)
-        their_ms = theirs.add_ms + theirs.sweep_ms
+        turns = [(baseline.run(tickets, ROUNDS), timed(name, tickets)) for _ in range(TURNS)]
+        their_ms = min(theirs.add_ms + theirs.sweep_ms for theirs, _ in turns)
+        ms, seated = min(ours for _, ours in turns)
         party = {ticket["ticket_id"]: len(ticket["players"]) for ticket in tickets}
-        their_seats = sum(party[ticket] for lobby in theirs.lobbies for ticket in lobby)
-        ours[name], seated = timed(name, tickets)
-        ratios.append(their_ms / ours[name])
-        cells = f"{their_ms:.0f} | {ours[name]:.0f} | {ratios[-1]:.1f} | {their_seats} | {seated}"
+        their_seats = sum(party[ticket] for lobby in turns[0][0].lobbies for ticket in lobby)
+        ratios.append(their_ms / ms)
+        cells = f"{their_ms:.0f} | {ms:.0f} | {ratios[-1]:.1f} | {their_seats} | {seated}"
         print(f"| {name} | {cells} |", flush=True)
     print(f"\ngeometric mean: {statistics.geometric_mean(ratios or [1]):.1f} times as fast")
-    for name in scenarios.QUEUE_RULES if "parties5v5" in ours else ():
-        ms, seated = timed(name, scenarios.generate(name, args.players))
-        print(f"{name}: {ms:.0f} ms, {ms / ours['parties5v5']:.1f} x parties5v5, {seated} seated")
+
+
+def rules(args: argparse.Namespace) -> None:
+    pools = {n: scenarios.generate(n, args.players) for n in ("parties5v5", *scenarios.QUEUE_RULES)}
+    turns = [{name: timed(name, tickets) for name, tickets in pools.items()} for _ in range(TURNS)]
+    best = {name: min(turn[name] for turn in turns) for name in pools}
+    for name, (ms, seated) in best.items():
+        print(
+            f"{name}: {ms:.0f} ms, {ms / best['parties5v5'][0]:.1f} x parties5v5, {seated} seated"
+        )
 
 
 def one_size(args: argparse.Namespace) -> None:
@@ -173,7 +183,8 @@ def seats(args: argparse.Namespace) -> None:
 
 def main() -> None:
     commands = {
-        each.__name__.replace("_", "-"): each for each in (lucene, growth, one_size, steady, seats)
+        each.__name__.replace("_", "-"): each
+        for each in (lucene, rules, growth, one_size, steady, seats)
     }
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
