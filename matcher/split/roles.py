@@ -45,11 +45,6 @@ class Seats:
             self.counts_exactly or assign(wishes_of(team), self.seats) is not None
         )
 
-    def fits_players(self, wishes: tuple[Wishes, ...]) -> bool:
-        return self.covers(self.demand(wishes, len(wishes))) and (
-            self.counts_exactly or assign(wishes, self.seats) is not None
-        )
-
     def demand(self, wishes: tuple[Wishes, ...], size: int) -> int:
         """For each set of roles, how many of these players can play nothing else."""
         return sum(map(self._player_demand, wishes or [()] * size))

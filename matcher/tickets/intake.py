@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import Struct
 
 from evenmatch.matcher.rules import Rules
+from evenmatch.matcher.split import Unit
 from evenmatch.matcher.split.roles import seats_for
 from evenmatch.matcher.tickets.entry import Entry
 from evenmatch.matcher.tickets.terms import TermsCache
@@ -128,17 +129,19 @@ def role_choices(entry: Entry, rules: Rules) -> tuple[tuple[int, ...], ...]:
 def _check_roles(entry: Entry, roles: Mapping[str, tuple[str, ...]], rules: Rules) -> None:
     if not rules.role_seats:
         return
+    choices = tuple([_numbered(names, rules) for names in roles.values()])
+    if len(choices) > 1 and not entry.backfill:
+        seats, party = seats_for(rules.role_seats), Unit(len(choices), 0.0, 0.0, 0.0, choices)
+        if not seats.fits([party], seats.demand(choices, party.size)):
+            raise RecordError(f"the party's roles do not fit one team of {_seats(rules)}")
+
+
+def _numbered(names: tuple[str, ...], rules: Rules) -> tuple[int, ...]:
     try:
-        choices = tuple(map(rules.numbered_roles, roles.values()))
+        return rules.numbered_roles(names)
     except KeyError as unknown:
-        raise _unknown_role(unknown.args[0], rules) from None
-    is_party = len(choices) > 1 and not entry.backfill
-    if is_party and not seats_for(rules.role_seats).fits_players(choices):
-        raise RecordError(f"the party's roles do not fit one team of {_seats(rules)}")
-
-
-def _unknown_role(role: str, rules: Rules) -> RecordError:
-    return RecordError(f"unknown role {role!r}; the queue has {_seats(rules)}")
+        role = unknown.args[0]
+        raise RecordError(f"unknown role {role!r}; the queue has {_seats(rules)}") from None
 
 
 def _seats(rules: Rules) -> str:
@@ -158,8 +161,7 @@ def _check_backfill(
         raise RecordError(f"players lists over {limits.lobby_players} (limits.lobby_players)")
     held = request.roles or {}
     for role in held.values() if rules.role_seats else ():
-        if role not in rules.role_numbers:
-            raise _unknown_role(role, rules)
+        _numbered((role,), rules)
     if rules.teams == 1:
         teams: Sequence[Sequence[str]] = [sorted(players)]
     elif request.teams is None or not 2 <= len(request.teams) <= rules.teams:
