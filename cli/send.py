@@ -72,14 +72,14 @@ def command(
 def _encoded(source: "ResultFile", kafka: "KafkaSettings") -> "Iterator[tuple[int, Encoded]]":
     from evenmatch.cli.rate_run import respelt
     from evenmatch.cli.result_tables import read_table
-    from evenmatch.cli.result_tables.cells import PLAYER, RATING
+    from evenmatch.cli.result_tables.cells import holds_ratings
     from evenmatch.schemas.parsing import parse_record
     from evenmatch.schemas.records import Rating
     from evenmatch.streams.codec import Codec
 
     encode = Codec(kafka).encode_input
     if source.header:
-        if not all(set(names).intersection(source.header) for names in (PLAYER, RATING)):
+        if not holds_ratings(set(source.header)):
             raise EvenmatchError(
                 f"{source.name}: `send` takes a table only of ratings, with the columns "
                 "`player,rating`. Send results and samples as JSON Lines"

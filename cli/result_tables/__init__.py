@@ -22,7 +22,7 @@ def read_table(file: ResultFile) -> Iterator[Numbered]:
         found = match_rows.read(file, layout)
     elif player_rows.fits(header):
         found = player_rows.read(file)
-    elif header.intersection(cells.PLAYER) and header.intersection(cells.RATING):
+    elif cells.holds_ratings(header):
         return cells.read_ratings(file)
     else:
         raise FileError(

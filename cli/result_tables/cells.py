@@ -108,6 +108,10 @@ def result_of(row: Row, teams: list[tuple[list[str], int]], **fields: Any) -> Re
     return cast(Result, parse_record(fields, "result"))
 
 
+def holds_ratings(header: set[str]) -> bool:
+    return not header.isdisjoint(PLAYER) and not header.isdisjoint(RATING)
+
+
 def read_ratings(file: RecordFile) -> Iterator[Numbered]:
     player, rating, games, born = (
         column(file.header, names) for names in (PLAYER, RATING, GAMES, BORN)
