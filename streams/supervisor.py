@@ -14,7 +14,6 @@ from evenmatch.schemas.errors import EvenmatchError
 from evenmatch.schemas.settings import Settings
 from evenmatch.streams import health, logs
 from evenmatch.streams.codec import publish_schemas
-from evenmatch.streams.connection import require_broker
 from evenmatch.streams.health import Report
 from evenmatch.streams.topic_guard import TopicGuard
 from evenmatch.streams.topics import ensure_topics
@@ -99,7 +98,6 @@ def supervise(
     stop = None
     if http is not None:
         health.serve(*http, reports)
-    require_broker(settings.kafka)
     guard = TopicGuard(settings.kafka, ensure_topics(settings.kafka))
     publish_schemas(settings.kafka)
 
