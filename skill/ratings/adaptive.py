@@ -11,10 +11,11 @@ A player costs 288 bytes of beliefs. Like Glicko, it ignores how players' errors
 
 import math
 from collections.abc import Sequence
-from itertools import accumulate
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evenmatch.schemas.records import Rating
 from evenmatch.skill.ratings.filters import (
@@ -55,20 +56,40 @@ LEAST_CHANGE = 0.01  # in points, for a win or a loss that was all but certain
 INFORMATION_PER_GAME = 0.2  # behind an imported rating, as a share of a newcomer's
 VETERAN_GAMES = 100  # what an import that gives no count of games is taken to have played
 
+_LEAST_WORTH = LEAST_CHANGE / LEAST_STEP
 _PACKED_BYTES = 2 * COUNT * 4
 _DRIFT_RATES = -np.array([DRIFT, np.full(COUNT, DRIFT_PER_YEAR / YEAR_SEC)])
+_PROBIT_TO_LOGIT = np.array(math.pi / 8)
+
+
+class _Layout(NamedTuple):
+    """What follows from the sizes of a match's teams alone."""
+
+    sizes: NDArray[np.intp]
+    starts: NDArray[np.intp]  # each team's first row
+    shares: Floats  # a player's part in each team's mean, then in its variance, for each filter
+    prior: Floats  # a row for each player
+
+
+@lru_cache(maxsize=32)
+def _layout(*team_sizes: int) -> _Layout:
+    sizes = np.array(team_sizes)
+    share = np.outer(1 / sizes, np.ones(COUNT))
+    prior = np.tile(PRIOR, (sizes.sum(), 1))
+    return _Layout(sizes, sizes.cumsum() - sizes, np.array([share, share * share]), prior)
 
 
 class _Match(NamedTuple):
-    beliefs: Floats  # as `unpack` gives them, aged to the time of the match
+    means: Floats  # a row for each player
+    variances: Floats  # aged to the time of the match
     sides: Sides
     traits: Floats
     gaps_sec: list[float]
-    sizes: list[int]
+    layout: _Layout
 
 
 class Adaptive(Model):
-    newcomer = Skill(START, NEWCOMER_UNCERTAINTY, filters=pack(np.array([0 * PRIOR, PRIOR])))
+    newcomer = Skill(START, NEWCOMER_UNCERTAINTY, filters=pack(0 * PRIOR, PRIOR))
 
     def __init__(self) -> None:
         self._lessons = Lessons()
@@ -84,80 +105,78 @@ class Adaptive(Model):
         return chances
 
     def rate(self, teams: Teams, ranks: Sequence[int], at: float) -> list[Skill]:
-        beliefs, sides, traits, gaps_sec, sizes = self._line_up(teams, at)
+        means, variances, sides, traits, gaps_sec, layout = self._line_up(teams, at)
         evidence = weigh(sides, ranks)
         self._last = evidence, traits, gaps_sec
         push, information = evidence.push, evidence.information
-        if len(beliefs) > len(teams):
-            share = 1 / np.array(sizes)[:, None]
-            push = (push * share).repeat(sizes, axis=0)
-            information = (information * share * share).repeat(sizes, axis=0)
-        means, variances = beliefs[:, 0], beliefs[:, 1]
+        if len(means) > len(teams):
+            push = (push * layout.shares[0]).repeat(layout.sizes, 0)
+            information = (information * layout.shares[1]).repeat(layout.sizes, 0)
         moves = variances * push
         means += moves
         variances -= variances * variances * information
-        return self._publish(teams, ranks, beliefs, moves)
+        return self._publish(teams, ranks, means, variances, moves)
 
     def _line_up(self, teams: Teams, at: float) -> _Match:
         lessons = self._lessons
-        packed, gaps_sec, sizes, traits = [], [], [], []
+        packed, gaps_sec, sizes = [], [], []
         ages: list[float] = []  # two for each player: in usual gaps, and in seconds
+        traits: list[float] = []  # three for each team
         for team in teams:
             brief = long = 0.0
             for player in team:
-                packed.append(player.skill.filters)
-                if player.played_at is None:
+                skill, played_at = player.skill, player.played_at
+                packed.append(skill.filters)
+                if played_at is None:
                     ages += (0.0, 0.0)
                 else:
-                    gap = max(at - player.played_at, 0.0)
+                    gap = at - played_at if at > played_at else 0.0
                     gaps_sec.append(gap)
                     ages += (DRIFT_BY_PLAY + (1 - DRIFT_BY_PLAY) * lessons.in_usual_gaps(gap), gap)
-                new = novice(player.skill.experience)
+                new = novice(skill.experience)
                 brief += new[0]
                 long += new[1]
             size = len(team)
             sizes.append(size)
-            traits.append((math.log(size), brief / size, long / size))
+            traits += (math.log(size), brief / size, long / size)
 
-        beliefs = unpack(b"".join(packed))
-        known = np.exp(np.array(ages).reshape(-1, 2) @ _DRIFT_RATES)
-        beliefs[:, 1] = PRIOR + (beliefs[:, 1] - PRIOR) * known
-        means, variances = beliefs[:, 0], beliefs[:, 1]
-        if len(beliefs) > len(teams):
-            share = 1 / np.array(sizes)[:, None]
-            sums = np.add.reduceat(beliefs, [0, *accumulate(sizes[:-1])])
-            means, variances = sums[:, 0] * share, sums[:, 1] * share * share
-        table = np.array(traits)
-        sides = Sides(means + table @ lessons.effects, variances * (math.pi / 8))
-        return _Match(beliefs, sides, table, gaps_sec, sizes)
+        layout, beliefs = _layout(*sizes), unpack(b"".join(packed))
+        means, variances = beliefs[0], beliefs[1]
+        variances -= layout.prior
+        variances *= np.exp(np.array(ages).reshape(-1, 2).dot(_DRIFT_RATES))
+        variances += layout.prior
+        if len(packed) > len(teams):
+            beliefs = np.add.reduceat(beliefs, layout.starts, 1) * layout.shares
+        table = np.array(traits).reshape(-1, 3)
+        sides = Sides(beliefs[0] + table.dot(lessons.effects), beliefs[1] * _PROBIT_TO_LOGIT)
+        return _Match(means, variances, sides, table, gaps_sec, layout)
 
     def _publish(
-        self, teams: Teams, ranks: Sequence[int], beliefs: Floats, moves: Floats
+        self, teams: Teams, ranks: Sequence[int], means: Floats, variances: Floats, moves: Floats
     ) -> list[Skill]:
         weights = self._lessons.weights
         blended = zip(
-            (beliefs[:, 0] @ weights).tolist(),
-            (np.log(beliefs[:, 1]) @ weights).tolist(),
-            (moves @ weights).tolist(),
+            means.dot(weights).tolist(),
+            np.log(variances).dot(weights).tolist(),
+            moves.dot(weights).tolist(),
         )
-        _, brief_effect, long_effect = (self._lessons.effects @ weights).tolist()
+        _, brief_effect, long_effect = self._lessons.effects.dot(weights).tolist()
         usual_brief, usual_long = self._lessons.figures.usual_novice
-        packed, start = pack(beliefs), 0
+        packed, start = pack(means, variances), 0
         best, worst = min(ranks), max(ranks)
         skills = []
         for team, rank in zip(teams, ranks):
             outcome = (rank == best) - (rank == worst)
             for player, (mean, log_variance, move) in zip(team, blended):
                 old = player.skill
-                brief, long = novice(old.experience + 1)
+                experience = old.experience + 1
+                brief, long = novice(experience)
                 mean += brief_effect * (brief - usual_brief) + long_effect * (long - usual_long)
                 behind = START + POINTS_PER_LOGIT * mean - old.rating
                 rating = bounded(old.rating + _change(behind, POINTS_PER_LOGIT * move, outcome))
                 filters = packed[start : (start := start + _PACKED_BYTES)]
                 uncertainty = POINTS_PER_LOGIT * math.exp(log_variance / 2)
-                skills.append(
-                    Skill(rating, uncertainty, filters=filters, experience=old.experience + 1)
-                )
+                skills.append(Skill(rating, uncertainty, filters=filters, experience=experience))
         return skills
 
     def learn(self) -> None:
@@ -175,16 +194,16 @@ class Adaptive(Model):
         else:
             variance = (max(uncertainty, 1.0) / POINTS_PER_LOGIT) ** 2
             variances = np.full(COUNT, min(variance, PRIOR.max()))
-        filters = pack(np.array([means, variances]))
+        filters = pack(means, variances)
         return Skill(rating.rating, uncertainty, filters=filters, experience=experience)
 
     def reset(self, skill: Skill, keep: float) -> Skill:
         # It reads nothing that is learned, so it gives the same whenever a season reaches a player.
-        means, variances = unpack(skill.filters)[0]
+        means, variances = unpack(skill.filters)[:, 0]
         return Skill(
             toward(START, skill.rating, keep),
             loosened(skill.uncertainty, NEWCOMER_UNCERTAINTY, keep),
-            filters=pack(np.array([keep * means, PRIOR + keep**2 * (variances - PRIOR)])),
+            filters=pack(keep * means, PRIOR + keep**2 * (variances - PRIOR)),
             experience=skill.experience,
         )
 
@@ -205,5 +224,8 @@ def _change(behind: float, worth: float, outcome: int) -> float:
     the direction is that of the surprise.
     """
     direction = outcome or math.copysign(1, worth)
-    worth = max(direction * worth, LEAST_CHANGE / LEAST_STEP if outcome else 0.0)
-    return direction * min(max(direction * behind, LEAST_STEP * worth), MOST_STEP * worth)
+    worth, behind = direction * worth, direction * behind
+    if outcome and worth < _LEAST_WORTH:
+        worth = _LEAST_WORTH
+    least, most = LEAST_STEP * worth, MOST_STEP * worth
+    return direction * (least if behind < least else most if behind > most else behind)

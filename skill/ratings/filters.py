@@ -3,13 +3,16 @@
 Every filter holds a normal belief about each player, in log-odds, and a team plays at its players'
 mean. Filters differ in two guesses about the game: how far skills spread, and how fast they drift.
 The update is assumed-density filtering of a logistic outcome, as in Glickman's Glicko (1999).
+
+The arrays are so small that NumPy's overhead is most of each operation. It is about half as much
+with `dot` as with `@`, and with contiguous arrays of one shape as with floats or broadcasting.
 """
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -29,18 +32,22 @@ MAX_OPPONENTS = 64
 # Nothing is surer than 3 million to 1, so that one absurd result cannot outweigh a history.
 MAX_LOG_ODDS = 15.0
 
+_ONE, _HALF = np.array(1.0), np.array(0.5)
+_LEAST_ODDS, _MOST_ODDS = np.array(-MAX_LOG_ODDS), np.array(MAX_LOG_ODDS)
+_STORED = np.dtype("<f4")
 
-def pack(beliefs: Floats) -> bytes:
+
+def pack(means: Floats, variances: Floats) -> bytes:
     """Means, then variances, for one player or for several in turn."""
-    return beliefs.astype("<f4").tobytes()
+    return np.concatenate((means, variances), axis=-1, dtype=_STORED).tobytes()
 
 
 def unpack(packed: bytes) -> Floats:
-    """Indexed by player, then 0 for means or 1 for variances, then filter."""
-    return np.frombuffer(packed, "<f4").astype(np.float64).reshape(-1, 2, COUNT)
+    """Indexed by 0 for means or 1 for variances, then player, then filter."""
+    return np.frombuffer(packed, _STORED).reshape(-1, 2, COUNT).swapaxes(0, 1).astype(float, "C")
 
 
-class Sides(NamedTuple):
+class Sides(Struct, frozen=True, gc=False):
     """The teams of one match: a row each."""
 
     strength: Floats
@@ -48,11 +55,11 @@ class Sides(NamedTuple):
 
     def log_odds(self, rows: slice, columns: slice | NDArray[np.intp]) -> tuple[Floats, Floats]:
         """That each row finishes above each column; and how far doubt has flattened them."""
-        flatten = (1 + self.doubt[rows, None] + self.doubt[columns]) ** -0.5
+        flatten = 1 / np.sqrt(1 + self.doubt[rows, None] + self.doubt[columns])
         return capped((self.strength[rows, None] - self.strength[columns]) * flatten), flatten
 
 
-class Evidence(NamedTuple):
+class Evidence(Struct, frozen=True, gc=False):
     """What a result says about each team's strength, and what each filter had expected."""
 
     push: Floats  # the slope of the log likelihood
@@ -71,15 +78,21 @@ _NO_PAIRS = np.empty((0, COUNT))
 
 def _weigh_two(sides: Sides, ranks: Sequence[int]) -> Evidence:
     """`_weigh_many` for the common case, in half the array operations."""
-    strength, doubt = sides
-    flatten = (1 + doubt[0] + doubt[1]) ** -0.5
-    odds = capped((strength[0] - strength[1]) * flatten)
-    expected = np.tanh(0.5 * odds)  # of a score of 1, 0 or -1
-    score = (ranks[0] < ranks[1]) - (ranks[0] > ranks[1])
+    strength, doubt = sides.strength, sides.doubt
+    variance = _ONE + doubt[0] + doubt[1]
+    deviation = np.sqrt(variance)
+    odds = capped((strength[0] - strength[1]) / deviation)
+    expected = np.tanh(_HALF * odds)  # of a score of 1, 0 or -1
+    if ranks[0] < ranks[1]:
+        surprise, winners_odds = _ONE - expected, odds[None]
+    elif ranks[0] > ranks[1]:
+        surprise, winners_odds = -(_ONE + expected), -odds[None]
+    else:
+        surprise, winners_odds = -expected, _NO_PAIRS
     return Evidence(
-        _FIRST_AND_SECOND * ((score - expected) * flatten),
-        _BOTH * ((1 - expected * expected) * flatten * flatten),
-        (odds if score > 0 else -odds)[None] if score else _NO_PAIRS,
+        _FIRST_AND_SECOND.dot((surprise / deviation)[None]),
+        _BOTH.dot(((_ONE - expected * expected) / variance)[None]),
+        winners_odds,
     )
 
 
@@ -105,4 +118,5 @@ def _weigh_many(sides: Sides, ranks: Sequence[int]) -> Evidence:
 
 
 def capped(odds: Floats) -> Floats:
-    return np.minimum(np.maximum(odds, -MAX_LOG_ODDS), MAX_LOG_ODDS)
+    within: Floats = np.minimum(np.maximum(odds, _LEAST_ODDS), _MOST_ODDS)
+    return within

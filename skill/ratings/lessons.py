@@ -1,6 +1,7 @@
 """What an adaptive ladder has learned about its game. All of it comes from past results."""
 
 import math
+from functools import lru_cache
 
 import msgspec
 import numpy as np
@@ -24,6 +25,7 @@ _SHARPNESS_RANGE = (0.3, 3.0)
 # The share of its first doubt that returns to a learned figure with each match.
 RELEARNING = 1e-5
 _EFFECT_RELEARNING = RELEARNING * _EFFECT_DOUBT
+_ONES = np.ones(COUNT)
 
 AVERAGED_MATCHES = 2000
 # One wrong date moves the usual gap no more than a gap of this many would.
@@ -58,10 +60,11 @@ class Lessons:
         if gaps_sec:
             self._time(sum(gaps_sec) / len(gaps_sec))
 
-        usual = traits.sum(axis=0) / len(traits)
+        usual = _evenly(len(traits)).dot(traits)
         apart = (traits - usual).T
-        doubt = 1 / (1 / self.effect_doubt + (2 * apart * apart) @ evidence.information)
-        self.effects = self.effects + doubt * (apart @ evidence.push)
+        curvature = (2.0 * apart * apart).dot(evidence.information)
+        doubt = np.reciprocal(np.reciprocal(self.effect_doubt) + curvature)
+        self.effects = self.effects + doubt * apart.dot(evidence.push)
         self.effect_doubt = np.minimum(doubt + _EFFECT_RELEARNING, _EFFECT_DOUBT)
 
         step = 1 / min(figures.matches, AVERAGED_MATCHES)
@@ -74,12 +77,12 @@ class Lessons:
     def _judge(self, odds: Floats, pairs: float) -> None:
         """Score the forecasts for a match that is worth this many independent pairs."""
         figures, share = self.figures, pairs / len(odds)
-        blended = odds @ self.weights
+        blended = odds.dot(self.weights)
         if len(blended) == 1:
             lead = blended.item()
             miss = 1 / (1 + math.exp(figures.sharpness * lead))
             slope, curvature = miss * lead, miss * (1 - miss) * lead * lead
-            losses = np.logaddexp(0, -odds[0])
+            losses = np.log1p(np.exp(-odds[0]))
         else:
             misses = 1 / (1 + np.exp(figures.sharpness * blended))
             slope, curvature = float(misses @ blended), float((misses - misses**2) @ blended**2)
@@ -96,7 +99,7 @@ class Lessons:
     def _reweigh(self) -> None:
         scores = self.record + _LOG_PRIOR
         weights = np.exp(scores - scores[scores.argmax()])
-        self.weights: Floats = weights / weights.sum()
+        self.weights: Floats = weights / weights.dot(_ONES)
 
     def _time(self, gap_sec: float) -> None:
         figures = self.figures
@@ -124,6 +127,12 @@ class Lessons:
         self._reweigh()
 
 
+@lru_cache(maxsize=32)
+def _evenly(count: int) -> Floats:
+    return np.full(count, 1 / count)
+
+
+@lru_cache(maxsize=4096)
 def novice(games: int) -> tuple[float, float]:
     brief, long = NOVICE_GAMES
     return brief / (brief + games), long / (long + games)

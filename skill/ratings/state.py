@@ -15,7 +15,10 @@ from evenmatch.skill.ratings.ladder import Ladder
 from evenmatch.skill.ratings.model import Player
 
 VERSION = 1
+_VERSION_BYTE = bytes([VERSION])
 _T = TypeVar("_T")
+_to_json = msgspec.json.Encoder().encode
+_to_msgpack = msgspec.msgpack.Encoder().encode
 
 
 class _Header(Struct):
@@ -89,14 +92,14 @@ def _read_header(ladder: Ladder, header: _Header) -> Ladder:
 
 
 def _key(*parts: str) -> str:
-    return msgspec.json.encode(parts).decode()
+    return _to_json(parts).decode()
 
 
 def _encode(value: object) -> bytes:
-    return bytes([VERSION]) + msgspec.msgpack.encode(value)
+    return _VERSION_BYTE + _to_msgpack(value)
 
 
 def _decode(value: bytes, kind: type[_T]) -> _T:
-    if value[:1] != bytes([VERSION]):
+    if value[:1] != _VERSION_BYTE:
         raise ValueError("it has no format version")
     return msgspec.msgpack.decode(value[1:], type=kind)
