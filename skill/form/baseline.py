@@ -13,7 +13,9 @@ from math import inf, sqrt
 from operator import mul
 
 # The ranks at which one point of the sketch ends and the next begins.
-_EDGES = (0.01, 0.04, 0.1, 0.17, 0.25, 0.33, 0.41, 0.5, 0.59, 0.67, 0.75, 0.83, 0.9, 0.96, 0.99)
+_EDGES = (
+    0.01, 0.04, 0.1, 0.17, 0.25, 0.33, 0.41, 0.5, 0.59, 0.67, 0.75, 0.83, 0.9, 0.96, 0.99, inf,
+)  # fmt: skip
 _TAIL = 0.02
 # A value is wild this far outside the middle 96% of history, as a share of that span. For a
 # bell curve that is about 4 standard deviations from the mean.
@@ -54,7 +56,7 @@ class Baseline:
     def _rank_points(self) -> None:
         shares = [weight / self.samples for weight in self.weights]
         upto = list(accumulate(shares))
-        ranks = [end - share / 2 - 0.5 for end, share in zip(upto, shares)]
+        ranks = [end - share * 0.5 - 0.5 for end, share in zip(upto, shares)]
         deviation = max(sqrt(sum(map(mul, shares, map(mul, ranks, ranks)))), _MIN_RANK_DEVIATION)
         self._scores = array("f", [rank / deviation for rank in ranks])
         self.top_score = 0.5 / deviation
@@ -84,11 +86,12 @@ class Baseline:
             point: share for point, old in zip(self.points, self.weights) if (share := old * keep)
         }
         for value in values:
-            merged[value] = merged.get(value, 0.0) + weight
+            merged[value] = merged[value] + weight if value in merged else weight
         lagged = [
             old * keep + weight * _lagged_sum(scores, lag) for lag, old in enumerate(self.lagged)
         ]
-        return Baseline(*_compress(sorted(merged.items())), lagged)
+        points = sorted(merged)
+        return Baseline(*_compress(points, [merged[point] for point in points]), lagged)
 
 
 def _lagged_sum(scores: Sequence[float], lag: int) -> float:
@@ -97,24 +100,27 @@ def _lagged_sum(scores: Sequence[float], lag: int) -> float:
     return sum(map(mul, scores, scores[lag:])) * len(scores) / pairs if pairs > 0 else 0.0
 
 
-def _compress(weighted: list[tuple[float, float]]) -> tuple[list[float], list[float]]:
-    if len(weighted) <= len(_EDGES) + 1:
-        return [point for point, _ in weighted], [weight for _, weight in weighted]
-    total = sum([weight for _, weight in weighted])
-    points: list[float] = []
-    weights: list[float] = []
-    before, last_bin = 0.0, -1
-    for point, weight in weighted:
-        this_bin = bisect_left(_EDGES, (before + weight / 2) / total)
+def _compress(points: list[float], weights: list[float]) -> tuple[list[float], list[float]]:
+    """Points whose ranks lie between the same two edges become one, at their weighted mean."""
+    if len(points) <= len(_EDGES):
+        return points, weights
+    total = sum(weights)
+    means: list[float] = []
+    masses: list[float] = []
+    before = mean = mass = 0.0
+    edge = -inf
+    for point, weight in zip(points, weights):
+        rank = (before + weight * 0.5) / total
         before += weight
-        if this_bin == last_bin:
-            weights[-1] += weight
-            points[-1] += (point - points[-1]) * (weight / weights[-1])
+        if rank <= edge:
+            mass += weight
+            mean += (point - mean) * (weight / mass)
         else:
-            points.append(point)
-            weights.append(weight)
-            last_bin = this_bin
-    return points, weights
+            means.append(mean)
+            masses.append(mass)
+            mean, mass, edge = point, weight, _EDGES[bisect_left(_EDGES, rank)]
+    # The first of each is from before any point.
+    return [*means[1:], mean], [*masses[1:], mass]
 
 
 def _inflation(squares: float, lag_one: float, lag_two: float) -> float:

@@ -1,12 +1,14 @@
 """One player's form: a window of recent samples, the baselines behind it, and a calm state.
 
-A sample is scored when it comes, counts toward readings for `window_sec`, and only then joins the
-baseline, so the window is never compared with itself. By then we know whether it was part of a
-streak. If so it counts for little, until the streak has lasted long enough to be the new normal.
+A sample is scored against the baseline that it finds, counts toward readings for `window_sec`, and
+only then joins the baseline, so the window is never compared with itself. By then we know whether
+it was part of a streak. If so it counts for little, until the streak has lasted long enough to be
+the new normal.
 """
 
 from array import array
 from bisect import bisect_left, bisect_right
+from collections.abc import Mapping
 from math import exp, inf
 from operator import add, mul
 
@@ -51,7 +53,7 @@ class Standing(Struct, gc=False):
 
 class Player:
     __slots__ = (
-        "ahead", "heard_at", "settings", "standing", "times", "unsaved", "windows",
+        "ahead", "fresh", "heard_at", "settings", "standing", "times", "unsaved", "windows",
     )  # fmt: skip
 
     def __init__(self, settings: FormSettings, standing: Standing | None = None) -> None:
@@ -59,6 +61,9 @@ class Player:
         self.standing = standing or Standing()
         self.times = array("d")
         self.windows = {name: SignalWindow(_NO_HISTORY) for name in settings.signals}
+        # The newest samples' values, row after row. They wait until the windows are next needed,
+        # since several are scored for little more than the cost of one.
+        self.fresh: list[float | None] = []
         self.unsaved = False
         # Samples dated so far ahead that they wait for others to bear them out.
         self.ahead: list[Sample] = []
@@ -66,26 +71,28 @@ class Player:
 
     def add(self, sample: Sample) -> bool:
         """Whether the sample was used: it is not if repeated, too late, or one too many."""
-        at, signals, standing, times = sample.at, sample.signals, self.standing, self.times
-        window_sec, index = self.settings.window_sec, len(times)
-        if at > standing.newest_at:
-            if not times or at - standing.newest_at > window_sec:
-                self._resume(at)
-            elif at - times[0] >= window_sec * (1 + _BATCH):
-                self._retire(bisect_right(times, at - window_sec))
-            standing.newest_at, index = at, len(times)
-        elif at <= max(standing.newest_at - window_sec, standing.learnt_until):
-            return False
-        else:
-            index = bisect_left(times, at)
-            if index < len(times) and times[index] == at:
-                return any([w.fill(index, signals.get(name)) for name, w in self.windows.items()])
+        at, standing, times = sample.at, self.standing, self.times
+        if at <= standing.newest_at:
+            return self._add_late(at, sample.signals)
+        window_sec = self.settings.window_sec
+        if not times or at - standing.newest_at > window_sec:
+            self._resume(at)
+        elif at - times[0] >= window_sec * (1 + _BATCH):
+            self._retire(bisect_right(times, at - window_sec))
+        standing.newest_at = at
         if len(times) >= MAX_WINDOW_SAMPLES:
             return False
-        times.insert(index, at)
-        for name, window in self.windows.items():
-            window.insert(index, signals.get(name))
+        times.append(at)
+        self.fresh += map(sample.signals.get, self.settings.signals)
         return True
+
+    def score_fresh(self) -> None:
+        """Bring the windows into line with `times`. It must come before any use of them."""
+        if fresh := self.fresh:
+            width = len(self.windows)
+            for column, window in enumerate(self.windows.values()):
+                window.extend(fresh[column::width])
+            fresh.clear()
 
     def read(self) -> bool:
         """Bring the shares up to the newest sample. Returns whether the state changed."""
@@ -110,7 +117,23 @@ class Player:
         if self.times:
             self._retire(len(self.times))
 
+    def _add_late(self, at: float, signals: Mapping[str, float | None]) -> bool:
+        standing, times = self.standing, self.times
+        if at <= max(standing.newest_at - self.settings.window_sec, standing.learnt_until):
+            return False
+        self.score_fresh()
+        index = bisect_left(times, at)
+        if index < len(times) and times[index] == at:
+            return any([w.fill(index, signals.get(name)) for name, w in self.windows.items()])
+        if len(times) >= MAX_WINDOW_SAMPLES:
+            return False
+        times.insert(index, at)
+        for name, window in self.windows.items():
+            window.insert(index, signals.get(name))
+        return True
+
     def _weigh_window(self) -> Shares:
+        self.score_fresh()
         standing, directions = self.standing, self.settings.signals
         start = bisect_right(self.times, standing.newest_at - self.settings.window_sec)
         evidence = []
@@ -140,6 +163,7 @@ class Player:
         standing.resumed_at = at
 
     def _retire(self, count: int) -> None:
+        self.score_fresh()
         standing, times = self.standing, self.times
         played_sec = times[count - 1] - times[0]
         played_sec += played_sec / max(count - 1, 1)

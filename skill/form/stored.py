@@ -1,8 +1,8 @@
 """A player as bytes: one version byte, then MessagePack, with columns as little-endian arrays."""
 
-import struct
+import sys
 from array import array
-from collections.abc import Sequence
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
@@ -15,6 +15,7 @@ from evenmatch.skill.form.player import Player, Standing
 from evenmatch.skill.form.verdict import Shares
 
 VERSION = 1
+_LITTLE_ENDIAN = sys.byteorder == "little"
 
 
 class _Signal(Struct, array_like=True, gc=False):
@@ -40,6 +41,7 @@ _decode = msgspec.msgpack.Decoder(_Player).decode
 
 
 def pack(player: Player, *, with_window: bool) -> bytes:
+    player.score_fresh()
     end = None if with_window else 0
     signals = {
         name: _Signal(
@@ -70,12 +72,11 @@ def unpack(name: str, packed: bytes, settings: FormSettings) -> Player:
     try:
         stored = _decode(packed[1:])
         player = Player(settings, Standing(*stored.standing))
-        player.times = array("d", _numbers("d", stored.times))
+        player.times = _numbers("d", stored.times)
         for signal_name, window in player.windows.items():
             signal = stored.signals.get(signal_name)
             if signal is None:
-                for index in range(len(player.times)):
-                    window.insert(index, None)
+                window.extend([None] * len(player.times))
                 continue
             window.baseline = Baseline(
                 _numbers("d", signal.points),
@@ -92,14 +93,21 @@ def unpack(name: str, packed: bytes, settings: FormSettings) -> Player:
                 == len(window.kinds)
             ):
                 raise ValueError("its columns differ in length")
-    except (ValueError, TypeError, IndexError, struct.error) as error:
+    except (ValueError, TypeError, IndexError) as error:
         raise StateError(f"the stored form of {name!r} is damaged: {error}") from None
     return player
 
 
 def _to_bytes(numbers: "array[float]") -> bytes:
-    return struct.pack(f"<{len(numbers)}{numbers.typecode}", *numbers)
+    return (numbers if _LITTLE_ENDIAN else _swapped(numbers)).tobytes()
 
 
-def _numbers(code: str, packed: bytes) -> Sequence[float]:
-    return struct.unpack(f"<{len(packed) // struct.calcsize(code)}{code}", packed)
+def _numbers(code: Literal["d", "f"], packed: bytes) -> "array[float]":
+    numbers = array(code, packed)
+    return numbers if _LITTLE_ENDIAN else _swapped(numbers)
+
+
+def _swapped(numbers: "array[float]") -> "array[float]":
+    swapped = numbers[:]
+    swapped.byteswap()
+    return swapped

@@ -11,8 +11,10 @@ from typing import NamedTuple
 from evenmatch.schemas.records import FormState
 
 STREAK_SIZE = 0.55
+_HALFWAY = STREAK_SIZE / 2
 # The chance that any one signal takes part in a streak.
 _TAKES_PART = 0.8
+_SITS_OUT = 1 - _TAKES_PART
 # The odds of a streak against steady, before the evidence. They are better for a streak that is
 # under way, so that a reading near the line does not flicker.
 _ODDS_TO_BEGIN = 1 / 8
@@ -32,9 +34,10 @@ class Shares(NamedTuple):
 
     @property
     def state(self) -> FormState:
-        if self.steady >= max(self.cold, self.hot):
+        cold, steady, hot = self
+        if steady >= cold and steady >= hot:
             return "steady"
-        return "hot" if self.hot > self.cold else "cold"
+        return "hot" if hot > cold else "cold"
 
     @property
     def lean(self) -> float:
@@ -65,19 +68,24 @@ def weigh(evidence: Iterable[Evidence], overlap: float, state: FormState) -> Sha
     signals = 0
     for mean, variance, count in evidence:
         if count > _THIN_SAMPLES:
-            say = min((count - _THIN_SAMPLES) / (_ENOUGH_SAMPLES - _THIN_SAMPLES), 1.0)
+            say = 1.0
+            if count < _ENOUGH_SAMPLES:
+                say = (count - _THIN_SAMPLES) / (_ENOUGH_SAMPLES - _THIN_SAMPLES)
             slope = say * STREAK_SIZE / (variance * overlap)
-            hot *= _likelihood(slope * (mean - STREAK_SIZE / 2))
-            cold *= _likelihood(slope * (-mean - STREAK_SIZE / 2))
+            hot *= _likelihood(slope * (mean - _HALFWAY))
+            cold *= _likelihood(slope * (-mean - _HALFWAY))
             signals += 1
     # A streak in which no signal takes part is no streak.
-    none = (1 - _TAKES_PART) ** signals
-    trust = sqrt(min(signals / overlap / _AMPLE_SIGNALS, 1.0))
-    hot = max(hot - none, 0.0) * trust * (_ODDS_TO_GO_ON if state == "hot" else _ODDS_TO_BEGIN)
-    cold = max(cold - none, 0.0) * trust * (_ODDS_TO_GO_ON if state == "cold" else _ODDS_TO_BEGIN)
-    total = cold + 1 + hot
-    return Shares(cold / total, 1 / total, hot / total)
+    none = _SITS_OUT**signals
+    ampleness = signals / overlap / _AMPLE_SIGNALS
+    trust = sqrt(ampleness) if ampleness < 1.0 else 1.0
+    hot = (hot - none) * trust if hot > none else 0.0
+    cold = (cold - none) * trust if cold > none else 0.0
+    hot *= _ODDS_TO_GO_ON if state == "hot" else _ODDS_TO_BEGIN
+    cold *= _ODDS_TO_GO_ON if state == "cold" else _ODDS_TO_BEGIN
+    total = cold + 1.0 + hot
+    return Shares(cold / total, 1.0 / total, hot / total)
 
 
 def _likelihood(log_ratio: float) -> float:
-    return 1 - _TAKES_PART + _TAKES_PART * exp(min(log_ratio, _MAX_LOG_ODDS))
+    return _SITS_OUT + _TAKES_PART * exp(_MAX_LOG_ODDS if log_ratio > _MAX_LOG_ODDS else log_ratio)

@@ -1,6 +1,8 @@
-"""One player's recent samples in one signal, scored against the baseline as they came."""
+"""One player's recent samples in one signal, scored against the baseline of their time."""
 
 from array import array
+from collections.abc import Iterable
+from itertools import filterfalse
 from math import isnan, nan
 
 from evenmatch.skill.form.baseline import MIN_HISTORY_SAMPLES, Baseline
@@ -21,22 +23,30 @@ class SignalWindow:
         self.scores = array("f")
         self.kinds = bytearray()
 
-    def insert(self, index: int, value: float | None) -> None:
+    def extend(self, values: Iterable[float | None]) -> None:
         baseline = self.baseline
-        score = 0.0
-        if value is None:
-            value, kind = nan, UNSCORED
-        elif baseline.samples < MIN_HISTORY_SAMPLES:
-            kind = UNSCORED
-        elif value > baseline.ceiling:
-            kind = WILD_HIGH
-        elif value < baseline.floor:
-            kind = WILD_LOW
-        else:
-            score, kind = baseline.score(value), USUAL
-        self.values.insert(index, value)
-        self.scores.insert(index, score)
-        self.kinds.insert(index, kind)
+        young = baseline.samples < MIN_HISTORY_SAMPLES
+        for value in values:
+            score = 0.0
+            if value is None:
+                value, kind = nan, UNSCORED
+            elif young:
+                kind = UNSCORED
+            elif value > baseline.ceiling:
+                kind = WILD_HIGH
+            elif value < baseline.floor:
+                kind = WILD_LOW
+            else:
+                score, kind = baseline.score(value), USUAL
+            self.values.append(value)
+            self.scores.append(score)
+            self.kinds.append(kind)
+
+    def insert(self, index: int, value: float | None) -> None:
+        self.extend([value])
+        self.values.insert(index, self.values.pop())
+        self.scores.insert(index, self.scores.pop())
+        self.kinds.insert(index, self.kinds.pop())
 
     def fill(self, index: int, value: float | None) -> bool:
         """Supply a value that a sample lacked. One that is there already stays."""
@@ -63,13 +73,11 @@ class SignalWindow:
         baseline = self.baseline
         wild = kinds.count(WILD_HIGH) + kinds.count(WILD_LOW)
         # To a signal that has never varied every new value is wild, and it has to learn them.
-        learn_wild = wild > WILD_ALLOWANCE or baseline.floor == baseline.ceiling
-        learnt = [
-            value
-            for value, kind in zip(values, kinds)
-            if not isnan(value) and (kind <= USUAL or learn_wild)
-        ]
-        if learnt:
-            usual = [score for score, kind in zip(scores, kinds) if kind == USUAL]
+        if 0 < wild <= WILD_ALLOWANCE and baseline.floor != baseline.ceiling:
+            values = array("d", [value for value, kind in zip(values, kinds) if kind <= USUAL])
+        if learnt := list(filterfalse(isnan, values)):
+            usual = scores.tolist()
+            if kinds.count(USUAL) < count:
+                usual = [score for score, kind in zip(usual, kinds) if kind == USUAL]
             # A signal that is seldom sent forgets as slowly as it learns.
             self.baseline = baseline.with_more(learnt, usual, weight, keep ** (len(learnt) / count))

@@ -160,7 +160,7 @@ class Partitions:
                         del ends[number]
 
     def _take_one(self, number: int, tracker: FormTracker, record: Incoming, now: float) -> None:
-        samples = cast(list[Sample], self._codec.read(self._topics.telemetry, record.value))
+        samples = cast("list[Sample]", self._codec.read(self._topics.telemetry, record.value))
         if not samples:
             return
         key = samples[0].player.encode()
