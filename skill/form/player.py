@@ -91,7 +91,7 @@ class Player:
         if fresh := self.fresh:
             width = len(self.windows)
             for column, window in enumerate(self.windows.values()):
-                window.extend(fresh[column::width])
+                window.insert(len(window.values), fresh[column::width])
             fresh.clear()
 
     def read(self) -> bool:
@@ -119,7 +119,7 @@ class Player:
 
     def _add_late(self, at: float, signals: Mapping[str, float | None]) -> bool:
         standing, times = self.standing, self.times
-        if at <= max(standing.newest_at - self.settings.window_sec, standing.learnt_until):
+        if at <= standing.newest_at - self.settings.window_sec or at <= standing.learnt_until:
             return False
         self.score_fresh()
         index = bisect_left(times, at)
@@ -129,7 +129,7 @@ class Player:
             return False
         times.insert(index, at)
         for name, window in self.windows.items():
-            window.insert(index, signals.get(name))
+            window.insert(index, (signals.get(name),))
         return True
 
     def _weigh_window(self) -> Shares:

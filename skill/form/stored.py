@@ -76,7 +76,7 @@ def unpack(name: str, packed: bytes, settings: FormSettings) -> Player:
         for signal_name, window in player.windows.items():
             signal = stored.signals.get(signal_name)
             if signal is None:
-                window.extend([None] * len(player.times))
+                window.insert(0, [None] * len(player.times))
                 continue
             window.baseline = Baseline(
                 _numbers("d", signal.points),

@@ -23,7 +23,7 @@ class SignalWindow:
         self.scores = array("f")
         self.kinds = bytearray()
 
-    def extend(self, values: Iterable[float | None]) -> None:
+    def insert(self, index: int, values: Iterable[float | None]) -> None:
         baseline = self.baseline
         young = baseline.samples < MIN_HISTORY_SAMPLES
         for value in values:
@@ -38,22 +38,17 @@ class SignalWindow:
                 kind = WILD_LOW
             else:
                 score, kind = baseline.score(value), USUAL
-            self.values.append(value)
-            self.scores.append(score)
-            self.kinds.append(kind)
-
-    def insert(self, index: int, value: float | None) -> None:
-        self.extend([value])
-        self.values.insert(index, self.values.pop())
-        self.scores.insert(index, self.scores.pop())
-        self.kinds.insert(index, self.kinds.pop())
+            self.values.insert(index, value)
+            self.scores.insert(index, score)
+            self.kinds.insert(index, kind)
+            index += 1
 
     def fill(self, index: int, value: float | None) -> bool:
         """Supply a value that a sample lacked. One that is there already stays."""
         if value is None or not isnan(self.values[index]):
             return False
         del self.values[index], self.scores[index], self.kinds[index]
-        self.insert(index, value)
+        self.insert(index, (value,))
         return True
 
     def total_from(self, start: int) -> tuple[float, int]:
