@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from evenmatch.kernel import is_in_use
 from evenmatch.schemas.errors import EvenmatchError
 from evenmatch.schemas.text import printable
 
@@ -19,7 +20,7 @@ def _show_version(asked: bool) -> None:
     if asked:
         from importlib.metadata import version
 
-        print(f"evenmatch {version('evenmatch')}")
+        print(f"evenmatch {version('evenmatch')}{'' if is_in_use() else ' (without the kernel)'}")
         raise typer.Exit
 
 

@@ -3,17 +3,15 @@
 import gc
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from itertools import groupby, islice
+from itertools import islice
 from math import inf
-from operator import attrgetter
-from typing import Any, cast
+from typing import Any
 
 from evenmatch.matcher import journal as stored
 from evenmatch.matcher.events import Events, WaitingTicket
 from evenmatch.matcher.pool import Pool
 from evenmatch.matcher.rules import Rules
-from evenmatch.matcher.tickets.entry import Entry
-from evenmatch.matcher.tickets.intake import Intake, Refusal, TicketLike
+from evenmatch.matcher.tickets.intake import Intake, Refusal, TicketLike, runs_of
 from evenmatch.matcher.timers import Timers
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.parsing import parse_record
@@ -33,7 +31,7 @@ from evenmatch.skill.table import SkillTable
 __all__ = ["Events", "Matcher", "WaitingTicket"]
 
 # Tickets are read this many at a time, so that a stream of them is never held whole.
-_READ_AT_ONCE = 1024
+_READ_AT_ONCE = 256
 
 
 class Matcher:
@@ -70,14 +68,11 @@ class Matcher:
         now, events, source = self._advance(now), self._new_events(), iter(tickets)
         with _collector_paused():
             while chunk := list(islice(source, _READ_AT_ONCE)):
-                read = self._intake.read(chunk)
-                for (name, sort), run in groupby(read, attrgetter("pool", "__class__")):
-                    lifecycle = self._pool(name).lifecycle
-                    if sort is Entry:
-                        lifecycle.admit(cast("list[Entry]", list(run)), now, events)
+                for run in runs_of(self._intake.read(chunk)):
+                    if isinstance(run, Refusal):
+                        self._pool(run.pool).lifecycle.refuse(run, now, events)
                     else:
-                        for refusal in cast("Iterator[Refusal]", run):
-                            lifecycle.refuse(refusal, now, events)
+                        self._pool(run[0].pool).lifecycle.admit(run, now, events)
         return events
 
     def apply(self, record: Record | Mapping[str, Any], now: float) -> Events:

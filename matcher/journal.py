@@ -52,7 +52,8 @@ class _StoredPage(_Stored):
     page: Page
 
 
-_encode = msgspec.json.Encoder().encode
+# A name may be of a subclass of str, such as NumPy's.
+_encode = msgspec.json.Encoder(enc_hook=str.__str__).encode
 
 
 class PoolJournal:

@@ -66,7 +66,7 @@ class KindMaker:
         self.rules = rules
         self.skill = skill
         self.fields: set[str] = set()
-        self._tolerance = rules.tolerance(0.0)
+        self.first_tolerance = rules.tolerance(0.0)
 
     def shared_kind(self, entry: Entry, stage: int, known: dict[tuple[Any, ...], Kind]) -> Kind:
         """The kind of a ticket in a plain queue, where its players make no difference."""
@@ -76,7 +76,7 @@ class KindMaker:
         sizes = (len(entry.players), schedule.sizes[stage], schedule.fill_sizes[stage])
         key = (shape, literals, *sizes, *self._values(properties))
         if (kind := known.get(key)) is None:
-            kind = known[key] = Kind(key, shape, literals, properties, *sizes, self._tolerance)
+            kind = known[key] = Kind(key, shape, literals, properties, *sizes, self.first_tolerance)
         return kind
 
     def own_kind(

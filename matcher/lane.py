@@ -10,12 +10,20 @@ from itertools import chain, islice
 from math import inf, log
 from operator import attrgetter
 
+from evenmatch.kernel import compiled
 from evenmatch.matcher.index.resting import Resting, by_wait
 from evenmatch.matcher.kinds import Kind, KindMaker, Skill
 from evenmatch.matcher.rules import Rules
 from evenmatch.matcher.search.frame import Frame
 from evenmatch.matcher.search.search import Search
-from evenmatch.matcher.tickets.entry import FRESH, RESTING, Entry
+from evenmatch.matcher.tickets.entry import (
+    FRESH,
+    RESTING,
+    Entry,
+    fields_read,
+    fresh_by_wait,
+    still_fresh,
+)
 from evenmatch.matcher.tickets.terms import Terms
 from evenmatch.matcher.timers import EPSILON_SEC, Timers
 from evenmatch.matcher.waits import WaitEstimates
@@ -63,7 +71,7 @@ class Lane:
         entry.state = FRESH
         self._woken[entry] = None
 
-    def begin(self, now: float) -> list[Entry]:
+    def begin(self, now: float, has_backfills: bool) -> list[Entry]:
         """Start a sweep. Returns the tickets that are too late for it."""
         self.expiring = []
         late_before = now - LAST_SWEEP_SEC
@@ -80,12 +88,11 @@ class Lane:
         if self._woken:
             fresh = sorted(dict.fromkeys((*self._woken, *fresh)), key=attrgetter("order"))
         self.arrivals, self._woken = [], {}
-        fresh = [entry for entry in fresh if entry.state == FRESH]
-        fresh.sort(key=attrgetter("since"))
+        fresh = fresh_by_wait(fresh)
         late = []
         if fresh and fresh[0].since < late_before:
             late = [e for e in fresh if e.since + e.terms.schedule.patience_sec < late_before]
-        has_turns = len(fresh) > self._limits.sweep_batch
+        has_turns = has_backfills and len(fresh) > self._limits.sweep_batch
         backfills = [entry for entry in fresh if entry.backfill] if has_turns else []
         self._has_backfills_first = bool(backfills)
         if backfills:
@@ -126,7 +133,7 @@ class Lane:
 
     def end_search(self, search: Search, now: float) -> None:
         """Put to rest whoever the search left, once its lobbies have been seated."""
-        left = [entry for entry in self._batch if entry.state == FRESH]
+        left = still_fresh(list(self._batch))
         if self._left_out_neighbours and search.matches:
             self._pending += reversed(left)
         else:
@@ -146,9 +153,7 @@ class Lane:
         if len(fields) > MAX_FIELDS or not self.resting:
             self._wake_all()
             fields.clear()
-        every_terms = {entry.terms for entry in chain(self.arrivals, self._woken)}
-        shapes = {shape for terms in every_terms for shape, _ in terms.bound}
-        new = {field for shape in shapes for field in shape.fields} - fields
+        new = (fields_read(self.arrivals) | fields_read(list(self._woken))) - fields
         fields |= new
         # A kind keeps the properties of the ticket that made it, which may have left.
         holding: Iterable[Kind | Terms] = chain(
@@ -171,6 +176,7 @@ class Lane:
         for entry in list(self.resting.kind_of):
             self.wake(entry)
 
+    @compiled
     def _sort_into_kinds(self, entries: list[Entry], now: float) -> dict[Entry, Kind]:
         maker, known, now_at_least = self._maker, self.resting.kinds, now + EPSILON_SEC
         by_terms_alone = self.rules.is_plain and "player" not in maker.fields

@@ -1,12 +1,12 @@
 """One pool and its sweep: expiry, ready-check deadlines, the search of each queue, and seating."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 
 from evenmatch.matcher.events import Events, WaitingTicket
 from evenmatch.matcher.explain import short_reason
 from evenmatch.matcher.lane import Lane
-from evenmatch.matcher.lobbies import record_of
+from evenmatch.matcher.lobbies import records_of
 from evenmatch.matcher.query.shapes import ShapeCache
 from evenmatch.matcher.rules import Rules
 from evenmatch.matcher.search.frame import Lazy
@@ -14,7 +14,7 @@ from evenmatch.matcher.search.plans import Match
 from evenmatch.matcher.search.service import serve_all
 from evenmatch.matcher.tickets.book import Book
 from evenmatch.matcher.tickets.entry import HELD, RESTING, Entry
-from evenmatch.matcher.tickets.lifecycle import Lifecycle
+from evenmatch.matcher.tickets.lifecycle import Lifecycle, Seatings
 from evenmatch.matcher.tickets.memory import Memory
 from evenmatch.matcher.tickets.ready import Check
 from evenmatch.schemas.settings import Settings
@@ -23,6 +23,8 @@ from evenmatch.skill.table import SkillTable
 # An expiry's reason compares the ticket with a sample of the others. These bound that work.
 REASON_SAMPLE = 24
 COMPARISONS_PER_SWEEP = 1200
+# Few enough that their tickets stay in the processor's cache from their records to their closing.
+LOBBIES_AT_ONCE = 32
 
 
 class Pool:
@@ -56,7 +58,7 @@ class Pool:
         self.lifecycle.fail_overdue_checks(now, events)
         lanes = [self.lanes[queue] for queue in sorted(self.lanes)]
         for lane in lanes:
-            if late := lane.begin(now):
+            if late := lane.begin(now, bool(self.book.backfills)):
                 reason = "its patience ran out before the matcher could sweep"
                 self.lifecycle.end(late, "expired", reason, now, events)
         holders = self.book.holders
@@ -86,13 +88,12 @@ class Pool:
         return WaitingTicket(entry.ticket(), entry.since, rating, shift, entry.state == HELD)
 
     def _offer(self, matches: list[Match], rules: Rules, now: float, events: Events) -> None:
-        lobbies = [(record_of(match, rules, now), match.entries) for match in matches]
         if rules.ready_check_sec:
-            for record, entries in lobbies:
-                asked = {player for e in entries if not e.backfill for player in e.players}
-                self.checks.open(Check(record, entries, asked, rules.ready_check_sec))
-        elif lobbies:
-            self.lifecycle.seat(lobbies, now, events)
+            for record, match in zip(records_of(matches, rules, now), matches):
+                asked = {player for e in match.entries if not e.backfill for player in e.players}
+                self.checks.open(Check(record, match.entries, asked, rules.ready_check_sec))
+        elif matches:
+            self.lifecycle.seat(_seatings(matches, rules, now), now, events)
 
     def _expire(self, lane: Lane, now: float, events: Events) -> None:
         expired = [entry for entry in dict.fromkeys(lane.expiring) if entry.state == RESTING]
@@ -110,3 +111,9 @@ class Pool:
             subject = self.describe(entry, now)
             reason = short_reason(subject, seen, others, self._settings, now, self._shapes)
             events.statuses.append(entry.status("expired", now, reason=reason))
+
+
+def _seatings(matches: list[Match], rules: Rules, now: float) -> Iterator[Seatings]:
+    for start in range(0, len(matches), LOBBIES_AT_ONCE):
+        some = matches[start : start + LOBBIES_AT_ONCE]
+        yield records_of(some, rules, now), [match.entries for match in some]

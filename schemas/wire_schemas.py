@@ -10,8 +10,15 @@ from typing import Any
 import fastavro
 from fastavro.schema import fingerprint, to_parsing_canonical_form
 
+from evenmatch.kernel import load
 from evenmatch.schemas.errors import RecordError
-from evenmatch.schemas.wire_compiler import Reader, Writer, compile_reader, compile_writer
+from evenmatch.schemas.wire_compiler import (
+    DATE_FIELDS,
+    Reader,
+    Writer,
+    compile_reader,
+    compile_writer,
+)
 
 MAX_SCHEMA_BYTES = 256 * 1024
 MAX_SCHEMA_PARTS = 2000
@@ -69,11 +76,15 @@ class OwnSchema(WriterSchema):
 
     @cached_property
     def write(self) -> Writer:
-        return compile_writer(self.tree)
+        write = compile_writer(self.tree)
+        return (
+            twins.Writer(self.tree, DATE_FIELDS, write).write if (twins := load("avro")) else write
+        )
 
     @cached_property
     def _read(self) -> Reader:
-        return compile_reader(self.tree)
+        read = compile_reader(self.tree)
+        return twins.Reader(self.tree, read).read if (twins := load("avro")) else read
 
     def read(self, data: bytes, start: int) -> dict[str, Any]:
         try:

@@ -6,6 +6,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from evenmatch.kernel import compiled
+
 Bools: TypeAlias = NDArray[np.bool_]
 Packed: TypeAlias = NDArray[np.uint8]  # rows of bits, the first column in the lowest bit
 
@@ -34,6 +36,14 @@ def members(bitset: int) -> Iterator[int]:
         bitset ^= 1 << position
 
 
+def positions_in(bitset: int) -> list[int]:
+    """The same as a list, which is quicker for more than a few."""
+    packed = np.frombuffer(bitset.to_bytes(-(-bitset.bit_length() // 8), "little"), np.uint8)
+    positions: list[int] = unpack(packed, bitset.bit_length()).nonzero()[0][::-1].tolist()
+    return positions
+
+
+@compiled
 def transpose(packed: Packed, columns: int) -> Packed:
     """Flip a bit matrix without unpacking it: flip each 8 x 8 block in place, then move bytes."""
     rows, width = packed.shape

@@ -5,7 +5,7 @@ their ranks reach NumPy.
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cached_property
 from itertools import count, repeat
 from typing import Any, TypeAlias
@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from evenmatch.kernel import compiled
 from evenmatch.matcher.index.bits import Bools
 
 Codes: TypeAlias = NDArray[np.signedinteger[Any]]
@@ -21,15 +22,12 @@ Codes: TypeAlias = NDArray[np.signedinteger[Any]]
 class Column:
     """Values of one type, or None. A column with one value in every row holds it once."""
 
-    def __init__(self, values: Sequence[Any]) -> None:
-        self.numbering: dict[Any, int] = dict(zip(dict.fromkeys(values), count()))
+    def __init__(self, values: list[Any]) -> None:
+        self.numbering, codes = numbered(values)
         self._dtype: type[np.signedinteger[Any]] = (
             np.int16 if len(self.numbering) < 2**15 - 1 else np.int32
         )
-        if len(self.numbering) == 1:
-            self.codes: Codes = np.zeros(1, self._dtype)
-        else:
-            self.codes = np.fromiter(map(self.numbering.__getitem__, values), self._dtype)
+        self.codes: Codes = (codes[:1] if len(self.numbering) == 1 else codes).astype(self._dtype)
         self._distinct = list(self.numbering)
         missing = self.numbering.pop(None, None)
         self.present: Bools | None = None if missing is None else self.codes != missing
@@ -62,6 +60,13 @@ class Column:
         place = bisect_right if after_equals else bisect_left
         places = map(place, repeat(other.ascending), self.ascending)
         return np.fromiter(places, other._dtype)[self.ranks]
+
+
+@compiled
+def numbered(values: list[Any]) -> tuple[dict[Any, int], NDArray[np.int32]]:
+    """A number for each distinct value, in the order that they first come, and each row's."""
+    numbering = dict(zip(dict.fromkeys(values), count()))
+    return numbering, np.fromiter(map(numbering.__getitem__, values), np.int32, len(values))
 
 
 def equality_codes(a: Column, b: Column) -> tuple[Codes, Codes]:

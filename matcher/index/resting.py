@@ -1,6 +1,6 @@
 """Tickets that have no lobby among themselves. They cost nothing until a neighbour arrives."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from operator import attrgetter
 from typing import Any
@@ -79,7 +79,7 @@ class Resting:
             self._members[kind] = dict.fromkeys(sorted(self._members[kind], key=by_wait))
         return islice(self._members[kind], most)
 
-    def neighbours(self, kinds: Sequence[Kind]) -> list[Kind]:
+    def neighbours(self, kinds: list[Kind]) -> list[Kind]:
         """The resting kinds that have mutual acceptance with at least one of these."""
         self._shelve()
         table = Table(kinds)

@@ -1,6 +1,5 @@
 """A fixed list of kinds as columns, each built when first asked for."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -8,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from evenmatch.kernel import compiled
 from evenmatch.matcher.index.bits import Bools
 from evenmatch.matcher.index.columns import Column
 from evenmatch.matcher.kinds import Kind
@@ -51,18 +51,21 @@ class Property:
 class Askers:
     """The literals of queries that have one shape, a column for each slot and reading."""
 
-    def __init__(self, literals: Sequence[Literals]) -> None:
+    def __init__(self, literals: list[Literals]) -> None:
         self._literals = literals
         self._columns: dict[tuple[int, type], Column] = {}
 
     def common(self, slot: int) -> str | None:
         """The literal in this slot, if every query has the same."""
         literal = self._literals[0][slot]
-        return literal if all(each[slot] == literal for each in self._literals) else None
+        if self._literals[-1][slot] != literal:
+            return None
+        every = _slot_values(self._literals, slot)
+        return literal if every.count(literal) == len(every) else None
 
     def column(self, slot: int, reading: type) -> Column:
         if (column := self._columns.get((slot, reading))) is None:
-            values: list[Any] = [literals[slot] for literals in self._literals]
+            values: list[Any] = _slot_values(self._literals, slot)
             if reading is float:
                 values = _numbers(values)
             elif reading is bool:
@@ -72,7 +75,7 @@ class Askers:
 
 
 class Table:
-    def __init__(self, kinds: Sequence[Kind]) -> None:
+    def __init__(self, kinds: list[Kind]) -> None:
         self.kinds = kinds
         self._properties: dict[str, Property] = {}
         self._heads: dict[int, Table] = {}
@@ -82,8 +85,7 @@ class Table:
 
     def property(self, name: str) -> Property:
         if (found := self._properties.get(name)) is None:
-            found = Property([kind.properties.get(name) for kind in self.kinds])
-            self._properties[name] = found
+            found = self._properties[name] = Property(_property_values(self.kinds, name))
         return found
 
     def head(self, rows: int) -> "Table":
@@ -93,13 +95,8 @@ class Table:
 
     @cached_property
     def by_shape(self) -> list[tuple[Shape, NDArray[np.intp], Askers]]:
-        rows_of: dict[Shape, list[int]] = {}
-        for row, kind in enumerate(self.kinds):
-            rows_of.setdefault(kind.shape, []).append(row)
-        return [
-            (shape, np.array(rows), Askers([self.kinds[row].literals for row in rows]))
-            for shape, rows in rows_of.items()
-        ]
+        groups = _rows_and_literals(self.kinds).items()
+        return [(shape, np.array(rows), Askers(literals)) for shape, (rows, literals) in groups]
 
     @cached_property
     def skill(self) -> NDArray[np.float64]:
@@ -107,6 +104,26 @@ class Table:
         kinds = self.kinds
         ratings, shifts = [kind.rating for kind in kinds], [kind.shift for kind in kinds]
         return np.array([ratings, shifts, [kind.tolerance.bracket for kind in kinds]])
+
+
+@compiled
+def _property_values(kinds: list[Kind], name: str) -> list[Any]:
+    return [kind.properties.get(name) for kind in kinds]
+
+
+@compiled
+def _slot_values(literals: list[Literals], slot: int) -> list[str]:
+    return [each[slot] for each in literals]
+
+
+@compiled
+def _rows_and_literals(kinds: list[Kind]) -> dict[Shape, tuple[list[int], list[Literals]]]:
+    groups: dict[Shape, tuple[list[int], list[Literals]]] = {}
+    for row, kind in enumerate(kinds):
+        rows, literals = groups.setdefault(kind.shape, ([], []))
+        rows.append(row)
+        literals.append(kind.literals)
+    return groups
 
 
 def _numbers(literals: list[str]) -> list[Any]:

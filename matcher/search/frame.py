@@ -13,6 +13,7 @@ import numpy as np
 
 from evenmatch.matcher.index.acceptance import mutual
 from evenmatch.matcher.index.bits import Bools, to_set, transpose
+from evenmatch.matcher.index.columns import numbered
 from evenmatch.matcher.index.table import Table
 from evenmatch.matcher.kinds import Kind
 from evenmatch.matcher.rules import Rules
@@ -36,16 +37,16 @@ class Lazy(dict[Key, Value]):
 class Frame:
     def __init__(
         self,
-        entries: Sequence[Entry],
-        kinds: Sequence[Kind],
+        entries: list[Entry],
+        kinds: list[Kind],
         rules: Rules,
         holders: Mapping[str, tuple[Entry, ...]],
     ) -> None:
         """Takes tickets longest wait first, and the kind of each."""
         self.rules = rules
         self._holders = holders
-        self.row_of = row_of = dict(zip(dict.fromkeys(kinds), count()))
-        self.table = table = Table(list(row_of))
+        self.row_of, rows = numbered(kinds)
+        self.table = table = Table(list(self.row_of))
         if rules.ladder:
             ratings = np.array([kind.rating for kind in kinds])
             ranks = len(entries) - 1 - ratings[::-1].argsort(kind="stable")
@@ -53,18 +54,19 @@ class Frame:
             self.ranks: Sequence[int] = ranks.tolist()
             self.by_wait: Sequence[int] = ranks.argsort().tolist()
             self.entries = [entries[rank] for rank in self.ranks]
-            self.kinds = [kinds[rank] for rank in self.ranks]
+            self.kinds, rows = [kinds[rank] for rank in self.ranks], rows[ranks]
         else:
             self.ranks = self.by_wait = range(len(entries) - 1, -1, -1)
-            self.entries, self.kinds = list(reversed(entries)), list(reversed(kinds))
-        self.rows = list(map(row_of.__getitem__, self.kinds))
-        self._row_array = rows = np.fromiter(self.rows, np.int32, len(entries))
-        self.party_sizes = [kind.party_size for kind in self.kinds]
+            self.entries, self.kinds, rows = entries[::-1], kinds[::-1], rows[::-1].copy()
+        self._row_array = rows
+        self.rows: list[int] = rows.tolist()
+        party_sizes = np.array([kind.party_size for kind in table.kinds])
+        self.party_sizes: list[int] = party_sizes[rows].tolist()
         self.has_twins: list[bool] = (np.bincount(rows) > 1).tolist()
         among_kinds = mutual(table, table, rules)
         self.isolated: Bools = ~np.asarray(among_kinds.any(axis=1))
         # The matrix is symmetric, so repeating its rows and flipping it repeats its columns.
-        bits = transpose(among_kinds[rows], len(table))
+        self.acceptance = bits = transpose(among_kinds[rows], len(table))
         # By a kind's row: the tickets that it has mutual acceptance with, and those of that kind.
         self.neighbours = Lazy[int, int](lambda row: int.from_bytes(bits[row].tobytes(), "little"))
         self.twins = Lazy[int, int](lambda row: to_set(rows == row))
@@ -101,10 +103,10 @@ class Frame:
         return self.grouped_by(list(map(trait, self.table.kinds)))
 
     def grouped_by(self, traits: list[Any]) -> dict[Any, int]:
-        numbering = dict(zip(dict.fromkeys(traits), count()))
+        numbering, by_row = numbered(traits)
         if len(numbering) == 1:
             return {traits[0]: (1 << len(self)) - 1}
-        numbers = np.array(list(map(numbering.__getitem__, traits)))[self._row_array]
+        numbers = by_row[self._row_array]
         return {value: to_set(numbers == number) for value, number in numbering.items()}
 
 

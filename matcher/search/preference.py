@@ -26,8 +26,7 @@ class Preferences:
         among_equals = int.bit_length if self._ratings is None else self._nearest(rating)
         if not kind.shape.preferences:
             return among_equals
-        if (levels := self._levels.get(kind)) is None:
-            levels = self._levels[kind] = self._by_score(kind)
+        levels = self.levels(kind)
 
         def best(candidates: int) -> int:
             for level in levels:
@@ -36,6 +35,11 @@ class Preferences:
             return among_equals(candidates)
 
         return best
+
+    def levels(self, kind: Kind) -> list[int]:
+        if (levels := self._levels.get(kind)) is None:
+            levels = self._levels[kind] = self._by_score(kind)
+        return levels
 
     def between(self, low: float, high: float) -> int:
         """The tickets whose rating is from low to high, in a rated queue."""

@@ -7,12 +7,15 @@ first without shrinking odd cycles and within a fixed number of steps, so a few 
 
 import numpy as np
 
-from evenmatch.matcher.index.bits import members, to_set
+from evenmatch.matcher.index.bits import members, positions_in, to_set
 from evenmatch.matcher.search.plans import Match
 from evenmatch.matcher.search.search import Search
 
 STEPS_PER_CHAIN = 400
 STEPS_PER_FRAME = 3000
+
+# Each is a duel's place among the matches, and the two who would play it instead.
+Swaps = tuple[tuple[int, int, int], ...]
 
 
 def regroup_duels(search: Search) -> None:
@@ -33,10 +36,10 @@ class _Duels:
         self._steps = STEPS_PER_FRAME
         # For each ticket in a duel, where that duel is among the search's matches.
         self._duel_of = {
-            entry: number
+            pick: number
             for number, match in enumerate(search.matches)
-            if len(match.entries) == 2 and not match.roster
-            for entry in match.entries
+            if len(match.picks) == 2 and not match.roster
+            for pick in match.picks
         }
 
     def extend(self) -> None:
@@ -50,9 +53,9 @@ class _Duels:
         frame, search = self._frame, self._search
         steps = min(STEPS_PER_CHAIN, self._steps)
         unseen, freed_rows = self._seated, {frame.rows[start]}
-        # Each link: who is now free, the tickets on the chain, and the duels that it would replace.
-        links: list[tuple[int, int, tuple[tuple[int, int, int], ...]]] = [(start, 0, ())]
-        for free, on_chain, swaps in links:
+        # Each link: who is now free, and the duels that would be replaced on the way there.
+        links: list[tuple[int, Swaps]] = [(start, ())]
+        for free, swaps in links:
             neighbours = frame.neighbours[frame.rows[free]]
             for end in members(neighbours & self._left):
                 if (last := search.pair(free, end)) and self._swap(swaps, last):
@@ -60,26 +63,23 @@ class _Duels:
                     self._left ^= 1 << end
                     self._seated |= 1 << start | 1 << end
                     return
+            if steps <= 0:
+                continue
             reached = neighbours & unseen
-            reached ^= reached & on_chain
+            for number, _, _ in swaps:
+                for on_chain in search.matches[number].picks:
+                    reached ^= reached & 1 << on_chain
             unseen ^= reached
-            for opponent in members(reached) if steps > 0 else ():
-                steps, self._steps = steps - 1, self._steps - 1
-                number, partner = self._duel(opponent)
-                if partner is not None and frame.rows[partner] not in freed_rows:
-                    freed_rows.add(frame.rows[partner])
-                    chain = on_chain | 1 << opponent | 1 << partner
-                    links.append((partner, chain, (*swaps, (number, free, opponent))))
+            opponents = positions_in(reached) if reached else ()
+            steps, self._steps = steps - len(opponents), self._steps - len(opponents)
+            for opponent in opponents:
+                if (duel := self._duel_of.get(opponent)) is not None:
+                    partner = sum(search.matches[duel].picks) - opponent
+                    if frame.rows[partner] not in freed_rows and self._seated >> partner & 1:
+                        freed_rows.add(frame.rows[partner])
+                        links.append((partner, (*swaps, (duel, free, opponent))))
 
-    def _duel(self, position: int) -> tuple[int, int | None]:
-        entry = self._frame.entries[position]
-        if (number := self._duel_of.get(entry)) is None:
-            return 0, None
-        first, second = self._search.matches[number].entries
-        partner = self._frame.positions[second if first is entry else first]
-        return number, partner if self._seated >> partner & 1 else None
-
-    def _swap(self, swaps: tuple[tuple[int, int, int], ...], last: Match) -> bool:
+    def _swap(self, swaps: Swaps, last: Match) -> bool:
         matches = self._search.matches
         changed = {len(matches): last}
         for number, first, second in swaps:
@@ -89,5 +89,5 @@ class _Duels:
         matches.append(last)
         for number, duel in changed.items():
             matches[number] = duel
-            self._duel_of.update(dict.fromkeys(duel.entries, number))
+            self._duel_of.update(dict.fromkeys(duel.picks, number))
         return True

@@ -3,8 +3,9 @@
 A ticket that runs out of steps stays a candidate for the others.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
+from evenmatch.kernel import compiled
 from evenmatch.matcher.index.bits import members
 from evenmatch.matcher.kinds import Kind, Skill
 from evenmatch.matcher.search.bounds import Bounds
@@ -50,14 +51,15 @@ class Search:
         self._given_up = bytearray(len(frame.table))
         self._has_exhausted = self._last_failed = False
 
-    def line(self) -> Iterable[int]:
+    def line(self) -> Sequence[int]:
         """Positions in the order of service: backfills, then by wait."""
         frame = self.frame
         if not self.bounds.backfills:
             return frame.by_wait
         return sorted(frame.by_wait, key=lambda position: not frame.kinds[position].is_backfill)
 
-    def serve(self, line: Iterable[int]) -> None:
+    @compiled
+    def serve(self, line: Sequence[int]) -> None:
         """Find a lobby for each in turn.
 
         In a plain queue the first choices nearly always work out, so they are tried here without

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterable, Mapping
 
+from evenmatch.kernel import compiled
 from evenmatch.matcher.lane import Lane
 from evenmatch.matcher.tickets.entry import ENDED, RESTING, Entry
-from evenmatch.matcher.tickets.memory import Memory
-from evenmatch.schemas.records import Status, StatusName
+from evenmatch.matcher.tickets.memory import Memory, big_dict
 
 
 class Book:
     def __init__(self, lanes: Mapping[str, Lane], memory: Memory, journal: bool) -> None:
-        self.open: dict[str, Entry] = {}
+        self.open: dict[str, Entry] = big_dict()
         # Backfills are not among the holders: their players hold seats, not tickets.
-        self.holders: dict[str, tuple[Entry, ...]] = {}
+        self.holders: dict[str, tuple[Entry, ...]] = big_dict()
         self.rosters: dict[str, dict[Entry, None]] = {}
         self.backfills: dict[str, Entry] = {}
         self.parties: dict[str, dict[Entry, None]] = {}
@@ -52,50 +52,42 @@ class Book:
             {other: None for e in shared for p in e.players for other in holders.get(p, ())}
         )
 
-    def end(
-        self, entries: list[Entry], status: StatusName, now: float, reason: str | None = None
-    ) -> list[Status]:
-        self.close(entries, now)
-        return [
-            Status(e.ticket_id, e.players, e.owner, e.pool, e.queue, now, status, reason=reason)
-            for e in entries
-        ]
-
     def seat(self, entries: list[Entry], now: float) -> list[Entry]:
         """Close tickets that have a seat. Returns their players' others, which must be ended."""
+        others = self._release(entries)
+        self.close(entries, now)
+        return others
+
+    @compiled
+    def _release(self, entries: list[Entry]) -> list[Entry]:
         release = self.holders.pop
         shared = [entry for entry in entries if entry.shares_player]
-        others = {o: None for e in shared for p in e.players for o in release(p) if o is not e}
-        self.close(entries, now)
-        return list(others)
+        return list({o: None for e in shared for p in e.players for o in release(p) if o is not e})
 
+    @compiled
     def close(self, entries: list[Entry], now: float) -> None:
         """Take tickets out of every index, for good."""
-        open_tickets, holders = self.open, self.holders
         for entry in entries:
             if entry.state == RESTING:
                 self.lanes[entry.queue].resting.remove(entry)
             entry.state = ENDED
-            del open_tickets[entry.ticket_id]
+            del self.open[entry.ticket_id]
             if entry.party_id:
                 _unlist(self.parties, entry.party_id, entry)
             if entry.backfill:
-                del self.backfills[entry.backfill.lobby_id]
-                for player in entry.players:
-                    self.unroster(player, entry)
-            elif not entry.shares_player:
-                for player in entry.players:
-                    del holders[player]
+                self._close_backfill(entry.backfill.lobby_id)
             else:
                 for player in entry.players:
-                    held = holders.pop(player, ())
-                    if len(held) > 1:
-                        place = held.index(entry)
-                        holders[player] = held[:place] + held[place + 1 :]
+                    if len(held := self.holders.pop(player, ())) > 1:
+                        self.holders[player] = tuple([each for each in held if each is not entry])
+            self.touch(entry)
         if entries:
             self.memory.end([entry.ticket_id for entry in entries], now)
-        for entry in entries if self.changed is not None else ():
-            self.touch(entry)
+
+    def _close_backfill(self, lobby_id: str) -> None:
+        backfill = self.backfills.pop(lobby_id)
+        for player in backfill.players:
+            self.unroster(player, backfill)
 
     def unroster(self, player: str, backfill: Entry) -> None:
         _unlist(self.rosters, player, backfill)

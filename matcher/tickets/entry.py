@@ -1,9 +1,11 @@
 """An open ticket, as the matcher holds it."""
 
-from typing import TYPE_CHECKING, Any, Final, cast
+from operator import attrgetter
+from typing import TYPE_CHECKING, Annotated, Any, Final, TypeVar, cast
 
-from msgspec import Struct, field
+from msgspec import Struct
 
+from evenmatch.kernel import compiled
 from evenmatch.schemas.records import (
     DEFAULT,
     BackfillRequest,
@@ -19,8 +21,17 @@ from evenmatch.schemas.records import (
 
 if TYPE_CHECKING:
     from evenmatch.matcher.tickets.terms import Terms
+
+    Kept = TypeVar("Kept")
+    Own = Annotated[Kept, "the matcher's own"]
 else:
-    Terms = Any  # msgspec must not look for a way to read it from a ticket
+
+    class Own:
+        """To msgspec, a type that nothing in a ticket converts to."""
+
+        def __class_getitem__(cls, _):
+            return cls
+
 
 # FRESH --no lobby--> RESTING --a rung, rating or roster changes--> FRESH
 # FRESH or RESTING --a ready check for it or one of its players--> HELD --it fails--> FRESH
@@ -55,15 +66,14 @@ class Entry(Struct, eq=False, gc=False, tag="ticket", forbid_unknown_fields=True
     backfill: BackfillRequest | None = None
     at: Seconds | None = None
 
-    # The matcher's own, renamed so that a ticket with a field such as `state` is still refused.
-    terms: Terms = field(default=cast(Terms, None), name="#terms")
-    since: float = field(default=0.0, name="#since")
-    order: int = field(default=0, name="#order")
-    state: int = field(default=FRESH, name="#state")
-    shares_player: bool = field(default=False, name="#shares_player")
-    due: float = field(default=0.0, name="#due")
+    terms: Own["Terms"] = cast("Terms", None)
+    since: Own[float] = 0.0
+    order: Own[int] = 0
+    state: Own[int] = FRESH
+    shares_player: Own[bool] = False
+    due: Own[float] = 0.0
     # Of a backfill: the players dropped from its roster because they queued again.
-    leavers: tuple[str, ...] = field(default=(), name="#leavers")
+    leavers: Own[tuple[str, ...]] = ()
 
     def status(self, name: StatusName, now: float, **details: Any) -> Status:
         return Status(
@@ -91,3 +101,25 @@ class Entry(Struct, eq=False, gc=False, tag="ticket", forbid_unknown_fields=True
             self.backfill,
             self.at,
         )
+
+
+@compiled
+def statuses_of(
+    entries: list[Entry], name: StatusName, now: float, lobby_id: str | None, reason: str | None
+) -> list[Status]:
+    return [entry.status(name, now, lobby_id=lobby_id, reason=reason) for entry in entries]
+
+
+@compiled
+def still_fresh(entries: list[Entry]) -> list[Entry]:
+    return [entry for entry in entries if entry.state == FRESH]
+
+
+@compiled
+def fresh_by_wait(entries: list[Entry]) -> list[Entry]:
+    return sorted(still_fresh(entries), key=attrgetter("since"))
+
+
+@compiled
+def fields_read(entries: list[Entry]) -> set[str]:
+    return {field for fields in {entry.terms.fields for entry in entries} for field in fields}

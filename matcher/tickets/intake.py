@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
+from evenmatch.kernel import compiled
 from evenmatch.matcher.rules import Rules
 from evenmatch.matcher.split import Unit
 from evenmatch.matcher.split.roles import seats_for
@@ -26,8 +27,16 @@ from evenmatch.schemas.records import (
 TicketLike: TypeAlias = Ticket | Mapping[str, Any]
 
 # The most bytes that a lone player's ticket can take beyond its terms: five names and their keys.
-_NAMES_BYTES = 5 * (4 * MAX_NAME_CHARS + 32)
-_UNPACKABLE = (ValueError, TypeError, OverflowError, RecursionError, msgspec.MsgspecError)
+NAMES_BYTES = 5 * (4 * MAX_NAME_CHARS + 32)
+# msgspec takes a NumPy number for a mapping, and gets an IndexError from it.
+_UNPACKABLE = (
+    ValueError,
+    TypeError,
+    OverflowError,
+    IndexError,
+    RecursionError,
+    msgspec.MsgspecError,
+)
 
 
 class Refusal(Struct, gc=False):
@@ -48,6 +57,7 @@ class Intake:
         self._limits = limits
         self._pack = msgspec.msgpack.Encoder(enc_hook=_plain_number).encode
 
+    @compiled
     def read(self, tickets: Sequence[TicketLike]) -> list[Entry | Refusal]:
         """One result for each ticket, in order."""
         try:
@@ -67,7 +77,7 @@ class Intake:
 
     def _complete(self, entries: list[Entry]) -> list[Entry]:
         pack, known_terms = self._pack, self.terms
-        surely_small = self._limits.ticket_bytes - _NAMES_BYTES
+        surely_small = self._limits.ticket_bytes - NAMES_BYTES
         for entry in entries:
             party_size = len(entry.players) if entry.backfill is None else 0
             key = pack(
@@ -91,6 +101,9 @@ class Intake:
                 or entry.roles
                 or entry.pings
                 or terms.size_bytes > surely_small
+                # Packing the names refuses half of a surrogate pair, which nothing could store.
+                or not f"{entry.ticket_id}{entry.players[0]}{entry.owner}".isascii()
+                or not f"{entry.party_id}{entry.pool}".isascii()
             ):
                 self._check_players(entry)
         return entries
@@ -116,6 +129,20 @@ class Intake:
             _check_roles(entry, entry.roles, rules)
         if entry.backfill:
             _check_backfill(entry.backfill, players, rules, limits)
+
+
+@compiled
+def runs_of(read: list[Entry | Refusal]) -> list[list[Entry] | Refusal]:
+    """Joins the entries that follow one another into one pool."""
+    runs: list[list[Entry] | Refusal] = []
+    for each in read:
+        if isinstance(each, Refusal):
+            runs.append(each)
+        elif runs and isinstance(run := runs[-1], list) and run[0].pool == each.pool:
+            run.append(each)
+        else:
+            runs.append([each])
+    return runs
 
 
 def role_choices(entry: Entry, rules: Rules) -> tuple[tuple[int, ...], ...]:

@@ -1,10 +1,14 @@
 """What happens to one pool's tickets as records arrive: admission, cancels, answers and seats."""
 
+from collections.abc import Iterable
+from itertools import chain
+
 from msgspec.structs import replace
 
+from evenmatch.kernel import compiled
 from evenmatch.matcher.events import Events
 from evenmatch.matcher.tickets.book import Book
-from evenmatch.matcher.tickets.entry import HELD, RESTING, Entry
+from evenmatch.matcher.tickets.entry import HELD, RESTING, Entry, statuses_of
 from evenmatch.matcher.tickets.intake import Refusal
 from evenmatch.matcher.tickets.memory import LobbyNote
 from evenmatch.matcher.tickets.ready import Check, ReadyChecks
@@ -17,6 +21,8 @@ STRAGGLER_SEC = 2.0
 SEATED_ELSEWHERE = "a player was seated by another ticket"
 
 Ending = tuple[StatusName, str | None]
+# Some records, and the tickets of each.
+Seatings = tuple[list[Lobby | Backfill], list[list[Entry]]]
 
 
 class Lifecycle:
@@ -27,54 +33,23 @@ class Lifecycle:
         self._limits = limits
         self._memory = book.memory
 
+    @compiled
     def admit(self, entries: list[Entry], now: float, events: Events) -> None:
-        book, memory, limits, statuses = self.book, self._memory, self._limits, events.statuses
-        open_tickets, holders, changed = book.open, book.holders, book.changed
-        ended, seated_at, most_held = memory.ended, memory.seated_at, limits.tickets_per_player
-        # A solo with no past in the pool, as most are, is entered here without further checks.
-        check_all = bool(memory.cancelled or book.rosters or self.checks.of_ticket)
-        check_all |= len(open_tickets) + len(entries) > limits.pool_tickets
-        first, queue = self.next_order + 1, None
-        self.next_order += len(entries)
-        for order, entry in enumerate(entries, first):
-            ticket_id, players = entry.ticket_id, entry.players
-            if ticket_id in open_tickets or ticket_id in ended:
+        book, ended = self.book, self._memory.ended
+        for entry in entries:
+            self.next_order += 1
+            if entry.ticket_id in book.open or entry.ticket_id in ended:
                 continue
             made = now if entry.at is None or entry.at > now else entry.at
-            entry.since = made - entry.waited_sec if entry.waited_sec else made
-            entry.order = order
-            player = players[0]
-            held = holders.get(player)
-            if (
-                check_all
-                or len(players) > 1
-                or entry.party_id
-                or entry.backfill
-                or (held and len(held) >= most_held)
-                or (player in seated_at and made <= seated_at[player] + STRAGGLER_SEC)
-            ):
-                check_all = check_all or entry.backfill is not None
-                if not self._reconcile(entry, made, now, events):
-                    continue
+            entry.since, entry.order = made - entry.waited_sec, self.next_order
+            if self._reconcile(entry, made, now, events):
                 book.enter(entry)
-            else:
-                open_tickets[ticket_id] = entry
-                holders[player] = (*held, entry) if held else (entry,)
-                if held:
-                    entry.shares_player = held[0].shares_player = True
-                if changed is not None:
-                    changed.setdefault(ticket_id, False)
-            if entry.queue != queue:
-                queue, lane = entry.queue, book.lanes[entry.queue]
-                estimates = lane.estimates if lane.estimates.averages else None
-            lane.arrivals.append(entry)
-            wait = estimates.estimate(entry, now) if estimates else None
-            statuses.append(
-                Status(
-                    ticket_id, entry.players, entry.owner, entry.pool, entry.queue, now, "queued",
-                    None, wait, now - entry.since or None,
+                lane = book.lanes[entry.queue]
+                lane.arrivals.append(entry)
+                wait, waited = lane.estimates.estimate(entry, now), now - entry.since or None
+                events.statuses.append(
+                    entry.status("queued", now, estimated_wait_sec=wait, waited_sec=waited)
                 )
-            )  # fmt: skip
 
     def refuse(self, refusal: Refusal, now: float, events: Events) -> None:
         ticket_id = refusal.ticket_id
@@ -109,7 +84,7 @@ class Lifecycle:
         self.checks.touch(check)
         if not check.silent:
             self.checks.close(check)
-            self.seat([(replace(check.record, at=now), check.entries)], now, events)
+            self.seat([([replace(check.record, at=now)], [check.entries])], now, events)
 
     def fail_overdue_checks(self, now: float, events: Events) -> None:
         for check in self.checks.overdue(now):
@@ -139,34 +114,38 @@ class Lifecycle:
         of_ticket = self.checks.of_ticket
         asked = [e for e in entries if e.ticket_id in of_ticket] if of_ticket else []
         broken = dict.fromkeys(of_ticket[entry.ticket_id] for entry in asked)
-        events.statuses += self.book.end(entries, status, now, reason)
+        self.book.close(entries, now)
+        events.statuses += statuses_of(entries, status, now, None, reason)
         for check in broken:
             self._call_off(check, now, events)
 
-    def seat(
-        self, lobbies: list[tuple[Lobby | Backfill, list[Entry]]], now: float, events: Events
-    ) -> None:
+    def seat(self, seatings: Iterable[Seatings], now: float, events: Events) -> None:
         seated: list[Entry] = []
-        notes = []
-        for record, entries in lobbies:
-            lobby_id, pool, queue = record.lobby_id, record.pool, record.queue
-            statuses = []
-            for e in entries:
-                statuses.append(
-                    Status(e.ticket_id, e.players, e.owner, pool, queue, now, "matched", lobby_id)
-                )
-            events.statuses += statuses
+        superseded: list[Entry] = []
+        for records, parts in seatings:
+            self._memory.note(self._announce(records, parts, now, events), now)
+            entries = list(chain.from_iterable(parts))
+            superseded += self.book.seat(entries, now)
             seated += entries
+        self.book.lanes[seated[0].queue].estimates.learn(seated, now)
+        # A party's ticket may lose its players to two lobbies.
+        self.end(list(dict.fromkeys(superseded)), "superseded", SEATED_ELSEWHERE, now, events)
+
+    @compiled
+    def _announce(
+        self, records: list[Lobby | Backfill], parts: list[list[Entry]], now: float, events: Events
+    ) -> list[LobbyNote]:
+        notes = []
+        for record, entries in zip(records, parts):
+            statuses = statuses_of(entries, "matched", now, record.lobby_id, None)
+            events.statuses += statuses
+            events.waits += [now - entry.since for entry in entries]
             if isinstance(record, Lobby):
                 events.lobbies.append(record)
-                notes.append(LobbyNote(lobby_id, statuses))
+                notes.append(LobbyNote(record.lobby_id, statuses))
             else:
                 notes.append(self._fill(record, entries[0], statuses[1:], events))
-        superseded = self.book.seat(seated, now)
-        self._memory.note(notes, now)
-        events.waits += [now - entry.since for entry in seated]
-        self.book.lanes[seated[0].queue].estimates.learn(seated, now)
-        self.end(superseded, "superseded", SEATED_ELSEWHERE, now, events)
+        return notes
 
     def _fill(
         self, record: Backfill, request: Entry, joined: list[Status], events: Events

@@ -2,9 +2,11 @@
 
 from collections import deque
 from math import inf
+from typing import Any
 
 from msgspec import Struct
 
+from evenmatch.kernel import compiled
 from evenmatch.schemas.records import Status
 
 
@@ -25,12 +27,23 @@ class Page(Struct, gc=False):
     lobbies: list[LobbyNote] = []
 
 
+def big_dict() -> dict[str, Any]:
+    """An empty dict that will keep each key's hash beside it.
+
+    CPython leaves the hashes out of a dict that has only ever had text for keys, and must then
+    fetch a key from memory at every collision and resize.
+    """
+    empty: dict[Any, Any] = {0: None}
+    del empty[0]
+    return empty
+
+
 class Memory:
     def __init__(self, window_sec: float) -> None:
         self.ended: set[str] = set()
         self.cancelled: set[str] = set()
         self.lobbies: dict[str, LobbyNote] = {}
-        self.seated_at: dict[str, float] = {}
+        self.seated_at: dict[str, float] = big_dict()
         self.pages: deque[Page] = deque()
         self._window_sec = window_sec
         self._open_page: Page | None = None
@@ -85,6 +98,7 @@ class Memory:
             self.pages.append(self._open_page)
         return self._open_page
 
+    @compiled
     def _index(self, notes: list[LobbyNote]) -> None:
         lobbies, seated_at = self.lobbies, self.seated_at
         for note in notes:

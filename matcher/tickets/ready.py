@@ -28,7 +28,7 @@ class ReadyChecks:
         self.changed: set[str] = set()
         self._book = book
         self._timers = Timers[Check]()
-        self._asked: set[str] = set()
+        self.asked: set[str] = set()
         self._unannounced: list[Check] = []
 
     @property
@@ -39,7 +39,7 @@ class ReadyChecks:
         """Hold a check's tickets, and every other ticket of its players. `announce` starts it."""
         for entry in check.entries:
             self.of_ticket[entry.ticket_id] = check
-            self._asked.update(() if entry.backfill else entry.players)
+            self.asked.update(() if entry.backfill else entry.players)
         for entry in (*check.entries, *self._book.siblings(check.entries)):
             if entry.state == RESTING:
                 self._book.lanes[entry.queue].resting.remove(entry)
@@ -59,7 +59,7 @@ class ReadyChecks:
 
     def is_asking(self, entry: Entry) -> bool:
         """Whether a player of this ticket is in a check."""
-        return not entry.backfill and not self._asked.isdisjoint(entry.players)
+        return not entry.backfill and not self.asked.isdisjoint(entry.players)
 
     def overdue(self, now: float) -> list[Check]:
         return [check for _, check in self._timers.take(now) if self._is_open(check)]
@@ -67,7 +67,7 @@ class ReadyChecks:
     def close(self, check: Check) -> None:
         for entry in check.entries:
             del self.of_ticket[entry.ticket_id]
-            self._asked.difference_update(() if entry.backfill else entry.players)
+            self.asked.difference_update(() if entry.backfill else entry.players)
         self.touch(check)
 
     def release(self, entries: list[Entry]) -> list[Entry]:

@@ -39,6 +39,7 @@ class Terms(Struct, eq=False, gc=False):
     queries: tuple[QueryRung, ...]
     properties: dict[str, PropertyValue]
     bound: tuple[Bound, ...]
+    fields: frozenset[str]  # the properties that any of the queries reads
     schedule: Schedule
     size_bytes: int
 
@@ -94,7 +95,10 @@ class TermsCache(dict[bytes, Terms]):
         )
         if (schedule := self._schedules.get(plan)) is None:
             schedule = self._schedules[plan] = self._schedule(packed, times)
-        terms = self[key] = Terms(queries, properties, tuple(bound), schedule, len(key))
+        fields = bound[0][0].fields
+        for shape, _ in bound:
+            fields = fields if shape.fields <= fields else fields | shape.fields
+        terms = self[key] = Terms(queries, properties, tuple(bound), fields, schedule, len(key))
         return terms
 
     def _forget(self) -> None:

@@ -2,8 +2,9 @@
 
     python -m tests.fuzz.decoders -max_total_time=60 -timeout=5
 
-Any input must give a record or a RecordError, and what our compiled reader accepts, fastavro must
-read the same. Keep what it finds as a case in tests/schemas/test_wire.py.
+Any input must give a record or a RecordError. The kernel's reader must agree with the generated
+one, and what they accept, fastavro must read the same. Keep what it finds as a case in
+tests/schemas/test_wire.py.
 """
 
 import sys
@@ -23,6 +24,22 @@ def reference(kind):
     return WriterSchema(own_schemas()[kind].text)
 
 
+@cache
+def readers(kind):
+    """The generated reader, which the fuzzer can see into, and the one in use."""
+    from evenmatch.schemas.wire_compiler import compile_reader
+    from evenmatch.schemas.wire_schemas import own_schemas
+
+    return compile_reader(own_schemas()[kind].tree), own_schemas()[kind]._read
+
+
+def outcome(function, *args):
+    try:
+        return repr(function(*args))
+    except Exception as error:
+        return repr(error)
+
+
 def check(data):
     import msgspec
 
@@ -30,6 +47,10 @@ def check(data):
     from evenmatch.schemas.errors import RecordError
     from evenmatch.schemas.wire_schemas import WriterSchema, own_schemas
 
+    for own in own_schemas().values():
+        if data.startswith(wire.SINGLE_OBJECT + own.fingerprint):
+            plain, in_use = (outcome(r, data, wire.SINGLE_OBJECT_BYTES) for r in readers(own.type))
+            assert in_use == plain
     schema, separator, body = data.partition(SEPARATOR)
     with suppress(RecordError):
         if separator and not data.startswith(wire.SINGLE_OBJECT):
@@ -71,8 +92,8 @@ def main():
     with atheris.instrument_imports(include=["evenmatch"]):
         from evenmatch.schemas import wire
 
-    for schema in wire.own_schemas().values():
-        atheris.instrument_func(schema._read)
+    for kind in wire.own_schemas():
+        atheris.instrument_func(readers(kind)[0])
     with tempfile.TemporaryDirectory() as corpus:
         for number, seed in enumerate(seeds()):
             Path(corpus, str(number)).write_bytes(seed)

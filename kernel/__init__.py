@@ -1,0 +1,46 @@
+"""Compiled twins of the loops that run once for every ticket or record.
+
+Python is the whole implementation, and the statement of what each twin must do. The kernel only
+does the same sooner, so evenmatch runs without it where it could not be built.
+"""
+
+import os
+from collections.abc import Callable
+from functools import cache, wraps
+from importlib import import_module
+from importlib.util import find_spec
+from types import ModuleType
+from typing import Any, TypeVar, cast
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+MODULES = ("avro", "matching")
+
+enabled = os.environ.get("EVENMATCH_KERNEL") != "off"
+
+
+def is_in_use() -> bool:
+    return enabled and all(find_spec(f"{__name__}.{name}") for name in MODULES)
+
+
+def load(name: str) -> ModuleType | None:
+    """One of the compiled modules, if it was built and is wanted."""
+    return _imported(name) if enabled else None
+
+
+def compiled(function: Function) -> Function:
+    """Marks a function of the matcher whose twin, `Class_method`, runs in its place."""
+    name = function.__qualname__.replace("._", ".").replace(".", "_").lstrip("_")
+
+    # The twins import the matcher's types, so they cannot be loaded before the first call.
+    @wraps(function)
+    def either(*args: Any) -> Any:
+        twins = _imported("matching") if enabled else None
+        return (getattr(twins, name) if twins else function)(*args)
+
+    return cast(Function, either)
+
+
+@cache
+def _imported(name: str) -> ModuleType | None:
+    return import_module(f"{__name__}.{name}") if is_in_use() else None

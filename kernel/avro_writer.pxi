@@ -1,0 +1,158 @@
+# Every byte is written through `room`, which is the one check against the end of the buffer.
+
+from cpython.bytes cimport PyBytes_FromStringAndSize
+from cpython.mem cimport PyMem_Free, PyMem_Realloc
+
+cdef extern from "structmember.h":
+    enum: T_OBJECT_EX
+    ctypedef struct PyMemberDef:
+        int type
+        Py_ssize_t offset
+    ctypedef struct PyMemberDescrObject:
+        PyMemberDef *d_member
+
+cdef object MemberDescriptorType, Struct
+from types import MemberDescriptorType
+from msgspec import Struct
+
+cdef enum:
+    FIRST_BYTES = 512
+    MAX_LONG_BYTES = 10
+
+cdef struct Output:
+    uint8_t *start
+    Py_ssize_t length, capacity
+
+
+cdef class Writer:
+    cdef Node root
+    cdef object original
+
+    def __cinit__(self, schema, date_fields, original):
+        self.root, self.original = Node(schema, date_fields), original
+
+    cpdef bytes write(self, record, bytes header):
+        cdef Output out = Output(NULL, 0, 0)
+        try:
+            put(&out, <const char *>header, len(header))
+            write(self.root, record, &out)
+            return PyBytes_FromStringAndSize(<char *>out.start, out.length)
+        except Exception:
+            pass
+        finally:
+            PyMem_Free(out.start)
+        return self.original(record, header)
+
+
+cdef inline uint8_t *room(Output *out, Py_ssize_t count) except NULL:
+    cdef Py_ssize_t capacity
+    cdef void *grown
+    if out.length + count >= out.capacity:
+        capacity = max(2 * (out.length + count), FIRST_BYTES)
+        grown = PyMem_Realloc(out.start, capacity)
+        if grown == NULL:
+            raise MemoryError
+        out.start, out.capacity = <uint8_t *>grown, capacity
+    return out.start + out.length
+
+
+cdef inline int put(Output *out, const void *source, Py_ssize_t count) except -1:
+    memcpy(room(out, count), source, count)
+    out.length += count
+    return 0
+
+
+cdef inline int put_long(Output *out, int64_t value) except -1:
+    cdef uint64_t zigzag = <uint64_t>value << 1 ^ <uint64_t>(value >> 63)
+    cdef uint8_t *at = room(out, MAX_LONG_BYTES)
+    while zigzag > 0x7F:
+        at[0], zigzag = zigzag & 0x7F | 0x80, zigzag >> 7
+        at += 1
+    at[0] = zigzag
+    out.length = at + 1 - out.start
+    return 0
+
+
+cdef inline int put_text(Output *out, text) except -1:
+    cdef Py_ssize_t length
+    cdef const char *start = PyUnicode_AsUTF8AndSize(text, &length)
+    put_long(out, length)
+    return put(out, start, length)
+
+
+cdef inline Sort sort_of(value) except *:
+    kind = type(value)
+    if kind is str:
+        return STRING
+    if kind is int:
+        return LONG
+    if kind is float:
+        return DOUBLE
+    if kind is bool:
+        return BOOLEAN
+    if kind is tuple or kind is list:
+        return ARRAY
+    raise Unusual
+
+
+cdef Node put_branch(Node union, value, Output *out):
+    cdef Py_ssize_t number
+    if (<Node>union.parts[0]).sort == NOTHING:
+        number = value is not None
+    else:
+        sort, number = sort_of(value), 0
+        while (<Node>union.parts[number]).sort != sort:
+            number += 1
+    put_long(out, number)
+    return <Node>union.parts[number]
+
+
+cdef inline field_of(record, Node field):
+    """Reads a struct's slot directly, which is several times as fast as `getattr`."""
+    cdef object kind = type(record)
+    if field.owner is not kind:
+        value, slot = getattr(record, field.name), getattr(kind, field.name, None)
+        if isinstance(record, Struct) and type(slot) is MemberDescriptorType:
+            if (<PyMemberDescrObject *>slot).d_member.type == T_OBJECT_EX:
+                field.owner, field.offset = kind, (<PyMemberDescrObject *>slot).d_member.offset
+        return value
+    cdef PyObject *held = (<PyObject **>(<char *><void *>record + field.offset))[0]
+    if held == NULL:
+        raise Unusual
+    return <object>held
+
+
+cdef int write(Node node, value, Output *out) except -1:
+    cdef double real
+    cdef Node part
+    if node.sort == UNION:
+        node = put_branch(node, value, out)
+    if node.sort == STRING and type(value) is str:
+        put_text(out, value)
+    elif node.sort == DOUBLE and (type(value) is float or type(value) is int):
+        real = value
+        put(out, &real, sizeof(double))
+    elif node.sort == LONG and type(value) is int:
+        put_long(out, value)
+    elif node.sort == BOOLEAN and type(value) is bool:
+        put(out, <const char *>b"\1" if value else <const char *>b"\0", 1)
+    elif node.sort == RECORD:
+        for part in node.parts:
+            field = field_of(value, part)
+            write(part, field.isoformat() if part.is_date and field is not None else field, out)
+    elif node.sort == ARRAY and (type(value) is tuple or type(value) is list):
+        if len(value):
+            put_long(out, len(value))
+            for item in value:
+                write(<Node>node.parts[0], item, out)
+        put_long(out, 0)
+    elif node.sort == MAP and type(value) is dict:
+        if len(<dict>value):
+            put_long(out, len(<dict>value))
+            for key, item in (<dict>value).items():
+                put_text(out, key)
+                write(<Node>node.parts[0], item, out)
+        put_long(out, 0)
+    elif node.sort != NOTHING:
+        raise Unusual
+    return 0
