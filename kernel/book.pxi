@@ -1,7 +1,8 @@
 # Twins for matcher/tickets/lifecycle.py, book.py and memory.py.
 
-cdef double STRAGGLER_SEC
+cdef double RECENT_SEC, STRAGGLER_SEC
 from evenmatch.matcher.tickets.lifecycle import STRAGGLER_SEC
+from evenmatch.matcher.waits import RECENT_SEC
 
 
 def Lifecycle_admit(self, list entries, now, events):
@@ -15,7 +16,8 @@ def Lifecycle_admit(self, list entries, now, events):
     cdef Py_ssize_t most_open = limits.pool_tickets, most_held = limits.tickets_per_player
     cdef long long order = self.next_order
     cdef Status status, queued = Status(None, None, None, None, None, now, "queued")
-    cdef bint is_simple
+    cdef dict averages = None
+    cdef bint is_simple, is_rated = False
     cdef double waited
     self.next_order = order + len(entries)
     queue = estimates = None
@@ -49,15 +51,34 @@ def Lifecycle_admit(self, list entries, now, events):
         if entry.queue is not queue and entry.queue != queue:
             queue = entry.queue
             lane = book.lanes[queue]
-            arrivals, estimates = lane.arrivals, lane.estimates if lane.estimates.averages else None
+            arrivals, estimates, is_rated = lane.arrivals, lane.estimates, lane.rules.ladder
+            averages = estimates.averages
         arrivals.append(entry)
         waited = <double>now - <double>entry.since
         status = status_of(entry, queued)
         if waited:
             status.waited_sec = waited
-        if estimates is not None:
-            status.estimated_wait_sec = estimates.estimate(entry, now)
+        if averages:
+            status.estimated_wait_sec = estimate(estimates, averages, is_rated, entry, now)
         statuses.append(status)
+
+
+cdef estimate(estimates, dict averages, bint is_rated, Entry entry, now):
+    if is_rated or entry.roles or entry.pings or entry.backfill is not None:
+        return estimates.estimate(entry, now)
+    party, queries = (len(entry.players), None), entry.terms.queries
+    query = (<QueryRung?>queries[0]).query if queries else ""
+    found = recent(averages, (party, None, None, query), now)
+    if found is None:
+        found = recent(averages, (party, None, None), now)
+    if found is None:
+        return estimates.estimate(entry, now)
+    return <double><long long>(<double>found * 10 + 0.5) / 10
+
+
+cdef inline recent(dict averages, tuple group, double now):
+    found = <tuple>averages.get(group)
+    return None if found is None or now - <double>found[1] > RECENT_SEC else found[0]
 
 
 cdef enter(Entry entry, dict open_tickets, dict holders, dict parties, dict changed):

@@ -25,6 +25,8 @@ from evenmatch.schemas.records import Backfill, Lobby
 FORMAT_VERSION = 1
 # A page is split to stay well under Kafka's default limit on a record.
 MAX_PAGE_BYTES = 256 * 1024
+# One with more ids than this is split before it is encoded, as it would hardly fit.
+MAX_PAGE_ITEMS = 600
 
 Change = tuple[str, bytes | None]
 Value = TypeVar("Value", bound="_Stored")
@@ -173,11 +175,13 @@ def _stored_check(check: Check) -> bytes:
 
 
 def _page_values(page: Page) -> list[bytes]:
-    value = _encode(_StoredPage(FORMAT_VERSION, page))
     longest = max(len(page.ended), len(page.cancelled), len(page.lobbies))
-    if len(value) <= MAX_PAGE_BYTES or longest == 1:
-        return [value]
-    count = min(2 * len(value) // MAX_PAGE_BYTES, longest)
+    count = -(-longest // MAX_PAGE_ITEMS)
+    if count <= 1:
+        value = _encode(_StoredPage(FORMAT_VERSION, page))
+        if len(value) <= MAX_PAGE_BYTES or longest == 1:
+            return [value]
+        count = min(2 * len(value) // MAX_PAGE_BYTES, longest)
 
     def part(items: list[Any], number: int) -> list[Any]:
         return items[len(items) * number // count : len(items) * (number + 1) // count]

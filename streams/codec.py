@@ -1,7 +1,8 @@
 """Records to Kafka's topic, key and value, and back."""
 
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import groupby, repeat
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -23,6 +24,7 @@ __all__ = ["Codec", "Encoded", "SchemaUnavailableError", "parse_rating_key", "pu
 
 Encoded = tuple[str, bytes, bytes]
 
+_UNWRITABLE = (AttributeError, TypeError, ValueError, OverflowError, struct.error)
 _encode_json = msgspec.json.Encoder().encode
 
 
@@ -85,11 +87,19 @@ class Codec:
 
     def encode(self, record: Record | wire.Samples) -> Encoded:
         """The record as it goes to its own topic."""
-        kind = type(record)
-        if (route := self._routes.get(kind)) is None:
-            tag = str(kind.__struct_config__.tag)
-            route = self._routes[kind] = self._route(tag, HOME_TOPICS[tag])
-        return _encode(route, record)
+        return _encode(self._route_of(type(record)), record)
+
+    def encode_all(self, records: Iterable[Record]) -> list[Encoded]:
+        """As `encode` for each, but faster."""
+        encoded: list[Encoded] = []
+        for kind, group in groupby(records, type):
+            (topic, key, write, header), run = self._route_of(kind), list(group)
+            try:
+                keys, values = map(str.encode, map(key, run)), map(write, run, repeat(header))
+                encoded += zip(repeat(topic), keys, values)
+            except _UNWRITABLE as error:
+                raise _cannot_write(kind, error) from None
+        return encoded
 
     def encode_input(self, record: Record) -> Encoded:
         """As `encode`, but a rating goes to `results`, as an import."""
@@ -129,6 +139,12 @@ class Codec:
     def close(self) -> None:
         self._schema_topic.close()
 
+    def _route_of(self, kind: type[Record | wire.Samples]) -> _Route:
+        if (route := self._routes.get(kind)) is None:
+            tag = str(kind.__struct_config__.tag)
+            route = self._routes[kind] = self._route(tag, HOME_TOPICS[tag])
+        return route
+
     def _route(self, kind: str, name: str) -> _Route:
         topic, schema = self._kafka.prefix + name, own_schemas()[kind]
         if self._kafka.format == "json":
@@ -145,5 +161,9 @@ def _encode(route: _Route, record: Any) -> Encoded:
     topic, key, write, header = route
     try:
         return topic, key(record).encode(), write(record, header)
-    except (AttributeError, TypeError, ValueError, OverflowError, struct.error) as error:
-        raise RecordError(f"cannot write this {type(record).__name__}: {error!s:.200}") from None
+    except _UNWRITABLE as error:
+        raise _cannot_write(type(record), error) from None
+
+
+def _cannot_write(kind: type, error: Exception) -> RecordError:
+    return RecordError(f"cannot write this {kind.__name__}: {error!s:.200}")

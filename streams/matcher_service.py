@@ -3,21 +3,20 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
-from evenmatch.matcher.core import Events, Matcher
+from evenmatch.matcher.core import READ_AT_ONCE, Events, Matcher
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.parsing import parse_record
 from evenmatch.schemas.records import (
     DEFAULT,
     MAX_NAME_CHARS,
     Assignment,
-    Backfill,
     Cancel,
-    Lobby,
     Output,
     Ready,
-    Status,
     Ticket,
 )
 from evenmatch.schemas.settings import Settings
@@ -40,7 +39,8 @@ class MatcherCore:
         self._skills = skills
         self._tickets: list[dict[str, Any]] = []
         self._outputs: list[Output] = []
-        self._waits: list[float] = []
+        # For the metrics, once they are committed.
+        self._uncounted, self._statuses = Events(), Counter[str]()
         self.matcher.restore(entries, now)
         # Tickets that today's settings refuse must be told in the transaction that deletes them.
         self._emit(self.matcher.add_many([], now))
@@ -53,6 +53,8 @@ class MatcherCore:
             if fields.get("owner", "") is None:  # Avro's null would take the matcher's slow path.
                 del fields["owner"]
             self._tickets.append(fields)
+            if len(self._tickets) >= READ_AT_ONCE:  # While they are in the processor's cache.
+                self._add_tickets(now)
             return
         record = parse_record(fields)
         assert isinstance(record, Cancel | Ready | Assignment)  # The codec lets no other through.
@@ -95,22 +97,18 @@ class MatcherCore:
         return self.matcher.take_changes()
 
     def committed(self, outputs: Sequence[Output]) -> None:
-        statuses = Counter([each.status for each in outputs if type(each) is Status])
-        for status, count in statuses.items():
+        events, self._uncounted = self._uncounted, Events()
+        for status, count in self._statuses.items():
             metrics.STATUSES.labels(status).inc(count)
-        qualities: dict[str, list[float]] = {}
-        for each in outputs:
-            if type(each) is Lobby:
-                qualities.setdefault(each.queue, []).append(each.quality)
-            elif type(each) is Backfill:
-                metrics.BACKFILLS.labels(each.queue).inc()
-        for queue, values in qualities.items():
-            metrics.LOBBIES.labels(queue).inc(len(values))
-            histogram = metrics.QUALITY.labels(queue)
-            for quality in values:
+        self._statuses.clear()
+        for backfill in events.backfills:
+            metrics.BACKFILLS.labels(backfill.queue).inc()
+        for queue, lobbies in groupby(events.lobbies, attrgetter("queue")):
+            histogram, qualities = metrics.QUALITY.labels(queue), [each.quality for each in lobbies]
+            metrics.LOBBIES.labels(queue).inc(len(qualities))
+            for quality in qualities:
                 histogram.observe(quality)
-        metrics.WAIT_SECONDS.observe(self._waits)
-        self._waits = []
+        metrics.WAIT_SECONDS.observe(events.waits)
 
     def __len__(self) -> int:
         return len(self.matcher)
@@ -124,7 +122,10 @@ class MatcherCore:
         self._outputs += events.lobbies
         self._outputs += events.backfills
         self._outputs += events.statuses
-        self._waits += events.waits
+        self._uncounted.lobbies += events.lobbies
+        self._uncounted.backfills += events.backfills
+        self._uncounted.waits += events.waits
+        self._statuses.update(map(attrgetter("status"), events.statuses))
 
     def _crashes(self, tickets: list[Ticket], now: float) -> bool:
         scratch = Matcher(self._settings, skills=self._skills)

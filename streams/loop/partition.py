@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from operator import itemgetter
 
 from confluent_kafka import Message
 from msgspec.structs import replace
@@ -28,6 +29,8 @@ from evenmatch.streams.topics import partition_for
 UPKEEP_SEC = 10.0
 _CRASHES_BEFORE_EVICTING_ALL = 3
 _CRASHES_BEFORE_GIVING_UP = 5
+# The longest key is a rating's: two names in JSON, at up to six bytes a character.
+_MAX_KEY_BYTES = 2 * (6 * MAX_NAME_CHARS + 4)
 _NO_FAULT_OF_A_RECORD = (SchemaUnavailableError, SettingsError, MemoryError)
 
 
@@ -77,6 +80,7 @@ class Partition:
         self._shared = shared
         self._suspects = suspects
         self._advanced_at = 0.0
+        self._key_at_home: str | None = None
 
     def fall_behind(self) -> None:
         """A backlog that is being read keeps its end, or a slow loop would never catch up."""
@@ -145,10 +149,11 @@ class Partition:
             self.core.reject(fields, cause, now)
             raise RecordError(cause)
         key = fields.get(shared.service.key_field, DEFAULT)
-        if type(key) is str and len(key) <= MAX_NAME_CHARS:
+        if key != self._key_at_home and type(key) is str and len(key) <= MAX_NAME_CHARS:
             home = partition_for(key.encode(), shared.source.partitions)
             if home != self.number:
                 return self._forward(message, key, home, step)
+            self._key_at_home = key
         at = message.timestamp()[1] / 1000
         self.core.add(fields, at if 0 < at < now else now, now)
 
@@ -175,15 +180,17 @@ class Partition:
         self._suspects.one_by_one_until = max(self._suspects.one_by_one_until, self.position)
 
     def _collect_outputs(self, step: Step, now: float) -> None:
-        encode, encoded = self._shared.codec.encode, step.writes.outputs
         room = self._shared.record_limit - RECORD_OVERHEAD_BYTES
         outputs = self.core.take_outputs(now)
-        for output in outputs:
-            record = encode(output)
-            if len(record[1]) + len(record[2]) <= room:
-                encoded.append(record)
-            else:
-                self._cut_to_fit(output, record, step, now)
+        records = self._shared.codec.encode_all(outputs)
+        if max(map(len, map(itemgetter(2), records)), default=0) + _MAX_KEY_BYTES <= room:
+            step.writes.outputs += records
+        else:
+            for output, record in zip(outputs, records):
+                if len(record[1]) + len(record[2]) <= room:
+                    step.writes.outputs.append(record)
+                else:
+                    self._cut_to_fit(output, record, step, now)
         step.outputs += outputs
 
     def _collect_changes(self, step: Step) -> None:
