@@ -3,8 +3,8 @@
 For the rates, the input is written beforehand in an open transaction, and the clock starts when
 that commits. So no feeder competes for the cores, and the service, which is already running, takes
 the records as live traffic and sweeps after every batch. The bare loop reads the same way, decodes
-each ticket, and commits as many records of the same sizes to the same topics, from constant bytes.
-It is run a second time encoding each lobby and status, from one sample of each.
+each ticket with the same decoder, and commits as many records of the same sizes to the same topics,
+from constant bytes. Like the service, it reads the next batch while the broker commits the last.
 """
 
 import argparse
@@ -23,7 +23,6 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
 from bench.workloads import SCENARIOS, generate
 from evenmatch.schemas.kafka_settings import KafkaSettings
 from evenmatch.schemas.parsing import parse_record
-from evenmatch.schemas.records import Record
 from evenmatch.streams.broker import LocalBroker
 from evenmatch.streams.codec import Codec, Encoded
 from evenmatch.streams.connection import consumer_config, producer_config
@@ -48,7 +47,6 @@ class Written(NamedTuple):
 
     records: int
     mean_bytes: int
-    sample: Record | None
 
 
 @contextmanager
@@ -103,15 +101,12 @@ def written(rig: Rig) -> dict[str, Written]:
     shape = {}
     for name in ("lobbies", "statuses", "matcher-changelog"):
         if values := [entry.value or b"" for entry in rig.entries(name)]:
-            sample = None
-            if not name.endswith("changelog"):
-                (sample,) = rig.codec.read(rig.kafka.prefix + name, values[-1])
-            shape[name] = Written(len(values), sum(map(len, values)) // len(values), sample)
+            shape[name] = Written(len(values), sum(map(len, values)) // len(values))
     return shape
 
 
-def drain_bare(rig: Rig, records: list[Encoded], shape: dict[str, Written], encoding: bool) -> Cost:
-    tickets, decode, encode = Topics(rig.kafka).tickets, rig.codec.decode, rig.codec.encode
+def drain_bare(rig: Rig, records: list[Encoded], shape: dict[str, Written]) -> Cost:
+    tickets, decode = Topics(rig.kafka).tickets, rig.codec.decode
     consumer = Consumer(consumer_config(rig.kafka, group_id=rig.kafka.prefix + "bare"))
     consumer.assign([TopicPartition(tickets, HOME, OFFSET_BEGINNING)])
     producer = Producer(
@@ -120,28 +115,31 @@ def drain_bare(rig: Rig, records: list[Encoded], shape: dict[str, Written], enco
         )
     )
     producer.init_transactions(60)
-    done, sent = 0, Counter[str]()
+    done, sent, keys = 0, Counter[str](), []
+
+    def read(wait_sec: float) -> None:
+        first = consumer.poll(wait_sec)
+        batch = [] if first is None else [first, *consumer.consume(BATCH_RECORDS, 0)]
+        keys[:] = [decode(tickets, message.value())["ticket_id"] for message in batch]
 
     def turn() -> int:
         nonlocal done
-        if (first := consumer.poll(0.05)) is None:
+        if not keys:
+            read(0.05)
+        if not keys:
             return done
-        batch = [first, *consumer.consume(BATCH_RECORDS, 0)]
-        keys = [decode(tickets, message.value())["ticket_id"] for message in batch]
-        done += len(batch)
+        done += len(keys)
         producer.begin_transaction()
-        for name, (total, size, sample) in shape.items():
+        reached = [TopicPartition(tickets, HOME, done)]
+        producer.send_offsets_to_transaction(reached, consumer.consumer_group_metadata(), 60)
+        for name, (total, size) in shape.items():
             topic, value = rig.kafka.prefix + name, bytes(size)
             partition = HOME if name.endswith("changelog") else -1
             owed = total * done // len(records) - sent[name]
             sent[name] += owed
             for key in (keys * (owed // len(keys) + 1))[:owed]:
-                if encoding and sample is not None:
-                    value = encode(sample)[2]
                 producer.produce(topic, value, key, partition)
-        reached = [TopicPartition(tickets, HOME, done)]
-        producer.send_offsets_to_transaction(reached, consumer.consumer_group_metadata(), 60)
-        producer.commit_transaction(60)
+        rig.cluster.while_waiting(lambda: producer.commit_transaction(60), lambda: read(0))
         return done
 
     with closing(consumer):
@@ -149,7 +147,7 @@ def drain_bare(rig: Rig, records: list[Encoded], shape: dict[str, Written], enco
 
 
 def ticket_rate(brokers: str, tickets: list[dict[str, Any]], rounds: int) -> float:
-    costs: dict[str, list[Cost]] = {"matcher": [], "bare loop": [], "bare loop, encoding": []}
+    costs: dict[str, list[Cost]] = {"matcher": [], "bare loop": []}
     for _ in range(rounds):
         for name, taken in costs.items():
             with fresh_rig(brokers) as rig:
@@ -158,7 +156,7 @@ def ticket_rate(brokers: str, tickets: list[dict[str, Any]], rounds: int) -> flo
                     taken.append(drain_with_service(rig, name, records))
                     shape = written(rig)
                 else:
-                    taken.append(drain_bare(rig, records, shape, name.endswith("encoding")))
+                    taken.append(drain_bare(rig, records, shape))
     medians = {name: Cost(*map(statistics.median, zip(*taken))) for name, taken in costs.items()}
     ours, each = medians["matcher"], sum(topic.records for topic in shape.values()) / len(tickets)
     print(f"{len(tickets):,} tickets in one pool, {each:.2f} records each; medians of {rounds}")

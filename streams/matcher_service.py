@@ -2,10 +2,10 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from operator import attrgetter
-from typing import Any
+from typing import Any, cast
 
 from evenmatch.matcher.core import READ_AT_ONCE, Events, Matcher
 from evenmatch.schemas.errors import RecordError
@@ -14,9 +14,12 @@ from evenmatch.schemas.records import (
     DEFAULT,
     MAX_NAME_CHARS,
     Assignment,
+    Backfill,
     Cancel,
+    Lobby,
     Output,
     Ready,
+    Status,
     Ticket,
 )
 from evenmatch.schemas.settings import Settings
@@ -39,8 +42,7 @@ class MatcherCore:
         self._skills = skills
         self._tickets: list[dict[str, Any]] = []
         self._outputs: list[Output] = []
-        # For the metrics, once they are committed.
-        self._uncounted, self._statuses = Events(), Counter[str]()
+        self._waits: list[float] = []
         self.matcher.restore(entries, now)
         # Tickets that today's settings refuse must be told in the transaction that deletes them.
         self._emit(self.matcher.add_many([], now))
@@ -97,18 +99,17 @@ class MatcherCore:
         return self.matcher.take_changes()
 
     def committed(self, outputs: Sequence[Output]) -> None:
-        events, self._uncounted = self._uncounted, Events()
-        for status, count in self._statuses.items():
+        statuses = Counter[str]()
+        for kind, run in groupby(outputs, type):
+            if kind is Status:
+                statuses.update(map(attrgetter("status"), run))
+            else:
+                _count_seatings(cast("Iterator[Lobby | Backfill]", run))
+        for status, count in statuses.items():
             metrics.STATUSES.labels(status).inc(count)
-        self._statuses.clear()
-        for backfill in events.backfills:
-            metrics.BACKFILLS.labels(backfill.queue).inc()
-        for queue, lobbies in groupby(events.lobbies, attrgetter("queue")):
-            histogram, qualities = metrics.QUALITY.labels(queue), [each.quality for each in lobbies]
-            metrics.LOBBIES.labels(queue).inc(len(qualities))
-            for quality in qualities:
-                histogram.observe(quality)
-        metrics.WAIT_SECONDS.observe(events.waits)
+        # Any further waits are of a later batch.
+        metrics.WAIT_SECONDS.observe(self._waits[: statuses["matched"]])
+        del self._waits[: statuses["matched"]]
 
     def __len__(self) -> int:
         return len(self.matcher)
@@ -122,10 +123,7 @@ class MatcherCore:
         self._outputs += events.lobbies
         self._outputs += events.backfills
         self._outputs += events.statuses
-        self._uncounted.lobbies += events.lobbies
-        self._uncounted.backfills += events.backfills
-        self._uncounted.waits += events.waits
-        self._statuses.update(map(attrgetter("status"), events.statuses))
+        self._waits += events.waits
 
     def _crashes(self, tickets: list[Ticket], now: float) -> bool:
         scratch = Matcher(self._settings, skills=self._skills)
@@ -161,6 +159,18 @@ class MatcherService:
 
     def close(self) -> None:
         self._feed.close()
+
+
+def _count_seatings(seatings: Iterable[Lobby | Backfill]) -> None:
+    for (kind, queue), run in groupby(seatings, attrgetter("__class__", "queue")):
+        qualities = [each.quality for each in run]
+        if kind is Backfill:
+            metrics.BACKFILLS.labels(queue).inc(len(qualities))
+            continue
+        metrics.LOBBIES.labels(queue).inc(len(qualities))
+        histogram = metrics.QUALITY.labels(queue)
+        for quality in qualities:
+            histogram.observe(quality)
 
 
 def _is_name(value: object) -> bool:

@@ -89,6 +89,7 @@ class Worker:
             return Report(service.ready.is_set(), stats.last_beat, families)
 
         self._report = report
+        collect_garbage_rarely()
         service.run(self._stop)
 
 

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from threading import Thread
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from confluent_kafka import (
@@ -122,6 +123,26 @@ class Cluster:
         """For calls that mostly wait."""
         with ThreadPoolExecutor(_CALLS_AT_ONCE) as pool:
             list(pool.map(call, numbers))
+
+    def while_waiting(self, wait: Callable[[], None], work: Callable[[], None]) -> None:
+        """Does both at once, and returns when both have ended. A failure of `wait` comes first."""
+        failures: list[BaseException] = []
+
+        def keep_failure() -> None:
+            try:
+                wait()
+            except BaseException as failure:
+                failures.append(failure)
+
+        # Not a pool's thread, which would keep a process that is told to stop from ending.
+        thread = Thread(target=keep_failure, daemon=True)
+        thread.start()
+        try:
+            work()
+        finally:
+            thread.join()
+            if failures:
+                raise failures[0]
 
     def _answer(self, asked: Future[Any]) -> Any:
         try:

@@ -5,12 +5,16 @@
 3. reads a batch, and lets each partition's core work on it in memory;
 4. commits outputs, changelog and offsets in one transaction.
 
-Memory runs ahead of Kafka only between 3 and 4. If anything fails there, the cores concerned are
-thrown away and restored, so there is one way to recover from every fault.
+Under a backlog 3 and 4 repeat, and the next batch is worked on while the broker commits the last.
+Nothing of it is sent until that commit has succeeded. Memory runs ahead of Kafka only in 3 and 4.
+If anything fails there, the cores concerned are thrown away and restored, so there is one way to
+recover from every fault.
 """
 
 import logging
 from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import partial
 from threading import Event
 
 from confluent_kafka import KafkaException
@@ -30,6 +34,8 @@ from evenmatch.streams.topics import Topics
 log = logging.getLogger("evenmatch.loop")
 
 BATCH_RECORDS = 5000
+# How long one turn goes on with a backlog, before it looks at the group and the skills again.
+MAX_TURN_SEC = 1.0
 IDLE_WAIT_SEC = 0.05
 # Timers that fall due this close together share a transaction.
 LEAST_WAIT_SEC = 0.005
@@ -40,12 +46,21 @@ QUIET_FAILURES = 5
 GAUGE_INTERVAL_SEC = 0.5
 
 
+@dataclass(slots=True)
+class _Batch:
+    steps: list[tuple[Partition, Step]] = field(default_factory=list)
+    # The partitions whose memory, or whose reader, is ahead of what is committed.
+    ahead: set[int] = field(default_factory=set)
+    is_full: bool = False
+
+
 class Loop:
     def __init__(
         self, service: Service, settings: Settings, cluster: Cluster, accept_loss: bool = False
     ) -> None:
         self.partitions: dict[int, Partition] = {}
         self.ready = False
+        self.batch_records = BATCH_RECORDS
         self.turned_at = cluster.monotonic()
         self._service = service
         self._cluster = cluster
@@ -120,41 +135,50 @@ class Loop:
                 self.partitions[number].backlog_end = end
 
     def _work(self) -> None:
-        fetched = self._input.read(BATCH_RECORDS, self._wait_sec())
-        now = self._cluster.now()
-        stalled, self._stepped_at = now - self._stepped_at > STALL_SEC, now
-        steps: dict[int, Step] = {}
-        ahead = set(fetched)  # Where memory, or the reader, is ahead of what is committed.
+        until = self._cluster.monotonic() + MAX_TURN_SEC
+        batch, following = _Batch(), _Batch()
         try:
-            for number, partition in list(self.partitions.items()):
-                if stalled:
-                    partition.fall_behind()
-                if number in fetched and fetched[number].error is not None:
-                    self._drop(number)
-                    continue
-                ahead.add(number)
-                try:
-                    step = partition.step(fetched.get(number), now)
-                except CrashError:
-                    log.exception("a core crashed; restoring", extra={"partition": number})
-                    metrics.CRASHES.inc()
-                    self._drop(number)
-                    continue
-                if step is None:
-                    ahead.remove(number)
-                else:
-                    steps[number] = step
-            if steps:
-                with metrics.COMMIT_SECONDS.time():
-                    self._transactions.commit([step.writes for step in steps.values()])
+            self._read_into(batch, self._wait_sec())
+            while batch.steps:
+                goes_on = batch.is_full and self._cluster.monotonic() < until
+                overlaps = goes_on and not self._restorer.under_way
+                self._transactions.commit(
+                    [step.writes for _, step in batch.steps],
+                    partial(self._read_into, following, 0.0) if overlaps else None,
+                )
+                self._failures = 0
+                self._count(batch)
+                batch, following = following, _Batch()
         except BaseException:
             metrics.ABORTS.inc()
-            for number in ahead:
+            for number in batch.ahead | following.ahead:
                 self._drop(number)
             raise
-        if steps:
-            self._failures = 0
-            self._count(steps)
+
+    def _read_into(self, batch: _Batch, wait_sec: float) -> None:
+        fetched = self._input.read(self.batch_records, wait_sec)
+        now = self._cluster.now()
+        stalled, self._stepped_at = now - self._stepped_at > STALL_SEC, now
+        batch.ahead.update(fetched)
+        batch.is_full = sum(len(each.messages) for each in fetched.values()) >= self.batch_records
+        for number, partition in list(self.partitions.items()):
+            if stalled:
+                partition.fall_behind()
+            if number in fetched and fetched[number].error is not None:
+                self._drop(number)
+                continue
+            batch.ahead.add(number)
+            try:
+                step = partition.step(fetched.get(number), now)
+            except CrashError:
+                log.exception("a core crashed; restoring", extra={"partition": number})
+                metrics.CRASHES.inc()
+                self._drop(number)
+                continue
+            if step is None:
+                batch.ahead.remove(number)
+            else:
+                batch.steps.append((partition, step))
 
     def _wait_sec(self) -> float:
         if self._restorer.under_way:
@@ -182,16 +206,17 @@ class Loop:
         self._cluster.sleep(min(0.05 * 2 ** min(self._failures, 10), MAX_BACKOFF_SEC))
         self._failures += 1
 
-    def _count(self, steps: dict[int, Step]) -> None:
+    def _count(self, batch: _Batch) -> None:
         metrics.COMMITS.inc()
-        for number, step in steps.items():
-            self.partitions[number].core.committed(step.outputs)
+        for partition, step in batch.steps:
+            partition.core.committed(step.outputs)
             metrics.RECORDS.inc(step.records_in)
             letters = sum(each.topic == self._dead_letters for each in step.writes.relayed)
             metrics.FORWARDED.inc(len(step.writes.relayed) - letters)
             if letters:
                 metrics.DEAD_LETTERS.inc(letters)
-                log.warning("dead letters written", extra={"partition": number, "count": letters})
+                facts = {"partition": partition.number, "count": letters}
+                log.warning("dead letters written", extra=facts)
 
     def _report(self) -> None:
         owned, serving = self._membership.owned, self.partitions

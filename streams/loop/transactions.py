@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from confluent_kafka import KafkaError, KafkaException, Producer, TopicPartition
 
+from evenmatch.streams import metrics
 from evenmatch.streams.dead_letters import MAX_RECORD_BYTES, Headers
 from evenmatch.streams.loop.cluster import REQUEST_SEC, Cluster
 from evenmatch.streams.loop.membership import Membership
@@ -63,18 +64,29 @@ class Transactions:
         self._producer_timeout_sec = 0.0
         self._slowest_per_sec: float = SLOW_RECORDS_PER_SEC
 
-    def commit(self, batch: list[Writes]) -> None:
-        """All or nothing. After a KafkaException it is unknown which: only a restore can tell."""
-        records = sum(map(len, batch))
+    def commit(self, batch: list[Writes], meanwhile: Callable[[], None] | None = None) -> None:
+        """All or nothing. After an exception it is unknown which: only a restore can tell.
+
+        `meanwhile` is called while the broker is waited for.
+        """
+        records, began = sum(map(len, batch)), self._cluster.monotonic()
         timeout_sec = min(max(records / self._slowest_per_sec, TIMEOUT_SEC), MAX_TIMEOUT_SEC)
         producer = self._producer_for(timeout_sec)
         deadline = self._cluster.monotonic() + timeout_sec
+
+        def finish() -> None:
+            # This flushes first, and fails if any record was not delivered.
+            self._retry(producer.commit_transaction, deadline)
+            metrics.COMMIT_SECONDS.observe(self._cluster.monotonic() - began)
+
         try:
             self._begin(producer, [writes.offset for writes in batch], deadline)
             for writes in batch:
                 self._produce(producer, writes, deadline)
-            # This flushes first, and fails if any record was not delivered.
-            self._retry(producer.commit_transaction, deadline)
+            if meanwhile:
+                self._cluster.while_waiting(finish, meanwhile)
+            else:
+                finish()
         except KafkaException:
             if self._cluster.monotonic() >= deadline and records > _LARGE_RECORDS:
                 self._slowest_per_sec = records / timeout_sec / 2

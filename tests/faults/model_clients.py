@@ -53,6 +53,13 @@ class ModelCluster:
         for number in numbers:
             call(number)
 
+    def while_waiting(self, wait, work):
+        self.process.world.overlaps += 1
+        try:
+            work()
+        finally:
+            wait()
+
 
 class ModelReader:
     def __init__(self, kafka, process, config):

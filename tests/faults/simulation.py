@@ -8,6 +8,7 @@ from confluent_kafka import KafkaError
 
 from evenmatch.schemas.settings import Settings
 from evenmatch.streams.codec import Codec
+from evenmatch.streams.loop.loop import BATCH_RECORDS
 from evenmatch.streams.topics import partition_for
 from evenmatch.streams.worker import open_loop
 from tests.faults.checker import GRACE_SEC, Checker
@@ -43,6 +44,7 @@ class Process:
         self.loop = open_loop(
             name, world.settings, ModelCluster(world.kafka, self), world.accept_loss
         )
+        self.loop.batch_records = world.batch_records
 
     def reach(self, point):
         self.world.on_reach(self, point)
@@ -62,6 +64,7 @@ class World:
         self.codec = Codec(self.settings.kafka)
         self.processes = []
         self.fetch_sizes = (1000,)
+        self.batch_records, self.overlaps = BATCH_RECORDS, 0
         self.accept_loss = False
         self.on_reach = lambda process, point: None
         self.on_tick = lambda: None
@@ -122,6 +125,8 @@ class Simulation(World):
         self.faults = Counter()
         self.workload = Workload(self.settings, seed, pools=3)
         self.fetch_sizes = (3, 20, 1000)
+        # Small batches are often full, and the next is then worked on during their commit.
+        self.batch_records = 3 if seed % 2 else BATCH_RECORDS
         self._wanted = {"matcher": self.rng.randint(1, 3), "ratings": self.rng.randint(1, 2)}
         self._storm = self.rng.choice((0.5, 1, 2))
         self._storm_ends = 0

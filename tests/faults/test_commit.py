@@ -110,6 +110,26 @@ def test_an_abort_or_an_unknown_outcome_is_settled_by_a_restore(rig, start):
     assert len(rig.entries("lobbies", "read_uncommitted")) == 3
 
 
+@pytest.mark.parametrize("point", ["commit_transaction", "after commit_transaction"])
+def test_a_batch_worked_on_during_a_failed_commit_is_worked_on_again(rig, start, point):
+    loop, cluster = start("matcher")
+    loop.batch_records, overlaps, while_waiting = 3, [], cluster.while_waiting
+
+    def fail_the_second(wait, work):
+        overlaps.append(work)
+        cluster.point = point if len(overlaps) == 2 else None
+        while_waiting(wait, work)
+
+    cluster.while_waiting = fail_the_second
+    cluster.trip = fail_with(KafkaException(KafkaError(KafkaError._FAIL)))
+    sent = [duelist(f"t{n}", pool=f"pool{n // 4}") for n in range(40)]
+    rig.send("tickets", *sent)
+    turn_until(loop, lambda: len(rig.read("lobbies")) >= 20)
+    assert len(overlaps) > 2
+    told = sorted((each["ticket_id"], each["status"]) for each in rig.read("statuses"))
+    assert told == sorted((t["ticket_id"], s) for t in sent for s in ("queued", "matched"))
+
+
 @pytest.mark.parametrize(
     ("point", "cause"), [("commit_transaction", "fenced"), ("init_transactions", "replaced")]
 )

@@ -202,7 +202,7 @@ def test_a_season_is_published_over_many_transactions(world, monkeypatch):
     assert [each["rating"] for each in world.read("ratings")] == [1700] * 100 + [1600] * 100
 
 
-@pytest.mark.parametrize("method", ["decode", "encode"])
+@pytest.mark.parametrize("method", ["decode", "encode_all"])
 def test_while_the_registry_is_down_records_wait(world, monkeypatch, method):
     def down(*_):
         raise SchemaUnavailableError("down")

@@ -24,6 +24,7 @@ def test_the_invariants_hold_through_every_fault():
         checker = simulation.play()
         assert checker.violations()[:5] == [], f"replay with EVENMATCH_SEEDS={seed}"
         faults += simulation.faults
+        assert seed % 2 == 0 or simulation.overlaps > 10
         outcomes.update(endings[0]["status"] for endings in checker.endings.values())
         outcomes.update((each["type"], each["queue"]) for each in checker.lobbies)
     if last:
@@ -39,19 +40,30 @@ def test_a_seed_gives_the_same_run_again():
 def keep_memory_after_an_abort(patch):
     commit = Transactions.commit
 
-    def carry_on(self, batch):
+    def carry_on(self, batch, meanwhile):
         try:
-            commit(self, batch)
+            commit(self, batch, meanwhile)
         except Exception:
             return
 
     patch.setattr(Transactions, "commit", carry_on)
 
 
+def keep_the_batch_that_followed_an_abort(patch):
+    read_into = Loop._read_into
+
+    def unnoted(self, batch, wait_sec):
+        read_into(self, batch, wait_sec)
+        if not wait_sec:
+            batch.ahead.clear()
+
+    patch.setattr(Loop, "_read_into", unnoted)
+
+
 def commit_offsets_apart_from_outputs(patch):
     commit = Transactions.commit
 
-    def in_two(self, batch):
+    def in_two(self, batch, _):
         commit(self, [Writes(w.offset, w.changelog, w.changes) for w in batch])
         commit(self, [Writes(w.offset, w.changelog, [], w.outputs, w.relayed) for w in batch])
 
@@ -61,7 +73,7 @@ def commit_offsets_apart_from_outputs(patch):
 def send_outputs_outside_the_transaction(patch):
     commit = Transactions.commit
 
-    def outputs_first(self, batch):
+    def outputs_first(self, batch, _):
         for writes in batch:
             for topic, key, value in writes.outputs:
                 self._cluster.kafka.append(topic, -1, key, value)
@@ -98,6 +110,7 @@ def never_restore_again(patch):
     ("sabotage", "invariants"),
     [
         (keep_memory_after_an_abort, {1, 4}),
+        (keep_the_batch_that_followed_an_abort, {1}),
         (commit_offsets_apart_from_outputs, {1, 4}),
         (send_outputs_outside_the_transaction, {1, 2, 4}),
         (let_a_replaced_process_commit, {1, 4}),
