@@ -92,7 +92,8 @@ def drain_with_service(rig: Rig, name: str, records: list[Encoded]) -> Cost:
 
         def turn() -> int:
             loop.turn()
-            return loop.partitions[HOME].position if HOME in loop.partitions else 0
+            is_settled = HOME in loop.partitions and loop.has_committed_all
+            return loop.partitions[HOME].position if is_settled else 0
 
         return timed_drain(rig, records, turn)
 

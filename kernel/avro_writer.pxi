@@ -2,6 +2,11 @@
 
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.mem cimport PyMem_Free, PyMem_Realloc
+from cpython.object cimport Py_TYPE
+from cpython.sequence cimport PySequence_Fast_GET_ITEM
+
+cdef extern from *:
+    void prefetch "__builtin_prefetch" (const void *)
 
 cdef extern from "structmember.h":
     enum: T_OBJECT_EX
@@ -122,9 +127,19 @@ cdef inline field_of(record, Node field):
     return <object>held
 
 
+cdef inline void fetch_fields(Node node, record) noexcept:
+    """Asks memory for all of a struct's values at once, so that the waits overlap."""
+    cdef PyObject **slots = <PyObject **>(<PyObject *>record + 1)
+    cdef size_t index
+    if (<Node>node.parts[0]).owner is <object>type(record):
+        for index in range((Py_TYPE(record).tp_basicsize - sizeof(PyObject)) // sizeof(void *)):
+            prefetch(slots[index])
+
+
 cdef int write(Node node, value, Output *out) except -1:
     cdef double real
     cdef Node part
+    cdef Py_ssize_t index
     if node.sort == UNION:
         node = put_branch(node, value, out)
     if node.sort == STRING and type(value) is str:
@@ -137,12 +152,15 @@ cdef int write(Node node, value, Output *out) except -1:
     elif node.sort == BOOLEAN and type(value) is bool:
         put(out, <const char *>b"\1" if value else <const char *>b"\0", 1)
     elif node.sort == RECORD:
+        fetch_fields(node, value)
         for part in node.parts:
             field = field_of(value, part)
             write(part, field.isoformat() if part.is_date and field is not None else field, out)
     elif node.sort == ARRAY and (type(value) is tuple or type(value) is list):
         if len(value):
             put_long(out, len(value))
+            for index in range(len(value)):
+                prefetch(PySequence_Fast_GET_ITEM(value, index))
             for item in value:
                 write(<Node>node.parts[0], item, out)
         put_long(out, 0)

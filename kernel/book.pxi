@@ -21,6 +21,8 @@ def Lifecycle_admit(self, list entries, now, events):
     cdef double waited
     self.next_order = order + len(entries)
     queue = estimates = None
+    if ended:  # Or no wait has been learnt yet.
+        fetch_first_queries(entries)
     for entry in entries:
         order += 1
         ticket_id = entry.ticket_id

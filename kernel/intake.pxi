@@ -1,7 +1,6 @@
 # Twins for matcher/tickets/intake.py and terms.py. They accept only what is plainly valid, and
 # leave every refusal to Python.
 
-from cpython.tuple cimport PyTuple_GET_ITEM
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 
 cdef object Ticket, to_builtins

@@ -2,6 +2,7 @@
 # loops ask for what they will need a few turns ahead: first an object, later what it points to.
 
 from cpython.dict cimport PyDict_Next
+from cpython.tuple cimport PyTuple_GET_ITEM
 
 cdef extern from "Python.h":
     void prefetch "__builtin_prefetch" (const void *)
@@ -59,6 +60,18 @@ cdef inline ticket_at(list tickets, Py_ssize_t index):
             while PyDict_Next(tickets[index + CLOSE], &place, NULL, &value):
                 fetch(value, 1)
     return tickets[index]
+
+
+cdef fetch_first_queries(list entries):
+    cdef Entry entry
+    for entry in entries:
+        fetch(<void *>entry.terms.queries, 1)
+    for entry in entries:
+        if entry.terms.queries:
+            fetch(PyTuple_GET_ITEM(entry.terms.queries, 0), 1)
+    for entry in entries:
+        if entry.terms.queries:
+            fetch(<void *>(<QueryRung?>entry.terms.queries[0]).query, 1)
 
 
 cdef fetch_for_seating(list entries):

@@ -31,7 +31,7 @@ from evenmatch.skill.table import SkillTable
 __all__ = ["Events", "Matcher", "WaitingTicket"]
 
 # Tickets are read this many at a time, so that a stream of them is never held whole.
-READ_AT_ONCE = 256
+_READ_AT_ONCE = 256
 
 
 class Matcher:
@@ -67,7 +67,7 @@ class Matcher:
         """Queue tickets. An invalid one gets a `rejected` status, and a repeated id nothing."""
         now, events, source = self._advance(now), self._new_events(), iter(tickets)
         with _collector_paused():
-            while chunk := list(islice(source, READ_AT_ONCE)):
+            while chunk := list(islice(source, _READ_AT_ONCE)):
                 for run in runs_of(self._intake.read(chunk)):
                     if isinstance(run, Refusal):
                         self._pool(run.pool).lifecycle.refuse(run, now, events)

@@ -1,25 +1,21 @@
 """The matcher service: a `Matcher` for each partition of `tickets`, and one table of skills."""
 
 from bisect import bisect_left
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import groupby
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from operator import attrgetter
-from typing import Any, cast
+from typing import Any
 
-from evenmatch.matcher.core import READ_AT_ONCE, Events, Matcher
+from evenmatch.matcher.core import Events, Matcher
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.parsing import parse_record
 from evenmatch.schemas.records import (
     DEFAULT,
     MAX_NAME_CHARS,
     Assignment,
-    Backfill,
     Cancel,
-    Lobby,
     Output,
     Ready,
-    Status,
     Ticket,
 )
 from evenmatch.schemas.settings import Settings
@@ -32,6 +28,34 @@ from evenmatch.streams.topics import Topics
 _EVICTED = "internal error: the search for a lobby failed"
 
 
+class _Tally:
+    """What the metrics need of some events."""
+
+    def __init__(self) -> None:
+        self._statuses, self._backfills = Counter[str](), Counter[str]()
+        self._qualities: defaultdict[str, list[float]] = defaultdict(list)
+        self._waits: list[float] = []
+
+    def add(self, events: Events) -> None:
+        self._statuses.update(map(attrgetter("status"), events.statuses))
+        self._backfills.update(map(attrgetter("queue"), events.backfills))
+        for lobby in events.lobbies:
+            self._qualities[lobby.queue].append(lobby.quality)
+        self._waits += events.waits
+
+    def publish(self) -> None:
+        for status, count in self._statuses.items():
+            metrics.STATUSES.labels(status).inc(count)
+        for queue, count in self._backfills.items():
+            metrics.BACKFILLS.labels(queue).inc(count)
+        for queue, qualities in self._qualities.items():
+            metrics.LOBBIES.labels(queue).inc(len(qualities))
+            histogram = metrics.QUALITY.labels(queue)
+            for quality in qualities:
+                histogram.observe(quality)
+        metrics.WAIT_SECONDS.observe(self._waits)
+
+
 class MatcherCore:
     def __init__(
         self, settings: Settings, skills: SkillTable, entries: Mapping[str, bytes], now: float
@@ -42,7 +66,7 @@ class MatcherCore:
         self._skills = skills
         self._tickets: list[dict[str, Any]] = []
         self._outputs: list[Output] = []
-        self._waits: list[float] = []
+        self._tally = _Tally()
         self.matcher.restore(entries, now)
         # Tickets that today's settings refuse must be told in the transaction that deletes them.
         self._emit(self.matcher.add_many([], now))
@@ -55,8 +79,6 @@ class MatcherCore:
             if fields.get("owner", "") is None:  # Avro's null would take the matcher's slow path.
                 del fields["owner"]
             self._tickets.append(fields)
-            if len(self._tickets) >= READ_AT_ONCE:  # While they are in the processor's cache.
-                self._add_tickets(now)
             return
         record = parse_record(fields)
         assert isinstance(record, Cancel | Ready | Assignment)  # The codec lets no other through.
@@ -98,18 +120,9 @@ class MatcherCore:
     def take_changes(self) -> list[tuple[str, bytes | None]]:
         return self.matcher.take_changes()
 
-    def committed(self, outputs: Sequence[Output]) -> None:
-        statuses = Counter[str]()
-        for kind, run in groupby(outputs, type):
-            if kind is Status:
-                statuses.update(map(attrgetter("status"), run))
-            else:
-                _count_seatings(cast("Iterator[Lobby | Backfill]", run))
-        for status, count in statuses.items():
-            metrics.STATUSES.labels(status).inc(count)
-        # Any further waits are of a later batch.
-        metrics.WAIT_SECONDS.observe(self._waits[: statuses["matched"]])
-        del self._waits[: statuses["matched"]]
+    def take_tally(self) -> Callable[[], None]:
+        tally, self._tally = self._tally, _Tally()
+        return tally.publish
 
     def __len__(self) -> int:
         return len(self.matcher)
@@ -123,7 +136,7 @@ class MatcherCore:
         self._outputs += events.lobbies
         self._outputs += events.backfills
         self._outputs += events.statuses
-        self._waits += events.waits
+        self._tally.add(events)
 
     def _crashes(self, tickets: list[Ticket], now: float) -> bool:
         scratch = Matcher(self._settings, skills=self._skills)
@@ -159,18 +172,6 @@ class MatcherService:
 
     def close(self) -> None:
         self._feed.close()
-
-
-def _count_seatings(seatings: Iterable[Lobby | Backfill]) -> None:
-    for (kind, queue), run in groupby(seatings, attrgetter("__class__", "queue")):
-        qualities = [each.quality for each in run]
-        if kind is Backfill:
-            metrics.BACKFILLS.labels(queue).inc(len(qualities))
-            continue
-        metrics.LOBBIES.labels(queue).inc(len(qualities))
-        histogram = metrics.QUALITY.labels(queue)
-        for quality in qualities:
-            histogram.observe(quality)
 
 
 def _is_name(value: object) -> bool:

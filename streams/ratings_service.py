@@ -1,6 +1,7 @@
 """The ratings service: a `Rater` for each partition of `results`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from evenmatch.schemas.parsing import parse_record
@@ -15,6 +16,7 @@ class RatingsCore:
     def __init__(self, rater: Rater) -> None:
         self._rater = rater
         self._ratings: list[Rating] = []
+        self._taken = 0
 
     def add(self, fields: dict[str, Any], at: float, now: float) -> None:
         if fields["type"] == "result":
@@ -37,13 +39,15 @@ class RatingsCore:
 
     def take_outputs(self, now: float) -> Sequence[Output]:
         ratings, self._ratings = self._ratings, []
+        self._taken += len(ratings)
         return ratings
 
     def take_changes(self) -> list[tuple[str, bytes | None]]:
         return self._rater.take_changes()
 
-    def committed(self, outputs: Sequence[Output]) -> None:
-        metrics.RATING_CHANGES.inc(len(outputs))
+    def take_tally(self) -> Callable[[], None]:
+        taken, self._taken = self._taken, 0
+        return partial(metrics.RATING_CHANGES.inc, taken)
 
     def __len__(self) -> int:
         return 0

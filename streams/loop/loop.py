@@ -5,9 +5,9 @@
 3. reads a batch, and lets each partition's core work on it in memory;
 4. commits outputs, changelog and offsets in one transaction.
 
-Under a backlog 3 and 4 repeat, and the next batch is worked on while the broker commits the last.
-Nothing of it is sent until that commit has succeeded. Memory runs ahead of Kafka only in 3 and 4.
-If anything fails there, the cores concerned are thrown away and restored, so there is one way to
+Under a backlog, 3 is done for the next turn while the broker is busy with 4. Nothing of that batch
+is sent until the commit has succeeded. Memory runs ahead of Kafka from a batch's 3 to its 4. If
+anything fails there, the cores concerned are thrown away and restored, so there is one way to
 recover from every fault.
 """
 
@@ -34,8 +34,6 @@ from evenmatch.streams.topics import Topics
 log = logging.getLogger("evenmatch.loop")
 
 BATCH_RECORDS = 5000
-# How long one turn goes on with a backlog, before it looks at the group and the skills again.
-MAX_TURN_SEC = 1.0
 IDLE_WAIT_SEC = 0.05
 # Timers that fall due this close together share a transaction.
 LEAST_WAIT_SEC = 0.005
@@ -48,7 +46,7 @@ GAUGE_INTERVAL_SEC = 0.5
 
 @dataclass(slots=True)
 class _Batch:
-    steps: list[tuple[Partition, Step]] = field(default_factory=list)
+    steps: dict[int, Step] = field(default_factory=dict)
     # The partitions whose memory, or whose reader, is ahead of what is committed.
     ahead: set[int] = field(default_factory=set)
     is_full: bool = False
@@ -74,8 +72,13 @@ class Loop:
         self._transactions = Transactions(cluster, self._membership, self._group)
         self._suspects: defaultdict[int, Suspects] = defaultdict(Suspects)
         self._shared: Shared | None = None
+        self._waiting = _Batch()  # Worked on during the last commit, and next to be committed.
         self._failures = 0
         self._stepped_at = self._gauged_at = 0.0
+
+    @property
+    def has_committed_all(self) -> bool:
+        return not self._waiting.steps
 
     def run(self, stop: Event) -> None:
         try:
@@ -135,23 +138,20 @@ class Loop:
                 self.partitions[number].backlog_end = end
 
     def _work(self) -> None:
-        until = self._cluster.monotonic() + MAX_TURN_SEC
-        batch, following = _Batch(), _Batch()
+        batch, self._waiting = self._waiting, _Batch()
         try:
-            self._read_into(batch, self._wait_sec())
-            while batch.steps:
-                goes_on = batch.is_full and self._cluster.monotonic() < until
-                overlaps = goes_on and not self._restorer.under_way
+            if not batch.steps:
+                self._read_into(batch, self._wait_sec())
+            if batch.steps:
                 self._transactions.commit(
-                    [step.writes for _, step in batch.steps],
-                    partial(self._read_into, following, 0.0) if overlaps else None,
+                    [step.writes for step in batch.steps.values()],
+                    partial(self._read_into, self._waiting, 0.0) if batch.is_full else None,
                 )
                 self._failures = 0
                 self._count(batch)
-                batch, following = following, _Batch()
         except BaseException:
             metrics.ABORTS.inc()
-            for number in batch.ahead | following.ahead:
+            for number in batch.ahead | self._waiting.ahead:
                 self._drop(number)
             raise
 
@@ -178,7 +178,7 @@ class Loop:
             if step is None:
                 batch.ahead.remove(number)
             else:
-                batch.steps.append((partition, step))
+                batch.steps[number] = step
 
     def _wait_sec(self) -> float:
         if self._restorer.under_way:
@@ -190,6 +190,8 @@ class Loop:
 
     def _drop(self, number: int) -> None:
         self.partitions.pop(number, None)
+        self._waiting.steps.pop(number, None)
+        self._waiting.ahead.discard(number)
         self._restorer.cancel(number)
         self._input.stop(number)
 
@@ -208,15 +210,14 @@ class Loop:
 
     def _count(self, batch: _Batch) -> None:
         metrics.COMMITS.inc()
-        for partition, step in batch.steps:
-            partition.core.committed(step.outputs)
+        for number, step in batch.steps.items():
+            step.count_outputs()
             metrics.RECORDS.inc(step.records_in)
             letters = sum(each.topic == self._dead_letters for each in step.writes.relayed)
             metrics.FORWARDED.inc(len(step.writes.relayed) - letters)
             if letters:
                 metrics.DEAD_LETTERS.inc(letters)
-                facts = {"partition": partition.number, "count": letters}
-                log.warning("dead letters written", extra=facts)
+                log.warning("dead letters written", extra={"partition": number, "count": letters})
 
     def _report(self) -> None:
         owned, serving = self._membership.owned, self.partitions

@@ -1,6 +1,6 @@
 """One partition in service: records and the time go in, encoded writes come out. No I/O."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from operator import itemgetter
 
@@ -27,6 +27,8 @@ from evenmatch.streams.topics import partition_for
 
 # With nothing due, a core still gets the time this often, to forget old ids.
 UPKEEP_SEC = 10.0
+# Few enough to stay in the processor's cache from their decoding to their outputs' encoding.
+_RECORDS_AT_ONCE = 128
 _CRASHES_BEFORE_EVICTING_ALL = 3
 _CRASHES_BEFORE_GIVING_UP = 5
 # The longest key is a rating's: two names in JSON, at up to six bytes a character.
@@ -62,7 +64,7 @@ class Shared:
 class Step:
     writes: Writes
     records_in: int = 0
-    outputs: list[Output] = field(default_factory=list)
+    count_outputs: Callable[[], None] = lambda: None
 
 
 class Partition:
@@ -111,6 +113,7 @@ class Partition:
             self._advance(step, now)
         if not moved and not len(step.writes):
             return None
+        step.count_outputs = self.core.take_tally()
         checkpoint = encode_checkpoint(position, self._shared.source)
         step.writes.changes.append((CHECKPOINT_KEY, checkpoint))
         return step
@@ -121,12 +124,13 @@ class Partition:
 
     def _take(self, messages: Sequence[Message], step: Step, now: float, last: bool) -> None:
         try:
-            for message in messages:
-                try:
-                    self._take_one(message, step, now)
-                except RecordError as error:
-                    self._dead_letter(message, str(error), step)
-            self._collect_outputs(step, now)
+            for start in range(0, len(messages), _RECORDS_AT_ONCE):
+                for message in messages[start : start + _RECORDS_AT_ONCE]:
+                    try:
+                        self._take_one(message, step, now)
+                    except RecordError as error:
+                        self._dead_letter(message, str(error), step)
+                self._collect_outputs(step, now)
             if last:  # Otherwise after the sweep: a ticket seated at once need never be stored.
                 self._collect_changes(step)
         except _NO_FAULT_OF_A_RECORD:
@@ -191,7 +195,6 @@ class Partition:
                     step.writes.outputs.append(record)
                 else:
                     self._cut_to_fit(output, record, step, now)
-        step.outputs += outputs
 
     def _collect_changes(self, step: Step) -> None:
         room = self._shared.record_limit - RECORD_OVERHEAD_BYTES

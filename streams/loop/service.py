@@ -1,6 +1,6 @@
 """What a service gives the loop: its topics, and a core for each partition."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
 from evenmatch.schemas.records import Output
@@ -28,8 +28,8 @@ class Core(Protocol):
 
     def take_changes(self) -> list[tuple[str, bytes | None]]: ...
 
-    def committed(self, outputs: Sequence[Output]) -> None:
-        """Counts the outputs, now that consumers can see them."""
+    def take_tally(self) -> Callable[[], None]:
+        """A call that counts the outputs taken so far, for when consumers can see them."""
 
     def __len__(self) -> int:
         """The tickets that are open."""

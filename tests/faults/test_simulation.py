@@ -49,15 +49,16 @@ def keep_memory_after_an_abort(patch):
     patch.setattr(Transactions, "commit", carry_on)
 
 
-def keep_the_batch_that_followed_an_abort(patch):
+def lose_the_batch_read_during_a_commit(patch):
     read_into = Loop._read_into
 
-    def unnoted(self, batch, wait_sec):
+    def forget(self, batch, wait_sec):
         read_into(self, batch, wait_sec)
-        if not wait_sec:
+        if batch is self._waiting:
             batch.ahead.clear()
+            batch.steps.clear()
 
-    patch.setattr(Loop, "_read_into", unnoted)
+    patch.setattr(Loop, "_read_into", forget)
 
 
 def commit_offsets_apart_from_outputs(patch):
@@ -110,7 +111,7 @@ def never_restore_again(patch):
     ("sabotage", "invariants"),
     [
         (keep_memory_after_an_abort, {1, 4}),
-        (keep_the_batch_that_followed_an_abort, {1}),
+        (lose_the_batch_read_during_a_commit, {1}),
         (commit_offsets_apart_from_outputs, {1, 4}),
         (send_outputs_outside_the_transaction, {1, 2, 4}),
         (let_a_replaced_process_commit, {1, 4}),
