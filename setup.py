@@ -43,7 +43,7 @@ def extensions() -> list[Extension]:
     from Cython.Build import cythonize
 
     modules = [
-        Extension(f"evenmatch.kernel.{file.stem}", [str(file)], extra_compile_args=["-O2", "-g0"])
+        Extension(f"evenmatch.kernel.{file.stem}", [str(file)], extra_compile_args=["-O3", "-g0"])
         for file in sorted(Path("kernel").glob("*.pyx"))
     ]
     directives = {"language_level": 3, "binding": False, "auto_pickle": False}

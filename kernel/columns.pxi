@@ -1,7 +1,10 @@
 # Twins for matcher/index/columns.py and table.py.
 
-from cpython.tuple cimport PyTuple_GetItem
 from libc.stdint cimport int32_t
+
+cdef object table
+from evenmatch.matcher.index import table
+cdef Py_ssize_t EXACT_FLOAT_DIGITS = table.EXACT_FLOAT_DIGITS
 
 
 def numbered(list values):
@@ -60,3 +63,34 @@ def rows_and_literals(list kinds):
         rows.append(index)
         literals.append(kind.literals)
     return groups
+
+
+def numbers(list literals):
+    cdef list found = []
+    cdef Py_ssize_t index, length
+    cdef const char *text
+    cdef double number
+    for index in range(len(literals)):
+        fetch_item(literals, index + FAR, 1)
+        text = PyUnicode_AsUTF8AndSize(literals[index], &length)
+        if length > EXACT_FLOAT_DIGITS or not read_decimal(text, length, &number):
+            return table._numbers.__wrapped__(literals)
+        found.append(number)
+    return found
+
+
+cdef bint read_decimal(const char *text, Py_ssize_t length, double *number) noexcept:
+    """Up to 15 digits and a power of ten are exact as doubles, so their quotient is rounded once."""
+    cdef double digits = 0, scale = 1
+    cdef bint is_negative = length and text[0] == b"-", has_point = False, has_digit = False
+    cdef Py_ssize_t at
+    for at in range(is_negative, length):
+        if text[at] == b"." and not has_point:
+            has_point = True
+        elif b"0" <= text[at] <= b"9":
+            digits, has_digit = 10 * digits + (text[at] - 48), True
+            scale *= 10 if has_point else 1
+        else:
+            return False
+    number[0] = (-digits if is_negative else digits) / scale
+    return has_digit

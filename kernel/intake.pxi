@@ -90,7 +90,7 @@ cdef Entry entry_of(ticket):
             return None
     if entry.ticket_id is None or not entry.players:
         return None
-    if entry.owner is BLANK_ENTRY.owner:
+    if entry.owner is None:
         entry.owner = entry.players[0]
     return entry
 

@@ -2,7 +2,7 @@
 # loops ask for what they will need a few turns ahead: first an object, later what it points to.
 
 from cpython.dict cimport PyDict_Next
-from cpython.tuple cimport PyTuple_GET_ITEM
+from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GetItem
 
 cdef extern from "Python.h":
     void prefetch "__builtin_prefetch" (const void *)
@@ -14,6 +14,7 @@ cdef enum:
     FAR = 12
     NEAR = 6
     CLOSE = 3
+    TERMS_AT_ONCE = 12
     CACHE_LINE = 64
 
 
@@ -60,6 +61,20 @@ cdef inline ticket_at(list tickets, Py_ssize_t index):
             while PyDict_Next(tickets[index + CLOSE], &place, NULL, &value):
                 fetch(value, 1)
     return tickets[index]
+
+
+cdef fetch_terms(list entries):
+    cdef Entry entry
+    for entry in entries:
+        fetch(<void *>entry.terms, 2)
+    for entry in entries:
+        fetch(<void *>entry.terms.bound, 1)
+        fetch(<void *>entry.terms.properties, 1)
+    for entry in entries:
+        fetch(PyTuple_GET_ITEM(entry.terms.bound, 0), 1)
+        fetch_dict(entry.terms.properties)
+    for entry in entries:
+        fetch(PyTuple_GetItem(entry.terms.bound[0], 1), 2)
 
 
 cdef fetch_first_queries(list entries):

@@ -32,6 +32,17 @@ class Kind(Struct, eq=False, gc=False):
     is_isolated: bool = False
 
 
+class Known:
+    """The kinds that a batch's tickets may share: those at rest, and those that it has made."""
+
+    def __init__(self, resting: dict[tuple[Any, ...], Kind]) -> None:
+        self.resting = resting
+        self.new: dict[tuple[Any, ...], Kind] = {}
+
+    def find(self, key: tuple[Any, ...]) -> Kind | None:
+        return (self.resting.get(key) if self.resting else None) or self.new.get(key)
+
+
 class Skill:
     """Reads players' ratings and form as one queue counts them."""
 
@@ -68,20 +79,20 @@ class KindMaker:
         self.fields: set[str] = set()
         self.first_tolerance = rules.tolerance(0.0)
 
-    def shared_kind(self, entry: Entry, stage: int, known: dict[tuple[Any, ...], Kind]) -> Kind:
+    def shared_kind(self, entry: Entry, stage: int, known: Known) -> Kind:
         """The kind of a ticket in a plain queue, where its players make no difference."""
         terms = entry.terms
         schedule, properties = terms.schedule, terms.properties
         shape, literals = terms.bound[schedule.query_rungs[stage]]
         sizes = (len(entry.players), schedule.sizes[stage], schedule.fill_sizes[stage])
         key = (shape, literals, *sizes, *self._values(properties))
-        if (kind := known.get(key)) is None:
-            kind = known[key] = Kind(key, shape, literals, properties, *sizes, self.first_tolerance)
+        if (kind := known.find(key)) is None:
+            kind = known.new[key] = Kind(
+                key, shape, literals, properties, *sizes, self.first_tolerance
+            )
         return kind
 
-    def own_kind(
-        self, entry: Entry, stage: int, now: float, known: dict[tuple[Any, ...], Kind]
-    ) -> Kind:
+    def own_kind(self, entry: Entry, stage: int, now: float, known: Known) -> Kind:
         """The kind of any ticket, with its players' ratings, form, roles and regions."""
         rules, terms = self.rules, entry.terms
         schedule, properties = terms.schedule, terms.properties
@@ -104,9 +115,9 @@ class KindMaker:
         backfill = entry.backfill and (entry.ticket_id, entry.players)
         own = (tolerance, rating, shift, low, high, roles, regions, backfill)
         key = (shape, literals, *sizes, own, *self._values(properties))
-        if (kind := known.get(key)) is None:
+        if (kind := known.find(key)) is None:
             unit = Unit(party_size, (rating + shift) * party_size, low, high, roles)
-            kind = known[key] = Kind(
+            kind = known.new[key] = Kind(
                 key,
                 shape,
                 literals,

@@ -12,7 +12,7 @@ from operator import attrgetter
 
 from evenmatch.kernel import compiled
 from evenmatch.matcher.index.resting import Resting, by_wait
-from evenmatch.matcher.kinds import Kind, KindMaker, Skill
+from evenmatch.matcher.kinds import Kind, KindMaker, Known, Skill
 from evenmatch.matcher.rules import Rules
 from evenmatch.matcher.search.frame import Frame
 from evenmatch.matcher.search.search import Search
@@ -143,8 +143,7 @@ class Lane:
         kinds = search.frame.table.kinds
         if not self._left_out_neighbours:
             for row in search.frame.isolated.nonzero()[0].tolist():
-                kinds[row].is_isolated = True
-        self.resting.forget_unused(kinds)
+                kinds[row].is_isolated = kinds[row] in self.resting
         self._batch = {}
 
     def _read_fields(self) -> None:
@@ -178,7 +177,7 @@ class Lane:
 
     @compiled
     def _sort_into_kinds(self, entries: list[Entry], now: float) -> dict[Entry, Kind]:
-        maker, known, now_at_least = self._maker, self.resting.kinds, now + EPSILON_SEC
+        maker, known, now_at_least = self._maker, Known(self.resting.kinds), now + EPSILON_SEC
         by_terms_alone = self.rules.is_plain and "player" not in maker.fields
         at_first_stage: dict[Terms, Kind] = {}
         batch = {}

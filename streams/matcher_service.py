@@ -76,8 +76,6 @@ class MatcherCore:
         if fields["type"] == "ticket":
             if not _is_name(fields.get("ticket_id")):  # No status could find its owner.
                 raise RecordError(f"`ticket_id` must be text of 1 to {MAX_NAME_CHARS} characters")
-            if fields.get("owner", "") is None:  # Avro's null would take the matcher's slow path.
-                del fields["owner"]
             self._tickets.append(fields)
             return
         record = parse_record(fields)

@@ -37,6 +37,9 @@ class Resting:
     def __iter__(self) -> Iterator[Kind]:
         return iter(self._members)
 
+    def __contains__(self, kind: Kind) -> bool:
+        return kind in self._members
+
     def add(self, entry: Entry, kind: Kind) -> None:
         self.kind_of[entry] = kind
         members = self._members.get(kind)
@@ -63,12 +66,6 @@ class Resting:
             if self._shelved > 2 * len(self._members):
                 self._shelves, self._shelved = [], 0
                 self._unshelved = dict.fromkeys(self._members)
-
-    def forget_unused(self, kinds: Iterable[Kind]) -> None:
-        for kind in kinds:
-            if kind not in self._members:
-                self.kinds.pop(kind.key, None)
-                kind.is_isolated = False
 
     def count(self, kind: Kind) -> int:
         return len(self._members[kind])

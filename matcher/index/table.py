@@ -126,6 +126,7 @@ def _rows_and_literals(kinds: list[Kind]) -> dict[Shape, tuple[list[int], list[L
     return groups
 
 
+@compiled
 def _numbers(literals: list[str]) -> list[Any]:
     # Plain decimals this short are exact as floats, and can be read in one pass.
     if max(map(len, literals)) <= EXACT_FLOAT_DIGITS and not "".join(literals).strip(

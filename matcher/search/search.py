@@ -4,6 +4,7 @@ A ticket that runs out of steps stays a candidate for the others.
 """
 
 from collections.abc import Collection, Iterable, Sequence
+from operator import attrgetter
 
 from evenmatch.kernel import compiled
 from evenmatch.matcher.index.bits import members
@@ -38,9 +39,9 @@ class Search:
         self.matches: list[Match] = []
         self.cut_short: list[Entry] = []
         self.taken = bytearray(len(frame))
-        self.allowing = _by_size(frame.grouped(lambda kind: kind.sizes))
+        self.allowing = _by_size(frame.grouped(attrgetter("sizes")))
         self._filling = _by_size(
-            frame.grouped(lambda kind: kind.fill_sizes) if bounds.backfills else {}
+            frame.grouped(attrgetter("fill_sizes")) if bounds.backfills else {}
         )
         self._skill, self._now, self._owed = skill, now, owed
         self._budget = Budget(budget)

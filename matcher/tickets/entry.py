@@ -50,7 +50,7 @@ class Entry(Struct, eq=False, gc=False, tag="ticket", forbid_unknown_fields=True
 
     ticket_id: Name
     players: Players
-    owner: Name = ""
+    owner: Name | None = None  # Intake makes it the first player.
     party_id: Name | None = None
     pool: Name = DEFAULT
     queue: Name = DEFAULT

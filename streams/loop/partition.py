@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from operator import itemgetter
+from typing import NoReturn
 
 from confluent_kafka import Message
 from msgspec.structs import replace
@@ -82,7 +83,7 @@ class Partition:
         self._shared = shared
         self._suspects = suspects
         self._advanced_at = 0.0
-        self._key_at_home: str | None = None
+        self._key_at_home = ""  # The last that belonged here.
 
     def fall_behind(self) -> None:
         """A backlog that is being read keeps its end, or a slow loop would never catch up."""
@@ -125,11 +126,7 @@ class Partition:
     def _take(self, messages: Sequence[Message], step: Step, now: float, last: bool) -> None:
         try:
             for start in range(0, len(messages), _RECORDS_AT_ONCE):
-                for message in messages[start : start + _RECORDS_AT_ONCE]:
-                    try:
-                        self._take_one(message, step, now)
-                    except RecordError as error:
-                        self._dead_letter(message, str(error), step)
+                self._add(messages[start : start + _RECORDS_AT_ONCE], step, now)
                 self._collect_outputs(step, now)
             if last:  # Otherwise after the sweep: a ticket seated at once need never be stored.
                 self._collect_changes(step)
@@ -143,23 +140,27 @@ class Partition:
                 poison[offset] = "" if offset in poison else cause
             raise CrashError from error
 
-    def _take_one(self, message: Message, step: Step, now: float) -> None:
-        shared, poison = self._shared, self._suspects.poison
-        cause = poison.get(message.offset() or 0) if poison else None
-        if cause == "":  # Even decoding or rejecting it crashed.
+    def _add(self, messages: Sequence[Message], step: Step, now: float) -> None:
+        decode, service, add = self._shared.codec.decode, self._shared.service, self.core.add
+        source, key_field, poison = service.source, service.key_field, self._suspects.poison
+        for message in messages:
+            try:
+                if poison and message.offset() in poison:
+                    self._refuse_poison(message, now)
+                fields = decode(source, message.value())
+                key = fields.get(key_field, DEFAULT)
+                if key == self._key_at_home or not self._forward(message, key, step):
+                    at = message.timestamp()[1] / 1000
+                    add(fields, at if 0 < at < now else now, now)
+            except RecordError as error:
+                self._dead_letter(message, str(error), step)
+
+    def _refuse_poison(self, message: Message, now: float) -> NoReturn:
+        shared, cause = self._shared, self._suspects.poison[message.offset() or 0]
+        if not cause:  # Even decoding or rejecting it crashed.
             raise RecordError("internal error: this record cannot be handled")
-        fields = shared.codec.decode(shared.service.source, message.value())
-        if cause:
-            self.core.reject(fields, cause, now)
-            raise RecordError(cause)
-        key = fields.get(shared.service.key_field, DEFAULT)
-        if key != self._key_at_home and type(key) is str and len(key) <= MAX_NAME_CHARS:
-            home = partition_for(key.encode(), shared.source.partitions)
-            if home != self.number:
-                return self._forward(message, key, home, step)
-            self._key_at_home = key
-        at = message.timestamp()[1] / 1000
-        self.core.add(fields, at if 0 < at < now else now, now)
+        self.core.reject(shared.codec.decode(shared.service.source, message.value()), cause, now)
+        raise RecordError(cause)
 
     def _advance(self, step: Step, now: float) -> None:
         crashes = self._suspects.timer_crashes
@@ -217,13 +218,22 @@ class Partition:
             cause += "; it was sent without its bulkiest field"
         self._letter(cause, Origin(whole[0], -1, -1, int(now * 1000)), whole[1], whole[2], [], step)
 
-    def _forward(self, message: Message, key: str, home: int, step: Step) -> None:
+    def _forward(self, message: Message, key: object, step: Step) -> bool:
+        """False if the record belongs here, or has no key that says where."""
+        key = DEFAULT if key is None else key
+        if type(key) is not str or len(key) > MAX_NAME_CHARS:
+            return False
+        home = partition_for(key.encode(), self._shared.source.partitions)
+        if home == self.number:
+            self._key_at_home = key
+            return False
         value, headers = message.value(), headers_of(message)
         if record_bytes(key.encode(), value, headers) > self._shared.record_limit:
             raise RecordError(f"the record belongs in partition {home} and is too large to move")
         stamp = max(message.timestamp()[1], 0)
         source = self._shared.service.source
         step.writes.relayed.append(Relayed(source, key.encode(), value, headers, home, stamp))
+        return True
 
     def _dead_letter(self, message: Message, cause: str, step: Step) -> None:
         source = self._shared.service.source

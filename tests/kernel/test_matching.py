@@ -14,6 +14,7 @@ import pytest
 from bench import scenarios
 from evenmatch import Matcher, RecordError, Ticket, kernel
 from evenmatch.matcher.index.bits import pack, transpose, unpack
+from evenmatch.matcher.index.table import _numbers
 from evenmatch.schemas.parsing import parse_record
 from tests.matcher.helpers import matcher_for, ticket
 from tests.matcher.pools import Pool
@@ -139,6 +140,14 @@ def test_matrices_of_every_size_around_a_word_are_flipped():
         for columns in sizes:
             bools = rng.random((rows, columns)) < 0.5
             assert np.array_equal(unpack(transpose(pack(bools), columns), rows), bools.T)
+
+
+def test_literals_are_read_as_the_same_numbers(both_ways):
+    rng = random.Random(1)
+    plain = [f"{rng.uniform(-1, 1) * 10**n:.{rng.randrange(13 - n)}f}" for n in [*range(12)] * 300]
+    assert both_ways(_numbers, plain) == list(map(float, plain))
+    for odd in ("", "-", ".", "-.5", "5.", "-0", "1.2.3", "1-2", "+1", "1e3", "9" * 16, "٣", " 1"):
+        both_ways(_numbers, ["1", odd])
 
 
 def test_nothing_is_leaked():
