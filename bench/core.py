@@ -28,6 +28,8 @@ ROUNDS = 5
 # Rivals take turns at their rounds, because a shared machine changes speed as they run.
 TURNS = 3
 STREAM_CHUNK = 10_000
+PLAYERS_PER_MEAN = 300_000
+MOST_ROUNDS = 30
 
 
 def chill() -> None:
@@ -85,24 +87,33 @@ def rules(args: argparse.Namespace) -> None:
 
 
 def one_size(args: argparse.Namespace) -> None:
-    """In a process of its own, so that the peak memory is this run's. Tickets are streamed in."""
+    """In a process of its own, so that the peak memory is this run's. Tickets are streamed in.
+
+    The time is a mean. The best of several short runs would catch the machine's fast moments, which
+    a long run cannot.
+    """
     (name,) = args.scenarios
-    best = float("inf")
-    for _ in range(ROUNDS if args.players <= STREAM_CHUNK else 1):
-        chill()
-        matcher, spent = Matcher(scenarios.settings(name)), 0.0
-        tickets = scenarios.stream(name, args.players)
-        while chunk := list(islice(tickets, STREAM_CHUNK)):
-            start = time.process_time()
-            matcher.add_many(chunk, now=0.0)
-            spent += time.process_time() - start
-        waiting_mb, count, start = peak_mb(), len(matcher), time.process_time()
-        swept = matcher.sweep(now=0.0)
-        best = min(best, spent + time.process_time() - start)
-        del matcher, swept
-    print(
-        json.dumps({"sec": best, "tickets": count, "waiting_mb": waiting_mb, "peak_mb": peak_mb()})
-    )
+    stream_and_sweep(name, 100)  # Loads what a process loads once.
+    rounds = min(max(PLAYERS_PER_MEAN // args.players, 1), MOST_ROUNDS)
+    seconds, waiting_mb = zip(*[stream_and_sweep(name, args.players) for _ in range(rounds)])
+    mean = statistics.mean(seconds)
+    print(json.dumps({"sec": mean, "waiting_mb": waiting_mb[0], "peak_mb": peak_mb()}))
+
+
+def stream_and_sweep(name: str, players: int) -> tuple[float, float]:
+    """The CPU seconds, and the peak megabytes before the sweep."""
+    chill()
+    matcher, spent = Matcher(scenarios.settings(name)), 0.0
+    tickets = scenarios.stream(name, players)
+    while chunk := list(islice(tickets, STREAM_CHUNK)):
+        start = time.process_time()
+        matcher.add_many(chunk, now=0.0)
+        spent += time.process_time() - start
+    waiting_mb, start = peak_mb(), time.process_time()
+    swept = matcher.sweep(now=0.0)
+    spent += time.process_time() - start
+    del swept  # Not sooner: freeing the events is the caller's cost.
+    return spent, waiting_mb
 
 
 def peak_mb() -> float:
