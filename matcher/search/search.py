@@ -152,12 +152,24 @@ class Search:
                 gone |= 1 << pick
         elif needs_fresh and self._owed:
             return
-        elif not entry.shares_player:
+        elif not entry.shares_player or (frame.has_twins[row] and self._is_hopeless(anchor)):
             self._given_up[row] = True
             if candidates and frame.has_twins[row]:
                 gone = frame.twins[row]
         if candidates or match:
             self._candidates ^= self._candidates & gone
+
+    def _is_hopeless(self, anchor: int) -> bool:
+        """Whether the bounds rule out a lobby for any ticket of this kind, whoever its players."""
+        frame, kind = self.frame, self.frame.kinds[anchor]
+        candidates = frame.neighbours[frame.rows[anchor]] & self._candidates
+        sizes = kind.sizes & (2 << kind.party_size + self.bounds.players(candidates)) - 1
+        return not any(
+            self._growth.start(
+                anchor, int.bit_length, self._plans[size], candidates & self.allowing[size], True
+            )
+            for size in members(sizes)
+        )
 
     def _form(self, anchor: int, kind: Kind, candidates: int, needs_fresh: bool) -> Match | None:
         sizes, party = kind.sizes, kind.party_size
