@@ -1,6 +1,7 @@
 # Twins for matcher/index/bits.py, and sets of tickets as arrays of words.
 
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
+from cython cimport final
 from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memcpy
 
@@ -47,6 +48,7 @@ cdef void flip(uint64_t *block) noexcept:
     swap_corners(block, 1, 0x5555555555555555ULL)
 
 
+@final
 cdef class Matrix:
     """A view of a packed NumPy matrix."""
 
@@ -58,7 +60,11 @@ cdef class Matrix:
         PyObject_GetBuffer(packed, &self.view, PyBUF_C_CONTIGUOUS)
         if self.view.ndim != 2 or self.view.itemsize != 1:
             raise TypeError("expected a matrix of bytes")
-        self.cells, self.rows, self.width = <uint8_t *>self.view.buf, self.view.shape[0], self.view.shape[1]
+        self.cells = <uint8_t *>self.view.buf
+        self.rows, self.width = self.view.shape[0], self.view.shape[1]
+
+    cdef inline uint8_t *row(self, Py_ssize_t number) noexcept:
+        return self.cells + number * self.width
 
     def __dealloc__(self):
         PyBuffer_Release(&self.view)
@@ -80,11 +86,11 @@ def transpose(packed, Py_ssize_t columns):
             for down in range(band, min(band + 8, blocks_down)):
                 height = min(source.rows - 64 * down, 64)
                 for line in range(height):
-                    block[line] = word_at(source.cells + (64 * down + line) * source.width, source.width, across)
+                    block[line] = word_at(source.row(64 * down + line), source.width, across)
                 for line in range(height, 64):
                     block[line] = 0
                 flip(block)
-                into, bytes_left = target.cells + 64 * across * target.width + 8 * down, target.width - 8 * down
+                into, bytes_left = target.row(64 * across) + 8 * down, target.width - 8 * down
                 for line in range(min(columns - 64 * across, 64)):
                     if bytes_left >= 8:
                         memcpy(into + line * target.width, &block[line], 8)
@@ -93,6 +99,7 @@ def transpose(packed, Py_ssize_t columns):
     return flipped
 
 
+@final
 cdef class Bits:
     """A set of positions. Words from `top` on count as empty."""
 

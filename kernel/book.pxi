@@ -33,7 +33,9 @@ def Lifecycle_admit(self, list entries, now, events):
         entry.order = order
         # With none of these, `_reconcile` has nothing to do.
         is_simple = not (
-            entry.backfill is not None or len(open_tickets) >= most_open or (cancelled and ticket_id in cancelled)
+            entry.backfill is not None
+            or len(open_tickets) >= most_open
+            or (cancelled and ticket_id in cancelled)
         )
         for player in entry.players:
             held = holders.get(player)

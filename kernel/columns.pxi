@@ -80,7 +80,7 @@ def numbers(list literals):
 
 
 cdef bint read_decimal(const char *text, Py_ssize_t length, double *number) noexcept:
-    """Up to 15 digits and a power of ten are exact as doubles, so their quotient is rounded once."""
+    """15 digits and a power of ten are exact as doubles, so their quotient is rounded once."""
     cdef double digits = 0, scale = 1
     cdef bint is_negative = length and text[0] == b"-", has_point = False, has_digit = False
     cdef Py_ssize_t at

@@ -13,7 +13,8 @@ cdef inline Status status_of(Entry entry, Status blank):
 
 cpdef list statuses_of(list entries, name, now, lobby_id, reason):
     cdef Py_ssize_t index
-    cdef Status blank = Status(None, None, None, None, None, now, name, lobby_id, None, None, reason)
+    cdef Status blank = Status(None, None, None, None, None, now, name, lobby_id)
+    blank.reason = reason
     return [status_of(entry_at(entries, index), blank) for index in range(len(entries))]
 
 

@@ -133,7 +133,8 @@ cdef bint is_plainly_valid(Entry entry, Py_ssize_t surely_small) except -1:
     cdef Py_ssize_t size = entry.terms.size_bytes, count = len(entry.players)
     if count == 1:
         return size <= surely_small
-    return size + count * (4 * MAX_NAME_CHARS + 8) <= surely_small and len(set(entry.players)) == count
+    size += count * (4 * MAX_NAME_CHARS + 8)
+    return size <= surely_small and len(set(entry.players)) == count
 
 
 cdef class TermsReader:
@@ -147,7 +148,8 @@ cdef class TermsReader:
     def __cinit__(self, intake):
         self.cache = cache = intake.terms
         self.pack, self.unpack, self.shapes = intake._pack, cache._unpack, cache.shapes
-        self.bound, self.schedules, self.templates = cache._bound, cache._schedules, cache.shapes._recent
+        self.bound, self.schedules = cache._bound, cache._schedules
+        self.templates = cache.shapes._recent
         self.most_bytes = min(intake._limits.ticket_bytes, intake._limits.property_bytes)
         self.most_properties = intake._limits.properties
         self.template_chars = cache.shapes._template_chars
@@ -214,7 +216,9 @@ def runs_of(list read):
         if type(each) is not Entry:
             runs.append(each)
             last = None
-        elif last is not None and ((<Entry>each).pool is last.pool or (<Entry>each).pool == last.pool):
+        elif last is not None and (
+            (<Entry>each).pool is last.pool or (<Entry>each).pool == last.pool
+        ):
             run.append(each)
         else:
             last, run = each, [each]

@@ -34,7 +34,8 @@ def Lane_sort_into_kinds(self, list entries, now):
         else:
             kind = at_first_stage.get(entry.terms)
             if kind is None:
-                kind = at_first_stage[entry.terms] = shared_kind(entry, 0, fields, tolerance, resting, new)
+                kind = shared_kind(entry, 0, fields, tolerance, resting, new)
+                at_first_stage[entry.terms] = kind
         if kind.is_isolated:
             self._rest(entry, kind, now)
         else:

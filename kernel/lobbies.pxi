@@ -39,5 +39,5 @@ cdef plain_lobby(list entries, now, str moment, blank):
         details.append(each)
     digest = blank.copy()
     digest.update("\0".join(seed).encode("utf-8", "surrogatepass"))
-    teams = untracked([Team(players)])
-    return Lobby(digest.hexdigest(), now, first.pool, first.queue, ids, teams, None, 1.0, None, details)
+    lobby_id, teams = digest.hexdigest(), untracked([Team(players)])
+    return Lobby(lobby_id, now, first.pool, first.queue, ids, teams, None, 1.0, None, details)

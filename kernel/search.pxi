@@ -40,13 +40,14 @@ cdef class FirstChoices:
     cdef bint serve(self, Py_ssize_t anchor, Kind kind, bytearray taken, list matches) except -1:
         cdef Entry entry
         cdef Bits level, candidates = self.candidates
-        cdef Py_ssize_t pick = anchor, position, row, seats = kind.sizes.bit_length() - 1
+        cdef Py_ssize_t pick = anchor, position, seats = kind.sizes.bit_length() - 1
+        cdef const uint8_t *neighbours
         cdef list levels = self.levels_of(kind), picks = [], chosen = [], siblings = []
         self.free.trim()
         candidates.become_both(self.free, self.cached(self.allowing, self.search.allowing, seats))
         while pick >= 0:
-            row = self.rows[pick]
-            fetch(self.neighbours.cells + row * self.neighbours.width, (candidates.top + 7) // 8)
+            neighbours = self.neighbours.row(self.rows[pick])
+            fetch(neighbours, (candidates.top + 7) // 8)
             entry = self.entries[pick]
             picks.append(pick)
             chosen.append(entry)
@@ -62,9 +63,10 @@ cdef class FirstChoices:
                     taken[position] = True
                     self.free.discard(position)
                 return True
-            candidates.keep_row(self.neighbours.cells + row * self.neighbours.width, self.neighbours.width)
+            candidates.keep_row(neighbours, self.neighbours.width)
             if seats < self.largest_party:
-                candidates.become_both(candidates, self.cached(self.up_to, self.search.bounds.up_to, seats))
+                fitting = self.cached(self.up_to, self.search.bounds.up_to, seats)
+                candidates.become_both(candidates, fitting)
             candidates.trim()
             for level in levels:
                 pick = candidates.highest_in(level)
