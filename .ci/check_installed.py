@@ -7,6 +7,7 @@ from pathlib import Path
 import avro.schema
 
 import evenmatch
+from evenmatch import kernel
 
 checkout, installed = Path(sys.argv[1]), Path(evenmatch.__file__).parent
 assert checkout not in installed.parents, f"{installed} is the checkout, not an installed copy"
@@ -18,4 +19,5 @@ for folder in (path for path in (checkout / "evenmatch").iterdir() if path.is_sy
         elif source.suffix == ".avsc":
             avro.schema.parse((installed / name).read_text())
         assert source.suffix == ".pyc" or (installed / name).is_file(), f"{name} is not installed"
+assert kernel.is_in_use(), "the kernel was not built"
 print("the installed package is whole")

@@ -1,8 +1,8 @@
 """Turns one of our own Avro schemas into a straight-line Python reader and writer.
 
-Coding records is the pipeline's largest cost. A general library walks the schema for every record
-and tries each branch of a union in turn; here the walk happens once, and writes the source of a
-function. The bytes are plain Avro, and the tests hold them equal to `avro`'s and `fastavro`'s.
+A general library walks the schema for every record and tries each branch of a union in turn; here
+the walk happens once, and writes the source of a function. The bytes are plain Avro, and the tests
+hold them equal to `avro`'s and `fastavro`'s. The kernel has twins of these functions.
 
 Only the schemas that ship with evenmatch come here. In them every item of an array or map takes at
 least a byte, so a hostile count or length runs off the end of the data instead of costing time.

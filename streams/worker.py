@@ -12,11 +12,14 @@ from typing import NamedTuple
 from prometheus_client import PROCESS_COLLECTOR, Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
+from evenmatch.kernel import is_in_use
 from evenmatch.schemas.settings import Settings
 from evenmatch.streams import metrics
 from evenmatch.streams.health import Report
 from evenmatch.streams.loop.cluster import Cluster
 from evenmatch.streams.loop.loop import Loop
+
+log = logging.getLogger("evenmatch.run")
 
 
 class Options(NamedTuple):
@@ -50,7 +53,7 @@ class Worker:
         """The thread ends with the process. Where it was stuck may help to find out why."""
         if frame := sys._current_frames().get(self._thread.ident or 0):
             where = "".join(traceback.format_stack(frame, limit=4))
-            logging.getLogger("evenmatch.run").warning("stuck", extra={"where": where})
+            log.warning("stuck", extra={"where": where})
 
     def _run(self, name: str, settings: Settings, options: Options) -> None:
         try:
@@ -98,6 +101,8 @@ def open_loop(name: str, settings: Settings, cluster: Cluster, accept_loss: bool
     if name == "matcher":
         from evenmatch.streams.matcher_service import MatcherService
 
+        if not is_in_use():
+            log.warning("running without the kernel, which is slower")
         return Loop(MatcherService(settings, cluster), settings, cluster, accept_loss)
     from evenmatch.streams.ratings_service import RatingsService
 

@@ -60,7 +60,7 @@ class Services:
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
-                env={k: v for k, v in os.environ.items() if not k.startswith("EVENMATCH_")},
+                env={name: os.environ[name] for name in os.environ if _is_passed_on(name)},
                 start_new_session=True,
             )
 
@@ -96,6 +96,11 @@ class Services:
     def _last_words(self) -> str:
         lines = self._log.read_text(encoding="utf-8", errors="replace").splitlines()
         return lines[-1] if lines else "they left no message"
+
+
+def _is_passed_on(variable: str) -> bool:
+    """The demo must not take on the settings of a real deployment."""
+    return variable == "EVENMATCH_KERNEL" or not variable.startswith("EVENMATCH_")
 
 
 def _end_with_parent() -> None:

@@ -92,6 +92,17 @@ def test_a_tickets_time_is_its_timestamp_but_never_the_future(world):
     assert statuses(world)["ahead"] == "expired"
 
 
+@pytest.mark.parametrize("pool", [{}, {"pool": None}], ids=["left out", "null"])
+def test_tickets_with_no_pool_meet_from_any_partition(pool):
+    world = World(partitions=2)
+    world.start()
+    for partition, name in enumerate("ab"):
+        ticket = {key: value for key, value in duelist(name).items() if key != "pool"} | pool
+        world.kafka.append("evenmatch.tickets", partition, None, json.dumps(ticket).encode())
+    world.run(5)
+    assert statuses(world) == {"a": "matched", "b": "matched"}
+
+
 def test_ratings_are_loaded_before_the_first_sweep_and_followed_after(world):
     world.fetch_sizes = (1,)
     world.kafka.append("evenmatch.ratings", 0, b"junk", b"junk")
