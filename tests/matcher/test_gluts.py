@@ -33,3 +33,21 @@ def test_a_glut_of_one_role_hides_no_lobby():
     matcher.add_many(tickets, 0.0)
     [lobby] = matcher.sweep(0.0).lobbies
     assert set(lobby.tickets) == {"t0", *(f"t{n}" for n in range(201, 210))}
+
+
+def seat_ticket(player, seat):
+    return {
+        "ticket_id": f"{player}-{seat}",
+        "players": [player],
+        "queries": [{"at_sec": 0, "query": f"-properties.seat:{seat}"}],
+        "ranges": [{"at_sec": 0, "min": 3, "max": 3}],
+        "properties": {"seat": seat},
+    }
+
+
+def test_a_ticket_that_needs_its_own_player_twice_does_not_speak_for_its_like():
+    offers = [("ann", "dps"), ("ann", "tank"), ("bo", "dps"), ("cy", "support")]
+    matcher = Matcher()
+    matcher.add_many([seat_ticket(*offer) for offer in offers], 0.0)
+    [lobby] = matcher.sweep(0.0).lobbies
+    assert set(lobby.tickets) == {"ann-tank", "bo-dps", "cy-support"}
