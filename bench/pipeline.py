@@ -4,7 +4,8 @@ For the rates, the input is written beforehand in an open transaction, and the c
 that commits. So no feeder competes for the cores, and the service, which is already running, takes
 the records as live traffic and sweeps after every batch. The bare loop reads the same way, decodes
 each ticket with the same decoder, and commits as many records of the same sizes to the same topics,
-from constant bytes. Like the service, it reads the next batch while the broker commits the last.
+from constant bytes. A second bare loop, like the service, reads the next batch while the broker
+commits the last.
 """
 
 import argparse
@@ -34,6 +35,7 @@ from tests.faults.rig import Rig
 PARTITIONS = 12
 HOME = partition_for(b"default", PARTITIONS)
 LATENCY_SEC = 8  # Before any scenario's second rung, so that only an arrival completes a lobby.
+OVERLAPPING = "bare loop that reads while it commits"
 _run_numbers = count()
 
 
@@ -106,7 +108,7 @@ def written(rig: Rig) -> dict[str, Written]:
     return shape
 
 
-def drain_bare(rig: Rig, records: list[Encoded], shape: dict[str, Written]) -> Cost:
+def drain_bare(rig: Rig, records: list[Encoded], shape: dict[str, Written], overlap: bool) -> Cost:
     tickets, decode = Topics(rig.kafka).tickets, rig.codec.decode
     consumer = Consumer(consumer_config(rig.kafka, group_id=rig.kafka.prefix + "bare"))
     consumer.assign([TopicPartition(tickets, HOME, OFFSET_BEGINNING)])
@@ -140,7 +142,11 @@ def drain_bare(rig: Rig, records: list[Encoded], shape: dict[str, Written]) -> C
             sent[name] += owed
             for key in (keys * (owed // len(keys) + 1))[:owed]:
                 producer.produce(topic, value, key, partition)
-        rig.cluster.while_waiting(lambda: producer.commit_transaction(60), lambda: read(0))
+        if overlap:
+            rig.cluster.while_waiting(lambda: producer.commit_transaction(60), lambda: read(0))
+        else:
+            producer.commit_transaction(60)
+            keys.clear()
         return done
 
     with closing(consumer):
@@ -148,7 +154,7 @@ def drain_bare(rig: Rig, records: list[Encoded], shape: dict[str, Written]) -> C
 
 
 def ticket_rate(brokers: str, tickets: list[dict[str, Any]], rounds: int) -> float:
-    costs: dict[str, list[Cost]] = {"matcher": [], "bare loop": []}
+    costs: dict[str, list[Cost]] = {"matcher": [], "bare loop": [], OVERLAPPING: []}
     for _ in range(rounds):
         for name, taken in costs.items():
             with fresh_rig(brokers) as rig:
@@ -157,7 +163,7 @@ def ticket_rate(brokers: str, tickets: list[dict[str, Any]], rounds: int) -> flo
                     taken.append(drain_with_service(rig, name, records))
                     shape = written(rig)
                 else:
-                    taken.append(drain_bare(rig, records, shape))
+                    taken.append(drain_bare(rig, records, shape, overlap=name == OVERLAPPING))
     medians = {name: Cost(*map(statistics.median, zip(*taken))) for name, taken in costs.items()}
     ours, each = medians["matcher"], sum(topic.records for topic in shape.values()) / len(tickets)
     print(f"{len(tickets):,} tickets in one pool, {each:.2f} records each; medians of {rounds}")
@@ -165,7 +171,7 @@ def ticket_rate(brokers: str, tickets: list[dict[str, Any]], rounds: int) -> flo
         rate = (
             f"{len(tickets) / wall_sec:,.0f} a second, {cpu_sec / len(tickets) * 1e6:.0f} us of CPU"
         )
-        ratio = f"; the matcher is at {wall_sec / ours.wall_sec:.2f} of this rate (target 0.50)"
+        ratio = f"; the matcher is at {wall_sec / ours.wall_sec:.2f} of this rate"
         print(f"  {name}: {rate}{'' if name == 'matcher' else ratio}")
     return len(tickets) / ours.wall_sec
 
