@@ -4,6 +4,7 @@ Python is the whole implementation, and the statement of what each twin must do.
 does the same sooner, so evenmatch runs without it where it could not be built.
 """
 
+import logging
 import os
 from collections.abc import Callable
 from functools import cache, wraps
@@ -20,11 +21,11 @@ enabled = os.environ.get("EVENMATCH_KERNEL") != "off"
 
 
 def is_in_use() -> bool:
-    return enabled and all(find_spec(f"{__name__}.{name}") for name in MODULES)
+    return all(map(load, MODULES))
 
 
 def load(name: str) -> ModuleType | None:
-    """One of the compiled modules, if it was built and is wanted."""
+    """One of the compiled modules, if it is wanted, was built and loads."""
     return _imported(name) if enabled else None
 
 
@@ -43,4 +44,12 @@ def compiled(function: Function) -> Function:
 
 @cache
 def _imported(name: str) -> ModuleType | None:
-    return import_module(f"{__name__}.{name}") if is_in_use() else None
+    if not find_spec(f"{__name__}.{name}"):
+        return None
+    try:
+        return import_module(f"{__name__}.{name}")
+    except Exception as error:  # Raised in a service, it would be blamed on every record.
+        logging.getLogger(__name__).warning(
+            "the kernel does not load, so evenmatch runs slower; install it again (%s)", error
+        )
+        return None

@@ -101,7 +101,7 @@ cdef inline int field_named(name) except -2:
     for field in range(len(FIELD_NAMES)):
         if PyTuple_GET_ITEM(FIELD_NAMES, field) == <PyObject *>name:
             return field
-    return FIELDS.get(name, -1)
+    return FIELDS.get(name, -1) if type(name) is str else -1
 
 
 cdef inline bint is_name(value) except -1:

@@ -66,7 +66,7 @@ cdef check_layouts(structs):
         for name in sorted(struct.__struct_fields__):
             slot = getattr(struct, name)
             if (<PyMemberDescrObject *>slot).d_member.offset != offset:
-                raise ImportError(f"{struct.__name__} is laid out anew: set EVENMATCH_KERNEL=off")
+                raise ImportError(f"{struct.__name__} is not laid out as the kernel expects")
             offset += sizeof(void *)
 
 check_layouts((

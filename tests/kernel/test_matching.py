@@ -101,7 +101,9 @@ ODD_VALUES = [
 ]
 
 
-@pytest.mark.parametrize("field", [*Ticket.__struct_fields__, "type", "state", "other", 7])
+@pytest.mark.parametrize(
+    "field", [*Ticket.__struct_fields__, "type", "state", "other", 7, Text("owner")]
+)
 def test_every_field_takes_and_refuses_the_same_values(both_ways, field):
     def read():
         matcher = Matcher(journal=True)
