@@ -14,7 +14,6 @@ recover from every fault.
 import logging
 from collections import defaultdict
 from dataclasses import dataclass, field
-from functools import partial
 from threading import Event
 
 from confluent_kafka import KafkaException
@@ -145,7 +144,7 @@ class Loop:
             if batch.steps:
                 self._transactions.commit(
                     [step.writes for step in batch.steps.values()],
-                    partial(self._read_into, self._waiting, 0.0) if batch.is_full else None,
+                    self._read_ahead if batch.is_full else None,
                 )
                 self._failures = 0
                 self._count(batch)
@@ -154,6 +153,15 @@ class Loop:
             for number in batch.ahead | self._waiting.ahead:
                 self._drop(number)
             raise
+
+    def _read_ahead(self) -> None:
+        """Drops partitions only from the waiting batch: the last is on its way, and may succeed."""
+        try:
+            self._read_into(self._waiting, 0.0)
+        except (KafkaException, SchemaUnavailableError):  # A later turn meets it, and backs off.
+            metrics.ABORTS.inc()
+            for number in list(self._waiting.ahead):
+                self._drop(number)
 
     def _read_into(self, batch: _Batch, wait_sec: float) -> None:
         fetched = self._input.read(self.batch_records, wait_sec)

@@ -83,7 +83,7 @@ class Partition:
         self._shared = shared
         self._suspects = suspects
         self._advanced_at = 0.0
-        self._key_at_home = ""  # The last that belonged here.
+        self._key_at_home = object()  # The last key that belonged here, once one has.
 
     def fall_behind(self) -> None:
         """A backlog that is being read keeps its end, or a slow loop would never catch up."""

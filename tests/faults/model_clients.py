@@ -3,6 +3,7 @@
 Each calls `process.reach(point)` wherever a fault can strike.
 """
 
+from contextlib import suppress
 from itertools import count
 
 from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
@@ -54,11 +55,14 @@ class ModelCluster:
             call(number)
 
     def while_waiting(self, wait, work):
-        self.process.world.overlaps += 1
         try:
             work()
-        finally:
-            wait()
+        except BaseException:  # A kill does not stop a commit that is on its way.
+            with suppress(KafkaException):
+                wait()
+            raise
+        self.process.world.overlaps += not self.process.loop.has_committed_all
+        wait()
 
 
 class ModelReader:

@@ -125,7 +125,7 @@ class Simulation(World):
         self.faults = Counter()
         self.workload = Workload(self.settings, seed, pools=3)
         self.fetch_sizes = (3, 20, 1000)
-        # Small batches are often full, and the next is then worked on during their commit.
+        # Most fetches then count as a full batch, so the next is worked on during their commit.
         self.batch_records = 3 if seed % 2 else BATCH_RECORDS
         self._wanted = {"matcher": self.rng.randint(1, 3), "ratings": self.rng.randint(1, 2)}
         self._storm = self.rng.choice((0.5, 1, 2))

@@ -1,6 +1,7 @@
 """Single faults, staged on the model of Kafka, where the clock moves at no cost."""
 
 import json
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -103,6 +104,16 @@ def test_tickets_with_no_pool_meet_from_any_partition(pool):
     assert statuses(world) == {"a": "matched", "b": "matched"}
 
 
+def test_a_ticket_with_an_empty_pool_ends_once_whatever_its_partitions():
+    world = World(partitions=3)
+    world.start()
+    for partition in range(3):
+        ticket = json.dumps(duelist("a", pool="")).encode()
+        world.kafka.append("evenmatch.tickets", partition, None, ticket)
+    world.run(5)
+    assert [each["status"] for each in world.read("statuses")] == ["rejected"]
+
+
 def test_ratings_are_loaded_before_the_first_sweep_and_followed_after(world):
     world.fetch_sizes = (1,)
     world.kafka.append("evenmatch.ratings", 0, b"junk", b"junk")
@@ -173,6 +184,26 @@ def test_a_burst_is_committed_a_slice_at_a_time_and_counted_once(world):
     play(world, *(duelist(f"t{n}") for n in range(1000)), seconds=20)
     assert len(world.read("lobbies")) == 500 and len(commits) > 10
     assert counted.get() - before == 1000
+
+
+@pytest.mark.parametrize("failing_record", range(1, 13))
+def test_a_failure_while_reading_ahead_loses_nothing(world, monkeypatch, failing_record):
+    decode, calls = Codec.decode, count(1)
+
+    def fail_once(*arguments):
+        if next(calls) == failing_record:
+            raise SchemaUnavailableError("the registry is down")
+        return decode(*arguments)
+
+    world.batch_records, world.fetch_sizes = 4, (4,)
+    counted = metrics.STATUSES.labels("queued")._value
+    before, names = counted.get(), [f"t{n}" for n in range(20)]
+    world.start()
+    world.run(2)
+    monkeypatch.setattr(Codec, "decode", fail_once)
+    play(world, *map(duelist, names), seconds=10)
+    queued = [each["ticket_id"] for each in world.read("statuses") if each["status"] == "queued"]
+    assert sorted(queued) == sorted(names) and counted.get() - before == 20 and world.overlaps
 
 
 def test_a_rebalance_that_overtakes_a_commit_costs_no_restore(world):
