@@ -5,7 +5,7 @@ that commits. So no feeder competes for the cores, and the service, which is alr
 the records as live traffic and sweeps after every batch. The bare loop reads the same way, decodes
 each ticket with the same decoder, and commits as many records of the same sizes to the same topics,
 from constant bytes. A second bare loop, like the service, reads the next batch while the broker
-commits the last.
+commits the last. The target is half the rate of the first.
 """
 
 import argparse
