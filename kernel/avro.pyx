@@ -7,6 +7,7 @@ function that they were given, so every error is Python's.
 from sys import intern
 
 from cpython.object cimport PyObject
+from cython cimport final
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcmp, memcpy
 
@@ -30,13 +31,14 @@ class Unusual(Exception):
     pass
 
 
+@final
 cdef class Node:
     """One part of a schema."""
 
     cdef Sort sort
     cdef tuple parts  # a union's branches, a record's fields, or the one sort of item
     cdef str name  # where it is a record's field
-    cdef bint is_date
+    cdef bint is_date, is_optional
     cdef dict nulls  # a record with every field None
     cdef str last_text  # the last that was read here: pools, queues and modes repeat
     cdef object owner  # the last class that this field was written from,
@@ -48,6 +50,7 @@ cdef class Node:
             self.sort = PRIMITIVES[schema]
         elif isinstance(schema, list):
             self.sort, self.parts = UNION, tuple([Node(each, date_fields) for each in schema])
+            self.is_optional = schema[0] == "null"
         elif schema["type"] == "array":
             self.sort, self.parts = ARRAY, (Node(schema["items"], date_fields),)
         elif schema["type"] == "map":

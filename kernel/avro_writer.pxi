@@ -50,15 +50,17 @@ cdef class Writer:
 
 
 cdef inline uint8_t *room(Output *out, Py_ssize_t count) except NULL:
-    cdef Py_ssize_t capacity
-    cdef void *grown
     if out.length + count >= out.capacity:
-        capacity = max(2 * (out.length + count), FIRST_BYTES)
-        grown = PyMem_Realloc(out.start, capacity)
-        if grown == NULL:
-            raise MemoryError
-        out.start, out.capacity = <uint8_t *>grown, capacity
+        grow(out, max(2 * (out.length + count), FIRST_BYTES))
     return out.start + out.length
+
+
+cdef int grow(Output *out, Py_ssize_t capacity) except -1:
+    cdef void *grown = PyMem_Realloc(out.start, capacity)
+    if grown == NULL:
+        raise MemoryError
+    out.start, out.capacity = <uint8_t *>grown, capacity
+    return 0
 
 
 cdef inline int put(Output *out, const void *source, Py_ssize_t count) except -1:
@@ -102,7 +104,7 @@ cdef inline Sort sort_of(value) except *:
 
 cdef Node put_branch(Node union, value, Output *out):
     cdef Py_ssize_t number
-    if (<Node>union.parts[0]).sort == NOTHING:
+    if union.is_optional:
         number = value is not None
     else:
         sort, number = sort_of(value), 0
@@ -155,7 +157,14 @@ cdef int write(Node node, value, Output *out) except -1:
         fetch_fields(node, value)
         for part in node.parts:
             field = field_of(value, part)
-            write(part, field.isoformat() if part.is_date and field is not None else field, out)
+            if field is None and part.is_optional:
+                put_long(out, 0)
+            elif part.is_date:
+                write(part, field.isoformat(), out)
+            elif part.sort == STRING and type(field) is str:
+                put_text(out, field)
+            else:
+                write(part, field, out)
     elif node.sort == ARRAY and (type(value) is tuple or type(value) is list):
         if len(value):
             put_long(out, len(value))

@@ -11,14 +11,16 @@ from evenmatch.matcher.tickets.intake import NAMES_BYTES
 from evenmatch.matcher.tickets.terms import MAX_REMEMBERED, MAX_REMEMBERED_BYTES
 from evenmatch.schemas.records import MAX_NAME_CHARS, MAX_SECONDS, Ticket
 
+# In the schema's order, which is that of a decoded ticket's keys.
 cdef tuple FIELD_NAMES = (
-    "ticket_id", "players", "queries", "ranges", "properties", "owner", "party_id", "pool", "queue",
-    "multiple_of", "patience_sec", "waited_sec", "at", "type",
-    "ratings", "roles", "pings", "backfill",
+    "ticket_id", "players", "owner", "party_id", "pool", "queue", "queries", "ranges",
+    "multiple_of", "properties", "patience_sec", "waited_sec", "ratings", "roles", "pings",
+    "backfill", "at", "type",
 )
 cdef enum:
-    TICKET_ID, PLAYERS, QUERIES, RANGES, PROPERTIES, OWNER, PARTY_ID, POOL, QUEUE
-    MULTIPLE_OF, PATIENCE_SEC, WAITED_SEC, AT, TYPE
+    TICKET_ID, PLAYERS, OWNER, PARTY_ID, POOL, QUEUE, QUERIES, RANGES
+    MULTIPLE_OF, PROPERTIES, PATIENCE_SEC, WAITED_SEC, RATINGS, ROLES, PINGS
+    BACKFILL, AT, TYPE
 
 cdef dict FIELDS = dict(zip(FIELD_NAMES, range(len(FIELD_NAMES))))
 cdef Entry BLANK_ENTRY = Entry(None, ())
@@ -55,9 +57,9 @@ cdef Entry entry_of(ticket):
     if type(ticket) is not dict:
         return None
     cdef Entry entry = <Entry>copy_of(BLANK_ENTRY)
-    cdef int field
+    cdef int field = -1
     for name, value in (<dict>ticket).items():
-        field = field_named(name)
+        field = field_named(name, field + 1)
         if value is None and field >= 0:
             continue
         if field == QUERIES:
@@ -95,10 +97,10 @@ cdef Entry entry_of(ticket):
     return entry
 
 
-cdef inline int field_named(name) except -2:
-    """Keys are nearly always the very objects that name the fields here."""
+cdef inline int field_named(name, int likely) except -2:
+    """Keys are nearly always the very objects that name the fields here, and in their order."""
     cdef int field
-    for field in range(len(FIELD_NAMES)):
+    for field in range(likely, len(FIELD_NAMES)):
         if PyTuple_GET_ITEM(FIELD_NAMES, field) == <PyObject *>name:
             return field
     return FIELDS.get(name, -1) if type(name) is str else -1

@@ -34,8 +34,10 @@ from evenmatch.skill.table import SkillTable
 LAST_SWEEP_SEC = 5.0
 # A waiting ticket's form is read again once it may have faded by this many rating points.
 FADE_STEP_POINTS = 0.25
-# With no more resting tickets than this, taking them all is quicker than finding the neighbours.
+# With no more resting tickets than this, or than one for so many fresh kinds, taking them all is
+# quicker than finding the neighbours.
 FEW_RESTING = 128
+KINDS_PER_RESTING = 8
 OWED_PER_SWEEP = 4
 MAX_FIELDS = 4096
 
@@ -204,10 +206,10 @@ class Lane:
         """The resting tickets that could be in a lobby with one of these."""
         resting = self.resting
         self._left_out_neighbours = False
-        few = len(resting) <= min(FEW_RESTING, self._limits.sweep_batch)
-        kinds = (
-            list(resting) if few else resting.neighbours(list(dict.fromkeys(searching.values())))
-        )
+        asking = list(dict.fromkeys(searching.values()))
+        most_taken = max(FEW_RESTING, len(asking) // KINDS_PER_RESTING)
+        few = len(resting) <= min(most_taken, self._limits.sweep_batch)
+        kinds = list(resting) if few else resting.neighbours(asking)
         for kind in kinds:
             kind.is_isolated = False
         if few:
