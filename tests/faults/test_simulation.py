@@ -99,6 +99,11 @@ def drop_unreadable_records(patch):
     patch.setattr(Partition, "_dead_letter", lambda *_: None)
 
 
+def forward_twice(patch):
+    forward = Partition._forward
+    patch.setattr(Partition, "_forward", lambda *given: forward(*given) and forward(*given))
+
+
 def sweep_only_on_input(patch):
     patch.setattr(Partition, "_is_due", lambda *_: False)
 
@@ -118,6 +123,7 @@ def never_restore_again(patch):
         (let_a_replaced_process_commit, {1, 4}),
         (keep_no_changelog, {5}),
         (drop_unreadable_records, {6}),
+        (forward_twice, {1}),
         (sweep_only_on_input, {7}),
         (never_restore_again, {7}),
     ],
