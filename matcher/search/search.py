@@ -163,20 +163,23 @@ class Search:
         """Whether the bounds rule out a lobby for any ticket of this kind, whoever its players."""
         frame, kind = self.frame, self.frame.kinds[anchor]
         candidates = frame.neighbours[frame.rows[anchor]] & self._candidates
-        sizes = kind.sizes & (2 << kind.party_size + self.bounds.players(candidates)) - 1
         return not any(
             self._growth.start(
                 anchor, int.bit_length, self._plans[size], candidates & self.allowing[size], True
             )
-            for size in members(sizes)
+            for size in members(self._sizes_in_reach(kind, candidates))
         )
+
+    def _sizes_in_reach(self, kind: Kind, candidates: int) -> int:
+        """The kind's lobby sizes for which there are enough players."""
+        return kind.sizes & (2 << kind.party_size + self.bounds.players(candidates)) - 1
 
     def _form(self, anchor: int, kind: Kind, candidates: int, needs_fresh: bool) -> Match | None:
         sizes, party = kind.sizes, kind.party_size
         if not candidates:
             sizes &= 1 << party
         elif sizes & sizes - 1 or self._last_failed:
-            sizes &= (2 << party + self.bounds.players(candidates)) - 1
+            sizes = self._sizes_in_reach(kind, candidates)
         if not sizes:
             return None
         plans = ([self._plans[size]] for size in members(sizes))

@@ -98,8 +98,8 @@ def test_tickets_with_no_pool_meet_from_any_partition(pool):
     world = World(partitions=2)
     world.start()
     for partition, name in enumerate("ab"):
-        ticket = {key: value for key, value in duelist(name).items() if key != "pool"} | pool
-        world.kafka.append("evenmatch.tickets", partition, None, json.dumps(ticket).encode())
+        ticket = json.dumps(duelist(name, **pool)).encode()
+        world.kafka.append("evenmatch.tickets", partition, None, ticket)
     world.run(5)
     assert statuses(world) == {"a": "matched", "b": "matched"}
 

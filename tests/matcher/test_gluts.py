@@ -3,6 +3,7 @@
 import random
 
 from evenmatch import Matcher, Settings
+from tests.matcher.helpers import ticket
 
 
 def party(name, size, **fields):
@@ -13,8 +14,8 @@ def test_a_glut_of_trios_hides_no_battle_royale():
     matcher = Matcher(Settings.from_toml("[queues.default]\nteams = 25\nteam_size = 4"))
     sizes = [3] * 200 + [4] * 10 + [2] * 10 + [1] * 10
     tickets = [party(f"t{n}", size) for n, size in enumerate(sizes)]
-    for n, ticket in enumerate(tickets):
-        ticket["ratings"] = dict.fromkeys(ticket["players"], 1500 + n)
+    for n, each in enumerate(tickets):
+        each["ratings"] = dict.fromkeys(each["players"], 1500 + n)
     matcher.add_many(tickets, 0.0)
     [lobby] = matcher.sweep(0.0).lobbies
     assert [len(team.players) for team in lobby.teams] == [4] * 25
@@ -36,13 +37,8 @@ def test_a_glut_of_one_role_hides_no_lobby():
 
 
 def seat_ticket(player, seat):
-    return {
-        "ticket_id": f"{player}-{seat}",
-        "players": [player],
-        "queries": [{"at_sec": 0, "query": f"-properties.seat:{seat}"}],
-        "ranges": [{"at_sec": 0, "min": 3, "max": 3}],
-        "properties": {"seat": seat},
-    }
+    query = f"-properties.seat:{seat}"
+    return ticket(f"{player}-{seat}", 3, query, players=[player], properties={"seat": seat})
 
 
 def test_a_ticket_that_needs_its_own_player_twice_does_not_speak_for_its_like():
