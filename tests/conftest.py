@@ -1,7 +1,11 @@
-"""One real Kafka for the whole run: a container where Docker answers, else the local broker."""
+"""One real Kafka for the whole run: a container where Docker answers, else the local broker.
+
+EVENMATCH_TEST_BROKER chooses otherwise: `local`, or the host:port of a broker that already runs.
+"""
 
 import os
 import uuid
+from types import SimpleNamespace
 
 import pytest
 
@@ -18,6 +22,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if BROKER_FIXTURES.intersection(item.fixturenames):
             item.add_marker("kafka")
+        if "no_shared_broker" in item.fixturenames:
+            item.add_marker("own_broker")
     # Tests with brokers of their own go last, so that the shared one starts only once.
     items.sort(key=lambda item: "no_shared_broker" in item.fixturenames)
 
@@ -29,8 +35,11 @@ class SharedBroker:
         self._broker = None
 
     def get(self):
+        chosen = os.environ.get("EVENMATCH_TEST_BROKER", "")
+        if ":" in chosen:
+            return SimpleNamespace(address=chosen)
         if self._broker is None:
-            local = os.environ.get("EVENMATCH_TEST_BROKER") == "local" or not docker_answers()
+            local = chosen == "local" or not docker_answers()
             self._broker = (LocalBroker() if local else ContainerBroker()).__enter__()
         return self._broker
 
