@@ -35,8 +35,9 @@ def command(
 
     Form is read as it stood when each match began, which its lobby record gives.
     """
-    from evenmatch.cli.files import Output, warn
-    from evenmatch.cli.recordings import Recording
+    from evenmatch.cli.output import Output
+    from evenmatch.formats.notices import warn
+    from evenmatch.formats.recordings import Recording
     from evenmatch.schemas.errors import EvenmatchError, RecordError
     from evenmatch.schemas.records import Form, Lobby, Rating, Result
     from evenmatch.sim.calibration import calibrate

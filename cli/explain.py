@@ -42,7 +42,8 @@ def command(
     --config that the matcher runs with.
     """
     from evenmatch.cli import explain_sources
-    from evenmatch.cli.files import Output, RecordFile
+    from evenmatch.cli.output import Output
+    from evenmatch.formats.files.record_file import RecordFile
     from evenmatch.matcher.explain.wording import lines
 
     if at is not None and file is None:

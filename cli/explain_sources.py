@@ -6,8 +6,7 @@ from contextlib import closing, suppress
 
 from msgspec.structs import replace
 
-from evenmatch.cli.files import RecordFile
-from evenmatch.cli.timeline import SWEEP_SEC, Timeline
+from evenmatch.formats.files.record_file import RecordFile
 from evenmatch.matcher.core import Events, Matcher
 from evenmatch.matcher.explain.analysis import explain
 from evenmatch.matcher.explain.lobby import explain_lobby
@@ -17,6 +16,7 @@ from evenmatch.schemas.errors import EvenmatchError, RecordError
 from evenmatch.schemas.records import ENDINGS, Lobby, Status
 from evenmatch.schemas.settings import Settings
 from evenmatch.schemas.text import printable
+from evenmatch.sim.timeline import SWEEP_SEC, Timeline
 
 JUST_BEFORE_SEC = 0.001
 # The most real time spent on a live ticket's outcome, be it a forecast or a search of statuses.

@@ -30,8 +30,10 @@ def command(
     FILE is JSON Lines, or CSV with the columns player, at and one for each signal. Each player's
     samples should be in order of time, give or take the window (90 seconds).
     """
-    from evenmatch.cli.files import Output, RecordFile, warn
-    from evenmatch.cli.sample_rows import read_samples, sample_columns
+    from evenmatch.cli.output import Output
+    from evenmatch.formats.files.record_file import RecordFile
+    from evenmatch.formats.notices import warn
+    from evenmatch.formats.sample_rows import read_samples, sample_columns
     from evenmatch.skill.form.strangers import StrangeSignals
     from evenmatch.skill.form.tracker import FormTracker
 

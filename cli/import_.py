@@ -25,7 +25,7 @@ def command(
 
     Whatever is not carried over exactly is named, in the settings' comments and on standard error.
     """
-    from evenmatch.cli.flexmatch.printing import import_rule_set
+    from evenmatch.formats.flexmatch.printing import import_rule_set
 
     if not queue or not queue.isprintable():
         raise typer.BadParameter("it must be a name", param_hint="--queue")
@@ -40,7 +40,7 @@ def command(
 
 
 def _text(file: str) -> str:
-    from evenmatch.cli.files.lines import Lines, is_unicode
+    from evenmatch.formats.files.lines import Lines, is_unicode
 
     text = ""
     with closing(Lines(file, MAX_CHARS)) as lines:

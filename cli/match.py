@@ -20,8 +20,9 @@ def command(
     Time is virtual: each record goes in at its `at` (default 0), and the clock runs until every
     ticket has ended. FILE may also hold cancel, ready, assignment, rating and form records.
     """
-    from evenmatch.cli.files import Output, RecordFile
-    from evenmatch.cli.timeline import Timeline
+    from evenmatch.cli.output import Output
+    from evenmatch.formats.files.record_file import RecordFile
+    from evenmatch.sim.timeline import Timeline
 
     if until != until:
         raise typer.BadParameter("it must be a number of seconds", param_hint="--until")

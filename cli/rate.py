@@ -52,9 +52,9 @@ def command(
     CSV with a row per match (white,black,result or winner,loser or team1,team2,score1,score2) or a
     row per player (match_id,player,team,rank).
     """
-    from evenmatch.cli.files import Output
+    from evenmatch.cli.output import Output
     from evenmatch.cli.rate_run import RateRun
-    from evenmatch.cli.result_tables import COLUMNS, ResultFile, roles
+    from evenmatch.formats.result_tables import COLUMNS, ResultFile, roles
     from evenmatch.skill.ratings.rater import Rater
 
     if predictions and standings:

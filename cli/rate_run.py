@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import TypeVar
 
-from evenmatch.cli.files import Output, warn
-from evenmatch.cli.respelling import parse_as_spelt
-from evenmatch.cli.result_tables import ResultFile, read_table
-from evenmatch.cli.result_tables.cells import Numbered
-from evenmatch.cli.result_tables.names import NearNames
+from evenmatch.cli.output import Output
+from evenmatch.formats.notices import warn
+from evenmatch.formats.respelling import parse_as_spelt
+from evenmatch.formats.result_tables import ResultFile, read_table
+from evenmatch.formats.result_tables.cells import Numbered
+from evenmatch.formats.result_tables.names import NearNames
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.records import Rating, Record, Result, Season
 from evenmatch.schemas.with_stats import fields_with_stats

@@ -18,7 +18,7 @@ from evenmatch.cli.options import (
 from evenmatch.schemas.errors import EvenmatchError, RecordError
 
 if TYPE_CHECKING:
-    from evenmatch.cli.result_tables import ResultFile
+    from evenmatch.formats.result_tables import ResultFile
     from evenmatch.schemas.kafka_settings import KafkaSettings
     from evenmatch.streams.wire.codec import Encoded
 
@@ -39,8 +39,8 @@ def command(
     sent; an invalid ticket is sent too, so that it gets its `rejected` status. All are sent at
     once, whatever their `at`.
     """
-    from evenmatch.cli.files import warn
-    from evenmatch.cli.result_tables import COLUMNS, ResultFile, roles
+    from evenmatch.formats.notices import warn
+    from evenmatch.formats.result_tables import COLUMNS, ResultFile, roles
     from evenmatch.streams.wire.sender import Sender
 
     settings = load_settings(config, brokers)
@@ -82,9 +82,9 @@ def command(
 
 
 def _encoded(source: "ResultFile", kafka: "KafkaSettings") -> "Iterator[tuple[int, Encoded]]":
-    from evenmatch.cli.respelling import parse_as_spelt
-    from evenmatch.cli.result_tables import read_table
-    from evenmatch.cli.result_tables.cells import holds_ratings
+    from evenmatch.formats.respelling import parse_as_spelt
+    from evenmatch.formats.result_tables import read_table
+    from evenmatch.formats.result_tables.cells import holds_ratings
     from evenmatch.schemas.records import Rating
     from evenmatch.streams.wire.codec import Codec
 

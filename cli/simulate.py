@@ -81,8 +81,9 @@ def command(
     """
     import msgspec
 
-    from evenmatch.cli.files import Output, warn
-    from evenmatch.cli.recordings import Recording
+    from evenmatch.cli.output import Output
+    from evenmatch.formats.notices import warn
+    from evenmatch.formats.recordings import Recording
     from evenmatch.schemas.records import Ticket
     from evenmatch.sim import scenario
     from evenmatch.sim.replay import Recorded

@@ -47,7 +47,8 @@ def command(
     It waits for a topic that does not exist yet, and joins no consumer group, so it disturbs
     nothing. Records keep their order within a partition.
     """
-    from evenmatch.cli.files import Output, warn
+    from evenmatch.cli.output import Output
+    from evenmatch.formats.notices import warn
     from evenmatch.streams.cluster.topics import SPECS
     from evenmatch.streams.wire.codec import Codec
 
@@ -78,7 +79,7 @@ def command(
 def _batches(
     kafka: "KafkaSettings", name: str, from_start: bool, idle_exit: float | None
 ) -> "Generator[list[Message], None, None]":
-    from evenmatch.cli.files import warn
+    from evenmatch.formats.notices import warn
     from evenmatch.streams.cluster.connection import require_broker
     from evenmatch.streams.cluster.follower import Follower
 

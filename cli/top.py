@@ -47,7 +47,7 @@ def command(
     from rich.console import Console
     from rich.live import Live
 
-    from evenmatch.cli.files import Output
+    from evenmatch.cli.output import Output
     from evenmatch.sim.activity import Activity
     from evenmatch.streams.cluster.connection import ClusterError
     from evenmatch.streams.operations.watch import Closures, Feed, Lags

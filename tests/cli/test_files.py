@@ -8,8 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evenmatch.cli.files import FileError, RecordFile
-from evenmatch.cli.files.spelling import Spelling
+from evenmatch.formats.files.lines import FileError
+from evenmatch.formats.files.record_file import RecordFile
+from evenmatch.formats.files.spelling import Spelling
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.limits import Limits
 

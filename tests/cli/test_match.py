@@ -6,11 +6,11 @@ import sys
 import msgspec
 import pytest
 
-from evenmatch.cli.files import RecordFile
-from evenmatch.cli.timeline import Timeline
+from evenmatch.formats.files.record_file import RecordFile
 from evenmatch.matcher.core import Matcher
 from evenmatch.schemas.parsing import parse_record
 from evenmatch.schemas.settings import Settings
+from evenmatch.sim.timeline import Timeline
 
 COMMAND = [sys.executable, "-c", "from evenmatch.cli.main import main; main()", "match"]
 UNIX = 1_800_000_000

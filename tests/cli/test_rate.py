@@ -9,7 +9,7 @@ import msgspec
 import pytest
 
 from bench.rating_scoreboards import Sport, history
-from evenmatch.cli.files import FileError
+from evenmatch.formats.files.lines import FileError
 from evenmatch.schemas.with_stats import fields_with_stats
 
 DUEL = {"match_id": "m", "teams": [{"players": ["a"], "rank": 1}, {"players": ["b"], "rank": 2}]}

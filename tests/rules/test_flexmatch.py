@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from evenmatch.cli.flexmatch.document import RuleSetError
-from evenmatch.cli.flexmatch.printing import import_rule_set
+from evenmatch.formats.flexmatch.document import RuleSetError
+from evenmatch.formats.flexmatch.printing import import_rule_set
 from evenmatch.schemas.settings import Settings
 from tests.rules.flexmatch_referee import faults
 from tests.rules.rule_sets import random_rule_set, random_ticket

@@ -7,7 +7,7 @@ import random
 import pytest
 
 from evenmatch import Matcher, Settings
-from evenmatch.cli.flexmatch.printing import import_rule_set
+from evenmatch.formats.flexmatch.printing import import_rule_set
 from tests.rules import flexmatch_referee
 from tests.rules.referee import Queue, random_tickets
 from tests.rules.rule_sets import random_rule_set, random_ticket

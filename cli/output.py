@@ -1,0 +1,61 @@
+"""Records to standard output."""
+
+import os
+import sys
+from collections.abc import Iterable
+from typing import NoReturn, Self
+
+import msgspec
+
+from evenmatch.schemas.errors import EvenmatchError
+
+
+class Output:
+    """JSON Lines in UTF-8, whatever the locale. A reader that leaves ends the command quietly."""
+
+    def __init__(self, *, live: bool = False) -> None:
+        """With `live`, or on a terminal, nothing waits in a buffer."""
+        self._stream = sys.stdout.buffer
+        self._live = live or sys.stdout.isatty()
+        self._encode = msgspec.json.Encoder().encode_lines
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.flush()
+
+    def write(self, records: Iterable[object]) -> None:
+        """Write Structs or plain dicts, one a line."""
+        lines = self._encode(records)
+        if not lines:
+            return
+        if b"\xc2" in lines:
+            lines = _escape_c1_controls(lines)
+        try:
+            self._stream.write(lines)
+        except OSError as error:
+            self._give_up(error)
+        if self._live:
+            self.flush()
+
+    def flush(self) -> None:
+        try:
+            self._stream.flush()
+        except OSError as error:
+            self._give_up(error)
+
+    def _give_up(self, error: OSError) -> NoReturn:
+        # Python flushes again at exit, and would print a traceback.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())
+        if isinstance(error, BrokenPipeError):
+            raise SystemExit(0)
+        raise EvenmatchError(f"cannot write the output: {error.strerror}") from None
+
+
+_C1_ESCAPES = {code: f"\\u{code:04x}" for code in range(0x80, 0xA0)}
+
+
+def _escape_c1_controls(lines: bytes) -> bytes:
+    """JSON lets these through, and some terminals obey them."""
+    return lines.decode().translate(_C1_ESCAPES).encode()

@@ -1,0 +1,163 @@
+"""JSON Lines, and the other ways people write several objects: an array, or indented."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import msgspec
+
+from evenmatch.formats.files.lines import Line, Lines
+from evenmatch.schemas.text import CODE_FENCE
+
+Numbered = tuple[int, dict[str, Any]]
+Reject = Callable[[int, object], None]
+Shortcut = Callable[[str], dict[str, Any] | None]
+
+_decode = msgspec.json.Decoder(dict[str, Any]).decode
+# msgspec cannot say where a value ends in a longer text, and the standard decoder can.
+_first_value = json.JSONDecoder().raw_decode
+OPENS_RECORDS = re.compile(r"\s*(\{|\[\s*(\{|\]?\s*$))")
+_COMMENT = ("#", "//")
+_BETWEEN_RECORDS = re.compile(r"(?:[\s,]+|(?:#|//).*\n)*")
+# How a line goes on with an object. Any other line is a new record after a broken one.
+_GOES_ON = re.compile(r'\s*["}\]]|\s')
+_OPENS_INDENTED = re.compile(r"\{[ \t]*\n([ \t]+)")
+_NEXT_IN_LINE = re.compile(r"\}\s*,?\s*(?=\{)")
+# A string or an object that was left open breaks only in the next record.
+_OVERRUN = re.compile(r'\}\s*,\s*(?:\{\s*")?\Z')
+# Past this, an unfinished record is tried again only once it has doubled, to stay linear.
+_SHORT_RECORD_CHARS = 8192
+_OVERLAP_CHARS = 256
+
+
+def read_json(lines: Lines, reject: Reject, shortcut: Shortcut | None = None) -> Iterator[Numbered]:
+    """`shortcut` may give the fields of a line that is a whole record, or else None."""
+    surely_within_limit = lines.max_bytes // 4
+    for number, text in lines:
+        if len(text) <= surely_within_limit:
+            try:
+                fields = (shortcut and shortcut(text)) or _decode(text)
+            except (ValueError, RecursionError):
+                pass
+            else:
+                yield number, fields
+                continue
+        if OPENS_RECORDS.match(text):
+            pieces = _Records((number, text), lines).cut(reject)
+        elif text.isspace() or text.lstrip().startswith(_COMMENT) or CODE_FENCE.fullmatch(text):
+            pieces = iter(())
+            lines.skip_rest_of(text)
+        else:
+            pieces = iter([(number, text)])
+            lines.skip_rest_of(text)
+        for start, piece in pieces:
+            try:
+                yield start, _parse(piece, lines)
+            except ValueError as error:
+                reject(start, error)
+
+
+def _parse(text: str, lines: Lines) -> dict[str, Any]:
+    if fault := lines.fault_in(text):
+        raise ValueError(fault)
+    try:
+        return _decode(text)
+    except msgspec.ValidationError as error:
+        raise ValueError(f"expected a JSON object: {error}") from None
+    except msgspec.DecodeError as error:
+        cause = str(error).removeprefix("JSON is malformed: ")
+        hint = '; JSON needs straight quotes (")' if "\u201c" in text else ""
+        raise ValueError(f"not valid JSON: {cause}{hint}") from None
+    except RecursionError:
+        raise ValueError("the JSON is nested too deeply") from None
+
+
+class _Records:
+    """The records from one line to the first that ends outside a record and outside an array."""
+
+    def __init__(self, first: Line, lines: Lines) -> None:
+        self._lines = lines
+        self._number, self._text = first
+        self._at = 0
+        self._indent: int | None = 0  # of the place reached, or None if text stands before it
+        self._line_is_whole = self._text.endswith("\n")
+        self._in_array = False
+
+    def cut(self, reject: Reject) -> Iterator[Line]:
+        """Each record's text, broken ones too."""
+        while True:
+            gap = _BETWEEN_RECORDS.match(self._text, self._at)
+            self._advance(gap.end() if gap else self._at)
+            mark = self._text[self._at : self._at + 1]
+            if mark == "]" or (mark == "[" and not self._in_array):
+                self._in_array = mark == "["
+                self._advance(self._at + 1)
+            elif mark:
+                yield self._number, self._take_record()
+            elif (self._line_is_whole and not self._in_array) or not self._read_on():
+                if self._in_array:
+                    reject(self._number - 1, "the JSON array is never closed: is it cut short?")
+                return
+
+    def _take_record(self) -> str:
+        while True:
+            try:
+                _, end = _first_value(self._text, self._at)
+            except (ValueError, RecursionError) as error:
+                broke_at = getattr(error, "pos", self._at)
+                may_go_on = broke_at == len(self._text) or not self._line_is_whole
+                held = len(self._text) - self._at
+                into_record = broke_at - self._at
+                wanted = held if held > _SHORT_RECORD_CHARS else 1
+                if not may_go_on or held > self._lines.max_bytes or not self._read_on(wanted):
+                    return self._take_broken(into_record)
+            else:
+                return self._advance(end)
+
+    def _take_broken(self, sound_chars: int) -> str:
+        """Only the layout can show where a broken record ends: at the next that stands alike."""
+        indent = self._indent
+        if indent is None and (opening := _OPENS_INDENTED.match(self._text, self._at)):
+            indent = len(opening[1]) - 1  # As after `}, `: the next stands left of its first key.
+        if indent is None:
+            boundary, start = _NEXT_IN_LINE, self._at + sound_chars
+            if overrun := _OVERRUN.search(self._text, self._at, start):
+                start = overrun.start()
+        else:
+            as_far_left = rf'\n[ \t]{{0,{indent}}}(?:\}},? *)?(?=[^\s",}}])'
+            boundary, start = re.compile(as_far_left), self._at
+        taken = ""
+        while True:
+            found = boundary.search(self._text, start)
+            end = found.end() if found else max(self._at, len(self._text) - _OVERLAP_CHARS)
+            taken = (taken + self._advance(end))[: self._lines.max_bytes + 2]
+            if found:
+                # Each of the decoder's errors counts the lines of all the text before it.
+                self._text, self._at = self._text[self._at :], 0
+                return taken
+            if not self._read_on():
+                self._in_array = False
+                return taken + self._advance(len(self._text))
+            start = self._at
+
+    def _advance(self, end: int) -> str:
+        passed, self._at = self._text[self._at : end], end
+        self._number += passed.count("\n")
+        _, newline, last_line = passed.rpartition("\n")
+        indent = 0 if newline else self._indent
+        self._indent = None if indent is None or last_line.strip() else indent + len(last_line)
+        return passed
+
+    def _read_on(self, chars: int = 1) -> bool:
+        """Whether there was more to read. What has been passed is let go."""
+        more = []
+        while chars > 0 and (line := next(self._lines, None)):
+            if self._line_is_whole and not self._in_array and not _GOES_ON.match(line[1]):
+                self._lines.put_back([line])
+                break
+            more.append(line[1])
+            self._line_is_whole = line[1].endswith("\n")
+            chars -= len(line[1])
+        self._text, self._at = "".join([self._text[self._at :], *more]), 0
+        return bool(more)

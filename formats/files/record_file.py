@@ -1,0 +1,160 @@
+"""A file of records in any format that we read, and the tally of those rejected."""
+
+from collections.abc import Container, Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import Self
+
+import typer
+
+from evenmatch.formats.files import pgn
+from evenmatch.formats.files.json_records import OPENS_RECORDS, Numbered, Shortcut, read_json
+from evenmatch.formats.files.lines import FileError, Line, Lines
+from evenmatch.formats.files.spelling import DateOrder, DecimalMark, Spelling
+from evenmatch.formats.files.tables import (
+    Header,
+    check_header,
+    column_name,
+    header_in,
+    read_rows,
+    unknown_header,
+)
+from evenmatch.formats.notices import warn
+from evenmatch.schemas.limits import Limits
+
+# How far down a header may stand, and how far we look ahead to learn a table's spelling.
+MAX_TITLE_LINES = 50
+LOOK_AHEAD_ROWS = 5000
+_LOOK_AHEAD_CHARS = 4_000_000
+
+# Each is a known column's name, and the header that stands for it, or "" if none is to.
+Roles = Sequence[tuple[str, str]]
+
+
+class RecordFile:
+    """Iterates as (line number, fields). Unreadable lines are rejected here and not yielded.
+
+    CSV is read only if `columns` are given, and its header must name two of them. Then `header`
+    lists the file's columns, as `column_name` spells them, and the fields are the cells that are
+    not empty, as text for `spelling` to read. For JSON, `header` is None. PGN is a table too.
+    `chosen` holds those of the `roles` whose header the file has.
+    """
+
+    def __init__(
+        self,
+        path: str,
+        limits: Limits | None = None,
+        *,
+        columns: Container[str] = (),
+        date_order: DateOrder | None = None,
+        decimal: DecimalMark | None = None,
+        encoding: str | None = None,
+        roles: Roles = (),
+    ) -> None:
+        self._lines = Lines(str(path), (limits or Limits()).record_bytes, encoding)
+        self.name = self._lines.name
+        self.size = self._lines.size
+        self.spelling = Spelling(date_order, decimal)
+        self.rejected = 0
+        self.chosen: set[str] = set()
+        self._is_pgn = False
+        try:
+            self._header = self._find_header(columns, roles)
+        except BaseException:
+            self._lines.close()
+            raise
+        self.header = [name for name in self._header.names if name] if self._header else None
+        self.quoted_header = self._header.quoted if self._header else ""
+        if self._is_pgn:
+            self.header = list(pgn.COLUMNS)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._lines.close()
+
+    def __iter__(self) -> Iterator[Numbered]:
+        return self.read()
+
+    def read(self, shortcut: Shortcut | None = None) -> Iterator[Numbered]:
+        """`shortcut` is as for `read_json`."""
+        if self._header:
+            yield from self._rows(self._header)
+        elif self._is_pgn:
+            yield from pgn.read_games(self._lines, self.reject)
+        else:
+            yield from read_json(self._lines, self.reject, shortcut)
+        if cause := self._lines.broke_off:
+            self.reject(self._lines.number, f"nothing can be read from here on: {cause}")
+
+    def position(self) -> int:
+        """Bytes read so far, out of `size`, which is None for a pipe."""
+        return self._lines.position()
+
+    def reject(self, line: int, cause: object) -> None:
+        self.rejected += 1
+        warn(f"{self.name}: line {line}: {cause}")
+
+    def finish(self) -> None:
+        """End the command with exit code 1 if any record was rejected."""
+        if self.rejected:
+            warn(f"{self.rejected:,} record{'s were' if self.rejected > 1 else ' was'} rejected")
+            raise typer.Exit(1)
+
+    def _find_header(self, columns: Container[str], roles: Roles) -> Header | None:
+        head: list[Line] = []
+        asked = {column_name(header) for _, header in roles if header}
+        for number, text in islice(self._lines, MAX_TITLE_LINES):
+            head.append((number, text))
+            if OPENS_RECORDS.match(text):
+                break
+            if pgn.OPENS_TAG.match(text):
+                if "white" not in columns:
+                    raise FileError(f"{self.name} is PGN, which only `evenmatch rate` reads")
+                self._is_pgn = True
+                break
+            if header := header_in(text, columns, asked):
+                header = self._with_roles(header, roles)
+                check_header(header, columns, f"{self.name}: line {number}")
+                return header
+        else:
+            self._refuse_other_formats([text for _, text in head if text.strip()], columns)
+        self._lines.put_back(head)
+        return None
+
+    def _with_roles(self, header: Header, roles: Roles) -> Header:
+        """A column that has a role's name gives way to the one chosen for that role."""
+        found = {column_name(name): role for role, name in roles if name}
+        found = {name: role for name, role in found.items() if name in header.names}
+        self.chosen = set(found.values())
+        displaced = self.chosen | {role for role, name in roles if not name}
+        return header.renamed(dict.fromkeys(displaced, "") | found)
+
+    def _refuse_other_formats(self, head: list[str], columns: Container[str]) -> None:
+        """One message serves better than the same one for every line."""
+        if any("\0" in text for text in head):
+            raise FileError(f"{self.name} is not a text file")
+        if header := unknown_header(head):
+            if not columns:
+                raise FileError(f"{self.name} looks like CSV; this command reads JSON Lines")
+            raise FileError(
+                f"{self.name} has no known header in its first {MAX_TITLE_LINES} lines, only "
+                f"{header.quoted}. {self.advice(columns)}"
+            )
+
+    def advice(self, columns: Container[str]) -> str:
+        """What to tell someone whose table has the wrong columns."""
+        listed = sorted(columns) if isinstance(columns, Iterable) else ()
+        return f"Expected JSON Lines, or CSV with columns among: {', '.join(listed)}"
+
+    def _rows(self, header: Header) -> Iterator[Numbered]:
+        rows = read_rows(self._lines, header, self.reject)
+        ahead, chars = [], 0
+        for number, row in islice(rows, LOOK_AHEAD_ROWS):
+            ahead.append((number, row))
+            for cell in row.values():
+                self.spelling.observe(cell)
+                chars += len(cell)
+            if chars > _LOOK_AHEAD_CHARS:
+                break
+        return chain(ahead, rows)

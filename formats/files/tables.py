@@ -1,0 +1,128 @@
+"""CSV as spreadsheets save it: any common separator, titles above the header, ragged rows."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Container, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from evenmatch.formats.files.json_records import Reject
+from evenmatch.formats.files.lines import FileError, Line, Lines
+from evenmatch.formats.notices import warn
+from evenmatch.schemas.text import CODE_FENCE
+
+SEPARATORS = ",;\t|"
+_WORD_BREAK = re.compile(r"[\s_-]+|(?<=[a-z])(?=[A-Z])")
+# A quote that is never closed must not swallow the file.
+_MAX_LINES_PER_ROW = 20
+_TOTALS = frozenset({"total", "totals", "total:", "grand total", "sum"})
+
+
+class Header(NamedTuple):
+    separator: str
+    names: list[str]
+    spelt: list[str]  # as the file has them
+
+    @property
+    def quoted(self) -> str:
+        return f"`{self.separator.join(self.spelt).rstrip(self.separator):.300}`"
+
+    def renamed(self, roles: Mapping[str, str]) -> "Header":
+        """With each of these columns under its role's name. A column with the role "" goes."""
+        return self._replace(names=[roles.get(name, name) for name in self.names])
+
+
+def column_name(text: str) -> str:
+    """`Match ID`, `match-id` and `matchId` are all `match_id`."""
+    return _WORD_BREAK.sub("_", text.strip().lstrip("#").strip()).lower()
+
+
+def header_in(text: str, *columns: Container[str]) -> Header | None:
+    """The line as a header, if it names two of the known columns."""
+    best, most = None, 1
+    for separator in SEPARATORS:
+        header = _as_header(text, separator)
+        known = sum(any(name in each for each in columns) for name in set(header.names))
+        if known > most:
+            best, most = header, known
+    return best
+
+
+def unknown_header(head: Sequence[str]) -> Header | None:
+    """If these lines end as a table does, the first that is as wide as its rows."""
+    rows = [_as_header(text, mark) for mark in SEPARATORS for text in head[-1:] if mark in text]
+    rows = [row for row in rows if len(head) > 1 and row.separator in head[-2]]
+    if not rows:
+        return None
+    last = max(rows, key=lambda row: len(row.names))
+    above = [_as_header(text, last.separator) for text in head]
+    return max(above, key=lambda row: min(sum(map(bool, row.names)), len(last.names)))
+
+
+def _as_header(text: str, separator: str) -> Header:
+    spelt = [cell.strip() for cell in _cells([text], separator) or ()]
+    return Header(separator, list(map(column_name, spelt)), spelt)
+
+
+def check_header(header: Header, columns: Container[str], where: str) -> None:
+    for name, count in Counter(header.names).items():
+        if count > 1 and name in columns:
+            raise FileError(f"{where}: the column `{name}` appears twice; remove or rename one")
+
+
+def read_rows(lines: Lines, header: Header, reject: Reject) -> Iterator[tuple[int, dict[str, str]]]:
+    """Rows by column name, without their empty cells."""
+    separator, names, spelt = header
+    own_names = list(map(column_name, spelt))
+    width = max(index for index, name in enumerate(own_names) if name) + 1
+    for number, text in lines:
+        if fault := lines.fault_in(text):
+            lines.skip_rest_of(text)
+            reject(number, fault)
+            continue
+        cells = _quoted_row(text, lines, separator) if '"' in text else text.split(separator)
+        if cells is None:
+            reject(number, "a quote is never closed")
+            continue
+        cells = [cell.strip() for cell in cells]
+        row = {name: cell for name, cell in zip(names, cells) if name and cell}
+        if not row or (len(row) == 1 and (text[0] == "#" or CODE_FENCE.fullmatch(text))):
+            continue
+        if cells[0].lower() in _TOTALS and _is_at_end(lines):
+            warn(f"{lines.name}: line {number}: leaving out the last row, which reads as a total")
+            continue
+        if any(cells[width:]):
+            reject(
+                number,
+                f"the row has {len(cells)} cells and the header {width}; "
+                f"put quotes around a value that holds {separator!r}",
+            )
+        elif not all(column_name(cell) == name for name, cell in zip(own_names, cells) if cell):
+            yield number, row  # Otherwise it is the header again, from files that were joined.
+
+
+def _is_at_end(lines: Lines) -> bool:
+    following = next((line for line in lines if line[1].strip(SEPARATORS + " \n")), None)
+    lines.put_back([following] if following else [])
+    return following is None
+
+
+def _quoted_row(text: str, lines: Lines, separator: str) -> list[str] | None:
+    more: list[Line] = []
+    while (cells := _cells([text, *(line for _, line in more)], separator)) is None:
+        following = next(lines, None)
+        more += [following] if following else []
+        if not following or len(more) >= _MAX_LINES_PER_ROW or lines.fault_in(following[1]):
+            lines.put_back(more)
+            break
+    return cells
+
+
+def _cells(texts: list[str], separator: str) -> list[str] | None:
+    """The row that these lines make, or None if a quoted cell is still open after them."""
+    reader = csv.reader([*texts, "\n"], delimiter=separator, skipinitialspace=True)
+    try:
+        cells = next(reader)
+    except csv.Error:
+        return None
+    return cells if reader.line_num <= len(texts) else None

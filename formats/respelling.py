@@ -1,0 +1,36 @@
+"""Records in JSON that people and data frames wrote, whose dates and ranks are spelt any way."""
+
+from contextlib import suppress
+from typing import Any
+
+from evenmatch.formats.files.spelling import Spelling
+from evenmatch.formats.result_tables.cells import birth_date, moment
+from evenmatch.schemas.errors import RecordError
+from evenmatch.schemas.parsing import parse_record
+from evenmatch.schemas.records import Record
+
+
+def parse_as_spelt(
+    fields: dict[str, Any], spelling: Spelling, default_type: str, left_out: list[str] | None = None
+) -> Record:
+    """As `parse_record`."""
+    try:
+        return parse_record(fields, default_type, left_out)
+    except RecordError:
+        return parse_record(_respelt(fields, spelling), default_type, left_out)
+
+
+def _respelt(fields: dict[str, Any], spelling: Spelling) -> dict[str, Any]:
+    """With dates in any spelling, and ranks as data frames write them: 1.0 or "1"."""
+    teams = fields.get("teams")
+    for team in teams if isinstance(teams, list) else ():
+        if isinstance(team, dict) and type(team.get("rank")) in (str, float):
+            with suppress(RecordError):
+                team["rank"] = spelling.integer(str(team["rank"]))
+    for name, read in (("ended_at", moment), ("birth_date", birth_date)):
+        if type(fields.get(name)) in (str, int, float):
+            try:
+                fields[name] = read(str(fields[name]), spelling)
+            except RecordError as error:
+                raise RecordError(f"`{name}`: {error}") from None
+    return fields

@@ -1,0 +1,130 @@
+"""The columns and values that every layout shares. Of a column's names, the first found counts."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from datetime import UTC, date, datetime, timedelta
+from typing import Any, NamedTuple, cast
+
+from evenmatch.formats.files.spelling import Spelling
+from evenmatch.formats.result_tables.result_file import ResultFile, Row
+from evenmatch.schemas.errors import RecordError
+from evenmatch.schemas.parsing import parse_record
+from evenmatch.schemas.records import DEFAULT, Rating, Record, Result
+
+Numbered = tuple[int, Record]
+
+MATCH = ("match_id", "game_id")
+ENDED = ("ended_at", "end_time", "played_at", "datetime", "timestamp", "date", "match_date", "time")
+PLAYER = ("player_id", "player", "user_id", "player_name", "username", "name", "driver")
+RESULT = ("result", "outcome")
+RATING = ("rating", "elo", "mmr", "elo_rating", "current_rating", "current_elo")
+GAMES = ("games", "games_played", "matches")
+BORN = ("birth_date", "date_of_birth", "dob", "born", "birth_year")
+MODE = ("mode", "game_mode")
+RATING_COLUMNS = {*PLAYER, *RATING, *GAMES, *BORN, "ladder", "uncertainty", "mu", "sigma"}
+COLUMNS = {*RATING_COLUMNS, *MATCH, *ENDED, *RESULT, *MODE, "void", "left"}
+
+BETWEEN_PLAYERS = re.compile(r"\s*[;|+,]\s*")
+BETWEEN_ANY = re.compile(r"\s*[;|+,/&]\s*|\s+and\s+")
+YES = frozenset({"true", "yes", "y", "t", "1", "x"})
+NO = frozenset({"false", "no", "n", "f", "0"})
+SCORES = {
+    **dict.fromkeys(("w", "win", "won", "winner", "victory", "1", "1.0", "1,0"), 1.0),
+    **dict.fromkeys(("l", "loss", "lost", "lose", "loser", "defeat", "0", "0.0", "0,0"), 0.0),
+    **dict.fromkeys(("d", "draw", "drawn", "tie", "tied", "=", "½", "1/2", "0.5", "0,5"), 0.5),
+}
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
+
+
+class Team(NamedTuple):
+    players: list[str]
+    rank: int
+    side: str | None = None
+    score: float | None = None
+
+
+def value(row: Row, name: str) -> str | None:
+    """A cell that is not an id: `N/A` is no value, though it may be someone's name."""
+    text = row.get(name)
+    return None if text is None or Spelling.is_missing(text) else text
+
+
+def folded(text: str) -> str:
+    """Equal for two ways of typing one word."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
+
+
+def flag(row: Row, name: str) -> bool:
+    text = (value(row, name) or "no").lower()
+    if text not in YES and text not in NO:
+        raise RecordError(f"`{name}` is {row[name]!r:.80}; expected yes or no")
+    return text in YES
+
+
+def checked_rank(name: str, rank: float) -> float:
+    if rank < 0:
+        raise RecordError(f"`{name}` is {rank:g}, and a rank cannot be below 0")
+    return rank
+
+
+def note_if_negative(file: ResultFile, line: int, row: Row, name: str, score: float) -> None:
+    if score < 0:
+        text = f"`{name}` is {row[name]!r}, and is rated as a score; if it means absent, add `void`"
+        file.notice("scores are below 0", line, text)
+
+
+def ended_at(row: Row, name: str, spelling: Spelling) -> datetime | None:
+    text = value(row, name)
+    if text and name.endswith("date") and re.match(r"\d\d?:\d\d", row.get("time", "")):
+        text = f"{text} {row['time']}"
+    return moment(text, spelling) if text else None
+
+
+def moment(text: str, spelling: Spelling) -> datetime:
+    """Any date, Unix time in seconds or milliseconds, or a spreadsheet's count of days."""
+    if re.fullmatch(r"\d{9,10}(\.\d+)?", text):
+        return _EPOCH + timedelta(seconds=float(text))
+    if re.fullmatch(r"1\d{12}", text):
+        return _EPOCH + timedelta(milliseconds=int(text))
+    if re.fullmatch(r"\d{5}([.,]\d+)?", text):
+        return _SPREADSHEET_EPOCH + timedelta(days=float(text.replace(",", ".")))
+    return spelling.moment(text)
+
+
+def result_of(row: Row, teams: list[Team], **fields: Any) -> Result:
+    fields |= {"teams": [team._asdict() for team in teams], "ladder": row.get("ladder", DEFAULT)}
+    fields["mode"] = next((row[name] for name in MODE if name in row), None)
+    return cast(Result, parse_record(fields, "result"))
+
+
+def holds_ratings(header: set[str]) -> bool:
+    return not header.isdisjoint(PLAYER) and not header.isdisjoint(RATING)
+
+
+def read_ratings(file: ResultFile) -> Iterator[Numbered]:
+    player, rating, games, born = map(file.column, (PLAYER, RATING, GAMES, BORN))
+    for line, row in file:
+        try:
+            fields: dict[str, Any] = {"player": row.get(player, "")}
+            numbers = {"rating": rating, "uncertainty": "uncertainty", "mu": "mu", "sigma": "sigma"}
+            for field, name in numbers.items():
+                if text := value(row, name):
+                    fields[field] = file.spelling.number(text)
+            if text := value(row, games):
+                fields["games"] = file.spelling.integer(text)
+            if text := value(row, born):
+                fields["birth_date"] = birth_date(text, file.spelling)
+            fields["ladder"] = row.get("ladder", DEFAULT)
+            yield line, cast(Rating, parse_record(fields, "rating"))
+        except RecordError as error:
+            file.reject(line, error)
+
+
+def birth_date(text: str, spelling: Spelling) -> date:
+    born = moment(f"{text}-01-01" if re.fullmatch(r"\d{4}", text) else text, spelling).date()
+    if born > date.today():
+        raise RecordError(f"the date of birth {text!r} reads as {born}; write the year in full")
+    return born
