@@ -1,0 +1,1 @@
+"""Simulated players play against a running deployment, and judge it by what they are told."""
