@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from evenmatch.cli.options import ConfigOption, load_settings
+from evenmatch.cli.options import ConfigOption, EncodingOption, load_settings
 
 if TYPE_CHECKING:
     from evenmatch.sim.calibration import Calibration
@@ -30,6 +30,7 @@ def command(
         ),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    encoding: EncodingOption = None,
 ) -> None:
     """Estimate form_delta from how form predicted the outcomes of recorded matches.
 
@@ -45,7 +46,7 @@ def command(
     from evenmatch.skill.ratings.results import checked_players, ended_at
 
     settings = load_settings(config)
-    recording, checker = Recording(files, settings.limits, "result"), Rater(settings)
+    recording, checker = Recording(files, settings.limits, "result", encoding), Rater(settings)
     results: dict[tuple[str, str], Result] = {}
     forms, ratings, began = [], [], {}
     for record in recording:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from evenmatch.cli.options import BrokersOption, ConfigOption, load_settings
+from evenmatch.cli.options import BrokersOption, ConfigOption, EncodingOption, load_settings
 
 
 def command(
@@ -34,6 +34,7 @@ def command(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     config: ConfigOption = None,
     brokers: BrokersOption = None,
+    encoding: EncodingOption = None,
 ) -> None:
     """Say why a ticket has no lobby, or why a lobby has its players, from a file or the live pool.
 
@@ -55,7 +56,7 @@ def command(
     if file is None:
         found = explain_sources.from_kafka(ticket_id, pool, settings)
     else:
-        with RecordFile(file, settings.limits) as records:
+        with RecordFile(file, settings.limits, encoding=encoding) as records:
             found = explain_sources.from_file(ticket_id, pool, records, at, settings)
     if as_json:
         with Output() as output:

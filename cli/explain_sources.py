@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
+from math import inf
 
 from msgspec.structs import replace
 
@@ -16,7 +17,8 @@ from evenmatch.schemas.errors import EvenmatchError, RecordError
 from evenmatch.schemas.records import ENDINGS, Lobby, Status
 from evenmatch.schemas.settings import Settings
 from evenmatch.schemas.text import printable
-from evenmatch.sim.timeline import SWEEP_SEC, Timeline
+from evenmatch.sim.clock import next_moment
+from evenmatch.sim.timeline import Timeline
 
 JUST_BEFORE_SEC = 0.001
 # The most real time spent on a live ticket's outcome, be it a forecast or a search of statuses.
@@ -102,8 +104,7 @@ def _history(
 def _sweeps(copy: Matcher, now: float) -> Iterator[Events]:
     give_up = time.monotonic() + OUTCOME_SEC
     yield copy.sweep(now)
-    while (due := copy.next_due()) is not None and time.monotonic() < give_up:
-        now = due if due > now else now + SWEEP_SEC
+    while (now := next_moment(copy, now)) < inf and time.monotonic() < give_up:
         yield copy.sweep(now)
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from evenmatch.cli.options import FileArgument
+from evenmatch.cli.options import EncodingOption, FileArgument
 from evenmatch.schemas.errors import EvenmatchError
 from evenmatch.schemas.text import printable
 
@@ -20,6 +20,7 @@ def command(
     ],
     file: FileArgument,
     queue: Annotated[str, typer.Option(metavar="NAME", help="The queue to write.")] = "default",
+    encoding: EncodingOption = None,
 ) -> None:
     """Print the settings for an Amazon GameLift FlexMatch rule set.
 
@@ -29,7 +30,7 @@ def command(
 
     if not queue or not queue.isprintable():
         raise typer.BadParameter("it must be a name", param_hint="--queue")
-    text = _text(file)
+    text = _text(file, encoding)
     try:
         settings, notes = import_rule_set(text, queue)
     except EvenmatchError as error:
@@ -39,18 +40,17 @@ def command(
         print(f"note: {printable(note)}", file=sys.stderr)
 
 
-def _text(file: str) -> str:
-    from evenmatch.formats.files.lines import Lines, is_unicode
+def _text(file: str, encoding: str | None) -> str:
+    from evenmatch.formats.files.lines import Lines
 
     text = ""
-    with closing(Lines(file, MAX_CHARS)) as lines:
-        for _, line in lines:
+    with closing(Lines(file, MAX_CHARS, encoding)) as lines:
+        for number, line in lines:
+            lines.check_encoding(number, line)
             if len(text := text + line) > MAX_CHARS:
                 raise EvenmatchError(
                     f"{lines.name}: a rule set has at most {MAX_CHARS:,} characters"
                 )
-    if lines.broke_off or not is_unicode(text):
-        raise EvenmatchError(
-            f"{lines.name}: {lines.broke_off or 'it is not text; save it as UTF-8'}"
-        )
+    if lines.broke_off:
+        raise EvenmatchError(f"{lines.name}: {lines.broke_off}")
     return text

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from evenmatch.cli.options import ConfigOption, FileArgument, load_settings
+from evenmatch.cli.options import ConfigOption, EncodingOption, FileArgument, load_settings
 
 
 def command(
@@ -14,6 +14,7 @@ def command(
         typer.Option(metavar="SEC", min=0, help="Stop the clock here, with tickets still waiting."),
     ] = None,
     config: ConfigOption = None,
+    encoding: EncodingOption = None,
 ) -> None:
     """Match the tickets in FILE (JSON Lines) and print lobbies, backfills and statuses.
 
@@ -27,7 +28,7 @@ def command(
     if until != until:
         raise typer.BadParameter("it must be a number of seconds", param_hint="--until")
     settings = load_settings(config)
-    with RecordFile(file, settings.limits) as records, Output() as output:
+    with RecordFile(file, settings.limits, encoding=encoding) as records, Output() as output:
         for events in Timeline(records, settings).run(until):
             output.write(events.backfills)
             output.write(events.lobbies)

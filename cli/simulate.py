@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated, BinaryIO, cast
 
 import typer
 
-from evenmatch.cli.options import ConfigOption, load_settings
-from evenmatch.schemas.errors import EvenmatchError
+from evenmatch.cli.options import ConfigOption, EncodingOption, load_settings
+from evenmatch.schemas.errors import EvenmatchError, SettingsError
 
 if TYPE_CHECKING:
     from evenmatch.schemas.settings import Settings
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from evenmatch.sim.study import Study
 
 FEW_SEEDS = 5
-MOST_POPULATION_BYTES = 1_000_000
 
 
 def command(
@@ -74,6 +73,7 @@ def command(
         int | None, typer.Option(min=1, help="Runs at a time. Default: one a processor.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    encoding: EncodingOption = None,
 ) -> None:
     """Run simulated players against the settings, on a virtual clock.
 
@@ -96,7 +96,7 @@ def command(
         raise EvenmatchError("--record writes one run, so takes no --compare, --sweep or --seeds")
     variants = _variants(config, compare or [], use_example=not replay)
     name = scenario.choose_queue(variants, queue)
-    recording = Recording(replay or [], next(iter(variants.values())).limits, "ticket")
+    recording = Recording(replay or [], next(iter(variants.values())).limits, "ticket", encoding)
     sweeps = [read_sweep(each) for each in sweep or []]
     cells = grid(variants, name, sweeps)
     variants = {label: cell.settings for label, cell in cells.items()}
@@ -176,19 +176,15 @@ def _variants(config: Path | None, others: list[Path], use_example: bool) -> dic
 
 
 def _population(path: Path | None, changes: list[str]) -> "Population":
-    from evenmatch.schemas.text import encoding_of
+    from evenmatch.schemas.settings_file import read_settings_text
     from evenmatch.sim.population import Population, merged, parse_changes
 
     keys = {}
     if path:
         try:
-            with path.open("rb") as file:
-                raw = file.read(MOST_POPULATION_BYTES + 1)
-        except OSError as error:
-            raise EvenmatchError(f"cannot read {path}: {error.strerror}") from None
-        if len(raw) > MOST_POPULATION_BYTES:
-            raise EvenmatchError(f"{path} is over {MOST_POPULATION_BYTES:,} bytes")
-        text = raw.decode(encoding_of(raw), errors="replace")
+            text = read_settings_text(path)
+        except SettingsError as error:
+            raise EvenmatchError(f"{path}: {error}") from None
         keys = parse_changes("\n".join(text.splitlines()), str(path))
     for change in changes:
         keys = merged(keys, parse_changes(change, f"--set {change!r}"))

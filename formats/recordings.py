@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-import typer
-
 from evenmatch.formats.files.record_file import RecordFile
 from evenmatch.formats.notices import warn
 from evenmatch.schemas.errors import RecordError
@@ -15,14 +13,17 @@ from evenmatch.schemas.records import Record
 class Recording:
     """Iterates as typed records. A line that is not one is rejected by its file and number."""
 
-    def __init__(self, paths: Sequence[str], limits: Limits, default_type: str) -> None:
+    def __init__(
+        self, paths: Sequence[str], limits: Limits, default_type: str, encoding: str | None = None
+    ) -> None:
         self._paths, self._limits, self._default_type = paths, limits, default_type
+        self._encoding = encoding
         self._files: list[RecordFile] = []
         self._line = 0
 
     def __iter__(self) -> Iterator[Record]:
         for path in self._paths:
-            with RecordFile(path, self._limits) as file:
+            with RecordFile(path, self._limits, encoding=self._encoding) as file:
                 self._files.append(file)
                 for self._line, fields in file:
                     try:
@@ -38,4 +39,4 @@ class Recording:
         """End the command with exit code 1 if any record was rejected."""
         if rejected := sum(file.rejected for file in self._files):
             warn(f"records rejected: {rejected:,}")
-            raise typer.Exit(1)
+            raise SystemExit(1)

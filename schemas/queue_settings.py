@@ -1,6 +1,5 @@
 """The `[queues.NAME]` settings: the rules that a queue adds to its tickets' own."""
 
-from difflib import get_close_matches
 from functools import cached_property
 from typing import Annotated, Literal
 
@@ -14,6 +13,7 @@ from evenmatch.schemas.loosening import Rung as Rung
 from evenmatch.schemas.loosening import check_headcount, check_ladder
 from evenmatch.schemas.loosening import rungs as rungs
 from evenmatch.schemas.measures.rulebook import Rulebook
+from evenmatch.schemas.misspellings import did_you_mean
 from evenmatch.schemas.records import DEFAULT, Name, Seconds, Size
 from evenmatch.schemas.rule_settings import (
     AttributeSettings,
@@ -168,6 +168,5 @@ class QueueSettings(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
             if term in COST_WEIGHTS and term in self.rules:
                 raise SettingsError(f"{where}.costs.{term} is also a rule's name; rename the rule")
             if term not in (known := [*COST_WEIGHTS, *self.rules]):
-                near = get_close_matches(term, known, n=1)
-                advice = f"did you mean {near[0]}?" if near else f"use {', '.join(known)}"
-                raise SettingsError(f"{where}.costs.{term} is neither a cost nor a rule; {advice}")
+                advice = did_you_mean(term, known, otherwise=f"use {', '.join(known)}")
+                raise SettingsError(f"{where}.costs.{term} is neither a cost nor a rule{advice}")

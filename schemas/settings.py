@@ -1,6 +1,5 @@
 """The settings file: one TOML document in which every key is optional."""
 
-from difflib import get_close_matches
 from pathlib import Path
 
 from msgspec import Struct
@@ -12,6 +11,7 @@ from evenmatch.schemas.gateway_settings import GatewaySettings
 from evenmatch.schemas.kafka_settings import KafkaSettings
 from evenmatch.schemas.ladder_settings import UNCONFIGURED, LadderSettings
 from evenmatch.schemas.limits import Limits
+from evenmatch.schemas.misspellings import meant_name
 from evenmatch.schemas.queue_settings import QueueSettings
 from evenmatch.schemas.records import DEFAULT
 from evenmatch.schemas.settings_file import parse_toml, read_settings_text
@@ -53,8 +53,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
 
 def _refuse_a_misspelt_ladder(queue: str, ladder: str, unused: list[str]) -> None:
     """It would be rated by the default model, and a stored ladder's model cannot change."""
-    folded = {name.casefold(): name for name in unused}
-    for near in map(folded.get, get_close_matches(ladder.casefold(), folded, n=1, cutoff=0.85)):
+    if near := meant_name(ladder, unused, likeness=0.85):
         raise SettingsError(
             printable(
                 f"queues.{queue}.ladder is {ladder!r}, but the table is [ladders.{near}]; "

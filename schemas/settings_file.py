@@ -1,12 +1,13 @@
 """The settings file's bytes as TOML. Errors never quote a line, which may hold a secret."""
 
+import json
 import re
 import tomllib
 from pathlib import Path
 from typing import Any
 
 from evenmatch.schemas.errors import SettingsError
-from evenmatch.schemas.text import CODE_FENCE, WINDOWS_ENCODING, encoding_of
+from evenmatch.schemas.text import CODE_FENCE
 
 MAX_SETTINGS_BYTES = 1_000_000
 
@@ -32,13 +33,10 @@ def read_settings_text(path: str | Path) -> str:
         raise SettingsError(f"cannot read the settings: {error.strerror}") from None
     if len(saved) > MAX_SETTINGS_BYTES:
         raise SettingsError(f"the settings file is over {MAX_SETTINGS_BYTES:,} bytes")
-    for encoding in (encoding_of(saved), WINDOWS_ENCODING):
-        try:
-            if "\0" not in (text := saved.decode(encoding)):
-                return text
-        except UnicodeError:
-            continue
-    raise SettingsError("the settings are not text; save them as UTF-8")
+    try:
+        return saved.decode(json.detect_encoding(saved))
+    except UnicodeError:
+        raise SettingsError("the settings are not UTF-8 text; save them as UTF-8") from None
 
 
 def parse_toml(text: str) -> dict[str, Any]:

@@ -6,7 +6,6 @@ innermost part that fails alone.
 
 import re
 from collections.abc import Iterator
-from difflib import get_close_matches
 from types import UnionType
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
@@ -14,6 +13,7 @@ import msgspec
 from msgspec import Struct
 
 from evenmatch.schemas.errors import SettingsError
+from evenmatch.schemas.misspellings import did_you_mean
 from evenmatch.schemas.text import printable
 
 T = TypeVar("T")
@@ -50,7 +50,7 @@ def _fault(value: Any, kind: Any, path: str, root: type) -> str | None:
         if isinstance(value, dict) and (fields := _fields(option)):
             for key in value:
                 if key not in fields:
-                    return f"unknown setting {_join(path, key)}; {_advice(key, fields, root)}"
+                    return f"unknown setting {_join(path, key)}{_advice(key, fields, root)}"
         for part, part_kind, part_path in _parts(value, option, path):
             if fault := _fault(part, part_kind, part_path, root):
                 return fault
@@ -83,10 +83,8 @@ def _fields(kind: Any) -> dict[str, Any]:
 
 def _advice(key: str, known: dict[str, Any], root: type) -> str:
     if homes := [f"[{table}]" for table, keys in _tables(root, "") if key in keys and table]:
-        return f"it belongs under {' or '.join(homes)}"
-    if nearest := get_close_matches(key.lower()[:100], known, n=1):
-        return f"did you mean {nearest[0]}?"
-    return f"the keys here are {', '.join(known)}"
+        return f"; it belongs under {' or '.join(homes)}"
+    return did_you_mean(key, known, otherwise=f"the keys here are {', '.join(known)}")
 
 
 def _tables(kind: Any, path: str) -> Iterator[tuple[str, dict[str, Any]]]:

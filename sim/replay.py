@@ -5,11 +5,12 @@ every ready check is accepted at once, since the recorded answers were to other 
 """
 
 from collections.abc import Sequence
-from math import ceil, inf
+from math import inf
 
 from evenmatch.matcher.core import Events, Matcher
 from evenmatch.schemas.records import Cancel, Form, Rating, Ready, Ticket
 from evenmatch.schemas.settings import Settings
+from evenmatch.sim.clock import next_whole_second
 from evenmatch.sim.measures import Measures, Tally
 from evenmatch.sim.run import Progress
 from evenmatch.skill.table import SkillTable
@@ -39,11 +40,10 @@ def replay(
                 answer = Ready(status.ticket_id, player, True, status.pool, status.lobby_id)
                 take(matcher.apply(answer, now), now)
 
+    arrivals = [record.at or 0.0 for record in records] + [inf]
     now, place = -1.0, 0
-    while (due := matcher.next_due()) is not None or place < len(records):
-        arrival = (records[place].at or 0.0) if place < len(records) else inf
-        now = max(now + 1, float(ceil(min(arrival, inf if due is None else due))))
-        while place < len(records) and (records[place].at or 0.0) <= now:
+    while (now := next_whole_second(matcher, now, arrivals[place])) < inf:
+        while arrivals[place] <= now:
             record = records[place]
             place += 1
             if isinstance(record, Ticket) and (record.pool, record.ticket_id) not in seen:

@@ -1,11 +1,12 @@
 """One run: a world wired to the real matcher, rater and form tracker on a virtual clock."""
 
 from collections.abc import Callable, Iterable
-from math import ceil, inf
+from math import ceil
 
 from evenmatch.matcher.core import Events, Matcher
 from evenmatch.schemas.records import Form, Rating, Record, Result, Sample, Ticket
 from evenmatch.schemas.settings import Settings
+from evenmatch.sim.clock import next_whole_second
 from evenmatch.sim.measures import Measures, Tally
 from evenmatch.sim.population import Population
 from evenmatch.sim.world import World
@@ -67,9 +68,7 @@ class Simulation:
             self._step(now)
             if progress:
                 progress(min(1.0, now / self._end))
-            matcher_due = self._matcher.next_due()
-            due = min(world.next_due(), inf if matcher_due is None else matcher_due)
-            now = max(now + 1, float(ceil(due)))
+            now = next_whole_second(self._matcher, now, world.next_due())
         measures = self._tally.measures()
         shortfall = world.sessions_missed / (world.sessions + world.sessions_missed or 1)
         if shortfall > NOTABLE_SHORTFALL:

@@ -25,12 +25,12 @@ from evenmatch.schemas.records import (
     Ticket,
 )
 from evenmatch.schemas.settings import Settings
+from evenmatch.sim.clock import next_moment
 from evenmatch.sim.recorded_answers import NOTICE, RecordedAnswers
 from evenmatch.skill.table import SkillTable
 
 # An `at` from here on, which is 2001, is Unix time and not a virtual clock.
 UNIX_TIME = 1e9
-SWEEP_SEC = 1.0
 
 # A dict is a ticket that did not parse as it stands. The matcher judges it, and gives its status.
 Input: TypeAlias = Ticket | Cancel | Ready | Assignment | Rating | Form | dict[str, Any]
@@ -87,11 +87,7 @@ class Timeline:
             yield self.matcher.apply(answer, self.now)
 
     def _next_moment(self) -> float:
-        """Idle seconds are skipped: a sweep in them would do nothing."""
-        due = self.matcher.next_due()
-        if due is not None and due <= self.now:
-            due = self.now + SWEEP_SEC
-        return min(inf if due is None else due, self._entries[0][0] if self._entries else inf)
+        return next_moment(self.matcher, self.now, self._entries[0][0] if self._entries else inf)
 
     def _take_due(self) -> list[Entry]:
         """This moment's records: ratings and forms first, and the rest in the file's order."""

@@ -22,13 +22,8 @@ _COMMENT = ("#", "//")
 _BETWEEN_RECORDS = re.compile(r"(?:[\s,]+|(?:#|//).*\n)*")
 # How a line goes on with an object. Any other line is a new record after a broken one.
 _GOES_ON = re.compile(r'\s*["}\]]|\s')
-_OPENS_INDENTED = re.compile(r"\{[ \t]*\n([ \t]+)")
-_NEXT_IN_LINE = re.compile(r"\}\s*,?\s*(?=\{)")
-# A string or an object that was left open breaks only in the next record.
-_OVERRUN = re.compile(r'\}\s*,\s*(?:\{\s*")?\Z')
 # Past this, an unfinished record is tried again only once it has doubled, to stay linear.
 _SHORT_RECORD_CHARS = 8192
-_OVERLAP_CHARS = 256
 
 
 def read_json(lines: Lines, reject: Reject, shortcut: Shortcut | None = None) -> Iterator[Numbered]:
@@ -80,12 +75,11 @@ class _Records:
         self._lines = lines
         self._number, self._text = first
         self._at = 0
-        self._indent: int | None = 0  # of the place reached, or None if text stands before it
         self._line_is_whole = self._text.endswith("\n")
         self._in_array = False
 
     def cut(self, reject: Reject) -> Iterator[Line]:
-        """Each record's text, broken ones too."""
+        """Each record's text. A broken one is the last, since nothing shows where it ends."""
         while True:
             gap = _BETWEEN_RECORDS.match(self._text, self._at)
             self._advance(gap.end() if gap else self._at)
@@ -94,13 +88,18 @@ class _Records:
                 self._in_array = mark == "["
                 self._advance(self._at + 1)
             elif mark:
-                yield self._number, self._take_record()
+                start, text = self._number, self._take_record()
+                yield start, text or self._text[self._at :]
+                if text is None:
+                    self._leave_broken()
+                    return
             elif (self._line_is_whole and not self._in_array) or not self._read_on():
                 if self._in_array:
                     reject(self._number - 1, "the JSON array is never closed: is it cut short?")
                 return
 
-    def _take_record(self) -> str:
+    def _take_record(self) -> str | None:
+        """The next record, or None if it is broken."""
         while True:
             try:
                 _, end = _first_value(self._text, self._at)
@@ -108,45 +107,22 @@ class _Records:
                 broke_at = getattr(error, "pos", self._at)
                 may_go_on = broke_at == len(self._text) or not self._line_is_whole
                 held = len(self._text) - self._at
-                into_record = broke_at - self._at
                 wanted = held if held > _SHORT_RECORD_CHARS else 1
                 if not may_go_on or held > self._lines.max_bytes or not self._read_on(wanted):
-                    return self._take_broken(into_record)
+                    return None
             else:
                 return self._advance(end)
 
-    def _take_broken(self, sound_chars: int) -> str:
-        """Only the layout can show where a broken record ends: at the next that stands alike."""
-        indent = self._indent
-        if indent is None and (opening := _OPENS_INDENTED.match(self._text, self._at)):
-            indent = len(opening[1]) - 1  # As after `}, `: the next stands left of its first key.
-        if indent is None:
-            boundary, start = _NEXT_IN_LINE, self._at + sound_chars
-            if overrun := _OVERRUN.search(self._text, self._at, start):
-                start = overrun.start()
+    def _leave_broken(self) -> None:
+        """In JSON Lines the next line starts afresh. Elsewhere its parts could pass for records."""
+        if self._in_array or "\n" in self._text[self._at :].strip():
+            self._lines.break_off(self._number, "the JSON is broken")
         else:
-            as_far_left = rf'\n[ \t]{{0,{indent}}}(?:\}},? *)?(?=[^\s",}}])'
-            boundary, start = re.compile(as_far_left), self._at
-        taken = ""
-        while True:
-            found = boundary.search(self._text, start)
-            end = found.end() if found else max(self._at, len(self._text) - _OVERLAP_CHARS)
-            taken = (taken + self._advance(end))[: self._lines.max_bytes + 2]
-            if found:
-                # Each of the decoder's errors counts the lines of all the text before it.
-                self._text, self._at = self._text[self._at :], 0
-                return taken
-            if not self._read_on():
-                self._in_array = False
-                return taken + self._advance(len(self._text))
-            start = self._at
+            self._lines.skip_rest_of(self._text)
 
     def _advance(self, end: int) -> str:
         passed, self._at = self._text[self._at : end], end
         self._number += passed.count("\n")
-        _, newline, last_line = passed.rpartition("\n")
-        indent = 0 if newline else self._indent
-        self._indent = None if indent is None or last_line.strip() else indent + len(last_line)
         return passed
 
     def _read_on(self, chars: int = 1) -> bool:

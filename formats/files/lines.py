@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import os
 import stat
 import sys
@@ -10,9 +11,8 @@ from collections import deque
 from collections.abc import Iterable
 from typing import BinaryIO, Self, cast
 
-from evenmatch.formats.notices import warn
 from evenmatch.schemas.errors import EvenmatchError
-from evenmatch.schemas.text import WINDOWS_ENCODING, encoding_of, printable
+from evenmatch.schemas.text import printable
 
 Line = tuple[int, str]
 
@@ -44,7 +44,6 @@ class Lines:
         self.number = 1
         self.broke_off: str | None = None
         self._returned: deque[Line] = deque()
-        self._seen_utf8 = self._seen_windows = False
         try:
             self._raw = sys.stdin.buffer if path == "-" else open(path, "rb")  # noqa: SIM115
         except (OSError, ValueError) as error:
@@ -70,7 +69,9 @@ class Lines:
             if head.startswith(magic):
                 raise FileError(f"{self.name} is {kind}")
         try:
-            return io.TextIOWrapper(stream, self._encoding or encoding_of(head), "surrogateescape")
+            # Bytes that do not decode stay in their line, so that a message can name it.
+            encoding = self._encoding or json.detect_encoding(head)
+            return io.TextIOWrapper(stream, encoding, "surrogateescape")
         except (LookupError, ValueError):
             raise FileError(
                 f"--encoding {self._encoding!r:.80} is unknown; expected the likes of "
@@ -94,25 +95,13 @@ class Lines:
             self.number += 1
         elif len(text) <= self.max_bytes:
             text = text.rstrip(_END_OF_FILE_MARK) + "\n"
-        return number, text if text.isascii() else self._mend(number, text)
+        # Files that were joined have a byte order mark where each began.
+        return number, text.removeprefix("\ufeff")
 
-    def _mend(self, number: int, text: str) -> str:
-        """Drop the BOM of a file that was appended, and read Windows' own encoding."""
-        text = text.removeprefix("\ufeff")
-        if is_unicode(text):
-            self._seen_utf8 = True
-        elif not self._seen_utf8 and not self._encoding:
-            try:
-                text = text.encode(errors="surrogateescape").decode(WINDOWS_ENCODING)
-            except UnicodeError:
-                return text
-            if not self._seen_windows:
-                warn(
-                    f"{self.name}: line {number} is not UTF-8; reading it as Windows-1252. If that "
-                    "garbles names, save it as UTF-8, or give `rate`, `form` or `send` --encoding"
-                )
-                self._seen_windows = True
-        return text
+    def break_off(self, number: int, cause: str) -> None:
+        """End the file at this line."""
+        self.number, self.broke_off = number, cause
+        self._returned.clear()
 
     def put_back(self, lines: Iterable[Line]) -> None:
         self._returned.extendleft(reversed(list(lines)))
@@ -121,9 +110,19 @@ class Lines:
         """Why this text cannot be a record, whatever its format."""
         if len(text.encode(errors="replace")) - text.endswith("\n") > self.max_bytes:
             return f"the record is over {self.max_bytes:,} bytes (limits.record_bytes)"
-        if is_unicode(text):
-            return None
-        return f"the text is not {self._encoding or 'UTF-8'}; save the file as UTF-8"
+        return None if is_unicode(text) else self._wrong_encoding
+
+    def check_encoding(self, number: int, text: str) -> None:
+        """Refuse a whole file for one line, since its other lines may be garbled unseen."""
+        if not is_unicode(text):
+            raise FileError(f"{self.name}: line {number}: {self._wrong_encoding}")
+
+    @property
+    def _wrong_encoding(self) -> str:
+        return (
+            f"the text is not {self._encoding or 'UTF-8'}; save the file as UTF-8, or name its "
+            "encoding, as in --encoding windows-1252 (Western European) or windows-1251 (Cyrillic)"
+        )
 
     def skip_rest_of(self, text: str) -> None:
         while not text.endswith("\n"):
@@ -138,6 +137,8 @@ class Lines:
 
 
 def is_unicode(text: str) -> bool:
+    if text.isascii():
+        return True
     try:
         text.encode()
     except UnicodeError:

@@ -32,6 +32,7 @@ def _game_texts(lines: Lines) -> Iterator[Line]:
     start, text, tags = 0, "", set[str]()
     in_moves = in_comment = after_blank = False
     for number, line in lines:
+        lines.check_encoding(number, line)
         tag = OPENS_TAG.match(line)
         if tag and (after_blank or not in_comment):
             if in_moves or tag[1] in tags or not tags:

@@ -4,8 +4,6 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Self
 
-import typer
-
 from evenmatch.formats.files import pgn
 from evenmatch.formats.files.json_records import OPENS_RECORDS, Numbered, Shortcut, read_json
 from evenmatch.formats.files.lines import FileError, Line, Lines
@@ -99,7 +97,7 @@ class RecordFile:
         """End the command with exit code 1 if any record was rejected."""
         if self.rejected:
             warn(f"{self.rejected:,} record{'s were' if self.rejected > 1 else ' was'} rejected")
-            raise typer.Exit(1)
+            raise SystemExit(1)
 
     def _find_header(self, columns: Container[str], roles: Roles) -> Header | None:
         head: list[Line] = []
@@ -114,11 +112,12 @@ class RecordFile:
                 self._is_pgn = True
                 break
             if header := header_in(text, columns, asked):
+                self._lines.check_encoding(number, text)
                 header = self._with_roles(header, roles)
                 check_header(header, columns, f"{self.name}: line {number}")
                 return header
         else:
-            self._refuse_other_formats([text for _, text in head if text.strip()], columns)
+            self._refuse_other_formats([line for line in head if line[1].strip()], columns)
         self._lines.put_back(head)
         return None
 
@@ -130,13 +129,16 @@ class RecordFile:
         displaced = self.chosen | {role for role, name in roles if not name}
         return header.renamed(dict.fromkeys(displaced, "") | found)
 
-    def _refuse_other_formats(self, head: list[str], columns: Container[str]) -> None:
+    def _refuse_other_formats(self, lines: list[Line], columns: Container[str]) -> None:
         """One message serves better than the same one for every line."""
+        head = [text for _, text in lines]
         if any("\0" in text for text in head):
             raise FileError(f"{self.name} is not a text file")
         if header := unknown_header(head):
             if not columns:
                 raise FileError(f"{self.name} looks like CSV; this command reads JSON Lines")
+            for line in lines:
+                self._lines.check_encoding(*line)
             raise FileError(
                 f"{self.name} has no known header in its first {MAX_TITLE_LINES} lines, only "
                 f"{header.quoted}. {self.advice(columns)}"

@@ -34,6 +34,10 @@ _MONTH_DAY = re.compile(r"([a-z]{3,9})[-/ .]*(\d\d?)(?:st|nd|rd|th)?[-/ ,]+(\d{4
 _MAX_CHARS = 64
 
 
+class AmbiguousError(RecordError):
+    """A value that reads two ways. The message names the option that settles it."""
+
+
 class Spelling:
     """One file's habits: given by options, or learnt from values that can be read only one way."""
 
@@ -82,7 +86,7 @@ class Spelling:
             return readings[next(iter(self._marks_seen))]
         if "," not in text and not self._marks_seen:
             return readings["point"]
-        raise RecordError(
+        raise AmbiguousError(
             f"{text!r} could be {readings['point']:g} or {readings['comma']:g}; "
             "say which with --decimal point or --decimal comma"
         )
@@ -160,7 +164,7 @@ class Spelling:
             elif found[2] == "." and not self._orders_seen:
                 order = "dmy"  # No country puts the month first with dots.
             else:
-                raise RecordError(
+                raise AmbiguousError(
                     f"the date {text!r} could be day-first or month-first; say which with "
                     "--date-order dmy or --date-order mdy, or write it like 2024-02-01"
                 )

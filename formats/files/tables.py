@@ -76,6 +76,7 @@ def read_rows(lines: Lines, header: Header, reject: Reject) -> Iterator[tuple[in
     own_names = list(map(column_name, spelt))
     width = max(index for index, name in enumerate(own_names) if name) + 1
     for number, text in lines:
+        lines.check_encoding(number, text)
         if fault := lines.fault_in(text):
             lines.skip_rest_of(text)
             reject(number, fault)
@@ -111,7 +112,9 @@ def _quoted_row(text: str, lines: Lines, separator: str) -> list[str] | None:
     more: list[Line] = []
     while (cells := _cells([text, *(line for _, line in more)], separator)) is None:
         following = next(lines, None)
-        more += [following] if following else []
+        if following:
+            lines.check_encoding(*following)
+            more.append(following)
         if not following or len(more) >= _MAX_LINES_PER_ROW or lines.fault_in(following[1]):
             lines.put_back(more)
             break

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from evenmatch.formats.files.lines import FileError
+from evenmatch.formats.files.spelling import AmbiguousError
 from evenmatch.formats.notices import warn
 from evenmatch.formats.result_tables import cells, layouts, match_rows, player_rows
 from evenmatch.formats.result_tables.cells import Numbered
@@ -81,4 +82,4 @@ def _is_date(text: str, file: ResultFile) -> bool:
     try:
         return not text.isdigit() and bool(file.spelling.moment(text))
     except RecordError as error:
-        return "--date-order" in str(error)
+        return isinstance(error, AmbiguousError)

@@ -11,13 +11,14 @@ from evenmatch.matcher.explain.pairs import (
     sizes_asked,
     unmet_demands,
 )
-from evenmatch.matcher.explain.refusals import Demand, demands, fields_of, nearest_spelling
+from evenmatch.matcher.explain.refusals import Demand, demands, fields_of
 from evenmatch.matcher.explain.report import ClauseCount, MissingProperty, Refusal, RuleCount
 from evenmatch.matcher.query import Query
 from evenmatch.matcher.rules.queue import QueueRules
 from evenmatch.matcher.rules.rule import shown_name
 from evenmatch.matcher.store.entry import Entry
 from evenmatch.schemas.limits import Limits
+from evenmatch.schemas.misspellings import HINT_LIKENESS, meant_name
 
 MAX_REFUSALS = 10
 MAX_VALUES = 5
@@ -74,7 +75,9 @@ class Census:
         had = self._names if self.others else self.own.shown()
         known = list({**had, **self.own.shown()})
         return [
-            MissingProperty(name, nearest_spelling(name, [each for each in known if each != name]))
+            MissingProperty(
+                name, meant_name(name, [each for each in known if each != name], HINT_LIKENESS)
+            )
             for name in sorted(self.own.kind.asker.shape.fields.difference(had))
         ]
 

@@ -41,16 +41,3 @@ def _fields(node: Node) -> Iterator[str]:
             yield from _fields(clause.node)
     else:
         yield node.field
-
-
-def nearest_spelling(name: str, known: list[str]) -> str | None:
-    """The known name that is most alike, if at least half of it is. Earlier ones win ties."""
-    from rapidfuzz.distance.OSA import normalized_similarity
-
-    def likeness(other: str) -> float:
-        one, two = name.casefold(), other.casefold()
-        extends = one.startswith(two) or two.startswith(one)
-        return max(normalized_similarity(one, two), 0.5 * extends)
-
-    nearest = max(known, key=likeness, default=None)
-    return nearest if nearest is not None and likeness(nearest) >= 0.5 else None

@@ -9,7 +9,7 @@ from evenmatch.matcher.explain.pairs import (
     sizes_asked,
     unmet_demands,
 )
-from evenmatch.matcher.explain.refusals import fields_of, nearest_spelling
+from evenmatch.matcher.explain.refusals import fields_of
 from evenmatch.matcher.explain.trial import Trial
 from evenmatch.matcher.rules.rule import shown_name
 from evenmatch.matcher.store.entry import Entry
@@ -17,6 +17,7 @@ from evenmatch.matcher.tickets import reasons
 from evenmatch.matcher.tickets.lane import Lane
 from evenmatch.matcher.tickets.memory import Memory
 from evenmatch.matcher.tickets.reasons import Reason
+from evenmatch.schemas.misspellings import HINT_LIKENESS, meant_name
 from evenmatch.schemas.text import printable
 
 MAX_CAUSES = 3
@@ -115,6 +116,6 @@ def _misspelling(own: Entry, others: list[Entry]) -> str:
     missing = min(asked.difference(known), default=None)
     if missing is None:
         return ""
-    nearest = nearest_spelling(missing, list(known))
+    nearest = meant_name(missing, known, HINT_LIKENESS)
     hint = f" (nearest: {printable(nearest, MAX_NAME_CHARS)})" if nearest else ""
     return f"; none had the property {printable(missing, MAX_NAME_CHARS)}{hint}"

@@ -8,12 +8,12 @@ whole measure must vary with nothing. How a measure uses an attribute tells what
 import ast
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 from typing import cast, get_args
 
 from evenmatch.schemas.measures import tree
 from evenmatch.schemas.measures.syntax import MAX_MEASURE_DEPTH, Source
 from evenmatch.schemas.measures.tree import Kind, Merge, Node
+from evenmatch.schemas.misspellings import did_you_mean
 
 Kinds = frozenset[Kind]
 ANY: Kinds = frozenset(get_args(Kind))
@@ -88,7 +88,9 @@ class _Parser:
         part = self.read(self.source.parse())
         if part.player_at:
             name = self.source.of(part.player_at)
-            advice = _nearest(name, self.vocabulary.rules) or f"; write mean({name}) or the like"
+            advice = (
+                did_you_mean(name, self.vocabulary.rules) or f"; write mean({name}) or the like"
+            )
             raise self.error(
                 f"{name} is no rule, and each player has their own{advice}", part.player_at
             )
@@ -261,7 +263,7 @@ class _Parser:
                 return self.attribute(attribute, at)
             case "rule", [ast.Constant(str(rule))]:
                 if rule not in self.vocabulary.rules:
-                    advice = _nearest(rule, self.vocabulary.rules)
+                    advice = did_you_mean(rule, self.vocabulary.rules)
                     raise self.error(f"no rule is named {rule!r}{advice}", at)
                 return _Part(tree.Holds(rule), at)
             case "abs", [argument]:
@@ -289,7 +291,9 @@ class _Parser:
     ) -> _Part:
         if name not in _FUNCTIONS:
             known = _FUNCTIONS if owner else _FUNCTIONS + _PLAIN_FUNCTIONS
-            advice = _nearest(_OTHER_WORDS.get(name, name), known) or f"; use {', '.join(known)}"
+            advice = (
+                did_you_mean(_OTHER_WORDS.get(name, name), known) or f"; use {', '.join(known)}"
+            )
             raise self.error(f"unknown function {name}{advice}", at)
         function = cast(tree.Function, name)
         scope, each = self.owners(owner) if owner else (self.scope, None)
@@ -330,11 +334,8 @@ class _Parser:
         teams = self.vocabulary.teams
         for name in names:
             if name not in teams:
-                advice = _nearest(name, teams) if teams else "; this queue's teams have no names"
+                advice = (
+                    did_you_mean(name, teams) if teams else "; this queue's teams have no names"
+                )
                 raise self.error(f"no team is named {name!r}{advice}", at)
         return tuple(sorted({index for name in names for index in teams[name]}))
-
-
-def _nearest(name: str, known: Collection[str]) -> str:
-    close = get_close_matches(name[:100], list(known), n=1)
-    return f"; did you mean {close[0]}?" if close else ""

@@ -1,9 +1,9 @@
 """Notices signals that the settings do not name, since a misspelt one would read steady forever."""
 
 from collections.abc import Callable
-from difflib import get_close_matches
 
 from evenmatch.schemas.form_settings import FormSettings
+from evenmatch.schemas.misspellings import did_you_mean
 from evenmatch.schemas.records import Sample
 
 MAX_NOTICES = 20
@@ -21,6 +21,5 @@ class StrangeSignals:
         for name in sample.signals:
             if name not in self._seen and len(self._seen) < len(self._known) + MAX_NOTICES:
                 self._seen.add(name)
-                nearest = get_close_matches(name, self._known, n=1)
-                hint = f"; did you mean {nearest[0]!r}?" if nearest else ""
+                hint = did_you_mean(name, self._known)
                 self._tell(f"ignoring {name!r}, which is not in form.signals{hint}")

@@ -34,7 +34,7 @@ SAVED = {
     "bom": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "utf-16 without a mark": lambda text: text.encode("utf-16-be"),
-    "windows": lambda text: text.replace("\n", "\r\n").encode("cp1252") + b"\x1a",
+    "windows": lambda text: text.replace("\n", "\r\n").encode() + b"\x1a",
     "old mac": lambda text: text.replace("\n", "\r").encode(),
     "gzip": lambda text: gzip.compress(text.encode("utf-16")),
 }
@@ -96,26 +96,34 @@ def test_an_array_on_one_line_may_be_longer_than_the_limit(tmp_path_factory, rec
 
 
 @pytest.mark.parametrize("indent", [None, 2], ids=["one line", "indented"])
-@pytest.mark.parametrize(
-    "bad", ["NaN", "oops", '"open', "{", f'"{"x" * 300}"'], ids=lambda b: b[:4]
-)
+@pytest.mark.parametrize("bad", ["oops", '"open', "{", f'"{"x" * 300}'], ids=lambda b: b[:4])
 @pytest.mark.parametrize("place", [0, 1, 2])
-def test_a_bad_record_in_an_array_costs_no_other(indent, bad, place, tmp_path):
+def test_an_array_is_read_up_to_a_broken_record_and_says_so(indent, bad, place, tmp_path):
     good = [{"n": n, "in": {"list": [n]}} for n in range(3)]
     text = json.dumps([*good[:place], {"bad": 7}, *good[place + 1 :]], indent=indent)
     records, rejected = read(tmp_path, text.replace("7", bad).encode(), 100)
-    assert [fields for _, fields in records] == good[:place] + good[place + 1 :]
-    assert [line for line, _ in rejected] == [2 + 8 * place if indent else 1]
+    assert [fields for _, fields in records] == good[:place]
+    assert rejected[0][0] == (2 + 8 * place if indent else 1)
+    assert "nothing can be read from here on" in rejected[-1][1]
 
 
+@pytest.mark.parametrize("indent", [None, 2], ids=["one line", "indented"])
+def test_a_data_frames_nan_in_an_array_costs_no_other_record(indent, tmp_path):
+    saved = json.dumps([{"n": 0}, {"n": float("nan")}, {"n": 2}], indent=indent).encode()
+    records, rejected = read(tmp_path, saved)
+    assert ([fields for _, fields in records], len(rejected)) == ([{"n": 0}, {"n": 2}], 1)
+
+
+@pytest.mark.parametrize("between", [", ", "\n"], ids=["array", "objects"])
 @pytest.mark.parametrize("place", [0, 1, 2])
-def test_a_bad_record_that_opens_on_anothers_line_is_not_read_in_parts(place, tmp_path):
+def test_a_broken_indented_record_is_not_read_in_parts(between, place, tmp_path):
     good = [{"n": n, "teams": [{"rank": 1}, {"rank": 2}]} for n in range(3)]
     texts = [json.dumps(record, indent=2) for record in good]
     texts[place] = texts[place].replace('"n":', '"n"')
-    records, rejected = read(tmp_path, f"[{', '.join(texts)}]".encode())
-    assert [fields for _, fields in records] == good[:place] + good[place + 1 :]
-    assert [line for line, _ in rejected] == [1 + 10 * place]
+    text = between.join(texts)
+    records, rejected = read(tmp_path, (text if between == "\n" else f"[{text}]").encode())
+    assert [fields for _, fields in records] == good[:place]
+    assert "nothing can be read from here on" in rejected[-1][1]
 
 
 def test_a_long_indented_record_is_read_whole(tmp_path):

@@ -43,7 +43,7 @@ def test_bad_lines_are_named_safely_and_the_rest_go_on():
     code, forms, errors = form(bad + typo + JSON_LINES * 2)
     assert code == 1 and "\x1b" not in errors
     assert all(f"standard input: line {line}: " in errors for line in (1, 2, 3))
-    assert "did you mean 'utility_timing'" in errors and "out of order: 250" in errors
+    assert "did you mean utility_timing?" in errors and "out of order: 250" in errors
     assert [each for each in forms if each["player"] == "p"] == form(JSON_LINES)[1]
 
 

@@ -242,12 +242,23 @@ def test_imports_under_another_spelling_are_pointed_out(rate, tmp_path, imported
     assert "'ann' and 'Ann'" in rate("winner,loser\nAnn,Bo", "--ratings", str(start))[1].stderr
 
 
-def test_another_encoding_is_right_with_the_option_that_the_notice_names(rate):
-    saved = "winner,loser\nАнна,Борис".encode("cp1251")
-    assert "--encoding" in rate(saved)[1].stderr
+@pytest.mark.parametrize(
+    "text",
+    [
+        "winner,loser\nAnn,Bo\nАнна,Борис",
+        'winner,loser\n"Анна",Борис',
+        "winner,loser,заметка\nАнна,Борис",
+        '[White "Анна"]\n[Black "Борис"]\n[Result "1-0"]\n\n1. e4 1-0',
+    ],
+)
+def test_another_encoding_is_refused_with_the_option_that_reads_it(rate, text):
+    saved = text.encode("cp1251")
+    with pytest.raises(EvenmatchError, match="not UTF-8.*--encoding"):
+        rate(saved)
     ratings, done = rate(saved, "--encoding", "windows-1251")
-    assert (changes(ratings), done.stderr) == ({"Анна": 10, "Борис": -10}, "")
-    assert "line 2: the text is not ascii" in rate(saved, "--encoding", "ascii")[1].stderr
+    assert (changes(ratings[-2:]), done.stderr) == ({"Анна": 10, "Борис": -10}, "")
+    with pytest.raises(EvenmatchError, match="the text is not ascii"):
+        rate(saved, "--encoding", "ascii")
 
 
 def test_min_games_leaves_out_a_guest(rate):
@@ -260,7 +271,7 @@ def test_min_games_leaves_out_a_guest(rate):
     "saved",
     [
         PGN.encode(),
-        PGN.replace("\n", "\r\n").encode("latin-1"),
+        PGN.replace("\n", "\r\n").encode(),
         gzip.compress(PGN.encode("utf-16")),
         ("% exported\n\n" + PGN.replace("\n\n", "\n")).encode("utf-8-sig"),
         re.sub(r"(?m)^(1\.|\[White \"S).*\n", "", PGN).encode(),

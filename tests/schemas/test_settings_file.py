@@ -9,7 +9,7 @@ SAVED = {
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
     "utf-16 without a mark": CLEAN.encode("utf-16-le"),
-    "windows": CLEAN.replace("\n", "\r\n").encode("cp1252") + b"\x1a",
+    "windows": CLEAN.replace("\n", "\r\n").encode("utf-8-sig") + b"\x1a",
     "old mac": CLEAN.replace("\n", "\r").encode(),
     "fenced": f"```toml\n{CLEAN}```".encode(),
 }
@@ -76,7 +76,7 @@ def test_no_error_shows_a_secret(text):
     [
         (None, "No such file"),
         (b"#" * (MAX_SETTINGS_BYTES + 1), "is over"),
-        (b"\0\0\0\1", "not text"),
+        ("# Réglages".encode("cp1252"), "not UTF-8 text"),
     ],
     ids=["missing", "huge", "binary"],
 )
