@@ -28,6 +28,8 @@ channels:
       ready: {$ref: "#/components/messages/ready"}
       assignment: {$ref: "#/components/messages/assignment"}
       abort: {$ref: "#/components/messages/abort"}
+      leave: {$ref: "#/components/messages/leave"}
+      finish: {$ref: "#/components/messages/finish"}
     bindings:
       kafka: {partitions: 12, topicConfiguration: {cleanup.policy: [delete]}}
   results:
@@ -67,6 +69,13 @@ channels:
     description: News of tickets.
     messages:
       status: {$ref: "#/components/messages/status"}
+    bindings:
+      kafka: {partitions: 12, topicConfiguration: {cleanup.policy: [delete]}}
+  outcomes:
+    address: evenmatch.outcomes
+    description: What became of each command.
+    messages:
+      outcome: {$ref: "#/components/messages/outcome"}
     bindings:
       kafka: {partitions: 12, topicConfiguration: {cleanup.policy: [delete]}}
   ratings:
@@ -131,6 +140,9 @@ operations:
   sendStatuses:
     action: send
     channel: {$ref: "#/channels/statuses"}
+  sendOutcomes:
+    action: send
+    channel: {$ref: "#/channels/outcomes"}
   sendRatings:
     action: send
     channel: {$ref: "#/channels/ratings"}
@@ -189,6 +201,22 @@ components:
       payload:
         schemaFormat: *avro
         schema: {$ref: ./schemas/abort.avsc}
+      bindings:
+        kafka:
+          key: {type: string, title: pool}
+    leave:
+      name: leave
+      payload:
+        schemaFormat: *avro
+        schema: {$ref: ./schemas/leave.avsc}
+      bindings:
+        kafka:
+          key: {type: string, title: pool}
+    finish:
+      name: finish
+      payload:
+        schemaFormat: *avro
+        schema: {$ref: ./schemas/finish.avsc}
       bindings:
         kafka:
           key: {type: string, title: pool}
@@ -272,6 +300,14 @@ components:
       bindings:
         kafka:
           key: {type: string, title: ticket_id}
+    outcome:
+      name: outcome
+      payload:
+        schemaFormat: *avro
+        schema: {$ref: ./schemas/outcome.avsc}
+      bindings:
+        kafka:
+          key: {type: string, title: lobby_id or else id, examples: [l1]}
     rating:
       name: rating
       payload:

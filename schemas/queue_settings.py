@@ -48,6 +48,7 @@ class QueueSettings(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     form_delta: Amount = 0.0
     roles: dict[Name, Size] = {}
     max_ping_ms: Loosening = None
+    require_pings: bool = False
     ready_check_sec: Seconds = 0.0
     patience_sec: Seconds = DEFAULT_PATIENCE_SEC
     min_players: Loosening = None

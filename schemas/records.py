@@ -14,6 +14,8 @@ DEFAULT = "default"
 MAX_NAME_CHARS = 256
 MAX_SECONDS = 1e11
 MAX_RATING = 1e6
+# The `code` of the status that rejects another ticket under an id that is taken.
+USED_ID = "used_id"
 
 # Bounds on floats also keep NaN and infinity out, at no cost on the hot path.
 Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_CHARS)]
@@ -34,6 +36,8 @@ StatusName = Literal[
     "queued", "proposed", "assigned", "matched", "cancelled", "superseded", "expired", "rejected"
 ]
 ENDINGS = frozenset({"matched", "cancelled", "superseded", "expired", "rejected"})
+LobbyState = Literal["formed", "assigned", "aborted", "finished", "void"]
+CommandName = Literal["abort", "leave", "finish", "assignment", "result", "refund", "season"]
 
 
 class Value(Struct, frozen=True, gc=False):
@@ -116,6 +120,7 @@ class Assignment(Value, frozen=True, tag="assignment", forbid_unknown_fields=Tru
     connection: Annotated[str, Meta(max_length=8192)]
     pool: Name = DEFAULT
     at: Seconds | None = None
+    if_unassigned: bool = False
 
 
 class Abort(Value, frozen=True, tag="abort", forbid_unknown_fields=True):
@@ -126,10 +131,41 @@ class Abort(Value, frozen=True, tag="abort", forbid_unknown_fields=True):
     except_: tuple[Name, ...] = field(default=(), name="except")
     reason: Annotated[str, Meta(max_length=1024)] | None = None
     at: Seconds | None = None
+    if_unassigned: bool = False
 
 
 # Avro's writers look a field up by its name on the wire, which here is a keyword of Python's.
 setattr(Abort, "except", Abort.except_)
+
+
+class Formation(Value, frozen=True, forbid_unknown_fields=True):
+    """Who plays where, copied from a lobby or its latest backfill."""
+
+    queue: Name
+    teams: tuple[tuple[Name, ...], ...]
+    region: Name | None = None
+    roles: dict[Name, Name] = {}
+
+
+class Leave(Value, frozen=True, tag="leave", forbid_unknown_fields=True):
+    """These players have left a running lobby. With `refill`, the matcher asks for as many."""
+
+    lobby_id: Name
+    players: Players
+    pool: Name = DEFAULT
+    refill: bool = True
+    leave_id: Name | None = None
+    at: Seconds | None = None
+    # Read only if the matcher does not know the lobby's teams, as once it has forgotten them.
+    formation: Formation | None = None
+
+
+class Finish(Value, frozen=True, tag="finish", forbid_unknown_fields=True):
+    """The game is over: no one joins it, and it cannot be aborted."""
+
+    lobby_id: Name
+    pool: Name = DEFAULT
+    at: Seconds | None = None
 
 
 class Erase(Value, frozen=True, tag="erase", forbid_unknown_fields=True):
@@ -241,6 +277,39 @@ class Status(Value, frozen=True, tag="status", omit_defaults=True):
     code: str | None = None
     at_fault: tuple[str, ...] = ()
     replaces: str | None = None
+    stands_for: tuple[str, ...] = ()
+    held_by: str | None = None
+    held_reason: str | None = None
+    held_until: float | None = None
+
+    @property
+    def is_of_a_second_ticket(self) -> bool:
+        """It refuses another ticket under this id, and says nothing of the first."""
+        return self.code == USED_ID
+
+
+class Outcome(Value, frozen=True, tag="outcome"):
+    """What became of a command. It is committed with the command's effect."""
+
+    of: CommandName
+    id: str
+    at: float
+    done: bool
+    lobby_id: str | None = None
+    code: str | None = None
+    reason: str | None = None
+    repeat: bool = False
+    sent_at: float | None = None
+    state: LobbyState | None = None
+    pool: str | None = None
+    players: tuple[str, ...] = ()
+    teams: tuple[tuple[str, ...], ...] | None = None
+    backfill_id: str | None = None
+    connection: str | None = None
+    note: str | None = None
+    ladder: str | None = None
+    match_id: str | None = None
+    counts: dict[str, int] = {}
 
 
 class Rating(Value, frozen=True, tag="rating"):
@@ -270,7 +339,8 @@ class Form(Value, frozen=True, tag="form"):
     state: FormState = "steady"
 
 
-MatcherInput: TypeAlias = Ticket | Cancel | Ready | Assignment | Abort
+LobbyCommand: TypeAlias = Assignment | Abort | Leave | Finish
+MatcherInput: TypeAlias = Ticket | Cancel | Ready | LobbyCommand
 Input: TypeAlias = MatcherInput | Result | Refund | Season | Sample | Rating | Form | Erase
-Output: TypeAlias = Lobby | Backfill | Status | Rating | Form
+Output: TypeAlias = Lobby | Backfill | Status | Outcome | Rating | Form
 Record: TypeAlias = Input | Output

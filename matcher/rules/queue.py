@@ -165,7 +165,7 @@ class QueueRules:
                 askers.append(asker)
                 shown.append(profile)
         # The matcher's own backfills have no properties but those of the seated.
-        return Roster(kinds, askers, shown if entry.is_automatic() else [entry.profile()], plans)
+        return Roster(kinds, askers, shown if entry.shows_seated() else [entry.profile()], plans)
 
     def _plan(self, size: int, rung: int) -> Plan | None:
         return self.seats.plan(size, self.rungs.times[rung])

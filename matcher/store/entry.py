@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from msgspec.structs import replace
+
 from evenmatch.matcher.query.operands import Profile
 from evenmatch.matcher.query.tree import ANYONE, Asker
 from evenmatch.matcher.store.arrays import Floats
@@ -17,10 +19,10 @@ AUTOMATIC = "auto-backfill:"
 
 class Entry(Profile):
     __slots__ = (
-        "ahead", "at", "attributes", "backfill", "behind", "distance", "due", "home", "home_ms",
-        "is_in_line", "kind", "leavers", "order", "owner", "party_id", "pings", "pool", "ratings",
-        "roles", "score", "seated", "shares_player", "since", "state", "surplus", "terms",
-        "ticket_id", "turn", "values", "waited_sec",
+        "ahead", "asked", "at", "attributes", "backfill", "behind", "distance", "due", "hold_ups",
+        "home", "home_ms", "is_in_line", "kind", "leavers", "order", "origin", "owner", "party_id",
+        "pings", "pool", "ratings", "roles", "score", "seated", "shares_player", "since", "state",
+        "surplus", "terms", "ticket_id", "turn", "values", "waited_sec",
     )  # fmt: skip
 
     def __init__(self, sent: Any, terms: Terms) -> None:
@@ -57,6 +59,10 @@ class Entry(Profile):
         # Of a backfill: the players dropped from its roster because they queued again.
         self.leavers: tuple[str, ...] = ()
         self.seated: tuple[tuple[Profile, Asker], ...] = ()  # from its `details`
+        # Of a backfill that the matcher has completed from its lobby: the ticket before that.
+        self.asked: Ticket | None = None
+        self.origin: Any = None  # an `Origin`, if it took another's place after an abort
+        self.hold_ups: Any = None  # `HoldUps`, once it has waited long
         self.values: Any = None  # its players, as the queue's measures read them
         self.due: float = 0.0
         self.turn: int = 0  # the last in which it was called to be served
@@ -87,12 +93,18 @@ class Entry(Profile):
         """Whether it is a backfill that the matcher made."""
         return self.backfill is not None and self.ticket_id.startswith(AUTOMATIC)
 
-    def players_alone(self) -> list[str]:
-        """Those in an automatic backfill who keep their team to themselves.
+    def shows_seated(self) -> bool:
+        """Whether joiners' queries are asked of each seated ticket, and not of this backfill."""
+        return self.asked is not None or self.is_automatic()
 
-        Its details describe every player, which leaves its own `attributes` free to list them.
+    def players_alone(self) -> list[str]:
+        """Those in a backfill's lobby who keep their team to themselves.
+
+        Where its details describe the players, its own `attributes` are free to say so.
         """
-        return list(self.attributes or ()) if self.is_automatic() else []
+        if not (self.attributes and self.shows_seated()):
+            return []
+        return [player for player, own in self.attributes.items() if own.get("fill") is False]
 
     def profile(self) -> Profile:
         profile = Profile(self.properties)
@@ -101,9 +113,10 @@ class Entry(Profile):
 
     def status(self, name: StatusName, now: Any, lobby_id: str | None) -> Status:
         queue = self.terms.schedule.queue
-        return Status(
+        status = Status(
             self.ticket_id, self.players, self.owner, self.pool, queue, now, name, lobby_id
         )
+        return status if self.origin is None else replace(status, stands_for=self.origin.ids)
 
     def ticket(self) -> Ticket:
         schedule = self.terms.schedule

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from evenmatch.schemas.records import Backfill, Lobby, Status, Ticket
+from evenmatch.schemas.records import Backfill, Lobby, Outcome, Status, Ticket
 
 
 class Events(Struct):
@@ -13,6 +13,7 @@ class Events(Struct):
     statuses: list[Status] = []
     # The seconds that each newly matched ticket had waited.
     waits: list[float] = []
+    outcomes: list[Outcome] = []
 
 
 class WaitingTicket(Struct, frozen=True, gc=False):
@@ -23,3 +24,4 @@ class WaitingTicket(Struct, frozen=True, gc=False):
     proposed: bool = False  # in a ready check, or set aside while one of its players is
     cools_until: float | None = None  # a player of it failed a ready check, and sits out till then
     hopes_for: float | None = None  # with a target wait, the most that it would pay now
+    backs_off_until: float | None = None  # aborts keep returning it, so it sits out till then

@@ -32,12 +32,14 @@ def _service(name: str, reads: str, writes: str, transactions: bool = True) -> R
 
 
 _INPUTS = tuple(SOURCES.values())
-_NEWS = ("lobbies", "backfills", "statuses")
+_NEWS = ("lobbies", "backfills", "statuses", "outcomes")
 ROLES = {
     "matcher": _service(
-        "matcher", "tickets ratings form settings", "tickets lobbies backfills statuses"
+        "matcher",
+        "tickets results ratings form settings",
+        "tickets lobbies backfills statuses outcomes",
     ),
-    "ratings": _service("ratings", "results settings", "results ratings"),
+    "ratings": _service("ratings", "results settings", "results ratings outcomes"),
     "form": _service("form", "telemetry", "telemetry form", transactions=False),
     "allocator": _service("allocator", "lobbies", "lobbies tickets"),
     "gateway": Role(

@@ -47,12 +47,13 @@ class TopicSpec(NamedTuple):
 
 
 SPECS = {
-    "tickets": TopicSpec(("ticket", "cancel", "ready", "assignment", "abort")),
+    "tickets": TopicSpec(("ticket", "cancel", "ready", "assignment", "abort", "leave", "finish")),
     "results": TopicSpec(("result", "rating", "season", "refund")),
     "telemetry": TopicSpec(("sample", "samples")),
     "lobbies": TopicSpec(("lobby",)),
     "backfills": TopicSpec(("backfill",)),
     "statuses": TopicSpec(("status",)),
+    "outcomes": TopicSpec(("outcome",)),
     "ratings": TopicSpec(("rating",), compacted=True),
     "form": TopicSpec(("form",), compacted=True),
     "schemas": TopicSpec(compacted=True, partitions=1),
@@ -80,6 +81,7 @@ class Topics:
         self.lobbies = prefix + "lobbies"
         self.backfills = prefix + "backfills"
         self.statuses = prefix + "statuses"
+        self.outcomes = prefix + "outcomes"
         self.ratings = prefix + "ratings"
         self.form = prefix + "form"
         self.schemas = prefix + "schemas"

@@ -181,6 +181,7 @@ class MatcherCore:
     def _emit(self, events: Events) -> None:
         self._outputs += events.lobbies
         self._outputs += events.backfills
+        self._outputs += events.outcomes
         self._outputs += events.statuses
         self._tally.add(events)
 
@@ -202,7 +203,12 @@ class MatcherService:
         topics = Topics(settings.kafka)
         self.source = topics.tickets
         self.changelog = topics.matcher_changelog
-        self.outputs: tuple[str, ...] = (topics.lobbies, topics.backfills, topics.statuses)
+        self.outputs: tuple[str, ...] = (
+            topics.lobbies,
+            topics.backfills,
+            topics.statuses,
+            topics.outcomes,
+        )
         self._live = SettingsFeed(settings, cluster, settings.kafka.prefix + self.name)
         self._feed = SkillFeed(settings, cluster, settings.kafka.prefix + self.name)
         self._missed = MissedTargets()

@@ -57,6 +57,7 @@ KEYS: dict[str, Callable[[Any], str]] = {
     "lobbies": attrgetter("lobby_id"),
     "backfills": attrgetter("lobby_id"),
     "statuses": attrgetter("ticket_id"),
+    "outcomes": lambda outcome: outcome.lobby_id or outcome.id,
     "ratings": _rating_key,
     "form": attrgetter("player"),
     "erasures": attrgetter("player"),

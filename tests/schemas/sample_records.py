@@ -44,8 +44,17 @@ FULL = {
     ),
     "cancel": r.Cancel("t1", "eu", 7.0),
     "ready": r.Ready("t1", "ann", False, "eu", "l1", 7.0),
-    "assignment": r.Assignment("l1", "10.0.0.1:7777", "eu", 7.0),
-    "abort": r.Abort("l1", "eu", ("ann",), "no server", 7.0),
+    "assignment": r.Assignment("l1", "10.0.0.1:7777", "eu", 7.0, True),
+    "abort": r.Abort("l1", "eu", ("ann",), "no server", 7.0, True),
+    "leave": r.Leave(
+        *("l1", ("ann",), "eu", False, "v1", 7.0),
+        r.Formation("ranked", (("ann",), ("bob",)), "fra", {"ann": "tank"}),
+    ),
+    "finish": r.Finish("l1", "eu", 7.0),
+    "outcome": r.Outcome(
+        *("leave", "v1", 7.0, False, "l1", "finished", "why", True, 6.5, "finished", "eu"),
+        *(("ann",), ((), ("bob",)), "b1", "host:1", "a cheater", "main", "m1", {"returned": 2}),
+    ),
     "erase": r.Erase("ann", 7.0),
     "result": r.Result(
         "m1",
@@ -66,6 +75,7 @@ FULL = {
     "status": r.Status(
         *("t1", ("ann",), "ann", "eu", "ranked", 7.0, "proposed", "l1"),
         *(3.5, 1.5, "why", 22.0, "host:1", "declined", ("bob",), "t0"),
+        *(("t0",), "queue_rules", "why", 6.0),
     ),
     "rating": r.Rating(
         *("ann", 1520.0, "main", 80.0, 20.0, 9, "m1", 25.0, 8.0, date(2014, 5, 31), 7.0),
@@ -79,6 +89,9 @@ LEAST = {
     "ready": {"ticket_id": "t", "player": "p", "accept": True},
     "assignment": {"lobby_id": "l", "connection": ""},
     "abort": {"lobby_id": "l"},
+    "leave": {"lobby_id": "l", "players": ["p"]},
+    "finish": {"lobby_id": "l"},
+    "outcome": {"of": "finish", "id": "l", "at": 0.0, "done": True},
     "erase": {"player": "p"},
     "result": {"match_id": "m", "teams": [{"players": ["p"], "rank": 1}]},
     "season": {"season": "s"},
