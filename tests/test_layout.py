@@ -1,5 +1,4 @@
 import tomllib
-from importlib import import_module
 from pathlib import Path
 
 import evenmatch
@@ -19,10 +18,3 @@ def test_every_source_folder_is_linked_installed_banned_by_bare_name_and_layered
 
 def test_every_public_name_imports():
     assert [getattr(evenmatch, name).__name__ for name in evenmatch.__all__] == evenmatch.__all__
-
-
-def test_a_released_path_gives_the_module_that_moved_and_no_copy():
-    for old, new in ("codec", "wire.codec"), ("form.outbox", "services.form.outbox"):
-        assert import_module(f"evenmatch.streams.{old}") is import_module(
-            f"evenmatch.streams.{new}"
-        )

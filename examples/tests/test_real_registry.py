@@ -16,7 +16,8 @@ from evenmatch import Client
 from evenmatch.schemas.kafka_settings import KafkaSettings, RegistrySettings
 from evenmatch.schemas.wire_schemas import own_schemas
 from evenmatch.streams.broker.runtime import free_ports
-from evenmatch.streams.wire.codec import Codec, SchemaUnavailableError
+from evenmatch.streams.wire.codec import Codec
+from evenmatch.streams.wire.schema_topic import SchemaUnavailableError
 from tests.faults.rig import DUEL, Rig, wait_for
 from tests.schemas.sample_records import FULL, unpacked
 

@@ -21,7 +21,7 @@ from evenmatch.gateway.live import FollowedSettings
 from evenmatch.schemas.settings import Settings
 from evenmatch.streams.loop.cluster import Cluster, refuse_if_denied
 from evenmatch.streams.monitoring.health import Report
-from evenmatch.streams.wire.codec import SchemaUnavailableError
+from evenmatch.streams.wire.schema_topic import SchemaUnavailableError
 
 log = logging.getLogger("evenmatch.gateway")
 

@@ -34,7 +34,8 @@ from evenmatch.schemas.settings import Settings
 from evenmatch.streams.client.tracking import Tracker
 from evenmatch.streams.cluster.follower import Follower
 from evenmatch.streams.cluster.topics import Topics
-from evenmatch.streams.wire.codec import Codec, Encoded, SchemaUnavailableError
+from evenmatch.streams.wire.codec import Codec, Encoded
+from evenmatch.streams.wire.schema_topic import SchemaUnavailableError
 from evenmatch.streams.wire.sender import Sender
 
 log = logging.getLogger("evenmatch.client")

@@ -1,21 +1,14 @@
-"""Reads every partition of some topics, committed records only, in no consumer group."""
+"""Follows every partition of some topics, also those that appear later."""
 
 import logging
 import time
 from collections.abc import Iterable
 
-from confluent_kafka import (
-    OFFSET_BEGINNING,
-    OFFSET_END,
-    Consumer,
-    KafkaError,
-    KafkaException,
-    Message,
-    TopicPartition,
-)
+from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, KafkaError, KafkaException, Message
 
 from evenmatch.schemas.kafka_settings import KafkaSettings
-from evenmatch.streams.cluster.connection import cluster_error, consumer_config, new_client
+from evenmatch.streams.cluster.connection import cluster_error
+from evenmatch.streams.cluster.groupless import GrouplessConsumer, Place
 
 log = logging.getLogger("evenmatch.follower")
 
@@ -23,7 +16,6 @@ TIMEOUT_SEC = 10.0
 BATCH_RECORDS = 1000
 MISSING_RECHECK_SEC = 0.2
 GROWTH_RECHECK_SEC = 30.0
-NOT_YET = (KafkaError.UNKNOWN_TOPIC_OR_PART, KafkaError.LEADER_NOT_AVAILABLE)
 
 
 class Follower:
@@ -37,13 +29,14 @@ class Follower:
         self, kafka: KafkaSettings, topics: Iterable[str], since: float | None = None
     ) -> None:
         self._partitions = dict.fromkeys(topics, 0)
-        self._behind: set[tuple[str | None, int | None]] = set()
+        self._positions: dict[Place, int] = {}
+        self._behind: set[Place] = set()
         self._looked_at = time.monotonic()
         self.connection_lost = False
-        config = consumer_config(kafka, enable_partition_eof=True, error_cb=self._on_error)
-        self._consumer = new_client(Consumer, {"fetch.wait.max.ms": 100} | config)
+        config = {"auto.offset.reset": "earliest", "error_cb": self._on_error}
+        self._consumer = GrouplessConsumer.connect(kafka, config)
         try:
-            self._assign_new(since)
+            self._start_new(since)
         except BaseException as error:
             self._consumer.close()
             if isinstance(error, KafkaException):
@@ -63,63 +56,49 @@ class Follower:
         pause = MISSING_RECHECK_SEC if self.missing else GROWTH_RECHECK_SEC
         if time.monotonic() - self._looked_at > pause:
             try:
-                self._assign_new(since=0, timeout_sec=1.0)
+                self._start_new(since=0, timeout_sec=1.0)
             except KafkaException as error:
                 self._raise_if_lasting(error.args[0])
             self._looked_at = time.monotonic()
-        first = self._consumer.poll(timeout_sec)
-        if first is None:
-            return []
         records = []
-        for message in [first, *self._consumer.consume(BATCH_RECORDS, 0)]:
-            place = message.topic(), message.partition()
-            if (fault := message.error()) is None:
-                self._behind.add(place)
-                records.append(message)
-                self.connection_lost = False
-            elif fault.code() == KafkaError._PARTITION_EOF:
+        for place, fetched in self._consumer.read(BATCH_RECORDS, timeout_sec).items():
+            records += fetched.messages
+            if fetched.messages or fetched.is_at_end:
+                self._positions[place] = fetched.position
+            if fetched.is_at_end:
                 self._behind.discard(place)
-            else:
-                self._raise_if_lasting(fault)
+            elif fetched.messages:
+                self._behind.add(place)
+            if fetched.error is not None:
+                self._consumer.start({place: self._positions[place]})
+        self.connection_lost &= not records
         return records
 
     def close(self) -> None:
         self._consumer.close()
 
-    def _assign_new(self, since: float | None, timeout_sec: float = TIMEOUT_SEC) -> None:
-        places, counts = [], {}
-        for topic, known in self._partitions.items():
-            found = self._consumer.list_topics(topic, timeout_sec).topics[topic]
-            if found.error and found.error.code() not in NOT_YET:
-                raise KafkaException(found.error)
-            if new := range(known, len(found.partitions)):
-                places += self._places(topic, new, since)
-                counts[topic] = new.stop
-        # Last, since once fetching has begun every question waits behind a fetch.
-        if places:
-            self._consumer.incremental_assign(places)
-            self._behind.update((place.topic, place.partition) for place in places)
-            self._partitions |= counts
+    def _start_new(self, since: float | None, timeout_sec: float = TIMEOUT_SEC) -> None:
+        counts = {t: self._consumer.partition_count(t, timeout_sec) for t in self._partitions}
+        places = [(t, n) for t, known in self._partitions.items() for n in range(known, counts[t])]
+        starts = self._offsets_since(places, since)
+        self._consumer.start(starts)
+        self._positions |= starts
+        self._behind.update(starts)
+        self._partitions = {t: max(known, counts[t]) for t, known in self._partitions.items()}
 
-    def _places(self, topic: str, partitions: range, since: float | None) -> list[TopicPartition]:
+    def _offsets_since(self, places: list[Place], since: float | None) -> dict[Place, int]:
         if since == 0:
-            return [TopicPartition(topic, partition, OFFSET_BEGINNING) for partition in partitions]
+            return dict.fromkeys(places, OFFSET_BEGINNING)
         # Left as OFFSET_END, a place would be settled only at the first fetch.
-        ends = self._offsets_at(topic, partitions, OFFSET_END)
-        if since is None:
-            return ends
-        found = self._offsets_at(topic, partitions, int(since * 1000))
-        return [place if place.offset >= 0 else end for place, end in zip(found, ends)]
+        ends = self._offsets_at(places, OFFSET_END)
+        found = {} if since is None else self._offsets_at(places, int(since * 1000))
+        return ends | {place: offset for place, offset in found.items() if offset >= 0}
 
-    def _offsets_at(self, topic: str, partitions: range, time_ms: int) -> list[TopicPartition]:
-        asked = [TopicPartition(topic, partition, time_ms) for partition in partitions]
+    def _offsets_at(self, places: list[Place], time_ms: int) -> dict[Place, int]:
         deadline = time.monotonic() + TIMEOUT_SEC
         while True:
             try:
-                places = self._consumer.offsets_for_times(asked, TIMEOUT_SEC)
-                if error := next((place.error for place in places if place.error), None):
-                    raise KafkaException(error)
-                return places
+                return self._consumer.offsets_at(places, time_ms, TIMEOUT_SEC)
             except KafkaException as failure:
                 # The partitions of a new topic take a moment to find their leaders.
                 self._raise_if_lasting(failure.args[0])

@@ -29,7 +29,8 @@ from evenmatch.streams.loop.restorer import Restorer
 from evenmatch.streams.loop.service import Service
 from evenmatch.streams.loop.transactions import Transactions
 from evenmatch.streams.monitoring import metrics
-from evenmatch.streams.wire.codec import Codec, SchemaUnavailableError
+from evenmatch.streams.wire.codec import Codec
+from evenmatch.streams.wire.schema_topic import SchemaUnavailableError
 
 log = logging.getLogger("evenmatch.loop")
 

@@ -10,13 +10,13 @@ from msgspec.structs import replace
 
 from evenmatch.schemas.errors import RecordError, SettingsError
 from evenmatch.schemas.records import DEFAULT, MAX_NAME_CHARS, Seating, Status
+from evenmatch.streams.cluster.groupless import Fetched
 from evenmatch.streams.cluster.topics import partition_for
 from evenmatch.streams.loop.changelog import CHECKPOINT_KEY, encode_checkpoint, signed_offset
 from evenmatch.streams.loop.cluster import TopicFacts
-from evenmatch.streams.loop.reader import Fetched
 from evenmatch.streams.loop.service import CANCEL_BY_KEY, Core, Service, Written
 from evenmatch.streams.loop.transactions import Relayed, Writes
-from evenmatch.streams.wire.codec import Codec, SchemaUnavailableError
+from evenmatch.streams.wire.codec import Codec
 from evenmatch.streams.wire.dead_letters import (
     RECORD_OVERHEAD_BYTES,
     Headers,
@@ -25,6 +25,7 @@ from evenmatch.streams.wire.dead_letters import (
     headers_of,
     record_bytes,
 )
+from evenmatch.streams.wire.schema_topic import SchemaUnavailableError
 from evenmatch.streams.wire.stamps import StampRules, made_at_ms
 
 # With nothing due, a core still gets the time this often, to forget old ids.

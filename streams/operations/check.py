@@ -39,7 +39,8 @@ from evenmatch.streams.loop.cluster import Cluster
 from evenmatch.streams.loop.membership import SESSION_TIMEOUT_MS
 from evenmatch.streams.loop.transactions import MAX_TIMEOUT_SEC
 from evenmatch.streams.operations.direct import scan
-from evenmatch.streams.wire.codec import Codec, SchemaUnavailableError
+from evenmatch.streams.wire.codec import Codec
+from evenmatch.streams.wire.schema_topic import SchemaUnavailableError
 
 TIMEOUT_SEC = 15.0
 # Kafka asks for the right to a group before it looks for the partition, so this commits nothing.

@@ -5,14 +5,12 @@ from contextlib import closing, contextmanager
 
 from confluent_kafka import OFFSET_BEGINNING, KafkaError, KafkaException, Message, Producer
 
-from evenmatch.schemas.errors import EvenmatchError
 from evenmatch.schemas.kafka_settings import KafkaSettings
 from evenmatch.streams.cluster.connection import READER_GROUP, ForbiddenError, as_cluster_error
 from evenmatch.streams.loop.cluster import Cluster
 from evenmatch.streams.loop.reader import Reader
 
 PATIENCE_SEC = 30
-_RECORDS_PER_READ = 20_000
 
 
 def scan(
@@ -28,24 +26,9 @@ def scan(
                 return
             raise
         ends = _ends(cluster, topic, list(range(count) if partitions is None else partitions))
-        for number in ends:
-            reader.start(number, OFFSET_BEGINNING)
-        deadline = cluster.monotonic() + PATIENCE_SEC
-        while ends:
-            if cluster.monotonic() > deadline:
-                raise KafkaException(KafkaError(KafkaError._TIMED_OUT, "Kafka stopped answering"))
-            try:
-                slices = reader.read(_RECORDS_PER_READ, 0.1)
-            except EvenmatchError as error:
-                raise ForbiddenError(str(error)) from None
-            for number, fetched in slices.items():
-                if fetched.error is not None:
-                    raise KafkaException(fetched.error)
-                yield from fetched.messages
-                deadline = cluster.monotonic() + PATIENCE_SEC
-                if fetched.position >= ends[number]:
-                    reader.stop(number)
-                    del ends[number]
+        spans = {number: range(OFFSET_BEGINNING, end) for number, end in ends.items()}
+        for _, fetched in reader.read_spans(spans):
+            yield from fetched.messages
 
 
 @contextmanager
@@ -63,7 +46,7 @@ def _ends(cluster: Cluster, topic: str, numbers: list[int]) -> dict[int, int]:
     deadline = cluster.monotonic() + PATIENCE_SEC
     while True:
         try:
-            return {n: end for n, end in cluster.offsets(topic, numbers, "stable").items() if end}
+            return cluster.offsets(topic, numbers, "stable")
         except KafkaException as error:
             denied = error.args[0].code() == KafkaError.TOPIC_AUTHORIZATION_FAILED
             if denied or cluster.monotonic() > deadline:

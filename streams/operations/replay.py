@@ -71,26 +71,13 @@ class _Replay:
         topic = self._reader.topic
         first = self._cluster.offsets(topic, numbers, "first")
         ends = self._cluster.offsets(topic, numbers, "stable")
+        spans = {}
         for done in self._group.committed([TopicPartition(topic, n) for n in numbers], TIMEOUT_SEC):
             start = max(first[done.partition], 0 if from_start else done.offset)
-            if start < ends[done.partition]:
-                self._reader.start(done.partition, start)
-            else:
-                del ends[done.partition]
-        while ends:
-            slices = self._reader.read(_LETTERS_PER_TRANSACTION, TIMEOUT_SEC)
-            if not slices:
-                raise KafkaException(KafkaError(KafkaError._TIMED_OUT, "Kafka stopped answering"))
-            for number, fetched in slices.items():
-                if fetched.error is not None:
-                    raise KafkaException(fetched.error)
-                # A letter past the end may be one of ours, back again.
-                end = min(fetched.position, ends[number])
-                messages = [each for each in fetched.messages if (each.offset() or 0) < end]
-                self._send(messages, TopicPartition(topic, number, end))
-                if end == ends[number]:
-                    self._reader.stop(number)
-                    del ends[number]
+            # A letter past the present end may be one of ours, back again.
+            spans[done.partition] = range(start, ends[done.partition])
+        for number, fetched in self._reader.read_spans(spans, _LETTERS_PER_TRANSACTION):
+            self._send(fetched.messages, TopicPartition(topic, number, fetched.position))
         return self._tally
 
     def close(self) -> None:

@@ -11,15 +11,13 @@ from evenmatch.streams.cluster.connection import (
     as_cluster_error,
     require_broker,
 )
+from evenmatch.streams.cluster.groupless import PATIENCE_SEC
 from evenmatch.streams.cluster.topics import Topics, partition_for
 from evenmatch.streams.loop.changelog import CHECKPOINT_KEY, fold
 from evenmatch.streams.loop.cluster import Cluster
 from evenmatch.streams.loop.reader import Reader
 from evenmatch.streams.services.settings_feed import InForce, own_entries
 from evenmatch.streams.services.skill_feed import SkillFeed
-
-PATIENCE_SEC = 30.0
-_RECORDS_PER_READ = 20_000
 
 
 class LiveState:
@@ -42,9 +40,7 @@ class LiveState:
         self._reader = Reader(self._cluster, topic, group)
         self._entries: dict[int, dict[str, bytes]] = {number: {} for number in numbers}
         self._partial: dict[int, list[Message]] = {number: [] for number in numbers}
-        self._positions = dict.fromkeys(numbers, 0)
-        for number in numbers:
-            self._reader.start(number, OFFSET_BEGINNING)
+        self._positions = dict.fromkeys(numbers, OFFSET_BEGINNING)
 
     def matchers(self, under: Settings | None = None) -> list[Matcher]:
         """One for each partition, by default under the settings in force there.
@@ -70,18 +66,16 @@ class LiveState:
 
     def _catch_up(self) -> None:
         ends = self._cluster.offsets(self._reader.topic, self._entries, "stable")
+        spans = {number: range(self._positions[number], end) for number, end in ends.items()}
+        for number, fetched in self._reader.read_spans(spans):
+            self._positions[number] = fetched.position
+            self._fold_whole_transactions(number, fetched.messages)
         deadline = self._cluster.monotonic() + PATIENCE_SEC
         while True:
             players = self._feed.poll()
-            if self._feed.loaded and all(self._positions[n] >= end for n, end in ends.items()):
+            if self._feed.loaded:
                 return
-            slices = self._reader.read(_RECORDS_PER_READ, 0.01)
-            for number, fetched in slices.items():
-                if fetched.error is not None:
-                    raise KafkaException(fetched.error)
-                self._positions[number] = max(self._positions[number], fetched.position)
-                self._fold_whole_transactions(number, fetched.messages)
-            if slices or players:
+            if players:
                 deadline = self._cluster.monotonic() + PATIENCE_SEC
             elif self._cluster.monotonic() > deadline:
                 raise KafkaException(KafkaError(KafkaError._TIMED_OUT, "Kafka stopped answering"))

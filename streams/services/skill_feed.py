@@ -13,7 +13,8 @@ from evenmatch.streams.cluster.topics import Topics
 from evenmatch.streams.loop.cluster import Cluster
 from evenmatch.streams.loop.reader import Reader
 from evenmatch.streams.monitoring import metrics
-from evenmatch.streams.wire.codec import Codec, SchemaUnavailableError, parse_rating_key
+from evenmatch.streams.wire.codec import Codec, parse_rating_key
+from evenmatch.streams.wire.schema_topic import SchemaUnavailableError
 
 log = logging.getLogger("evenmatch.matcher")
 

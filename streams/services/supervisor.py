@@ -17,7 +17,7 @@ from evenmatch.streams.cluster.topics import ensure_topics
 from evenmatch.streams.monitoring import health, logs
 from evenmatch.streams.monitoring.health import Report
 from evenmatch.streams.services.worker import Options, Worker
-from evenmatch.streams.wire.codec import publish_schemas
+from evenmatch.streams.wire.schema_topic import publish_schemas
 
 log = logging.getLogger("evenmatch.run")
 

@@ -15,12 +15,10 @@ from evenmatch.schemas.limits import Limits
 from evenmatch.schemas.records import Erase, Rating, Record, Sample
 from evenmatch.schemas.wire_schemas import WriterSchema, own_schemas
 from evenmatch.streams.cluster.topics import SOURCES, SPECS
-from evenmatch.streams.wire.schema_topic import SchemaTopic, SchemaUnavailableError, publish_schemas
+from evenmatch.streams.wire.schema_topic import SchemaTopic
 
 if TYPE_CHECKING:
     from evenmatch.streams.wire.registry import Registry
-
-__all__ = ["Codec", "Encoded", "SchemaUnavailableError", "parse_rating_key", "publish_schemas"]
 
 log = logging.getLogger("evenmatch.codec")
 

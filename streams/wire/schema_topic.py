@@ -6,23 +6,24 @@ from threading import Lock
 
 from confluent_kafka import (
     OFFSET_BEGINNING,
-    Consumer,
+    OFFSET_END,
     KafkaError,
     KafkaException,
+    Message,
     Producer,
-    TopicPartition,
 )
 
 from evenmatch.schemas.errors import EvenmatchError, RecordError
 from evenmatch.schemas.kafka_settings import KafkaSettings
 from evenmatch.schemas.wire_schemas import WriterSchema, own_schemas
 from evenmatch.streams.cluster.connection import (
+    ClusterError,
     cluster_error,
-    consumer_config,
     new_client,
     producer_config,
 )
 from evenmatch.streams.cluster.deadlines import GivenUpError, with_deadlines
+from evenmatch.streams.cluster.groupless import GrouplessConsumer, Place
 from evenmatch.streams.cluster.topics import Topics
 
 TIMEOUT_SEC = 10.0
@@ -72,8 +73,8 @@ class SchemaTopic:
         self._kafka = kafka
         self._topic = Topics(kafka).schemas
         self._known: dict[bytes, WriterSchema] = {}
-        self._next_offsets: dict[int, int] = {}
-        self._consumer: Consumer | None = None
+        self._next_offsets: dict[Place, int] = {}
+        self._consumer: GrouplessConsumer | None = None
         self._lock = Lock()
         self._allowance_sec = LOOKUP_BURST_SEC
         self._counted_at = time.monotonic()
@@ -103,45 +104,35 @@ class SchemaTopic:
         if self._allowance_sec <= 0:
             return
         try:
-            self._catch_up(start + TIMEOUT_SEC)
-        except KafkaException as error:
-            if isinstance(error, GivenUpError):
-                self._close_consumer()
-            cause = error.args[0].str()
+            self._catch_up()
+        except (KafkaException, ClusterError) as error:
+            self._close_consumer()
+            cause = error.args[0].str() if isinstance(error, KafkaException) else error
             raise SchemaUnavailableError(f"cannot read topic {self._topic}: {cause}") from None
         # One slow read must not leave the copy stale for long, so the debt is bounded.
         spent = time.monotonic() - start
         self._allowance_sec = max(self._allowance_sec - spent, -LOOKUP_SHARE)
 
-    def _catch_up(self, deadline: float) -> None:
+    def _catch_up(self) -> None:
         if self._consumer is None:
-            config = consumer_config(self._kafka, enable_partition_eof=True, fetch_wait_max_ms=10)
-            self._consumer = with_deadlines(new_client(Consumer, config))
+            self._consumer = GrouplessConsumer.connect(self._kafka, {"fetch.wait.max.ms": 10})
         consumer = self._consumer
-        topic = consumer.list_topics(self._topic, TIMEOUT_SEC).topics[self._topic]
-        if topic.error and topic.error.code() != KafkaError.UNKNOWN_TOPIC_OR_PART:
-            raise KafkaException(topic.error)
-        for partition in topic.partitions:
-            offset = self._next_offsets.get(partition, OFFSET_BEGINNING)
-            place = TopicPartition(self._topic, partition, offset)
-            if consumer.get_watermark_offsets(place, TIMEOUT_SEC)[1] > max(offset, 0):
-                consumer.assign([place])
-                try:
-                    self._next_offsets[partition] = self._read_to_end(consumer, deadline)
-                finally:
-                    consumer.unassign()
+        numbers = range(consumer.partition_count(self._topic, TIMEOUT_SEC))
+        ends = consumer.offsets_at([(self._topic, n) for n in numbers], OFFSET_END, TIMEOUT_SEC)
+        if any(end < 0 for end in ends.values()):  # A leader did not answer.
+            raise KafkaException(KafkaError(KafkaError.OFFSET_NOT_AVAILABLE))
+        spans = {
+            place: range(self._next_offsets.get(place, OFFSET_BEGINNING), end)
+            for place, end in ends.items()
+        }
+        for place, fetched in consumer.read_spans(spans, patience_sec=TIMEOUT_SEC):
+            for message in fetched.messages:
+                self._learn(message)
+            self._next_offsets[place] = fetched.position
 
-    def _read_to_end(self, consumer: Consumer, deadline: float) -> int:
-        while (message := consumer.poll(max(deadline - time.monotonic(), 0))) is not None:
-            if error := message.error():
-                if error.code() == KafkaError._PARTITION_EOF:
-                    return message.offset() or 0
-                # This reader joins no group, so it need not be allowed one.
-                if error.code() != KafkaError.GROUP_AUTHORIZATION_FAILED:
-                    raise KafkaException(error)
-            elif message.key() not in self._known and len(self._known) < MAX_SCHEMAS:
-                # Filed under its true fingerprint, a schema cannot pose as another by its key.
-                with suppress(RecordError):
-                    schema = WriterSchema(message.value() or b"")
-                    self._known.setdefault(schema.fingerprint, schema)
-        raise KafkaException(KafkaError(KafkaError._TIMED_OUT))
+    def _learn(self, message: Message) -> None:
+        if message.key() not in self._known and len(self._known) < MAX_SCHEMAS:
+            # Filed under its true fingerprint, a schema cannot pose as another by its key.
+            with suppress(RecordError):
+                schema = WriterSchema(message.value() or b"")
+                self._known.setdefault(schema.fingerprint, schema)

@@ -17,7 +17,8 @@ from evenmatch.streams.cluster.connection import (
     producer_config,
 )
 from evenmatch.streams.cluster.topics import Topics, ensure_topics
-from evenmatch.streams.wire.codec import Encoded, publish_schemas
+from evenmatch.streams.wire.codec import Encoded
+from evenmatch.streams.wire.schema_topic import publish_schemas
 
 # Called once, on the sender's thread: with None when Kafka has the record, else with the cause.
 Outcome = Callable[[EvenmatchError | None], None]

@@ -12,8 +12,9 @@ from evenmatch.schemas.errors import EvenmatchError, StateError
 from evenmatch.skill.ratings.rater import Rater
 from evenmatch.streams.loop.changelog import CHECKPOINT_KEY, Checkpoint, decode_checkpoint
 from evenmatch.streams.monitoring import metrics
-from evenmatch.streams.wire.codec import Codec, SchemaUnavailableError
+from evenmatch.streams.wire.codec import Codec
 from evenmatch.streams.wire.dead_letters import error_facts
+from evenmatch.streams.wire.schema_topic import SchemaUnavailableError
 from tests.faults.model_clients import failure
 from tests.faults.rig import duelist, win
 from tests.faults.simulation import World

@@ -16,12 +16,8 @@ from evenmatch.streams.broker.runtime import free_ports
 from evenmatch.streams.cluster.connection import producer_config
 from evenmatch.streams.cluster.topics import Topics, ensure_topics
 from evenmatch.streams.wire import schema_topic
-from evenmatch.streams.wire.codec import (
-    Codec,
-    SchemaUnavailableError,
-    parse_rating_key,
-    publish_schemas,
-)
+from evenmatch.streams.wire.codec import Codec, parse_rating_key
+from evenmatch.streams.wire.schema_topic import SchemaUnavailableError, publish_schemas
 from tests.schemas.sample_records import FULL, unpacked
 from tests.schemas.test_wire import by_fastavro, record
 

@@ -13,7 +13,8 @@ from evenmatch.schemas.records import Cancel
 from evenmatch.schemas.wire_schemas import own_schemas
 from evenmatch.streams.broker.runtime import free_ports
 from evenmatch.streams.wire import registry as client
-from evenmatch.streams.wire.codec import Codec, SchemaUnavailableError
+from evenmatch.streams.wire.codec import Codec
+from evenmatch.streams.wire.schema_topic import SchemaUnavailableError
 from tests.streams.http_server import serving
 
 TICKETS = "evenmatch.tickets"

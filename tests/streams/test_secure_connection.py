@@ -16,7 +16,8 @@ from evenmatch.schemas.settings import Settings
 from evenmatch.streams.client import Client
 from evenmatch.streams.cluster.connection import ClusterError, admin_config, require_broker
 from evenmatch.streams.cluster.topics import ensure_topics
-from evenmatch.streams.wire.codec import Codec, publish_schemas
+from evenmatch.streams.wire.codec import Codec
+from evenmatch.streams.wire.schema_topic import publish_schemas
 from tests.streams.secure import WITH_ACLS, SecureBroker
 
 # What docs/integration.md says that a service which submits tickets needs.

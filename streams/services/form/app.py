@@ -19,7 +19,7 @@ from evenmatch.streams.loop.cluster import refuse_if_denied
 from evenmatch.streams.services.form.batches import BatchConsumer, WholeFetches
 from evenmatch.streams.services.form.credentials import faust_credentials
 from evenmatch.streams.services.form.partitions import Incoming, Partitions, Stats
-from evenmatch.streams.wire.codec import SchemaUnavailableError
+from evenmatch.streams.wire.schema_topic import SchemaUnavailableError
 
 log = logging.getLogger("evenmatch.form")
 

@@ -11,7 +11,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from typing import NamedTuple, cast
 
-from confluent_kafka import KafkaError, KafkaException, Message
+from confluent_kafka import Message
 
 from evenmatch.schemas.errors import RecordError, StateError
 from evenmatch.schemas.records import Erase, Form, Sample
@@ -27,7 +27,6 @@ from evenmatch.streams.wire.dead_letters import Headers, Origin, dead_letter
 
 log = logging.getLogger("evenmatch.form")
 
-_LOAD_PATIENCE_SEC = 30.0
 _RECORDS_PER_READ = 10_000
 
 
@@ -140,25 +139,13 @@ class Partitions:
     ) -> Iterator[tuple[int, list[Message]]]:
         """From these offsets, or the first, to the present end or `most` offsets on."""
         firsts = self._cluster.offsets(topic, starts, "first")
-        ends = {}
+        spans = {}
+        for number, end in self._cluster.offsets(topic, starts, "stable").items():
+            start = max(starts[number] or 0, firsts[number])
+            spans[number] = range(start, end)[:most]
         with closing(Reader(self._cluster, topic, f"{self._settings.kafka.prefix}form")) as reader:
-            for number, end in self._cluster.offsets(topic, starts, "stable").items():
-                start = max(starts[number] or 0, firsts[number])
-                if start < end:
-                    ends[number] = min(end, start + most) if most else end
-                    reader.start(number, start)
-            deadline = time.monotonic() + _LOAD_PATIENCE_SEC
-            while ends:
-                if time.monotonic() > deadline:
-                    raise KafkaException(KafkaError(KafkaError._TIMED_OUT))
-                for number, fetched in reader.read(_RECORDS_PER_READ, 0.1).items():
-                    if fetched.error is not None:
-                        raise KafkaException(fetched.error)
-                    yield number, fetched.messages
-                    deadline = time.monotonic() + _LOAD_PATIENCE_SEC
-                    if fetched.position >= ends[number]:
-                        reader.stop(number)
-                        del ends[number]
+            for number, fetched in reader.read_spans(spans, _RECORDS_PER_READ):
+                yield number, fetched.messages
 
     def _take_one(self, number: int, tracker: FormTracker, record: Incoming, now: float) -> None:
         records = self._codec.read(self._topics.telemetry, record.value)

@@ -21,7 +21,7 @@ from evenmatch.streams.services.form.app import RETRY_SEC, FormApp
 from evenmatch.streams.services.form.client_logs import quieten_client
 from evenmatch.streams.services.form.credentials import faust_credentials
 from evenmatch.streams.services.form.partitions import Partitions, Stats
-from evenmatch.streams.wire.codec import publish_schemas
+from evenmatch.streams.wire.schema_topic import publish_schemas
 
 log = logging.getLogger("evenmatch.form")
 
