@@ -170,7 +170,10 @@ def played(lobby: Lobby, rng: random.Random) -> Iterator[Record]:
 
 
 def fill(brokers: str, new_database: NewDatabase) -> None:
-    with fresh_site(brokers) as site, closing(connect(url := new_database())) as db:
+    with (
+        fresh_site(brokers) as site,
+        closing(connect(url := new_database(), may_create=True)) as db,
+    ):
         records = [record for some in peak_traffic(site.settings) for record in some]
         for start in range(0, len(records), 10_000):
             publish(site, site.producer, records[start : start + 10_000])
@@ -288,7 +291,10 @@ def scale(new_database: NewDatabase) -> None:
         ),
     }
     with ExitStack() as stack:
-        databases = {size: stack.enter_context(closing(connect(new_database()))) for size in SIZES}
+        databases = {
+            size: stack.enter_context(closing(connect(new_database(), may_create=True)))
+            for size in SIZES
+        }
         for size, db in databases.items():
             populate(db, size)
         for name, question in questions.items():

@@ -6,7 +6,7 @@ One question serves every stream, so the time to an event does not grow with the
 import asyncio
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from evenmatch.gateway.database.connection import Connection, DatabaseError, Row
@@ -30,6 +30,7 @@ Inbox = asyncio.Queue[Event | None]
 class News:
     def __init__(self, database: Database, most_streams: int) -> None:
         self.as_of = 0.0
+        self.is_reading = True
         self.streams = 0
         self._database, self._most_streams = database, most_streams
         self._inboxes: dict[int, set[Inbox]] = {}
@@ -62,9 +63,12 @@ class News:
 
     async def watch(self) -> None:
         while True:
-            with suppress(DatabaseError):
+            try:
                 while await self.look():
                     pass
+                self.is_reading = True
+            except DatabaseError:
+                self.is_reading = False
             await asyncio.sleep(STREAMING_INTERVAL_SEC if self.streams else IDLE_INTERVAL_SEC)
 
     async def look(self) -> bool:

@@ -3,25 +3,27 @@
 import asyncio
 import logging
 import resource
+import secrets
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import partial
-from hashlib import sha256
 from importlib.resources import files
 from threading import Event
+from urllib.parse import quote
 
 from aiohttp import web
 from confluent_kafka import KafkaException
 from prometheus_client.core import GaugeMetricFamily
 
 from evenmatch.gateway.database.connection import connect
+from evenmatch.gateway.database.files import default_database
 from evenmatch.gateway.database.migrations import claim, migrate
 from evenmatch.gateway.filler.service import Filler
 from evenmatch.gateway.filler.source import TOPICS
 from evenmatch.gateway.routes import ROUTES
 from evenmatch.gateway.state import Gateway
-from evenmatch.gateway.web.access import Access
+from evenmatch.gateway.web.access import Access, keys_set
 from evenmatch.gateway.web.app import application
 from evenmatch.gateway.web.pages import add_pages
 from evenmatch.schemas.errors import EvenmatchError
@@ -39,28 +41,34 @@ SHUTDOWN_SEC = 5.0
 # A name of 256 characters may take 12 bytes for each in a URL, and a route has up to three.
 LINE_BYTES = 16_384
 SPARE_FILES = 1024
+# A gateway whose database lags by more than this is not ready, so that callers turn to another.
+FAR_BEHIND_SEC = 10.0
 
 
 def services(
     settings: Settings, url: str | None, host: str, port: int
 ) -> dict[str, Callable[[Settings], Guest]]:
     """Checks all that can be checked before they start, and brings the database up to date."""
-    Access(settings.gateway).check_address(host)
+    Access(settings.gateway)
     ensure_topics(settings.kafka, TOPICS)
     try:
         topic = Topics(settings.kafka).statuses
         topic_id = Cluster(settings.kafka).describe(topic).id
     except KafkaException as error:
         raise cluster_error("describe the topics", error.args[0]) from None
-    url = url or f"evenmatch-{sha256(topic_id.encode()).hexdigest()[:8]}.db"
-    with closing(connect(url)) as db:
+    url = url or str(default_database(topic_id))
+    with closing(connect(url, may_create=True)) as db:
         migrate(db)
         claim(db, topic, topic_id)
-    return {"gateway": partial(Server, url, host, port), "filler": partial(Filler, url)}
+        made_key = None if keys_set(settings.gateway) else db.keep_key(secrets.token_urlsafe(32))
+    return {"gateway": partial(Server, url, made_key, host, port), "filler": partial(Filler, url)}
 
 
 class Server:
-    def __init__(self, url: str, host: str, port: int, settings: Settings) -> None:
+    def __init__(
+        self, url: str, made_key: str | None, host: str, port: int, settings: Settings
+    ) -> None:
+        self._made_key = made_key
         self._url, self._host, self._port, self._settings = url, host, port, settings
         self._gateway: Gateway | None = None
         self._turned_at = time.monotonic()
@@ -72,14 +80,15 @@ class Server:
             GaugeMetricFamily("evenmatch_streams", "Open event streams.", gateway.news.streams),
             GaugeMetricFamily("evenmatch_stale_seconds", "The database's lag.", gateway.stale_sec),
         ]
-        return Report(True, self._turned_at, list(families))
+        is_ready = gateway.news.is_reading and gateway.stale_sec < FAR_BEHIND_SEC
+        return Report(is_ready, self._turned_at, list(families))
 
     def run(self, stop: Event) -> None:
         _allow_open_files(self._settings.gateway.streams + SPARE_FILES)
         asyncio.run(self._serve(stop))
 
     async def _serve(self, stop: Event) -> None:
-        gateway = Gateway(self._settings, self._url)
+        gateway = Gateway(self._settings, self._url, self._made_key)
         app = application(ROUTES, gateway, self._settings.limits.record_bytes)
         add_pages(app, files("evenmatch.gateway") / "console")
         runner = web.AppRunner(
@@ -87,6 +96,7 @@ class Server:
             access_log=None,
             auto_decompress=False,
             handler_cancellation=True,
+            max_field_size=LINE_BYTES,
             max_line_size=LINE_BYTES,
             shutdown_timeout=SHUTDOWN_SEC,
         )
@@ -98,7 +108,9 @@ class Server:
             await gateway.close()
             where = f"{self._host}:{self._port}"
             raise EvenmatchError(f"cannot listen on {where}: {error.strerror}") from None
-        log.info("listening", extra={"host": self._host, "port": runner.addresses[0][1]})
+        port = runner.addresses[0][1]
+        console = _console_address(self._host, port, self._made_key)
+        log.info("listening", extra={"host": self._host, "port": port, "console": console})
         self._gateway = gateway
         async with asyncio.TaskGroup() as group:
             watchers = [group.create_task(each.watch()) for each in (gateway.news, gateway.outbox)]
@@ -110,6 +122,13 @@ class Server:
             for each in watchers:
                 each.cancel()
         await gateway.close()
+
+
+def _console_address(host: str, port: int, made_key: str | None) -> str:
+    """The key is in the fragment, which browsers do not send, so no proxy's log gets it."""
+    name = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    address = f"http://[{name}]:{port}/" if ":" in name else f"http://{name}:{port}/"
+    return f"{address}#key={quote(made_key, safe='')}" if made_key else address
 
 
 def _allow_open_files(wanted: int) -> None:

@@ -12,6 +12,7 @@ from evenmatch.gateway.database.pool import Database
 from evenmatch.gateway.live import FollowedSettings
 from evenmatch.gateway.news import News
 from evenmatch.gateway.outbox import Outbox
+from evenmatch.gateway.presence import Presence
 from evenmatch.gateway.sideline import Sideline
 from evenmatch.gateway.web.access import Access
 from evenmatch.gateway.web.problems import RefusalError
@@ -30,11 +31,12 @@ _TARGETS = ("queue", "refund_id", "version", "note")
 
 
 class Gateway:
-    def __init__(self, settings: Settings, url: str) -> None:
+    def __init__(self, settings: Settings, url: str, made_key: str | None) -> None:
         self.url = url
-        self.access = Access(settings.gateway)
+        self.access = Access(settings.gateway, made_key)
         self.live = FollowedSettings(settings)
         self.outbox = Outbox(settings)
+        self.presence = Presence(settings.kafka)
         self.database = Database(url, READING_THREADS)
         # With a thread of its own, so that no slow page holds up the streams.
         self._news_database = Database(url, 1)

@@ -1,8 +1,9 @@
 """One connection to SQLite or PostgreSQL. Statements are in the SQL that both speak, with `?`."""
 
-import sqlite3
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 from evenmatch.schemas.errors import EvenmatchError
@@ -16,13 +17,11 @@ class DatabaseError(EvenmatchError):
     """The database cannot be reached or used just now."""
 
 
-class Connection:
+class Connection(ABC):
     """For one thread. After a DatabaseError, close it and make another."""
 
-    begin_reading = "BEGIN"
-    begin_writing = "BEGIN IMMEDIATE"
     # How a migration's `{text}` columns are declared.
-    text_type = "TEXT"
+    text_type: str
 
     def __init__(self, driver: Any, failure: type[Exception]) -> None:
         self._driver, self._failure = driver, failure
@@ -66,7 +65,7 @@ class Connection:
     def transaction(self, *, writes: bool) -> Iterator[None]:
         """Reads inside it see one moment. The driver's errors leave it as DatabaseError."""
         try:
-            self.run(self.begin_writing if writes else self.begin_reading)
+            self.begin(writes)
             try:
                 yield
             except BaseException:
@@ -77,13 +76,22 @@ class Connection:
         except self._failure as error:
             raise unavailable(error) from None
 
-    def lock_for_migration(self) -> None:
-        """A writing transaction has all of SQLite to itself already."""
+    @abstractmethod
+    def begin(self, writes: bool) -> None: ...
 
-    def discard_old_pages(self) -> None:
-        """Outside a transaction: take what was deleted off the disk, as far as a client can."""
-        with suppress(sqlite3.Error):
-            self.all("PRAGMA wal_checkpoint(TRUNCATE)")
+    @abstractmethod
+    def lock_for_migration(self) -> None: ...
+
+    @abstractmethod
+    def discard_old_pages(self) -> bool:
+        """Outside a transaction: take what was deleted off the disk, as far as a client can.
+
+        False if a reader still needs it, and then this must be called again.
+        """
+
+    @abstractmethod
+    def keep_key(self, new_key: str) -> str:
+        """The key for a gateway that was given none: the one kept before, or else `new_key`."""
 
     def close(self) -> None:
         with suppress(self._failure):
@@ -96,7 +104,7 @@ class Connection:
         return sql
 
 
-def connect(url: str) -> Connection:
+def connect(url: str, *, may_create: bool = False) -> Connection:
     """`url` is `postgresql://...`, `sqlite:///PATH` or a path."""
     if url.startswith(("postgresql://", "postgres://")):
         try:
@@ -109,14 +117,9 @@ def connect(url: str) -> Connection:
     path = url.removeprefix("sqlite:///")
     if "://" in path or path in ("", ":memory:"):
         raise EvenmatchError("the database must be postgresql://..., sqlite:///PATH or a path")
-    try:
-        driver = sqlite3.connect(path, timeout=LOCK_WAIT_SEC, isolation_level=None)
-        # A power cut may lose the last commits. Their offsets go too, so they are read again.
-        for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "secure_delete = ON"):
-            driver.execute(f"PRAGMA {pragma}")
-    except sqlite3.Error as error:
-        raise DatabaseError(f"cannot open the database {path}: {error}") from None
-    return Connection(driver, sqlite3.Error)
+    from evenmatch.gateway.database.sqlite import Sqlite
+
+    return Sqlite(Path(path), may_create)
 
 
 def unavailable(error: Exception) -> DatabaseError:

@@ -1,4 +1,8 @@
-"""What PostgreSQL needs done differently."""
+"""What PostgreSQL needs done differently.
+
+Nothing here relies on a session's state, since a pooler such as PgBouncer may give each
+transaction another session.
+"""
 
 from collections.abc import Sequence
 
@@ -33,8 +37,6 @@ class _BytesToText(Loader):
 
 
 class Postgres(Connection):
-    begin_reading = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-    begin_writing = "BEGIN"
     # A name may hold NUL, which `text` cannot, and must sort as in SQLite whatever the locale.
     text_type = "BYTEA"
 
@@ -44,9 +46,7 @@ class Postgres(Connection):
         except psycopg.Error:  # Its message may quote the password.
             raise EvenmatchError("the database's URL is not one that PostgreSQL reads") from None
         try:
-            driver = psycopg.connect(autocommit=True, **options)  # type: ignore[arg-type]
-            # A filler that freezes inside a transaction must not keep its successor out.
-            driver.execute(f"SET idle_in_transaction_session_timeout = '{LOCK_WAIT_SEC}s'")
+            driver = psycopg.connect(autocommit=True, prepare_threshold=None, **options)  # type: ignore[arg-type]
         except psycopg.Error as error:
             raise unavailable(error) from None
         driver.adapters.register_dumper(str, _TextToBytes)
@@ -59,17 +59,36 @@ class Postgres(Connection):
         elif not on_conflict:
             self._copy(table, rows)
         else:
-            staged = f"staged_{table}"
+            # A pooler's session may hold one from before the table gained a column.
+            staged = f"staged_{table}_{len(rows[0])}"
             self.run(f"CREATE TEMPORARY TABLE IF NOT EXISTS {staged} (LIKE {table})")
             self._copy(staged, rows)
             self.run(f"INSERT INTO {table} SELECT * FROM {staged} {on_conflict}")
             self.run(f"TRUNCATE {staged}")
 
+    def begin(self, writes: bool) -> None:
+        how = "" if writes else "ISOLATION LEVEL REPEATABLE READ READ ONLY"
+        # A filler that freezes inside a transaction must not keep its successor out.
+        self._driver.execute(
+            f"BEGIN {how}; SET LOCAL idle_in_transaction_session_timeout = '{LOCK_WAIT_SEC}s'"
+        )
+
     def lock_for_migration(self) -> None:
         self.all("SELECT pg_advisory_xact_lock(?)", _MIGRATION_LOCK)
 
-    def discard_old_pages(self) -> None:
+    def discard_old_pages(self) -> bool:
         """That is left to the server's vacuum."""
+        return True
+
+    def keep_key(self, new_key: str) -> str:
+        """In a table, so that all the gateways of one database take the same key."""
+        with self.transaction(writes=True):
+            self.lock_for_migration()
+            self.run("CREATE TABLE IF NOT EXISTS made_key (secret BYTEA NOT NULL)")
+            if kept := self.value("SELECT secret FROM made_key"):
+                return str(kept)
+            self.run("INSERT INTO made_key VALUES (?)", new_key)
+        return new_key
 
     def _copy(self, table: str, rows: Sequence[Sequence[object]]) -> None:
         cursor = self._driver.execute(f"SELECT * FROM {table} LIMIT 0")

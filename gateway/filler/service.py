@@ -30,6 +30,7 @@ HEARTBEAT_SEC = 0.5
 TAKE_OVER_SEC = 3.0
 RETRY_SEC = 0.25
 PRUNE_INTERVAL_SEC = 5.0
+DISCARD_INTERVAL_SEC = 1.0
 
 
 class _OvertakenError(Exception):
@@ -42,6 +43,8 @@ class Filler:
         self._turned_at = time.monotonic()
         self._is_connected = self._is_filling = False
         self._batch = self._records = 0
+        # When next to take erased rows off the disk. A process that died may have left some.
+        self._discard_at: float | None = 0.0
 
     def report(self) -> Report:
         families = [
@@ -99,6 +102,9 @@ class Filler:
                 if entries or source.as_of > written_as_of or now - self._turned_at > HEARTBEAT_SEC:
                     self._commit(db, source, entries, followed.settings)
                     written_as_of = source.as_of
+                if self._discard_at is not None and now >= self._discard_at:
+                    is_done = db.discard_old_pages()
+                    self._discard_at = None if is_done else now + DISCARD_INTERVAL_SEC
                 if now - pruned_at > PRUNE_INTERVAL_SEC:
                     with db.transaction(writes=True):
                         self._hold(db)
@@ -119,8 +125,8 @@ class Filler:
                 source.take_offsets(),
             )
             db.run("UPDATE progress SET as_of = ? WHERE as_of < ?", source.as_of, source.as_of)
-        if has_erased:
-            db.discard_old_pages()
+        if has_erased and self._discard_at is None:
+            self._discard_at = 0.0
         self._records += len(entries)
         self._turned_at = time.monotonic()
 

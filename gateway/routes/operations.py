@@ -14,9 +14,9 @@ routes = Routes()
 
 
 class Health(Struct):
-    """`key` is the name of the caller's, or null if the gateway has no keys."""
+    """`key` is the name of the caller's."""
 
-    key: str | None
+    key: str
     role: Role
     kafka_is_up: bool
     stale_sec: float
@@ -40,8 +40,7 @@ class Actions(Struct):
 @routes.add("GET /v1/health", "read")
 async def get_health(gateway: Gateway, caller: Caller) -> Health:
     """Who the caller is, whether writes would be taken, and how stale reads are."""
-    key = caller.name if gateway.access.has_keys else None
-    return Health(key, caller.role, gateway.outbox.is_up, round(gateway.stale_sec, 1))
+    return Health(caller.name, caller.role, gateway.outbox.is_up, round(gateway.stale_sec, 1))
 
 
 @routes.add("GET /v1/search", "read")

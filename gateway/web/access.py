@@ -3,7 +3,6 @@
 import os
 import time
 from hashlib import sha256
-from ipaddress import ip_address
 from typing import get_args
 
 from aiohttp import web
@@ -13,6 +12,7 @@ from evenmatch.schemas.errors import SettingsError
 from evenmatch.schemas.gateway_settings import GatewaySettings, KeySettings, Role
 
 KEY_VARIABLE = "EVENMATCH_API_KEY"
+MADE_KEY = "first-start"
 ROLES: tuple[Role, ...] = get_args(Role)
 
 
@@ -37,32 +37,23 @@ class Caller:
             raise RefusalError(403, f"this needs the role {needed}; the key has {self.role}")
 
 
+def keys_set(settings: GatewaySettings) -> dict[str, KeySettings]:
+    keys = dict(settings.keys)
+    if KEY_VARIABLE in os.environ:
+        keys[KEY_VARIABLE] = KeySettings("operator", env=KEY_VARIABLE)
+    return keys
+
+
 class Access:
-    def __init__(self, settings: GatewaySettings) -> None:
-        keys = dict(settings.keys)
-        if KEY_VARIABLE in os.environ:
-            keys[KEY_VARIABLE] = KeySettings("operator", env=KEY_VARIABLE)
+    def __init__(self, settings: GatewaySettings, made_key: str | None = None) -> None:
+        """`made_key` is the operator's key of a gateway that has none set."""
+        self._per_sec = settings.requests_per_sec
         # By digest, so that the time a look-up takes says nothing of a key.
         self._callers: dict[bytes, Caller] = {}
-        for name, key in keys.items():
-            secret = key.secret.reveal(f"gateway.keys.{name}").strip()
-            if not (secret and secret.isascii() and secret.isprintable()):
-                raise SettingsError(f"the key {name} must be printable ASCII, and not empty")
-            if twin := self._callers.get(_digest(secret)):
-                raise SettingsError(f"the keys {twin.name} and {name} are the same")
-            self._callers[_digest(secret)] = Caller(name, key.role, settings.requests_per_sec)
-        self._anyone = None if keys else Caller("no key", "operator", settings.requests_per_sec)
-
-    @property
-    def has_keys(self) -> bool:
-        return self._anyone is None
-
-    def check_address(self, host: str) -> None:
-        if not self.has_keys and not _is_loopback(host):
-            raise SettingsError(
-                f"the gateway will not listen on {host or 'every address'} without a key: "
-                f"set {KEY_VARIABLE}, or add [gateway.keys.NAME]"
-            )
+        for name, key in keys_set(settings).items():
+            self._add(name, key.role, key.secret.reveal(f"gateway.keys.{name}").strip())
+        if made_key is not None:
+            self._add(MADE_KEY, "operator", made_key)
 
     def caller(self, request: web.BaseRequest) -> Caller:
         headers = request.headers
@@ -74,27 +65,18 @@ class Access:
             is_foreign = origin is not None and origin.partition("://")[2] != headers.get("Host")
         if is_foreign:
             raise RefusalError(403, "pages of another origin may not use the API")
-        if self._anyone:
-            # Else a page could point its own name at 127.0.0.1, and be of the same origin.
-            if not _is_loopback(_without_port(headers.get("Host", "localhost"))):
-                raise RefusalError(403, "with no key set, ask for localhost or a loopback address")
-            return self._anyone
         scheme, _, secret = headers.get("Authorization", "").partition(" ")
         if scheme.lower() == "bearer" and (caller := self._callers.get(_digest(secret.strip()))):
             return caller
         raise RefusalError(401, "send a known key, as `Authorization: Bearer KEY`")
 
+    def _add(self, name: str, role: Role, secret: str) -> None:
+        if not (secret and secret.isascii() and secret.isprintable()):
+            raise SettingsError(f"the key {name} must be printable ASCII, and not empty")
+        if twin := self._callers.get(_digest(secret)):
+            raise SettingsError(f"the keys {twin.name} and {name} are the same")
+        self._callers[_digest(secret)] = Caller(name, role, self._per_sec)
+
 
 def _digest(secret: str) -> bytes:
     return sha256(secret.encode(errors="replace")).digest()
-
-
-def _without_port(host: str) -> str:
-    return host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return host.lower() in ("127.0.0.1", "localhost") or ip_address(host).is_loopback
-    except ValueError:
-        return False

@@ -112,7 +112,8 @@ def test_each_role_works_with_its_rights(secured):
     assert impostor.process.wait(60) == 2 and "cannot sign in" in impostor.log
     assert limited.process.wait(60) == 2 and "TRANSACTIONAL_ID_AUTHORIZATION" in limited.log
 
-    api = Api(free_port())
+    api = Api(free_port(), "secret")
+    (rig.directory / "gateway.key").write_text(api.key)
     for_gateway = f"--gateway-port={api.port}", f"--database={rig.directory / 'gateway.db'}"
     services = [start(name, "run", name, *debug, *for_gateway) for name in SERVICES]
     for instance in services:

@@ -27,7 +27,8 @@ TICKETS_AHEAD = 2000
 class WholeSite(Chaos):
     def __init__(self, *arguments, **load):
         super().__init__(*arguments, **load)
-        self._api = Api(free_port())
+        self._api = Api(free_port(), "secret")
+        (self.rig.directory / "gateway.key").write_text(self._api.key)
 
     def _replenish(self):
         database = str(self.rig.directory / "gateway.db")

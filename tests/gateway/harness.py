@@ -6,6 +6,7 @@ import pwd
 import re
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
@@ -59,6 +60,18 @@ def fresh(name):
 
 def part(name):
     return quote(name, safe="")
+
+
+def program(name):
+    """Debian keeps servers in a folder that is not on everyone's PATH."""
+    found = shutil.which(name) or shutil.which(name, path="/usr/sbin")
+    assert found, f"this test needs {name}: install it, and put it on PATH"
+    return found
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def dump(url):
@@ -195,7 +208,7 @@ class Api:
 class Running:
     """One `evenmatch run`, in a process group of its own."""
 
-    def __init__(self, site, arguments):
+    def __init__(self, site, arguments, cwd=None, environment=None):
         self.port, self._log = free_port(), site.directory / f"{fresh('run')}.log"
         self.api = Api(self.port, KEYS["operator"] if site.has_keys else None)
         command = [sys.executable, "-c", MAIN, "run", *arguments, "--config", site.config]
@@ -203,7 +216,8 @@ class Running:
             self.process = subprocess.Popen(
                 [*command, "--gateway-port", str(self.port)],
                 stderr=log,
-                cwd=site.directory,
+                cwd=cwd or site.directory,
+                env=os.environ | {"XDG_STATE_HOME": str(site.directory)} | (environment or {}),
                 start_new_session=True,
             )
 
@@ -215,7 +229,13 @@ class Running:
         line = '"message": "ready"'
         wait_for(lambda: line in self.log or self.process.poll() is not None, "the services")
         assert line in self.log, self.log
+        self.api.key = self.api.key or self.console.partition("#key=")[2]
         return self
+
+    @property
+    def console(self):
+        """The address that the log gives, if a gateway is among the services."""
+        return "".join(re.findall(r'"console": "(.*?)"', self.log))
 
     def kill(self):
         with suppress(ProcessLookupError):
@@ -231,9 +251,9 @@ class Site(Rig):
             toml += f"\n[gateway.keys.{role}-key]\nrole = '{role}'\nfile = '{path}'"
         super().__init__(kafka, directory, toml)
 
-    def run(self, *services, database=None):
+    def run(self, *services, database=None, **options):
         self.running.append(
-            Running(self, [*services, *(["--database", database] if database else [])])
+            Running(self, [*services, *(["--database", database] if database else [])], **options)
         )
         return self.running[-1]
 

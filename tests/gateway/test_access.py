@@ -24,14 +24,11 @@ def ask(guard, **headers):
         return refusal.status
 
 
-@pytest.mark.parametrize("host", ["0.0.0.0", "::", "", "192.0.2.1", "games.example"])
-def test_any_address_but_loopback_needs_a_key(host, monkeypatch):
-    for loopback in ("127.0.0.1", "::1", "localhost"):
-        Access(GatewaySettings()).check_address(loopback)
-    with pytest.raises(SettingsError, match=KEY_VARIABLE):
-        Access(GatewaySettings()).check_address(host)
-    monkeypatch.setenv(KEY_VARIABLE, "secret")
-    Access(GatewaySettings()).check_address(host)
+@pytest.mark.parametrize("host", ["127.0.0.1:8080", "localhost", "[::1]", "games.example"])
+def test_no_address_stands_in_for_a_key(host):
+    guard = Access(GatewaySettings(), "made")
+    assert ask(guard, Host=host) == ask(Access(GatewaySettings()), Host=host) == 401
+    assert ask(guard, Host=host, Authorization="Bearer made") == "operator"
 
 
 def test_the_variables_key_is_an_operators_and_may_not_be_empty_or_shared(monkeypatch):
@@ -54,12 +51,11 @@ def test_the_variables_key_is_an_operators_and_may_not_be_empty_or_shared(monkey
         ({"Host": "localhost:8080", "Origin": "http://localhost:3000"}, 403),
         ({"Host": "localhost:8080", "Origin": "null"}, 403),
         ({"Host": "localhost:8080", "Sec_Fetch_Site": "same-site"}, 403),
-        ({"Host": "rebound.example:8080", "Sec_Fetch_Site": "same-origin"}, 403),
-        ({"Host": "127.0.0.1.rebound.example"}, 403),
     ],
 )
-def test_with_no_key_only_its_own_pages_may_ask(headers, outcome):
-    assert ask(Access(GatewaySettings()), **headers) == outcome
+def test_only_its_own_pages_may_ask(headers, outcome):
+    guard = Access(GatewaySettings(), "made")
+    assert ask(guard, Authorization="Bearer made", **headers) == outcome
 
 
 def test_a_key_earns_its_rate_and_saves_at_most_a_seconds_worth(monkeypatch):
@@ -85,4 +81,3 @@ def test_too_many_streams_or_requests_get_429(new_site):
         wait_for(lambda: api.ask("GET", "/v1/tickets/t/events").status == 200, "a free stream")
         answers = (api.ask("GET", "/v1/health") for _ in range(10_000))
         assert next(each for each in answers if each.status == 429).headers["Retry-After"] == "1"
-        assert len(list(site.directory.glob("evenmatch-*.db"))) == 1

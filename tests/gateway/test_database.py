@@ -33,7 +33,7 @@ def url(new_database):
 
 @pytest.fixture
 def db(url):
-    with closing(connect(url)) as db:
+    with closing(connect(url, may_create=True)) as db:
         migrations.migrate(db)
         yield db
 
@@ -87,7 +87,7 @@ def test_one_large_batch_stores_what_many_small_ones_do(db, new_database):
         records = Rating(name, 1000 + number), Form(name, START, hot=1, state="hot")
         entries += [Entry(record, number, START) for record in records]
     fill(db, entries[:-100], entries[-100:])
-    with closing(connect(new_database())) as other:
+    with closing(connect(new_database(), may_create=True)) as other:
         migrations.migrate(other)
         fill(other, *(entries[start : start + 9] for start in range(0, len(entries), 9)))
         for question in (
@@ -99,7 +99,7 @@ def test_one_large_batch_stores_what_many_small_ones_do(db, new_database):
 
 
 def test_an_erased_name_leaves_sqlites_files(tmp_path):
-    with closing(connect(str(tmp_path / "gateway.db"))) as db:
+    with closing(connect(str(tmp_path / "gateway.db"), may_create=True)) as db:
         migrations.migrate(db)
         fill(db, *evening(9).values(), [Entry(Erase("player4x", START + 99), 0, START + 99)])
         db.discard_old_pages()
