@@ -1,17 +1,23 @@
 """The `[ladders.NAME]` settings: how results become ratings."""
 
-from typing import Annotated, Any, Literal
+import unicodedata
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
 from evenmatch.schemas.errors import SettingsError
-from evenmatch.schemas.records import Count, Name, Seconds, Size
+from evenmatch.schemas.misspellings import meant_name
+from evenmatch.schemas.records import DEFAULT, Count, Name, Seconds, Size
+from evenmatch.schemas.rehearsals import REHEARSAL
+from evenmatch.schemas.text import printable
 
 ModelName = Literal["adaptive", "elo", "fide", "glicko2", "trueskill", "weng-lin"]
 LeaverPolicy = Literal["last", "no-gain", "unchanged"]
 
 START = 1500.0
 MAX_TIERS = 256
+_LIKENESS = 0.85  # of two names, from which one is taken for a misspelling of the other
 _OnTheScale = Annotated[float, Meta(ge=-100_000, le=100_000)]
 
 _MODELS_BY_KEY = {
@@ -42,7 +48,7 @@ class LadderSettings(Struct, frozen=True, forbid_unknown_fields=True):
     placement_games: Count = 0
     tiers: Annotated[dict[Name, _OnTheScale], Meta(max_length=MAX_TIERS)] = {}
     leavers: LeaverPolicy = "last"
-    # A refund reaches back over this many of each player's games, while their ids are remembered.
+    # A refund reaches back over this many of each player's games.
     refund_games: Annotated[int, Meta(ge=1, le=10_000)] = 200
 
     def __post_init__(self) -> None:
@@ -57,10 +63,52 @@ class LadderSettings(Struct, frozen=True, forbid_unknown_fields=True):
             if (other := names_by_floor.setdefault(floor, name)) != name:
                 raise SettingsError(f"the tiers {other!r} and {name!r} both begin at {floor:g}")
 
-    def __reduce__(self) -> str | tuple[Any, ...]:
-        """UNCONFIGURED is pickled by name, so that it is still itself in a service's process."""
-        return "UNCONFIGURED" if self is UNCONFIGURED else super().__reduce__()
+
+def why_unknown(name: str, ladders: Mapping[str, LadderSettings]) -> str | None:
+    """Why no ladder of this name may be started, under the settings' `ladders`.
+
+    Settings that say nothing of ladders allow any name but another spelling of the default.
+    """
+    if name in ladders:
+        return None
+    unknown = f"the ladder {name!r} is not in the settings"
+    if name.startswith(REHEARSAL):
+        return f"{unknown}, and a name that starts with {REHEARSAL!r} takes only results"
+    if ladders == {DEFAULT: LadderSettings()} and _plain(name) != DEFAULT:
+        return None
+    if name == DEFAULT:
+        unknown = "it names no `ladder`, or the default one, which is not in the settings"
+    elif meant := meant_name(_plain(name), ladders):
+        return f"{unknown}; did you mean {meant!r}?"
+    return f"{unknown}. They have {sorted(ladders)!r:.200}; add [ladders.{name}] to start it"
 
 
-# Stands in, by identity, where the settings have no table for the default ladder.
-UNCONFIGURED = LadderSettings()
+def ladders_in_use(
+    tables: Mapping[str, LadderSettings], by_queue: Mapping[str, str]
+) -> dict[str, LadderSettings]:
+    """The ladders that have a table, and those that queues rate by; or else the default one."""
+    ladders = dict(tables)
+    unused = [name for name in tables if name != DEFAULT and name not in by_queue.values()]
+    for queue, name in by_queue.items():
+        if name not in ladders:
+            # It would be rated by the default model, and a stored ladder's model cannot change.
+            if meant := _misspelling_of(name, ladders, unused):
+                raise SettingsError(
+                    printable(
+                        f"queues.{queue}.ladder is {name!r}, much like [ladders.{meant}]; "
+                        f"mend the spelling, or add [ladders.{name}] if they are two ladders"
+                    )
+                )
+            ladders[name] = LadderSettings()
+    return ladders or {DEFAULT: LadderSettings()}
+
+
+def _misspelling_of(name: str, known: Iterable[str], unused: Iterable[str]) -> str | None:
+    """`duel2` may be a ladder of its own beside a `duel` that is in use. `Duel` never is."""
+    same = {_plain(each): each for each in known}
+    return same.get(_plain(name)) or meant_name(_plain(name), unused, _LIKENESS)
+
+
+def _plain(name: str) -> str:
+    """Without what the eye passes over: case, full-width letters, spaces at the ends."""
+    return unicodedata.normalize("NFKC", name).casefold().strip()

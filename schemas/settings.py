@@ -9,9 +9,8 @@ from evenmatch.schemas.errors import SettingsError
 from evenmatch.schemas.form_settings import FormSettings
 from evenmatch.schemas.gateway_settings import GatewaySettings
 from evenmatch.schemas.kafka_settings import KafkaSettings
-from evenmatch.schemas.ladder_settings import UNCONFIGURED, LadderSettings
+from evenmatch.schemas.ladder_settings import LadderSettings, ladders_in_use
 from evenmatch.schemas.limits import Limits
-from evenmatch.schemas.misspellings import meant_name
 from evenmatch.schemas.queue_settings import QueueSettings
 from evenmatch.schemas.records import DEFAULT
 from evenmatch.schemas.settings_file import parse_toml, read_settings_text
@@ -30,13 +29,10 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
 
     def __post_init__(self) -> None:
         self.queues.setdefault(DEFAULT, QueueSettings())
-        self.ladders.setdefault(DEFAULT, UNCONFIGURED)
-        unused = sorted(self.ladders.keys() - {DEFAULT, *(q.ladder for q in self.queues.values())})
         for name, queue in self.queues.items():
             queue.check(name, self.limits)
-            if queue.ladder and queue.ladder not in self.ladders:
-                _refuse_a_misspelt_ladder(name, queue.ladder, unused)
-                self.ladders[queue.ladder] = LadderSettings()
+        rated_by = {name: ladder for name, q in self.queues.items() if (ladder := q.rated_by)}
+        self.ladders.update(ladders_in_use(self.ladders, rated_by))
 
     @classmethod
     def from_toml(cls, text: str) -> "Settings":
@@ -49,14 +45,3 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
             return cls.from_toml(read_settings_text(path))
         except SettingsError as error:
             raise SettingsError(printable(f"{path}: {error}")) from None
-
-
-def _refuse_a_misspelt_ladder(queue: str, ladder: str, unused: list[str]) -> None:
-    """It would be rated by the default model, and a stored ladder's model cannot change."""
-    if near := meant_name(ladder, unused, likeness=0.85):
-        raise SettingsError(
-            printable(
-                f"queues.{queue}.ladder is {ladder!r}, but the table is [ladders.{near}]; "
-                f"mend the spelling, or add [ladders.{ladder}] if they are two ladders"
-            )
-        )

@@ -1,7 +1,13 @@
 """Glicko-2, by the steps in Mark Glickman's "Example of the Glicko-2 system".
 
 Within a rating period, everyone plays at the values that they began it with, and a player's rating
-is what it would be if the period ended now. With no `period_sec`, each game is a period.
+is what it would be if the period ended now. With no `period_sec`, each game is a period, and so is
+each week away after the first.
+
+The method takes a period's games to tell much the same at the rating that the player began with as
+at the one that they reach. Where that fails, a win can cost points, or six upsets pay thousands.
+Then the player's period ends early, and the game is the first of a new one.
+
 A team plays at its players' mean, and a match of many teams is the average of its pairs.
 """
 
@@ -31,6 +37,9 @@ VOLATILITY_RANGE = (1e-4, 1.0)
 TAU = 0.5
 TOLERANCE = 1e-6
 MAX_ROUNDS = 100
+IDLE_PERIOD_SEC = 7 * 86_400
+# A period ends early if a game in it would pay this many points more, or fewer, than on its own.
+MOST_STRAY = 100.0
 MAX_LOG_ODDS = 15.0  # keeps the information in a game above 0
 
 _MOST_VARIANCE = (NEWCOMER_DEVIATION / POINTS_PER_LOGIT) ** 2
@@ -63,19 +72,39 @@ class Glicko2(Model):
     def rate(self, teams: Teams, ranks: Sequence[int], at: float) -> list[Skill]:
         periods = [[self._period(player, at) for player in team] for team in teams]
         sides = [(mean, _flattening(variance)) for mean, variance in map(_side, periods)]
+        best, worst = min(ranks), max(ranks)
         skills = []
-        for own, team in enumerate(periods):
-            information = push = 0.0  # steps 3 and 4: 1 / v, and delta / v
-            for other, (mean, flattening) in enumerate(sides):
-                if other != own:
-                    expected = _expected(sides[own][0] - mean, flattening)
-                    score = 0.5 if ranks[own] == ranks[other] else ranks[own] < ranks[other]
-                    information += flattening**2 * expected * (1 - expected) / (len(teams) - 1)
-                    push += flattening * (score - expected) / (len(teams) - 1)
-            for was in team:
-                now = replace(was, information=was.information + information, push=was.push + push)
-                skills.append(self._closed(now))
+        for own, (team, begun) in enumerate(zip(teams, periods)):
+            others = [(*side, rank) for i, (side, rank) in enumerate(zip(sides, ranks)) if i != own]
+            in_period = self._played(begun, ranks[own], others)
+            if self._period_sec is None:
+                skills += in_period
+                continue
+            alone = self._played([self._standing(p, at) for p in team], ranks[own], others)
+            direction = (ranks[own] == best) - (ranks[own] == worst)
+            for player, usual, afresh in zip(team, in_period, alone):
+                is_backward = direction * (usual.rating - player.skill.rating) < 0
+                has_strayed = abs(usual.rating - afresh.rating) > MOST_STRAY
+                skills.append(afresh if is_backward or has_strayed else usual)
         return skills
+
+    def _played(
+        self, team: Sequence[Period], rank: int, others: Sequence[tuple[float, float, int]]
+    ) -> list[Skill]:
+        """`others` has each other team's mean, flattening and rank."""
+        own_mean, _ = _side(team)
+        information = push = 0.0  # steps 3 and 4: 1 / v, and delta / v
+        for mean, flattening, other_rank in others:
+            expected = _expected(own_mean - mean, flattening)
+            score = 0.5 if rank == other_rank else rank < other_rank
+            information += flattening**2 * expected * (1 - expected) / len(others)
+            push += flattening * (score - expected) / len(others)
+        return [
+            self._closed(
+                replace(was, information=was.information + information, push=was.push + push)
+            )
+            for was in team
+        ]
 
     def reset(self, skill: Skill, keep: float) -> Skill:
         deviation = loosened(skill.uncertainty, NEWCOMER_DEVIATION, keep)
@@ -103,8 +132,10 @@ class Glicko2(Model):
         return Period(mean, min(variance, _MOST_VARIANCE), volatility)
 
     def _periods_since(self, player: Player, at: float) -> float:
-        if self._period_sec is None or player.played_at is None:
+        if player.played_at is None:
             return 0.0
+        if self._period_sec is None:
+            return (at - player.played_at) / IDLE_PERIOD_SEC
         return at // self._period_sec - player.played_at // self._period_sec
 
     def _closed(self, period: Period) -> Skill:

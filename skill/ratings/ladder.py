@@ -2,10 +2,11 @@
 
 from bisect import bisect_right
 from collections import OrderedDict
+from math import inf
 
+from msgspec import Struct
 from msgspec.structs import replace
 
-from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.ladder_settings import LadderSettings
 from evenmatch.schemas.records import Rating, Result, Season
 from evenmatch.skill.ratings import ledger
@@ -15,13 +16,21 @@ from evenmatch.skill.ratings.fide import Fide
 from evenmatch.skill.ratings.glicko2 import Glicko2
 from evenmatch.skill.ratings.ledger import LINE, MAX_SEATS, SERIALS, Line
 from evenmatch.skill.ratings.model import START, YEAR_SEC, Fixture, Model, Player, Skill, Teams
+from evenmatch.skill.ratings.refusals import RefusedError
 from evenmatch.skill.ratings.results import ended_at, fingerprint, rate_with_leavers
 from evenmatch.skill.ratings.start import LearnedStart
 from evenmatch.skill.ratings.trueskill import TrueSkill
 
 MAX_SEASONS = 2000
 
-Seen = tuple[int, float, int]  # a match's place in the order of arrival, when it came, fingerprint
+
+class Seen(Struct, frozen=True, array_like=True, gc=False):
+    """A match whose id is remembered."""
+
+    number: int  # its place in the order of arrival
+    came_at: float
+    fingerprint: int
+    ended_at: float | None = None  # None if the result had no time
 
 
 def make_model(settings: LadderSettings) -> Model:
@@ -57,6 +66,7 @@ class Ladder:
         self.players: dict[str, Player] = {}
         self.seen: OrderedDict[str, Seen] = OrderedDict()
         self.matches = 0
+        self.forgotten_until = -inf  # when the last of the matches that are forgotten ended
         self.clock, self.learned_start = Clock(), LearnedStart()
         self.seasons: list[tuple[str, float]] = []  # each one's id and `keep`
         self.unannounced: list[str] = []  # who may be behind on seasons, last name first
@@ -81,26 +91,38 @@ class Ladder:
         self._tier_floors = sorted(settings.tiers.values())
         self._learns_start = settings.start_rating == "learned"
 
-    def rate(self, result: Result, names: list[str], now: float) -> list[Rating]:
+    def rate(self, result: Result, names: list[str], now: float, latest: float) -> list[Rating]:
+        """`latest` is the last time at which the match can really have ended."""
         match_id, outcome = result.match_id, fingerprint(result)
         if match_id in self.seen:
-            number, _, first_outcome = self.seen[match_id]
-            if first_outcome != outcome or not self._has_teams_of(result, number % SERIALS):
-                raise RecordError(
-                    f"match {match_id!r} was already reported with another outcome, which stands"
+            first = self.seen[match_id]
+            if first.fingerprint != outcome or not self._has_teams_of(result, first.number):
+                raise RefusedError(
+                    "already_reported",
+                    f"match {match_id!r} was already reported with another outcome, which stands",
                 )
             return []
+        ended = result.at if result.ended_at is None else ended_at(result, now)
+        if ended is not None and ended <= self.forgotten_until:
+            raise RefusedError(
+                "too_old",
+                f"match {match_id!r} may have been rated already: ladder {self.name!r} has "
+                "forgotten the ids of matches that ended as long ago, by `match_memory_sec` or "
+                "`match_memory_count`",
+            )
         ratings = [] if result.void else self._play(result, names, now)
         self.matches += 1
-        self.seen[match_id] = (self.matches, now, outcome)
+        # Once it is forgotten, a date far ahead would otherwise bar every result until then.
+        self.seen[match_id] = Seen(self.matches, now, outcome, ended and min(ended, latest))
         if self.journal:
             self.changed_matches[match_id] = None
         while len(self.seen) > self.settings.match_memory_count:
             self._forget_oldest()
         return ratings
 
-    def _has_teams_of(self, result: Result, serial: int) -> bool:
+    def _has_teams_of(self, result: Result, number: int) -> bool:
         """A fingerprint does not show who played with whom among teams that tied."""
+        serial = number % SERIALS
         pairs = {
             (place, line.team)
             for place, team in enumerate(result.teams)
@@ -145,6 +167,7 @@ class Ladder:
         ratings, rated = [], zip(names, skills)
         for place, (team, listed) in enumerate(zip(teams, result.teams)):
             side, rank = place % MAX_SEATS, listed.rank
+            healing = ledger.healing_per_point(len(teams), len(team))
             for player, (name, skill) in zip(team, rated):
                 change = skill.rating - player.skill.rating
                 player.skill = skill
@@ -153,11 +176,12 @@ class Ladder:
                 last = player.played_at
                 if last is None or not 0 < last - at < YEAR_SEC:
                     player.played_at = at
-                player.ledger += pack_line(serial, change, seats, side, rank)
-                if len(player.ledger) > kept_bytes:
+                player.ledger += pack_line(serial, change, seats, side, rank, abs(change) * healing)
+                if (excess := len(player.ledger) - kept_bytes) > 0:
+                    player.games_out_of_reach += excess // LINE.size
                     if self._rosters:
-                        self._unlist(name, player.ledger[:-kept_bytes])
-                    del player.ledger[:-kept_bytes]
+                        self._unlist(name, player.ledger[:excess])
+                    del player.ledger[:excess]
                 known[name] = player
                 ratings.append(report(name, player, change, now, None, match_id))
         if self._rosters is not None:
@@ -187,8 +211,10 @@ class Ladder:
         old = self.players.get(name)
         skill = self.model.imported(rating)
         # No refund moves an imported rating, but the player's opponents may still be due one.
-        lines = ledger.scaled(old.ledger, 0.0) if old else bytearray()
-        player = Player(skill, len(self.seasons), rating.games, None, rating.birth_date, lines)
+        player = Player(skill, len(self.seasons), rating.games, None, rating.birth_date)
+        if old:
+            player.ledger = ledger.settled(old.ledger)
+            player.games_out_of_reach = old.games_out_of_reach
         self.store(name, player)
         change = skill.rating - old.skill.rating if old else 0.0
         return [*ratings, self.report(name, player, change, now)]
@@ -198,10 +224,14 @@ class Ladder:
         for known, keep in self.seasons:
             if known == season.season:
                 if keep != season.keep:
-                    raise RecordError(f"season {known!r} has already started, with keep {keep}")
+                    raise RefusedError(
+                        "id_in_use", f"season {known!r} has already started, with keep {keep}"
+                    )
                 return False
         if len(self.seasons) >= MAX_SEASONS:
-            raise RecordError(f"ladder {self.name!r} has had {MAX_SEASONS} seasons, the most")
+            raise RefusedError(
+                "limit", f"ladder {self.name!r} has had {MAX_SEASONS} seasons, the most"
+            )
         self.seasons.append((season.season, season.keep))
         self.find_unannounced()
         return True
@@ -259,14 +289,10 @@ class Ladder:
             skill.mu, skill.sigma, None, at, provisional, tier, refund_id, start,
         )  # fmt: skip
 
-    def recent_lines(self, player: Player) -> bytearray:
-        """Those for matches that are still remembered."""
-        return ledger.recent(player.ledger, self.matches, len(self.seen))
-
     def lines_of(self, serial: int) -> dict[str, Line]:
-        """Each player's line for a remembered match."""
+        """Each player's line for a match, if they still have one."""
         if self._rosters is None:
-            self._rosters = ledger.rosters_of(self.players, self.matches, len(self.seen))
+            self._rosters = ledger.rosters_of(self.players)
         return {
             name: line
             for name in self._rosters.get(serial, ())
@@ -275,13 +301,13 @@ class Ladder:
 
     def forget_matches(self, now: float) -> None:
         oldest_kept = now - self.settings.match_memory_sec
-        while self.seen and next(iter(self.seen.values()))[1] < oldest_kept:
+        while self.seen and next(iter(self.seen.values())).came_at < oldest_kept:
             self._forget_oldest()
 
     def _forget_oldest(self) -> None:
-        match_id, (number, _, _) = self.seen.popitem(last=False)
-        if self._rosters:
-            self._rosters.pop(number % SERIALS, None)
+        match_id, seen = self.seen.popitem(last=False)
+        if seen.ended_at is not None:
+            self.forgotten_until = max(self.forgotten_until, seen.ended_at)
         if self.journal:
             self.changed_matches[match_id] = None
 
@@ -297,6 +323,8 @@ class Ladder:
 
     def _unlist(self, name: str, lines: bytearray) -> None:
         """A roster names only those who still have a line for its match."""
-        for line in ledger.lines_in(lines):
-            if self._rosters and line.serial in self._rosters:
-                self._rosters[line.serial] = [n for n in self._rosters[line.serial] if n != name]
+        if self._rosters:
+            for line in ledger.lines_in(lines):
+                roster = self._rosters.pop(line.serial, ())
+                if others := [other for other in roster if other != name]:
+                    self._rosters[line.serial] = others

@@ -26,7 +26,7 @@ class Period(Struct, frozen=True, array_like=True, gc=False):
     push: float = 0.0
 
 
-# These two are stored as arrays, whose last fields an earlier release passes over.
+# These two are stored as arrays, so a new field goes last and has a default.
 class Skill(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     """A model's view of one player. The first two are Elo points; the rest are its own."""
 
@@ -61,6 +61,7 @@ class Player(Struct, array_like=True, gc=False):
     played_at: float | None = None
     birth_date: date | None = None
     ledger: bytearray = field(default_factory=bytearray)
+    games_out_of_reach: int = 0  # those whose lines have dropped out of the ledger
 
 
 Teams = Sequence[Sequence[Player]]

@@ -1,44 +1,50 @@
 """Results in, ratings out, for any number of ladders. No clock, socket or thread."""
 
 from collections.abc import Mapping, Sequence
+from math import inf
 
 import msgspec
 
 from evenmatch.schemas.errors import RecordError
-from evenmatch.schemas.ladder_settings import MODEL_KEYS, UNCONFIGURED, LadderSettings, ModelName
-from evenmatch.schemas.misspellings import meant_name
+from evenmatch.schemas.ladder_settings import MODEL_KEYS, LadderSettings, ModelName, why_unknown
 from evenmatch.schemas.parsing import parse_record
-from evenmatch.schemas.records import DEFAULT, Rating, Refund, Result, Season
+from evenmatch.schemas.records import Rating, Refund, Result, Season
+from evenmatch.schemas.rehearsals import REHEARSAL
 from evenmatch.schemas.settings import Settings
 from evenmatch.skill.ratings import refunds, state
 from evenmatch.skill.ratings.ladder import Ladder
+from evenmatch.skill.ratings.refusals import RefusedError
 from evenmatch.skill.ratings.results import checked_players
 
 # A season's new ratings come out this many at a time, so that each batch fits a transaction.
 SEASON_BATCH = 5000
-# Ladders that the settings do not name are made on first use, up to this many in all.
+# Where the settings say nothing of ladders, each is made on first use, up to this many.
 MAX_LADDERS = 10_000
 
 RaterInput = Result | Rating | Season | Refund
 
 
 class Rater:
-    """`journal` keeps changes for `take_changes`; `model` overrides every ladder's own."""
+    """`journal` keeps changes for `take_changes`; `model` overrides every ladder's own.
+
+    `unix_time` says that `now` is the real time, so that no match can have ended after it.
+    """
 
     def __init__(
         self,
         settings: Settings | None = None,
         *,
         journal: bool = False,
+        unix_time: bool = False,
         model: ModelName | None = None,
     ) -> None:
         self._settings = settings or Settings()
         self._most_players = self._settings.limits.result_players
         self._journal = journal
+        self._unix_time = unix_time
         self._model = model
         self._ladders: dict[str, Ladder] = {}
         self._changed: dict[str, Ladder] = {}
-        self._doubts: dict[str, str | None] = {}
 
     def apply(self, record: RaterInput, now: float) -> list[Rating]:
         """Rate a result, import a rating, start a season or refund. A repeat returns nothing.
@@ -48,11 +54,16 @@ class Rater:
         if not isinstance(record, RaterInput):
             kind = type(record).__name__.lower()
             raise RecordError(f"expected a result, a rating, a season or a refund, not a {kind}")
-        ladder = self._ladders.get(record.ladder) or self._admit(record.ladder)
+        is_rehearsal = isinstance(record, Result) and record.ladder.startswith(REHEARSAL)
+        if is_rehearsal:  # It is rated on a ladder that is thrown away, and so leaves nothing.
+            ladder = self._make(record.ladder.removeprefix(REHEARSAL))
+        else:
+            ladder = self._ladders.get(record.ladder) or self._admit(record.ladder)
         try:
             if isinstance(record, Result):
                 record.match_id.encode()
-                ratings = ladder.rate(record, checked_players(record, self._most_players), now)
+                names = checked_players(record, self._most_players)
+                ratings = ladder.rate(record, names, now, now if self._unix_time else inf)
             elif isinstance(record, Rating):
                 _check_import(record)
                 ratings = ladder.overwrite(record, now)
@@ -64,8 +75,25 @@ class Rater:
                 ratings = ladder.announce(SEASON_BATCH, now) if ladder.start_season(record) else []
         except UnicodeEncodeError as error:  # it could be neither stored nor published
             raise RecordError(f"the id {error.object!r} is not valid Unicode") from None
+        if is_rehearsal:
+            return []
         self._ladders[ladder.name] = self._changed[ladder.name] = ladder
         return ratings
+
+    def knows_id_of(self, record: Result | Refund | Season) -> bool:
+        """If so, `apply` takes the record for a repeat, or refuses it."""
+        if (ladder := self._ladders.get(record.ladder)) is None:
+            return False
+        if isinstance(record, Result):
+            return record.match_id in ladder.seen
+        if isinstance(record, Refund):
+            return record.refund_id in ladder.refunds
+        return any(season == record.season for season, _ in ladder.seasons)
+
+    def out_of_reach(self, refund: Refund) -> int:
+        """How many matches of the player whom it names a refund cannot repay to everyone."""
+        ladder = self._ladders.get(refund.ladder)
+        return refunds.out_of_reach(ladder, refund.player) if ladder and refund.player else 0
 
     def predict(self, result: Result, now: float = 0.0) -> list[list[float]]:
         """[i][j] is the chance that team i finishes above team j, given no draw.
@@ -95,7 +123,6 @@ class Rater:
         for name, ladder in self._ladders.items():
             state.check_model(name, ladder.settings.model, wanted[name].model)
         self._settings, self._most_players = settings, settings.limits.result_players
-        self._doubts.clear()
         for name, ladder in self._ladders.items():
             if wanted[name] != ladder.settings:
                 ladder.take_up(wanted[name])
@@ -105,23 +132,9 @@ class Rater:
 
         `left_out` is as `parse_record` filled it.
         """
-        doubts = {}
-        if doubt := self._doubt_about(result.ladder):
-            doubts["ladder"] = doubt
         if left_out and self._settings_of(result.ladder, self._settings).reads:
-            doubts["scoreboard"] = f"{left_out[0]}; the result is rated without it"
-        return doubts
-
-    def _doubt_about(self, ladder: str) -> str | None:
-        if ladder not in self._doubts:
-            ladders, doubt = self._settings.ladders, None
-            named = sorted(name for name in ladders if ladders[name] is not UNCONFIGURED)
-            if ladder == DEFAULT and named and ladder not in named:
-                doubt = f"a result names no `ladder`, and the settings have only {named!r:.200}"
-            elif ladder not in named and (meant := meant_name(ladder, named)):
-                doubt = f"the ladder {ladder!r} is not in the settings; did you mean {meant!r}?"
-            self._doubts[ladder] = doubt
-        return self._doubts[ladder]
+            return {"scoreboard": f"{left_out[0]}; the result is rated without it"}
+        return {}
 
     def tick(self, now: float) -> list[Rating]:
         """Forget old match ids, and return the next batch of a new season's ratings, if any."""
@@ -148,12 +161,15 @@ class Rater:
 
     def restore(self, entries: Mapping[str, bytes], now: float) -> None:
         """Load each key's latest entry into a fresh rater. Raises StateError."""
-        self._ladders = state.read_ladders(entries, self._make)
+        self._ladders = state.read_ladders(entries, self._make, now)
 
     def _admit(self, name: str) -> Ladder:
+        if cause := why_unknown(name, self._settings.ladders):
+            raise RefusedError("unknown_ladder", cause)
         if name not in self._settings.ladders and len(self._ladders) >= MAX_LADDERS:
-            raise RecordError(
-                f"ladder {name!r} is not in the settings, and {MAX_LADDERS} ladders exist already"
+            raise RefusedError(
+                "limit",
+                f"ladder {name!r} is not in the settings, and {MAX_LADDERS} ladders exist already",
             )
         if name.encode(errors="replace").decode() != name:
             raise RecordError(f"the ladder {name!r} is not valid Unicode")

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from datetime import UTC
 from zlib import crc32
 
-from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.ladder_settings import LeaverPolicy
 from evenmatch.schemas.records import Result
 from evenmatch.skill.ratings.model import Model, Skill, Teams
+from evenmatch.skill.ratings.refusals import RefusedError
 
 # Each team with a leaver costs one more pass of the model; past this many they share passes.
 MAX_LEAVER_PASSES = 8
@@ -18,30 +18,33 @@ VOID = -1  # a void match's fingerprint
 
 
 def checked_players(result: Result, most: int) -> list[str]:
-    """The players, team by team. Raises RecordError if the result cannot be rated."""
+    """The players, team by team. Raises RefusedError if the result cannot be rated."""
     names: list[str] = []
     for team in result.teams:
         if not team.players:
-            raise RecordError("invalid result: a team has no players")
+            raise RefusedError("invalid", "invalid result: a team has no players")
         names += team.players
     if len(names) > most:
-        raise RecordError(
-            f"invalid result: {len(names)} players, and `limits.result_players` is {most}"
+        raise RefusedError(
+            "limit", f"invalid result: {len(names)} players, and `limits.result_players` is {most}"
         )
     if result.void:
         return names
     if len(result.teams) < 2:
-        raise RecordError(
+        raise RefusedError(
+            "invalid",
             f"invalid result: it needs at least 2 teams, and has {len(result.teams)}; "
-            "in a free-for-all each player is a team"
+            "in a free-for-all each player is a team",
         )
     distinct = set(names)
     if len(distinct) < len(names):
         twice = Counter(names).most_common(1)[0][0]
-        raise RecordError(f"invalid result: player {twice!r} is listed more than once")
+        raise RefusedError("invalid", "invalid result: a player is listed more than once", twice)
     for name in result.left:
         if name not in distinct:
-            raise RecordError(f"invalid result: {name!r} is in `left` but in no team")
+            raise RefusedError(
+                "invalid", "invalid result: a player is in `left` but in no team", name
+            )
     return names
 
 

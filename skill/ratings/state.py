@@ -1,26 +1,28 @@
 """Ladders as changelog entries, and back.
 
 A key is a JSON array: `["ladder", NAME]`, or `[KIND, LADDER, ID]` for a player, match or refund.
-A value is one byte of format version, then MessagePack. It is 1 wherever a release that knows only
-that format can go on from the entry, so that the two can take turns at a partition.
+A value is one byte of format version, then MessagePack. Formats 1 and 2 are read through
+`earlier_formats`.
 """
 
 from collections.abc import Callable, Iterator, Mapping
+from math import inf
 from typing import TypeVar
 
 import msgspec
 from msgspec import Struct, field
 
 from evenmatch.schemas.errors import StateError
+from evenmatch.skill.ratings import earlier_formats
 from evenmatch.skill.ratings.clock import Clock
-from evenmatch.skill.ratings.ladder import Ladder
+from evenmatch.skill.ratings.ladder import Ladder, Seen
 from evenmatch.skill.ratings.ledger import LINE
 from evenmatch.skill.ratings.model import Player
 from evenmatch.skill.ratings.start import LearnedStart
 
-VERSION = 2
+VERSION = 3
 LADDER_KEY_START = '["ladder"'
-_FORMAT_1, _FORMAT_2 = b"\1", b"\2"
+_VERSION_BYTE = bytes([VERSION])
 _T = TypeVar("_T")
 _to_json = msgspec.json.Encoder().encode
 _to_msgpack = msgspec.msgpack.Encoder().encode
@@ -34,6 +36,7 @@ class _Header(Struct):
     clock: Clock = field(default_factory=Clock)
     start: LearnedStart = field(default_factory=LearnedStart)
     scoreboard: bytes = b""
+    forgotten_until: float = -inf
 
 
 def take_entries(ladder: Ladder) -> Iterator[tuple[str, bytes | None]]:
@@ -45,26 +48,23 @@ def take_entries(ladder: Ladder) -> Iterator[tuple[str, bytes | None]]:
         ladder.clock,
         ladder.learned_start,
         ladder.model.scoreboard(),
+        ladder.forgotten_until,
     )
-    yield (
-        _key("ladder", ladder.name),
-        _encode(header, _FORMAT_2 if header.scoreboard else _FORMAT_1),
-    )
+    yield _key("ladder", ladder.name), _encode(header)
     for name in ladder.changed_players:
-        if player := ladder.players.get(name):
-            player.ledger = ladder.recent_lines(player)
-        yield _key("player", ladder.name, name), _encode(player)
+        yield _key("player", ladder.name, name), _encode(ladder.players.get(name))
     for match_id in ladder.changed_matches:
         yield _key("match", ladder.name, match_id), _encode(ladder.seen.get(match_id))
     for refund_id in ladder.changed_refunds:
-        made = ladder.refunds.get(refund_id)
-        yield _key("refund", ladder.name, refund_id), _encode(made, _FORMAT_2)
+        yield _key("refund", ladder.name, refund_id), _encode(ladder.refunds.get(refund_id))
     ladder.changed_players.clear()
     ladder.changed_matches.clear()
     ladder.changed_refunds.clear()
 
 
-def read_ladders(entries: Mapping[str, bytes], make: Callable[[str], Ladder]) -> dict[str, Ladder]:
+def read_ladders(
+    entries: Mapping[str, bytes], make: Callable[[str], Ladder], now: float
+) -> dict[str, Ladder]:
     ladders: dict[str, Ladder] = {}
     # A ladder's own entry has to be read before those of its players and matches.
     for key in sorted(entries, key=lambda key: not key.startswith(LADDER_KEY_START)):
@@ -73,11 +73,13 @@ def read_ladders(entries: Mapping[str, bytes], make: Callable[[str], Ladder]) ->
         except (msgspec.DecodeError, ValueError) as error:
             raise StateError(f"stored ratings are damaged at {key!r:.600}: {error}") from None
     for ladder in ladders.values():
-        for match_id in sorted(ladder.seen, key=ladder.seen.__getitem__):
+        for match_id in sorted(ladder.seen, key=lambda match_id: ladder.seen[match_id].number):
             ladder.seen.move_to_end(match_id)
         for refund_id in sorted(ladder.refunds, key=ladder.refunds.__getitem__):
             ladder.refunds.move_to_end(refund_id)
         ladder.find_unannounced()
+        if entries[_key("ladder", ladder.name)][0] < VERSION:
+            ladder.forgotten_until = earlier_formats.forgotten_until(ladder, now)
     return dict(sorted(ladders.items()))
 
 
@@ -98,13 +100,18 @@ def _read_entry(
                 raise ValueError("the player is in a season that the ladder has not had")
             if not ladder.model.owns(player.skill):
                 raise ValueError("the skill is not one of the ladder's model")
+            if value[0] < VERSION:
+                earlier_formats.upgrade_player(player)
             if len(player.ledger) % LINE.size:
                 raise ValueError("the player's recent games are cut short")
             ladder.players[player_id] = player
         case ["refund", name, refund_id] if name in ladders:
             ladders[name].refunds[refund_id] = _decode(value, tuple[int, int])
         case ["match", name, match_id] if name in ladders:
-            ladders[name].seen[match_id] = _decode(value, tuple[int, float, int])
+            seen = _decode(value, Seen)
+            ladders[name].seen[match_id] = (
+                earlier_formats.dated(seen) if value[0] < VERSION else seen
+            )
         case _:
             raise ValueError("the entry belongs to no stored ladder")
 
@@ -122,6 +129,7 @@ def _read_header(ladder: Ladder, header: _Header) -> Ladder:
     check_model(ladder.name, header.model, ladder.settings.model)
     ladder.clock, ladder.learned_start = header.clock, header.start
     ladder.matches, ladder.seasons = header.matches, header.seasons
+    ladder.forgotten_until = header.forgotten_until
     ladder.model.recall(header.learned)
     ladder.model.recall_scoreboard(header.scoreboard)
     return ladder
@@ -131,11 +139,11 @@ def _key(*parts: str) -> str:
     return _to_json(parts).decode()
 
 
-def _encode(value: object, version: bytes = _FORMAT_1) -> bytes | None:
-    return None if value is None else version + _to_msgpack(value)
+def _encode(value: object) -> bytes | None:
+    return None if value is None else _VERSION_BYTE + _to_msgpack(value)
 
 
 def _decode(value: bytes, kind: type[_T]) -> _T:
-    if value[:1] not in (_FORMAT_1, _FORMAT_2):
+    if not value or not value[0]:
         raise ValueError("it has no format version")
     return msgspec.msgpack.decode(value[1:], type=kind)

@@ -4,14 +4,17 @@ from collections.abc import Callable, Mapping, Sequence
 from math import inf
 from typing import Any
 
+from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.parsing import parse_record
-from evenmatch.schemas.records import Erase, Rating, Result
+from evenmatch.schemas.records import Erase, Outcome, Rating, Refund, Result
 from evenmatch.schemas.settings import Settings
 from evenmatch.schemas.settings_version import fingerprint
-from evenmatch.skill.ratings.rater import Rater, RaterInput
+from evenmatch.skill.ratings.rater import Rater
+from evenmatch.skill.ratings.refusals import RefusedError
 from evenmatch.streams.cluster.topics import Topics
 from evenmatch.streams.loop.cluster import Cluster
 from evenmatch.streams.services.rating_doubts import Doubts
+from evenmatch.streams.services.rating_outcomes import Command, done, refund_counts, refused
 from evenmatch.streams.services.settings_feed import InForce, SettingsFeed, own_entries
 from evenmatch.streams.wire.codec import ErasedRating
 
@@ -20,30 +23,50 @@ class RatingsCore:
     def __init__(self, in_force: InForce, entries: Mapping[str, bytes], now: float) -> None:
         self.in_force = in_force
         self.fingerprint = fingerprint(in_force.settings.ladders)
-        self._rater = Rater(in_force.settings, journal=True)
+        self._rater = Rater(in_force.settings, journal=True, unix_time=True)
         self._rater.restore(entries, now)
         self._ratings: list[Rating | ErasedRating] = []
+        self._outcomes: list[Outcome] = []
         self._taken = 0
         self._doubts = Doubts()
 
     def add(self, fields: dict[str, Any], at: float, now: float) -> None:
         if at >= self.in_force.due_at:
             self.in_force.catch_up(at, self._take_up)
+        try:
+            self._take(fields, at, now)
+        except RefusedError as refusal:
+            self._outcomes += refused(fields, refusal.code, refusal.reason, at, now)
+            raise  # It is dead-lettered too, so that it can be replayed.
+        except RecordError as error:
+            self._outcomes += refused(fields, "invalid", str(error), at, now)
+            raise
+
+    def _take(self, fields: dict[str, Any], at: float, now: float) -> None:
         if fields["type"] == "result":
             fields["at"] = at
         left_out: list[str] = []
-        record = parse_record(fields, left_out=left_out)
+        record, rater = parse_record(fields, left_out=left_out), self._rater
         if isinstance(record, Erase):
-            ladders = self._rater.erase(record.player)
+            ladders = rater.erase(record.player)
             self._ratings += [ErasedRating(ladder, record.player) for ladder in ladders]
-            return
-        assert isinstance(record, RaterInput)  # The codec lets no other type through.
-        self._ratings += self._rater.apply(record, now)
-        if isinstance(record, Result):
-            self._doubts.note(self._rater, record, left_out)
+        elif isinstance(record, Rating):
+            self._ratings += rater.apply(record, now)
+        else:
+            assert isinstance(record, Command)  # The codec lets no other type through.
+            is_repeat, counts = rater.knows_id_of(record), {}
+            ratings = rater.apply(record, now)
+            if isinstance(record, Result):
+                self._doubts.note(rater, record, left_out)
+            elif isinstance(record, Refund) and not is_repeat:
+                counts = refund_counts(ratings, rater.out_of_reach(record))
+            self._ratings += ratings
+            self._outcomes.append(done(record, at, now, is_repeat, counts))
 
     def reject(self, fields: dict[str, Any], cause: str, now: float) -> None:
-        """The dead letter says it all."""
+        """`cause` quotes an exception, which may name a player, so only the dead letter has it."""
+        reason = "it crashed the ratings service; the dead letter has the cause"
+        self._outcomes += refused(fields, "internal_error", reason, None, now)
 
     def next_due(self) -> float | None:
         return 0.0 if self._rater.busy or self.in_force.due_at < inf else None
@@ -55,10 +78,11 @@ class RatingsCore:
     def evict(self, now: float, everything: bool) -> None:
         """No rating may be given up, so a tick that keeps crashing stops the service."""
 
-    def take_outputs(self, now: float) -> Sequence[Rating | ErasedRating]:
+    def take_outputs(self, now: float) -> Sequence[Rating | ErasedRating | Outcome]:
         ratings, self._ratings = self._ratings, []
+        outcomes, self._outcomes = self._outcomes, []
         self._taken += len(ratings)
-        return ratings
+        return [*ratings, *outcomes]
 
     def take_changes(self) -> list[tuple[str, bytes | None]]:
         return self._rater.take_changes() + self.in_force.take_changes()
@@ -83,7 +107,7 @@ class RatingsService:
         topics = Topics(settings.kafka)
         self.source = topics.results
         self.changelog = topics.ratings_changelog
-        self.outputs: tuple[str, ...] = (topics.ratings,)
+        self.outputs: tuple[str, ...] = (topics.ratings, topics.outcomes)
         self._live = SettingsFeed(settings, cluster, settings.kafka.prefix + self.name)
 
     def follow(self, cores: Sequence[RatingsCore]) -> bool:

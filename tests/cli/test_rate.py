@@ -125,10 +125,11 @@ def test_a_refund_in_a_file(rate):
     assert "line 4" in done.stderr and "exactly one of `match_id` and `player`" in done.stderr
 
 
-def test_a_near_spelling_of_a_ladder_is_pointed_out_once(rate, tmp_path):
+def test_a_near_spelling_of_a_ladder_is_refused(rate, tmp_path):
     (config := tmp_path / "game.toml").write_text("[ladders.ranked]")
     results = [DUEL | {"ladder": "Ranked", "match_id": name} for name in "xy"]
-    assert rate(results, "--config", str(config))[1].stderr.count("did you mean 'ranked'") == 1
+    ratings, done = rate(results, "--config", str(config))
+    assert not ratings and done.stderr.count("did you mean 'ranked'") == 2
 
 
 def test_a_guest_is_provisional(rate, tmp_path):

@@ -35,7 +35,7 @@ def test_a_prediction_ignores_the_ranks(model):
 
 
 def test_the_first_report_of_a_match_stands():
-    rater = rater_for("elo")
+    rater = rater_for("elo", "[ladders.other]")
     play(rater, "a b", "c", match_id="m")
     assert play(rater, "c", "b a", ranks=[2, 1], match_id="m") == {}
     for other in ({"ranks": [2, 1]}, {"void": True}, {"left": ("a",)}):
@@ -84,8 +84,8 @@ def test_leaving_never_pays(model):
     [
         (result("a"), "at least 2 teams"),
         (result("a", ""), "no players"),
-        (result("a b", "c a"), "'a' is listed more than once"),
-        (result("a", "b", left=("z",)), "'z' is in `left`"),
+        (result("a b", "c a"), "listed more than once: 'a'"),
+        (result("a", "b", left=("z",)), "in `left` but in no team: 'z'"),
         (result("a", " ".join(map(str, range(1000)))), "limits.result_players"),
         (result("a", "\ud800"), "Unicode"),
         (result("a", "b", match_id="\ud800"), "Unicode"),
@@ -105,7 +105,7 @@ def test_an_invalid_record_changes_nothing(record, cause):
 
 def test_ladders_are_limited(monkeypatch):
     monkeypatch.setattr(rater_module, "MAX_LADDERS", 1)
-    rater = rater_for("elo")
+    rater = rater_for("adaptive")
     play(rater, "a", "b", ladder="one")
     with pytest.raises(RecordError, match="not in the settings"):
         play(rater, "a", "b", ladder="two")

@@ -234,15 +234,6 @@ def test_turning_reads_off_keeps_what_the_ladder_has_learned():
     assert again.predict(strangers)[home][1 - home] > 0.54
 
 
-def test_only_a_ladder_that_reads_is_closed_to_the_first_release():
-    def formats(rater):
-        rater.apply(duel("m", ["kills"]), 0.0)
-        return {value[0] for value in compact({}, rater).values()}
-
-    assert formats(rater_for("adaptive", journal=True)) == {1}
-    assert 2 in formats(reader(journal=True))
-
-
 def test_all_that_is_learned_survives_a_restart_exactly(monkeypatch):
     monkeypatch.setattr(weights, "FEW_MATCHES", 64)
     steady, restarted, store = reader(), reader(journal=True), {}

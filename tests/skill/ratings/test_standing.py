@@ -11,7 +11,7 @@ from evenmatch.schemas.records import Season
 from evenmatch.schemas.settings import Settings
 from evenmatch.skill.ratings.rater import Rater
 from tests.matcher.helpers import ticket
-from tests.skill.ratings.helpers import MODELS, give, play, rater_for, result
+from tests.skill.ratings.helpers import MODELS, give, play, rater_for
 
 every_model = pytest.mark.parametrize("model", MODELS)
 
@@ -119,20 +119,8 @@ def test_a_ladder_that_really_slept_for_years_wakes():
     assert moves[1] > 2 * moves[0]
 
 
-def test_a_ladder_that_may_be_a_mistake_is_doubted():
-    rater = Rater(Settings.from_toml("[ladders.ranked]"))
-    near, unnamed, named, other = (
-        rater.doubts_about(result("a", "b", ladder=name))
-        for name in ("Rankd", "default", "ranked", "cup")
-    )
-    assert "did you mean 'ranked'" in near["ladder"] and "names no `ladder`" in unnamed["ladder"]
-    assert named == other == {}
-    for toml in "", "[ladders.ranked]\n[ladders.default]":
-        assert Rater(Settings.from_toml(toml)).doubts_about(result("a", "b")) == {}
-
-
 def test_new_settings_are_taken_up_whole_or_not_at_all():
-    rater = rater_for("elo")
+    rater = rater_for("elo", "[ladders.other]")
     play(rater, "a", "b"), play(rater, "a", "b", ladder="other")
     wider = 'ladders.default = { model = "elo", k = 40, tiers = { gold = 1 } }\n'
     with pytest.raises(StateError, match="'other' is stored with the model 'adaptive'"):
