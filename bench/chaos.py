@@ -67,7 +67,7 @@ def judge(directory: Path) -> bool:
     print(f"tickets: {len(history.tickets):,} {dict(endings)}")
     print(f"lobbies and backfills: {len(history.lobbies):,} {dict(queues)}")
     print(f"cooldowns: {codes['declined'] + codes['no_answer']:,}")
-    print(f"results: {len(history.results):,}; rating changes: {len(history.ratings):,}")
+    print(f"results: {len(history.ladders.results):,}; rating changes: {len(history.ratings):,}")
     print(f"refunds paid: {len({each['refund_id'] for each in history.ratings} - {None}):,}")
     print(f"versions of the settings: {len(history.versions) - 1}")
     print(f"aborted lobbies: {len(history.aborts):,}; tickets returned: {len(history.returns):,}")

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from evenmatch.matcher.core import Matcher
 from evenmatch.schemas.settings_version import lay_over
 from evenmatch.skill.ratings.rater import Rater
-from tests.faults import live_checker, lobby_checker
+from tests.faults import live_checker, lobby_checker, rating_checker
 
 # A ticket this far past its patience must have ended, once faults have stopped.
 GRACE_SEC = 5
@@ -103,26 +103,6 @@ def one_seat_each(history):
         yield f"{repeats} lobbies or backfills have the id and revision of another"
 
 
-def results_count_once(history):
-    owed = Counter(history.games_after.keys())
-    paid = Counter((r["match_id"], r["player"]) for r in history.ratings if not r["refund_id"])
-    for match_id, player in (owed - paid) + (paid - owed):
-        yield f"{match_id} changed {player}'s rating {paid[match_id, player]} times"
-    yield from history.refunds.faults(history.ratings)
-    latest = {}
-    for rating in history.ratings:
-        who, is_game = (rating["ladder"], rating["player"]), not rating["refund_id"]
-        before = latest.get(who)
-        if is_game and rating["games"] != history.games_after.get((rating["match_id"], who[1])):
-            yield f"{rating} miscounts"
-        if before is None or (is_game and rating["games"] == 1):
-            before = {"rating": 1500, "games": 0}
-        adds_up = abs(before["rating"] + rating["change"] - rating["rating"]) < 0.02
-        if not (adds_up and rating["games"] == before["games"] + is_game):
-            yield f"{rating} does not follow from {before}"
-        latest[who] = rating
-
-
 def stored_tickets_match_history(history):
     matchers = _restored(history, "matcher-changelog", Matcher)
     waiting = {each.ticket.ticket_id: each.since for core in matchers for each in core.waiting()}
@@ -138,7 +118,7 @@ def stored_ratings_match_history(history):
     raters = list(_restored(history, "ratings-changelog", Rater))
     for who, last in {(r["ladder"], r["player"]): r for r in history.ratings}.items():
         stored = [(r.games, r.rating) for core in raters if (r := core.get(*who))]
-        if history.games[who] and stored != [(last["games"], last["rating"])]:
+        if who in history.ladders.games and stored != [(last["games"], last["rating"])]:
             yield f"{who} is stored as {stored} but was published as {last}"
 
 
@@ -176,7 +156,7 @@ JUDGES = (
     (1, lobbies_and_statuses_agree),
     (2, one_seat_each),
     (3, lobby_checker.lobbies_are_legal),
-    (4, results_count_once),
+    (4, rating_checker.results_count_once),
     (5, stored_tickets_match_history),
     (5, stored_ratings_match_history),
     (6, invalid_records_are_set_aside),
@@ -187,4 +167,5 @@ JUDGES = (
     (11, live_checker.the_erased_leave_no_trace),
     (12, lobby_checker.short_lobbies_ask_for_players),
     (13, lobby_checker.cooldowns_hold),
+    (14, rating_checker.rating_commands_are_answered),
 )

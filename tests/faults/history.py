@@ -13,11 +13,12 @@ from aiokafka.partitioner import murmur2
 
 from evenmatch.schemas.errors import RecordError
 from evenmatch.streams.wire.codec import Codec
-from tests.faults.refunds import Refunds
+from tests.faults.ladders import Ladders
 from tests.faults.workload import QUEUES
 
 TOPICS = (
-    "tickets", "results", "lobbies", "backfills", "statuses", "ratings", "dead-letters",
+    "tickets", "results", "lobbies", "backfills", "statuses", "outcomes", "ratings",
+    "dead-letters",
     "matcher-changelog", "ratings-changelog", "allocator-changelog", "settings",
 )  # fmt: skip
 ENDINGS = {"matched", "cancelled", "superseded", "expired", "rejected"}
@@ -57,6 +58,7 @@ class History:
         self.lobbies = [*self.outputs("lobbies"), *self.outputs("backfills")]
         self.seatings = {(each["lobby_id"], each.get("revision", 0)): each for each in self.lobbies}
         self.ratings = list(self.outputs("ratings"))
+        self.outcomes = list(self.outputs("outcomes"))
         self._read_statuses()
         # Lobbies with a ticket that was neither sent nor returned can be judged no further.
         self.phantoms = [
@@ -97,28 +99,19 @@ class History:
                 self.allocations[fields["lobby_id"]].append(fields)
 
     def _read_results(self):
-        # How many games each player of each match must have after it, and has in the end.
-        self.results, self.games_after, self.games = {}, {}, Counter()
-        self.refunds, ladders = Refunds(), defaultdict(set)
+        self.ladders, homes = Ladders(), defaultdict(set)
         for entry, fields in self._inputs("results", "ladder"):
             if fields["type"] == "erase":
-                for ladder in ladders[entry.partition]:
-                    del self.games[ladder, fields["player"]]
-                    self.refunds.erase(ladder, fields["player"])
-            elif not self.refunds.take(fields):
-                self.doomed.add(("results", entry.partition, entry.offset))
-            elif fields["type"] == "refund":
+                for ladder in homes[entry.partition]:
+                    self.ladders.erase(ladder, fields["player"])
                 continue
-            elif fields["match_id"] not in self.results:
-                self.results[fields["match_id"]] = _outcome(fields)
+            is_known = fields.get("match_id") in self.ladders.results
+            if not self.ladders.take(fields):
+                self.doomed.add(("results", entry.partition, entry.offset))
+            elif fields["type"] == "result" and not is_known:
                 players = [player for team in fields["teams"] for player in team["players"]]
                 self._note_names("results", entry, players)
-                ladders[entry.partition].add(ladder := fields["ladder"])
-                for player in players:
-                    self.games[ladder, player] += 1
-                    self.games_after[fields["match_id"], player] = self.games[ladder, player]
-            elif self.results[fields["match_id"]] != _outcome(fields):
-                self.doomed.add(("results", entry.partition, entry.offset))
+                homes[entry.partition].add(fields["ladder"])
 
     def _read_statuses(self):
         self.endings, self.queued, self.proposed = defaultdict(list), set(), {}
@@ -209,7 +202,3 @@ def _fold(entries):
         if entry.value is None:
             del state[entry.partition][entry.key.decode()]
     return state
-
-
-def _outcome(result):
-    return [(list(team["players"]), team["rank"]) for team in result["teams"]]

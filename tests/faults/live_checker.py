@@ -101,5 +101,5 @@ def the_erased_leave_no_trace(history):
                 yield f"{place[1]} is still in {changelog} {place[0]}"
     published = {entry.key: entry.value for entry in history.topics["ratings"]}
     for key, value in published.items():
-        if value is not None and not history.games[tuple(json.loads(key))]:
+        if value is not None and tuple(json.loads(key)) not in history.ladders.games:
             yield f"{key} is still in ratings"

@@ -13,6 +13,7 @@ from aiokafka.partitioner import murmur2
 
 from evenmatch.schemas.parsing import parse_record
 from evenmatch.streams.wire.codec import Codec
+from tests.faults.ladders import LADDERS
 
 QUEUES = """
 [queues.squads]
@@ -42,6 +43,7 @@ max_ping_ms = 80
 target_wait_sec = 2
 [ladders.arena]
 reads = ["side", "score", "stats"]
+[ladders.cup]
 [ladders.chess]
 model = "elo"
 """
@@ -54,7 +56,6 @@ VERSIONS = (
     QUEUES + "[queues.event]\nteams = 2\nteam_size = 2",
 )
 ALLOCATOR = '[allocator]\nurl = "{}"\nsecret = "simulated, and long enough"\nattempts = 2\n'
-LADDERS = ("default", "chess", "arena", "cup")
 QUEUE_SHARES = {
     "default": 3, "squads": 2, "checked": 2, "bots": 3, "hunt": 1, "ranked": 2, "event": 1,
 }  # fmt: skip
@@ -228,6 +229,11 @@ class Workload:
             subject = rng.choice(({"match_id": result["match_id"]}, {"player": players[0]}))
             refund = {"type": "refund", "refund_id": f"r{self.results}", "ladder": result["ladder"]}
             self._later += [("results", refund | subject, None)] * 2
+        if rng.random() < 0.02:
+            records.append(self._wrap("results", result | {"ladder": "chses"}))
+        if rng.random() < 3 / (self.results + 50):  # Ever rarer, since each resets every player.
+            season = {"type": "season", "season": f"s{self.results}", "ladder": result["ladder"]}
+            self._later += [("results", season | {"keep": rng.choice((0.5, 0.9))}, None)] * 2
         return records
 
     def _invalid(self):
@@ -244,7 +250,7 @@ class Workload:
             return [self._wrap("tickets", self._new_ticket(**flaw), "rejected")]
         if rng.random() < 0.3:
             alone = {"type": "result", "match_id": f"bad{self.sent}", "teams": []}
-            return [self._wrap("results", alone, "dead-letter")]
+            return [self._wrap("results", alone, "refused")]
         name, partition = rng.choice(("tickets", "results")), rng.randrange(self._kafka.partitions)
         return [self._label(name, partition, None, rng.choice(GARBAGE), "dead-letter")]
 
