@@ -25,6 +25,7 @@ Expect = Annotated[
     typer.Option(min=0, metavar="VERSION", help="Refuse unless this is the newest version."),
 ]
 Version = Annotated[int | None, typer.Argument(min=0, metavar="[VERSION]", show_default=False)]
+Queue = Annotated[str, typer.Argument(metavar="QUEUE", show_default=False)]
 
 _NO_VERSION = "no live settings: each service goes by its own file"
 
@@ -71,6 +72,22 @@ def rollback(
 
 
 @command.command()
+def pause(
+    queue: Queue, note: Note = "", config: ConfigOption = None, brokers: BrokersOption = None
+) -> None:
+    """Stop forming lobbies in a queue. Its tickets keep their place, and nothing else changes."""
+    _set_paused(load_settings(config, brokers), queue, True, note or f"pause {queue:.100}")
+
+
+@command.command()
+def resume(
+    queue: Queue, note: Note = "", config: ConfigOption = None, brokers: BrokersOption = None
+) -> None:
+    """Form lobbies in a paused queue again."""
+    _set_paused(load_settings(config, brokers), queue, False, note or f"resume {queue:.100}")
+
+
+@command.command()
 def show(
     version: Version = None, config: ConfigOption = None, brokers: BrokersOption = None
 ) -> None:
@@ -80,6 +97,8 @@ def show(
     found = live_settings.show(load_settings(config, brokers), version)
     if found is not None:
         print(f"# {_heading(found)}")
+        for queue, paused in found.pauses.items():
+            print(f"# queue {printable(queue)} is {'paused' if paused else 'resumed'}")
     print(f"# {_NO_VERSION}" if found is None or found.toml is None else found.toml.rstrip())
 
 
@@ -117,8 +136,8 @@ def _carry_out(own: "Settings", plan: "Plan", dry_run: bool, note: str, expect: 
 
     for change in plan.changes:
         print(printable(change))
-    if not plan.base:
-        print("this is the first version: it replaces whatever the services' own files say")
+    for remark in plan.notes:
+        print(printable(remark, 1000))
     for effect in plan.effects:
         queue = printable(effect.queue)
         if effect.kept:
@@ -133,3 +152,15 @@ def _carry_out(own: "Settings", plan: "Plan", dry_run: bool, note: str, expect: 
         if plan.is_in_force
         else f"published version {version}"
     )
+
+
+def _set_paused(own: "Settings", queue: str, paused: bool, note: str) -> None:
+    from evenmatch.streams.operations import live_settings
+
+    try:
+        found = live_settings.set_paused(own, queue, paused, note)
+    except live_settings.UnknownQueueError as error:
+        hint = "while the services go by their own file, give it as --config"
+        raise SettingsError(f"{error}; {hint}") from None
+    state = "paused" if paused else "running"
+    print(f"queue {printable(queue)} is {state}, at version {found.version if found else 0}")

@@ -1,13 +1,17 @@
-"""A version of the live settings: the `queues` and `ladders` that override every service's file."""
+"""A version of the live settings: the `queues` and `ladders` that override every service's file.
+
+Pauses are kept beside them, so that a pause can be laid over each service's own file, and so that
+an edit which began before a pause does not undo it.
+"""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import msgspec
 import tomli_w
 from msgspec import Struct
-from msgspec.structs import asdict, fields
+from msgspec.structs import asdict, fields, replace
 
 from evenmatch.schemas.errors import SettingsError, StateError
 from evenmatch.schemas.records import Seconds, Size
@@ -15,7 +19,7 @@ from evenmatch.schemas.settings import Settings
 from evenmatch.schemas.settings_file import parse_toml
 from evenmatch.schemas.settings_keys import convert_settings
 
-FORMAT = 1
+FORMAT = 2
 LIVE_TABLES = ("queues", "ladders")
 # A version is one Kafka record, and is copied into the state of each partition that takes it up.
 MAX_TOML_BYTES = 256 * 1024
@@ -33,10 +37,12 @@ class SettingsVersion(_Formatted, frozen=True):
     toml: str | None
     note: str = ""
     restores: int | None = None
+    # By queue, what `paused` is whatever the TOML or a service's file says.
+    pauses: dict[str, bool] = {}
 
     def over(self, own: Settings) -> Settings:
         """Raises SettingsError if `own` has tighter limits, or this release lacks a key."""
-        return lay_over(own, self.toml)
+        return with_pauses(lay_over(own, self.toml), self.pauses)
 
     def encode(self) -> bytes:
         return msgspec.json.encode(self)
@@ -87,6 +93,17 @@ def lay_over(own: Settings, toml: str | None) -> Settings:
     return own if toml is None else _convert(own, parse_toml(toml))
 
 
+def with_pauses(settings: Settings, pauses: Mapping[str, bool]) -> Settings:
+    """A pause of a queue that these settings lack does nothing."""
+    if not pauses:
+        return settings
+    queues = {
+        name: replace(queue, paused=pauses[name]) if name in pauses else queue
+        for name, queue in settings.queues.items()
+    }
+    return replace(settings, queues=queues)
+
+
 def changes(before: Settings, after: Settings) -> list[Change]:
     return [
         change
@@ -122,7 +139,25 @@ def _table_changes(table: str, old: dict[str, Any], new: dict[str, Any]) -> Iter
         for key in fields(before):
             was, now = getattr(before, key.name), getattr(new[name], key.name)
             if was != now:
-                yield Change(table, name, key.encode_name, _json(was), _json(now))
+                for path, old_value, new_value in _differences(key.encode_name, was, now):
+                    yield Change(table, name, path, _json(old_value), _json(new_value))
+
+
+def _differences(path: str, was: Any, now: Any) -> Iterator[tuple[str, Any, Any]]:
+    """Within tables, only the keys that differ: `tiers.gold`, not all the tiers twice over."""
+    was_table, now_table = _as_table(was), _as_table(now)
+    if was_table is None or now_table is None:
+        yield path, was, now
+        return
+    for key in was_table | now_table:
+        if was_table.get(key) != now_table.get(key):
+            yield from _differences(f"{path}.{key}", was_table.get(key), now_table.get(key))
+
+
+def _as_table(value: Any) -> dict[str, Any] | None:
+    if isinstance(value, Struct):
+        return {each.encode_name: getattr(value, each.name) for each in fields(value)}
+    return value if isinstance(value, dict) else None
 
 
 def _json(value: object) -> str:

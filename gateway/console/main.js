@@ -1,13 +1,13 @@
-// Picks the view for the address, keeps it up to date, and says when the gateway is in trouble.
+// Picks the view for the address, keeps it up to date, and says when it is not.
 //
 // A view is a function of the address's name and query. It loads what it needs, and returns the
 // page, which is patched over the one on screen.
 
-import { field } from "./lib/actions.js";
 import { Refusal, get, session, withQuery } from "./lib/api.js";
 import { h, patch } from "./lib/dom.js";
 import * as format from "./lib/format.js";
-import { card, heading, notice, state } from "./lib/parts.js";
+import { heading, notice, state } from "./lib/parts.js";
+import { troubles } from "./lib/troubles.js";
 import leaderboard from "./views/leaderboard.js";
 import lobby from "./views/lobby.js";
 import log from "./views/log.js";
@@ -16,11 +16,11 @@ import queue from "./views/queue.js";
 import queues from "./views/queues.js";
 import search from "./views/search.js";
 import settings from "./views/settings.js";
+import { sessionCorner, signInPage, takeKeyFromAddress } from "./views/sign_in.js";
 import ticket from "./views/ticket.js";
 
 const REFRESH_MS = 2000;
-const STALE_SEC = 10;
-const NEVER_SEC = 1e9;
+const BANNER_MS = 1000;
 const VIEWS = {
   "": queues, queues, "queues/": queue, "players/": player, "tickets/": ticket, "lobbies/": lobby,
   leaderboards: leaderboard, "leaderboards/": leaderboard, search, settings, log,
@@ -39,6 +39,8 @@ const [main, banner, corner, searchForm] = ["main", "#banner", "#session", "#sea
 let turn = 0;
 let timer;
 let hasPage = false;
+// What the banner is made from. Times are `performance.now()`.
+const contact = { askedAt: null, shownAt: null, failure: null, services: null };
 
 function place() {
   const [route, ...query] = location.hash.replace(/^#\/?/, "").split("?");
@@ -56,21 +58,31 @@ async function page() {
 async function refresh() {
   const own = ++turn;
   clearTimeout(timer);
+  contact.askedAt ??= performance.now();
   let content, failure;
   try {
-    session.health = await get("health");
+    // Settings can be changed while the database, which the second needs, is down.
+    const [health, services] = await Promise.all([get("health"), get("services").catch(() => null)]);
+    if (own !== turn) return;
+    session.health = health;
+    contact.services = services;
     content = await page();
   } catch (error) {
     if (!(error instanceof Refusal || error instanceof URIError)) console.error(error);
     failure = error;
   }
   if (own !== turn) return;
+  contact.askedAt = null;
   if (failure?.status === 401) return askForKey();
+  const isOutage = [0, 429, 502, 503, 504].includes(failure?.status);
   // What was last seen is worth more than an error, to someone in the middle of an outage.
-  const keepsPage = hasPage && [0, 429, 502, 503, 504].includes(failure?.status);
-  if (!keepsPage) show(failure ? failed(failure) : content);
-  hasPage = keepsPage || !failure;
-  showHealth(failure, keepsPage);
+  if (!(hasPage && isOutage)) {
+    show(failure ? failed(failure) : content);
+    hasPage = !failure;
+    contact.shownAt = hasPage ? performance.now() : null;
+  }
+  contact.failure = isOutage ? failure : null;
+  showHealth();
   timer = setTimeout(() => document.hidden || refresh(), REFRESH_MS);
 }
 
@@ -85,46 +97,25 @@ function failed({ status, message }) {
   return [heading({ name }), notice("red", format.sentence(message)), state(advice)];
 }
 
-function showHealth(failure, isOld) {
-  const { key, role, kafka_is_up: isUp, stale_sec: staleSec } = session.health ?? {};
-  const age = staleSec > NEVER_SEC ? "incomplete" : `${format.duration(staleSec)} old`;
-  let trouble = null;
-  if (isOld) trouble = `${format.sentence(failure.message)} This is what was last seen. Still trying.`;
-  else if (isUp === false) trouble = `Kafka cannot be reached. Nothing can be changed, and this page is ${age}.`;
-  else if (staleSec > STALE_SEC) trouble = `The database is catching up with Kafka. This page is ${age}.`;
-  patch(banner, trouble && h("p.amber", trouble));
-  const isLive = !trouble && failure?.status !== 0;
-  const signOut = () => (session.signOut(), open());
-  patch(corner, [
-    h(`span.light.faint.${isLive ? "green" : "amber"}`, isLive ? "Live" : "Behind"),
-    key && h("button", { type: "button", title: `${key}: ${role}`, onclick: signOut }, "Sign out"),
-  ]);
+function showHealth() {
+  const found = troubles(session.health, contact, performance.now());
+  patch(banner, found.map(({ tone, words }) => h(`p.${tone}`, words)));
+  patch(corner, sessionCorner(found[0], open));
 }
 
 function askForKey() {
   const wasRefused = session.hasKey();
   session.signOut();
-  session.health = null;
+  Object.assign(contact, { shownAt: null, failure: null, services: null });
   hasPage = false;
-  function onsubmit(event) {
-    event.preventDefault();
-    session.signIn(new FormData(event.target).get("key").trim());
-    open();
-  }
-  const form = h(
-    "form.stack.short",
-    { onsubmit },
-    h("p", "This gateway needs a key. It is kept in this tab only."),
-    wasRefused && notice("red", "That key is not known. Ask whoever runs the gateway for yours."),
-    field("Key", "key", { type: "password", required: true, pattern: "[ -~]+" }),
-    h("div.row", h("button.primary", "Sign in")),
-  );
-  for (const each of [banner, corner]) patch(each, []);
-  show([heading({ name: "Sign in" }), card("Your key", form)]);
+  document.querySelector("dialog")?.close();
+  showHealth();
+  show(signInPage(wasRefused, open));
   main.querySelector("input").focus();
 }
 
 function open() {
+  takeKeyFromAddress();
   const { section, query } = place();
   for (const each of document.querySelectorAll("body > header nav a")) {
     each.ariaCurrent = each.hash === `#/${section || "queues"}` ? "page" : null;
@@ -132,6 +123,7 @@ function open() {
   searchForm.q.value = section === "search" ? (query.q ?? "") : "";
   document.querySelector("dialog")?.close();
   hasPage = false;
+  contact.shownAt = null;
   main.replaceChildren(state("Loading…"));
   refresh();
 }
@@ -149,4 +141,6 @@ searchForm.onsubmit = (event) => {
   event.preventDefault();
   location.hash = withQuery("#/search", { q: searchForm.q.value.trim() });
 };
+// By the clock, since a gateway that hangs gives nothing else to react to.
+setInterval(showHealth, BANNER_MS);
 open();

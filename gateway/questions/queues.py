@@ -29,6 +29,8 @@ Period: TypeAlias = Literal["15m", "2h", "24h"]
 # A period's length, and the step of its series.
 PERIODS: dict[Period, tuple[int, int]] = {"15m": (900, 10), "2h": (7200, 60), "24h": (86_400, 900)}
 LISTED = 10
+SAMPLED_TICKETS = 2000
+SAMPLED_SPANS = 200
 _OWN = "pool = ? AND queue = ?"
 
 
@@ -90,6 +92,10 @@ class QueueView(Struct):
     last_lobbies: list[Lobby]
 
 
+class _Pings(Struct):
+    pings: dict[str, float] | None = None
+
+
 def queue_list(
     db: Connection, settings: Settings, now: float, period: Period, limit: int, after: str | None
 ) -> QueueList:
@@ -138,6 +144,16 @@ def queue_view(
         tickets("status = 'expired' ORDER BY at DESC"),
         lobbies(db, f"{_OWN} ORDER BY at DESC LIMIT {LISTED}", *name),
     )
+
+
+def recent_regions(db: Connection) -> set[str]:
+    """Those that the latest tickets give pings to, and any that was someone's nearest today."""
+    sql = f"SELECT body FROM tickets_as_sent ORDER BY ticket DESC LIMIT {SAMPLED_TICKETS}"
+    pinged = {region for body in db.column(sql) for region in from_json(body, _Pings).pings or ()}
+    sql = f"SELECT body FROM figures WHERE step_sec = ? ORDER BY at DESC LIMIT {SAMPLED_SPANS}"
+    spans = (from_json(body, Tally) for body in db.column(sql, max(KEPT_SEC_BY_STEP)))
+    nearest = {region for span in spans for region in span.groups.get("region", ())}
+    return pinged | (nearest - {"none", "other"})
 
 
 def _names(db: Connection, configured: Collection[str]) -> list[tuple[str, str]]:

@@ -5,6 +5,7 @@ import time
 from evenmatch.gateway.questions import queues
 from evenmatch.gateway.questions.paging import Cursor, Limit
 from evenmatch.gateway.questions.queues import Period, QueueList, QueueView
+from evenmatch.gateway.questions.services import Services, services
 from evenmatch.gateway.state import Gateway
 from evenmatch.gateway.web.routing import Routes
 from evenmatch.schemas.records import DEFAULT, Name
@@ -29,3 +30,12 @@ async def get_queue(
     settings, now = gateway.live.settings, time.time()
     found = await gateway.database.read(queues.queue_view, settings, now, (pool, queue), period)
     return gateway.require("such queue", found)
+
+
+@routes.add("GET /v1/services", "read")
+async def list_outages(gateway: Gateway) -> Services:
+    """Which of the services behind the figures are down, and how long they have been silent."""
+    absent = set(gateway.presence.absent())
+    if gateway.live.own.allocator is None:
+        absent.discard("allocator")
+    return await gateway.database.read(services, absent, gateway.news.as_of, time.time())

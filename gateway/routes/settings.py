@@ -8,10 +8,11 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from evenmatch.gateway.questions import what_if
+from evenmatch.gateway.database.connection import DatabaseError
+from evenmatch.gateway.questions import queues, what_if
 from evenmatch.gateway.questions.paging import Limit
 from evenmatch.gateway.questions.what_if import Preview
-from evenmatch.gateway.settings_text import set_paused, toml_of
+from evenmatch.gateway.settings_text import toml_of
 from evenmatch.gateway.state import CATCH_UP_SEC, RECHECK_SEC, Gateway
 from evenmatch.gateway.web.access import Caller
 from evenmatch.gateway.web.problems import RefusalError
@@ -25,9 +26,15 @@ from evenmatch.schemas.settings_version import (
     changes,
     lay_over,
     live_part,
+    with_pauses,
 )
 from evenmatch.streams.operations import live_settings
-from evenmatch.streams.operations.live_settings import ConflictError, Plan
+from evenmatch.streams.operations.live_settings import (
+    ConflictError,
+    Plan,
+    UnknownQueueError,
+    set_paused,
+)
 
 routes = Routes()
 
@@ -50,18 +57,25 @@ class Application(Draft):
     note: Note = ""
 
 
-class Rollback(Struct, forbid_unknown_fields=True):
+class Earlier(Struct, forbid_unknown_fields=True):
     """Version 0 is the services' own files."""
 
     version: Count
+
+
+class Rollback(Earlier):
     expect: Newest
     note: Note = ""
 
 
 class InForce(Struct):
-    """At version 0 each service goes by its own file, and this is the gateway's."""
+    """With `from_files` each service goes by its own file, and `toml` is the gateway's.
+
+    A pause is not part of `toml`.
+    """
 
     version: int
+    from_files: bool
     toml: str
     queues: list[str]
     paused: list[str]
@@ -81,13 +95,23 @@ class Published(Struct):
     version: int
 
 
+class Applied(Published):
+    """It is not new if the settings asked for were in force already."""
+
+    is_new: bool
+
+
 @routes.add("GET /v1/settings", "read")
 async def get_settings(gateway: Gateway) -> InForce:
     """The queues and ladders in force."""
-    newest, queues = gateway.live.versions[-1:], gateway.live.settings.queues
-    toml = toml_of(newest[0] if newest else None, gateway.live.own)
-    paused = [name for name, queue in queues.items() if queue.paused]
-    return InForce(newest[0].version if newest else 0, toml, list(queues), paused)
+    newest, in_force = next(reversed(gateway.live.versions), None), gateway.live.settings.queues
+    return InForce(
+        version=newest.version if newest else 0,
+        from_files=newest is None or newest.toml is None,
+        toml=toml_of(newest, gateway.live.own),
+        queues=list(in_force),
+        paused=[name for name, queue in in_force.items() if queue.paused],
+    )
 
 
 @routes.add("GET /v1/settings/history", "read")
@@ -102,8 +126,13 @@ async def list_versions(
 @routes.add("POST /v1/settings/check", "operator", changes_nothing=True)
 async def check_settings(gateway: Gateway, body: Draft) -> Plan:
     """What applying would change, and what would become of waiting tickets."""
-    gateway.outbox.require_kafka()
-    return await gateway.changes.run(live_settings.plan, gateway.live.own, body.toml)
+    return await _plan(gateway, live_settings.plan, body.toml)
+
+
+@routes.add("POST /v1/settings/rollback/check", "operator", changes_nothing=True)
+async def check_rollback(gateway: Gateway, body: Earlier) -> Plan:
+    """What rolling back would change, and what would become of waiting tickets."""
+    return await _plan(gateway, live_settings.plan_rollback, body.version)
 
 
 @routes.add("POST /v1/settings/preview", "operator", changes_nothing=True)
@@ -111,50 +140,67 @@ async def preview_settings(gateway: Gateway, body: Trial) -> Preview:
     """Match a queue's recent tickets again, with and without the change."""
     own = gateway.live.own
     after = await asyncio.to_thread(lambda: lay_over(own, live_part(body.toml, own)))
-    before = gateway.live.settings
+    # A paused queue would form nothing on either side.
+    before, after = (
+        with_pauses(each, {body.queue: False}) for each in (gateway.live.settings, after)
+    )
     return await gateway.previews.run(what_if.preview, gateway.url, before, after, body.queue)
 
 
 @routes.add("POST /v1/settings", "operator", refusals=(409,))
-async def apply_settings(gateway: Gateway, caller: Caller, body: Application) -> Published:
+async def apply_settings(gateway: Gateway, caller: Caller, body: Application) -> Applied:
     """Replace every service's queues and ladders."""
     note = _signed(body.note, caller)
-    return await _publish(gateway, live_settings.apply, body.toml, note, body.expect)
+    version = await _publish(gateway, live_settings.apply, body.toml, note, body.expect)
+    return Applied(version, is_new=version > body.expect)
 
 
 @routes.add("POST /v1/settings/rollback", "operator", refusals=(409,))
-async def roll_back_settings(gateway: Gateway, caller: Caller, body: Rollback) -> Published:
+async def roll_back_settings(gateway: Gateway, caller: Caller, body: Rollback) -> Applied:
     """Publish an earlier version again."""
     note = _signed(body.note, caller)
-    return await _publish(gateway, live_settings.rollback, body.version, note, body.expect)
+    version = await _publish(gateway, live_settings.rollback, body.version, note, body.expect)
+    return Applied(version, is_new=version > body.expect)
 
 
 @routes.add("POST /v1/queues/{queue}/pause", "operator", refusals=(404, 409))
 async def pause_queue(gateway: Gateway, caller: Caller, queue: Name) -> Published:
     """Stop forming lobbies in a queue. Its tickets keep their place."""
-    return await _publish(gateway, set_paused, queue, True, _signed(f"pause {queue:.100}", caller))
+    note = _signed(f"pause {queue:.100}", caller)
+    return Published(await _publish(gateway, set_paused, queue, True, note))
 
 
 @routes.add("POST /v1/queues/{queue}/resume", "operator", refusals=(404, 409))
 async def resume_queue(gateway: Gateway, caller: Caller, queue: Name) -> Published:
     """Form lobbies in a paused queue again."""
     note = _signed(f"resume {queue:.100}", caller)
-    return await _publish(gateway, set_paused, queue, False, note)
+    return Published(await _publish(gateway, set_paused, queue, False, note))
+
+
+async def _plan(gateway: Gateway, plan: Callable[..., Plan], subject: str | int) -> Plan:
+    gateway.outbox.require_kafka()
+    regions = set[str]()
+    with suppress(DatabaseError):  # Settings can be changed without it.
+        regions = await gateway.database.read(queues.recent_regions)
+    return await gateway.changes.run(plan, gateway.live.own, subject, regions)
 
 
 async def _publish(
-    gateway: Gateway, change: Callable[..., SettingsVersion], *arguments: object
-) -> Published:
+    gateway: Gateway, change: Callable[..., SettingsVersion | None], *arguments: object
+) -> int:
     gateway.outbox.require_kafka()
     try:
-        version = (await gateway.changes.run(change, gateway.live.own, *arguments)).version
+        published = await gateway.changes.run(change, gateway.live.own, *arguments)
+    except UnknownQueueError as error:
+        raise RefusalError(404, str(error)) from None
     except ConflictError:
         cause = "the settings have changed since they were read, so this change was not made"
         raise RefusalError(409, cause) from None
+    version = published.version if published else 0
     give_up = time.monotonic() + CATCH_UP_SEC
     while len(gateway.live.versions) < version and time.monotonic() < give_up:
         await asyncio.sleep(RECHECK_SEC)
-    return Published(version)
+    return version
 
 
 def _signed(note: str, caller: Caller) -> str:

@@ -7,19 +7,26 @@ change, and its queues and ladders stand for the services' files while no versio
 import time
 import uuid
 from collections import Counter
+from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
 
+import tomli_w
 from msgspec import Struct
+from msgspec.structs import replace
 
 from evenmatch.schemas.errors import EvenmatchError, SettingsError, StateError
+from evenmatch.schemas.misspellings import meant_name
 from evenmatch.schemas.settings import Settings
+from evenmatch.schemas.settings_file import parse_toml
 from evenmatch.schemas.settings_version import (
     FORMAT,
+    LIVE_TABLES,
     Change,
     SettingsVersion,
     changes,
     lay_over,
     live_part,
+    with_pauses,
 )
 from evenmatch.skill.ratings.rater import Rater
 from evenmatch.skill.ratings.state import LADDER_KEY_START
@@ -31,10 +38,16 @@ from evenmatch.streams.operations.snapshot import LiveState
 from evenmatch.streams.services.settings_feed import LOOK_SEC, add_claims
 
 MAX_NOTE_CHARS = 500
+# A pause fits on top of any version, so one that loses a race is simply made again.
+PAUSE_ATTEMPTS = 5
 
 
 class ConflictError(EvenmatchError):
     """Someone else published a version first, and this change was not made."""
+
+
+class UnknownQueueError(SettingsError):
+    """The settings in force have no queue of that name."""
 
 
 class Effect(Struct, frozen=True):
@@ -55,6 +68,9 @@ class Plan(Struct, frozen=True):
     effects: list[Effect]
     is_in_force: bool
     restores: int | None = None
+    pauses: dict[str, bool] = {}
+    # What the change does not do, though it may seem to.
+    notes: list[str] = []
 
 
 def history(own: Settings) -> list[SettingsVersion]:
@@ -71,20 +87,44 @@ def show(own: Settings, version: int | None = None) -> SettingsVersion | None:
     return _numbered(versions, len(versions) if version is None else version)
 
 
-def plan(own: Settings, text: str) -> Plan:
-    """Checks a settings file's text, and works out what applying it would do."""
-    toml = live_part(text, own)
-    return _plan(own, history(own), toml, None)
+def plan(own: Settings, text: str, regions: Collection[str] = ()) -> Plan:
+    """Checks a settings file's text, and works out what applying it would do.
+
+    `regions` are those that recent tickets named, if the caller knows more than those that wait.
+    """
+    toml, versions = live_part(text, own), history(own)
+    pauses = pauses_kept(own, versions[-1], toml) if versions else {}
+    change = _plan(own, versions, toml, pauses, regions)
+    if others := [f"[{table}]" for table in parse_toml(text) if table not in LIVE_TABLES]:
+        left_out = (
+            f"{', '.join(others)} will be left out: only queues and ladders are live, and the "
+            "rest changes in each service's file, at a restart"
+        )
+        return replace(change, notes=[left_out, *change.notes])
+    return change
 
 
-def plan_rollback(own: Settings, to: int | None = None) -> Plan:
+def pauses_kept(own: Settings, newest: SettingsVersion, toml: str) -> dict[str, bool]:
+    """An edit keeps a pause, unless it removes that queue or itself changes its `paused`."""
+    after, before = lay_over(own, toml).queues, own.queues
+    with suppress(SettingsError):
+        before = lay_over(own, newest.toml).queues
+    return {
+        name: paused
+        for name, paused in newest.pauses.items()
+        if name in after and after[name].paused == (name in before and before[name].paused)
+    }
+
+
+def plan_rollback(own: Settings, to: int | None = None, regions: Collection[str] = ()) -> Plan:
     """Back to a version, by default the one before the newest. 0 is the services' own files."""
     versions = history(own)
     if not versions:
         raise SettingsError("no settings have been applied, so there is nothing to roll back")
     to = len(versions) - 1 if to is None else to
     target = _numbered(versions, to)
-    return _plan(own, versions, target.toml if target else None, to)
+    toml, pauses = (target.toml, target.pauses) if target else (None, {})
+    return replace(_plan(own, versions, toml, pauses, regions), restores=to)
 
 
 def publish(
@@ -104,7 +144,9 @@ def publish(
     if not versions:
         _create_topic(own)
     at = max(time.time(), versions[-1].at + 0.001 if versions else 0)
-    claim = SettingsVersion(FORMAT, change.base + 1, at, change.toml, note, change.restores)
+    claim = SettingsVersion(
+        FORMAT, change.base + 1, at, change.toml, note, change.restores, change.pauses
+    )
     # With a key of its own, no claim is ever compacted away.
     key = f"{claim.version}-{uuid.uuid4().hex}".encode()
     try:
@@ -130,6 +172,43 @@ def rollback(
     return publish(own, plan_rollback(own, to), note, expect)
 
 
+def set_paused(own: Settings, queue: str, paused: bool, note: str = "") -> SettingsVersion | None:
+    """Pauses or resumes a queue, and changes nothing else. None if there is still no version."""
+
+    def attempt() -> SettingsVersion | None:
+        change = plan_pause(own, history(own), queue, paused)
+        return None if change.is_in_force and not change.base else publish(own, change, note)
+
+    for _ in range(PAUSE_ATTEMPTS - 1):
+        with suppress(ConflictError):
+            return attempt()
+    return attempt()
+
+
+def plan_pause(own: Settings, versions: list[SettingsVersion], queue: str, paused: bool) -> Plan:
+    """It can end no ticket and spoil no ladder, so the slow search for either is spared."""
+    toml, pauses = (versions[-1].toml, versions[-1].pauses) if versions else (None, {})
+    written = lay_over(own, toml)
+    if queue not in written.queues and queue not in pauses:
+        raise UnknownQueueError(f"no such queue is in the settings: {queue!r:.100}")
+    is_written_paused = queue in written.queues and written.queues[queue].paused
+    new_toml, new_pauses = toml, {name: each for name, each in pauses.items() if name != queue}
+    if toml is None:
+        # The services' files may differ from `own`, so a pause is always stated.
+        if paused or is_written_paused:
+            new_pauses[queue] = paused
+    elif paused != is_written_paused:
+        if paused:
+            new_pauses[queue] = True
+        else:
+            document = parse_toml(toml)
+            del document["queues"][queue]["paused"]
+            new_toml = tomli_w.dumps(document)
+    found = changes(with_pauses(written, pauses), with_pauses(lay_over(own, new_toml), new_pauses))
+    is_in_force = (new_toml, new_pauses) == (toml, pauses)
+    return Plan(len(versions), new_toml, found, [], is_in_force, pauses=new_pauses)
+
+
 def _numbered(versions: list[SettingsVersion], number: int) -> SettingsVersion | None:
     if not 0 <= number <= len(versions):
         raise SettingsError(f"there is no version {number}: the newest is {len(versions)}")
@@ -144,19 +223,49 @@ def _conflict(newest: int) -> ConflictError:
 
 
 def _plan(
-    own: Settings, versions: list[SettingsVersion], toml: str | None, restores: int | None
+    own: Settings,
+    versions: list[SettingsVersion],
+    toml: str | None,
+    pauses: dict[str, bool],
+    regions: Collection[str],
 ) -> Plan:
-    before, after = own, lay_over(own, toml)
-    with suppress(SettingsError):  # A version that `own` cannot take must not bar its own repair.
-        before = versions[-1].over(own) if versions else own
-    found = changes(before, after)
+    before, after = own, with_pauses(lay_over(own, toml), pauses)
     # While the services go by their own files, what those say is only a guess.
-    is_exact = before is not own and toml is not None
+    is_exact = False
+    with suppress(SettingsError):  # A version that `own` cannot take must not bar its own repair.
+        if versions:
+            before = versions[-1].over(own)
+            is_exact = versions[-1].toml is not None and toml is not None
+    found = changes(before, after)
     if not is_exact or any(change.table == "ladders" for change in found):
         _refuse_to_spoil_a_ladder(after)
-    is_in_force = not found if is_exact else bool(versions) and versions[-1].toml == toml
-    effects = [] if is_in_force else _effects(own, after)
-    return Plan(len(versions), toml, found, effects, is_in_force, restores)
+    is_same_text = bool(versions) and (versions[-1].toml, versions[-1].pauses) == (toml, pauses)
+    if is_same_text or (is_exact and not found):
+        return Plan(len(versions), toml, [], [], is_in_force=True, pauses=pauses)
+    effects, pinged = _effects(own, after)
+    notes = [
+        *unknown_closures(before, after, {*regions, *pinged}),
+        *(f"queue {name} stays paused" for name in _paused(before) & _paused(after) & {*pauses}),
+    ]
+    if toml is not None and (not versions or versions[-1].toml is None):
+        notes.append("this replaces whatever the services' own files say of queues and ladders")
+    return Plan(len(versions), toml, found, effects, False, pauses=pauses, notes=sorted(notes))
+
+
+def _paused(settings: Settings) -> set[str]:
+    return {name for name, queue in settings.queues.items() if queue.paused}
+
+
+def unknown_closures(before: Settings, after: Settings, regions: set[str]) -> Iterator[str]:
+    """Regions are whatever tickets call them, so only tickets can show up a misspelt one."""
+    for name, queue in after.queues.items():
+        already = before.queues[name].closed_regions if name in before.queues else ()
+        for region in set(queue.closed_regions).difference(already, regions):
+            meant = meant_name(region, sorted(regions))
+            yield (
+                f"queues.{name}.closed_regions: no recent ticket gives a ping to {region!r}, so "
+                f"this closes nothing for them{f'; did you mean {meant!r}?' if meant else ''}"
+            )
 
 
 def _refuse_to_spoil_a_ladder(after: Settings) -> None:
@@ -171,17 +280,21 @@ def _refuse_to_spoil_a_ladder(after: Settings) -> None:
         raise SettingsError(f"this would spoil stored ratings: {error}") from None
 
 
-def _effects(own: Settings, after: Settings) -> list[Effect]:
+def _effects(own: Settings, after: Settings) -> tuple[list[Effect], set[str]]:
+    """What becomes of the waiting tickets, and the regions that they name."""
     if Topics(own.kafka).matcher_changelog not in require_broker(own.kafka).topics:
-        return []
-    kept, ended = Counter[str](), dict[str, Counter[str]]()
+        return [], set()
+    kept, ended, regions = Counter[str](), dict[str, Counter[str]](), set[str]()
     with closing(LiveState(own)) as state:
         for matcher in state.matchers(under=after):
             for status in matcher.add_many([], time.time()).statuses:
                 if status.status == "rejected":
                     ended.setdefault(status.queue, Counter())[status.reason or ""] += 1
-            kept.update(waiting.ticket.queue for waiting in matcher.waiting())
-    return [Effect(name, kept[name], dict(ended.get(name, {}))) for name in sorted({*kept, *ended})]
+            for waiting in matcher.waiting():
+                kept[waiting.ticket.queue] += 1
+                regions.update(waiting.ticket.pings or ())
+    queues = sorted({*kept, *ended})
+    return [Effect(name, kept[name], dict(ended.get(name, {}))) for name in queues], regions
 
 
 def _create_topic(own: Settings) -> None:

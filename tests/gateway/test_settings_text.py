@@ -1,4 +1,4 @@
-"""What the console's editor starts from, and what a first pause publishes."""
+"""What the console's editor starts from."""
 
 from pathlib import Path
 

@@ -53,7 +53,7 @@ def test_a_bad_file_is_refused(text, message):
 def test_format_1_opens_and_a_later_one_says_so():
     assert SettingsVersion.decode(STORED).over(OWN).queues["a"].team_count == 2
     with pytest.raises(StateError, match="later release"):
-        SettingsVersion.decode(b'{"format": 2}')
+        SettingsVersion.decode(b'{"format": 3}')
 
 
 def test_a_fingerprint_heeds_values_but_not_defaults_or_order():

@@ -2,6 +2,7 @@
 
 import { session } from "./api.js";
 import { h, patch } from "./dom.js";
+import * as format from "./format.js";
 import { notice } from "./parts.js";
 
 const TOAST_MS = 6000;
@@ -13,7 +14,7 @@ export function redraw() {
 
 export function toast(words) {
   const place = document.querySelector("#toast");
-  patch(place, h("p", words));
+  patch(place, words && h("p", words));
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => patch(place, []), TOAST_MS);
 }
@@ -23,49 +24,55 @@ export function newId(prefix) {
   return `${prefix}-${crypto.getRandomValues(new BigUint64Array(1))[0].toString(36)}`;
 }
 
-/**
- * `ask` gives the dialog: a `title`, `words`, perhaps `fields`, and `act`, which takes the fields'
- * values and returns what to say once it is done.
- */
+/** A button that opens the dialog that `ask` gives. See `confirm`. */
 export function action(label, { role = "operator", tone = "red", isMain = false }, ask) {
   const isAllowed = session.may(role);
-  return h(
-    `button.${tone}${isMain ? ".primary" : ""}`,
-    {
-      type: "button",
-      disabled: !isAllowed,
-      title: !isAllowed && `This needs a key with the role ${role}.`,
-      onclick: () => confirm(label, tone, ask()),
-    },
-    label,
-  );
+  const attributes = { type: "button", disabled: !isAllowed, onclick: () => confirm(label, tone, ask()) };
+  const button = h(`button.${tone}${isMain ? ".primary" : ""}`, attributes, label);
+  return isAllowed ? button : h("span.barred", button, h("small", `needs the role ${role}`));
 }
 
 export function field(label, name, attributes = {}) {
   return h("label", label, h("input", { name, autocomplete: "off", ...attributes }));
 }
 
-function confirm(label, tone, { title, words, fields, act }) {
-  const refusal = h("div", { role: "alert" });
-  const go = h(`button.primary.${tone}`, label);
+/**
+ * A dialog with a `title`, `words` and perhaps `fields`. `act` takes the fields' values, and returns
+ * what to say once it is done. If there is a `prepare`, it gives more words, which come before the
+ * operator can agree.
+ */
+export async function confirm(label, tone, { title, words, fields, prepare, act }) {
+  const [prepared, progress] = [h("div.stack"), h("div", { role: "alert" })];
+  const go = h(`button.primary.${tone}`, { disabled: Boolean(prepare) }, label);
+  const back = h("button", { type: "button", autofocus: !fields, onclick: () => dialog.close() }, "Go back");
   async function onsubmit(event) {
     event.preventDefault();
     go.disabled = true;
-    patch(refusal, h("p.faint", "Working…"));
+    back.textContent = "Close";
+    patch(progress, h("p.faint", "Working… Closing this does not stop it."));
     try {
       toast(await act(Object.fromEntries(new FormData(event.target))));
       dialog.close();
-      redraw();
     } catch (error) {
-      patch(refusal, notice("red", error.message));
+      if (!dialog.open) toast(`${label}: ${error.message}`);
+      patch(progress, notice("red", format.sentence(error.message)));
+      back.textContent = "Go back";
       go.disabled = false;
       go.focus();
     }
+    redraw();
   }
-  const back = h("button", { type: "button", autofocus: !fields, onclick: () => dialog.close() }, "Go back");
-  const form = h("form.stack", { onsubmit }, h("h2", title), h("div.stack", words), fields, refusal, h("div.row", back, go));
+  const form = h("form.stack", { onsubmit }, h("h2", title), h("div.stack", words, prepare && prepared), fields, progress, h("div.row", back, go));
   const dialog = h("dialog", { "aria-label": title }, form);
   dialog.addEventListener("close", () => dialog.remove());
   document.body.append(dialog);
   dialog.showModal();
+  if (!prepare) return;
+  patch(prepared, h("p.faint", "Checking…"));
+  try {
+    patch(prepared, await prepare());
+    go.disabled = false;
+  } catch (error) {
+    patch(prepared, notice("red", format.sentence(error.message)));
+  }
 }

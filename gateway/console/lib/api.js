@@ -16,7 +16,10 @@ export const session = {
   health: null,
   may: (role) => ROLES.indexOf(session.health?.role) >= ROLES.indexOf(role),
   signIn: (key) => sessionStorage.setItem(KEY, key),
-  signOut: () => sessionStorage.removeItem(KEY),
+  signOut() {
+    sessionStorage.removeItem(KEY);
+    session.health = null;
+  },
   hasKey: () => sessionStorage.getItem(KEY) !== null,
 };
 

@@ -4,7 +4,7 @@
 // keeps a player's name or a query from ever being more than text.
 
 const SVG = "http://www.w3.org/2000/svg";
-const HANDLERS = ["onclick", "onsubmit", "oninput", "onchange"];
+const HANDLERS = ["onclick", "onsubmit", "oninput", "onchange", "onscroll"];
 // A list whose rows come and go stands still while someone is about to pick one.
 const HELD = ".moving:has(a:hover, a:focus-visible)";
 

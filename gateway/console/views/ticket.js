@@ -11,8 +11,8 @@ export default async function (id, { pool }) {
   const view = await get(path`tickets/${id}`, { pool });
   const isOpen = OPEN.includes(view.status);
   const why = isOpen && (await get(path`tickets/${id}/explanation`, { pool: view.pool }).catch((error) => error));
-  const ending = view.history.findLast((each) => each.status !== "assigned");
-  const replaces = view.history.findLast((each) => each.replaces)?.replaces;
+  const ending = view.history?.findLast((each) => each.status !== "assigned");
+  const replaces = view.history?.findLast((each) => each.replaces)?.replaces;
   const columns = [
     { name: "Status", cell: (each) => badge(each.status) },
     { name: "Detail", cell: detail },
@@ -37,7 +37,7 @@ export default async function (id, { pool }) {
           ["Replaced by", view.replaced_by && ticketLink(view.replaced_by, view.pool)],
         ]),
       ),
-      card("Statuses", table("Statuses", columns, view.history, "None yet. See that a matcher is running.")),
+      card("Statuses", table("Statuses", columns, view.history ?? [], "None yet. See that a matcher is running.")),
     ),
     card("As it was sent", view.ticket ? asSent(view.ticket) : state("The ticket itself is not kept.")),
   ];

@@ -1,79 +1,24 @@
-"""The console in a real Chromium, on real Kafka. Plain `pytest` does not collect this file:
+"""The console in a real Chromium, on real Kafka. Plain `pytest` does not collect these files:
 
-pytest tests/gateway/in_browser.py
+pytest tests/gateway/console/in_browser*.py
 """
 
 import re
-import shutil
 import time
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from tests.gateway.console.steps import act, region, sign_in, wait
 from tests.gateway.harness import KEYS, fresh, part
 
 pytestmark = pytest.mark.kafka
-expect.set_options(timeout=45_000)
 MARKUP = "<img src=x onerror=alert(1)>&amp;/?#"
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 
 @pytest.fixture(scope="module")
-def site(new_site):
-    with new_site() as site:
-        yield site
-
-
-@pytest.fixture(scope="module")
-def api(site):
-    return site.run("matcher", "ratings", "form", "gateway").ready().api
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert chromium, "install Chromium"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
-
-
-@pytest.fixture
-def page(browser):
-    """It fails on a script's error, an alert, or a request that leaves this machine."""
-    page, faults = browser.new_page(), []
-    page.set_default_timeout(45_000)
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("dialog", lambda dialog: faults.append(dialog.message))
-    page.on("request", lambda each: "//127.0.0.1:" in each.url or faults.append(each.url))
-    page.on("console", lambda said: "Failed to load" in said.text or faults.append(said.text))
-    yield page
-    page.close()
-    assert faults == []
-
-
-def sign_in(page, api, address="", role="operator"):
-    page.goto(f"{api.url}/#/{address}")
-    page.get_by_label("Key", exact=True).fill(KEYS[role])
-    page.keyboard.press("Enter")
-    expect(page.get_by_role("button", name="Sign out")).to_be_visible()
-
-
-def region(page, name):
-    return page.get_by_role("region", name=name, exact=True)
-
-
-def act(page, label, within=None, **fields):
-    (within or page).get_by_role("button", name=label, exact=True).click()
-    dialog = page.get_by_role("dialog")
-    for name, value in fields.items():
-        dialog.locator(f"[name={name}]").fill(value)
-    dialog.get_by_role("button", name=label, exact=True).click()
-    expect(dialog).to_have_count(0)
-
-
-def wait(api, name, rating, pool, **fields):
-    ticket = {"ticket_id": name, "players": [name], "queue": "picky", "ratings": {name: rating}}
-    api.post("/v1/tickets", ticket | {"pool": pool} | fields)
+def services():
+    return "matcher", "ratings", "form"
 
 
 def test_signing_in_and_the_empty_states(page, api):
@@ -95,6 +40,16 @@ def test_signing_in_and_the_empty_states(page, api):
         expect(page.locator("main")).to_contain_text(words)
     page.get_by_role("button", name="Sign out").click()
     expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+
+
+def test_an_address_with_a_key_signs_in_and_the_key_leaves_the_address(page, api):
+    page.goto(f"{api.url}/#key={KEYS['read']}")
+    expect(region(page, "All queues")).to_be_visible()
+    assert page.url == f"{api.url}/#/"
+    page.goto(f"{api.url}/#key={KEYS['operator']}")
+    expect(page.locator("#session")).to_contain_text("operator-key (operator)")
+    page.go_back()
+    assert "key" not in page.url
 
 
 def test_from_a_queue_to_why_a_ticket_waits_and_cancelling_it(page, api):
@@ -210,37 +165,6 @@ def test_aborting_and_erasing(page, api):
     expect(page.get_by_role("heading", name="Not found")).to_be_visible()
 
 
-def test_editing_previewing_applying_pausing_and_rolling_back(page, api):
-    api.duel()
-    sign_in(page, api, "settings")
-    editor, edit = page.get_by_role("textbox"), region(page, "Your edit")
-    start = editor.input_value()
-    editor.fill(start.replace("team_size = 1", "teem_size = 1", 1))
-    edit.get_by_role("button", name="Check").click()
-    expect(edit).to_contain_text("teem_size")
-    act(page, "Discard")
-    expect(editor).to_have_value(start)
-
-    editor.fill(start.replace("team_size = 1", "team_size = 40", 1))
-    edit.get_by_role("button", name="Preview").click()
-    expect(edit.get_by_role("table", name="Difference")).to_contain_text("queues.duel.team_size140")
-    lobbies = edit.get_by_role("table", name="Preview of duel").get_by_role("row").nth(1)
-    expect(lobbies.get_by_role("cell")).to_have_text(["Lobbies", re.compile("[1-9]"), "0"])
-    act(page, "Apply", note="bigger teams")
-    expect(region(page, "History")).to_contain_text("bigger teams")
-    assert "team_size = 40" in api.get("/v1/settings")["toml"]
-
-    act(page, "Pause", region(page, "Queues").get_by_role("row").filter(has_text="checked"))
-    expect(editor).to_have_value(re.compile("paused = true"))
-    page.get_by_role("link", name="checked").click()
-    expect(page.get_by_role("heading", level=1)).to_have_text("checked")
-    act(page, "Resume")
-    assert api.get("/v1/settings")["paused"] == []
-    page.go_back()
-    act(page, "Roll back", page.locator(".version").last)
-    expect(editor).to_have_value(start)
-
-
 def test_on_a_phone_with_markup_for_names_every_view_fits_and_shows_text(page, api):
     name = MARKUP * 4
     lobby = api.duel(name, fresh("bo"))
@@ -269,28 +193,18 @@ def test_on_a_phone_with_markup_for_names_every_view_fits_and_shows_text(page, a
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, address
 
 
-def test_when_the_gateway_dies_the_page_stays_and_says_so(page, site, api):
-    second = site.run("gateway").ready()
-    sign_in(page, second.api)
-    expect(region(page, "All queues")).to_be_visible()
-    second.kill()
-    expect(page.locator("#banner")).to_contain_text("does not answer")
-    expect(region(page, "All queues")).to_be_visible()
-    page.get_by_role("link", name="Settings").click()
-    expect(page.locator("main")).to_contain_text("See that the gateway is running")
-
-
-def test_with_no_key_a_page_of_another_origin_cannot_act(browser, api, new_site):
-    with new_site(has_keys=False) as keyless:
-        target, page = keyless.run("gateway").ready().api, browser.new_page()
-        pause = f"{target.url}/v1/queues/duel/pause"
-        page.goto(f"{api.url}/openapi.json")  # Another port is another origin.
-        page.evaluate("url => fetch(url, {method: 'POST', mode: 'no-cors'})", pause)
-        page.set_content(f'<form method="post" action="{pause}"><button>Go</button></form>')
-        with page.expect_response(pause) as answer:
-            page.get_by_role("button").click()
-        assert answer.value.status == 403
-        assert target.get("/v1/actions")["actions"] == []
-        page.goto(f"{target.url}/#/queues/duel")
+def test_with_no_key_set_the_logs_address_signs_in_and_no_other_page_can_act(page, api, new_site):
+    with new_site(has_keys=False) as site:
+        gateway = site.run("gateway").ready()
+        page.goto(gateway.console)
+        page.get_by_role("link", name="duel").click()
         act(page, "Pause")
-        assert target.get("/v1/settings")["paused"] == ["duel"]
+        assert gateway.api.get("/v1/settings")["paused"] == ["duel"]
+
+        resume = f"{gateway.api.url}/v1/queues/duel/resume"
+        page.goto(f"{api.url}/openapi.json")  # Another port is another origin.
+        page.set_content(f'<form method="post" action="{resume}"><button>Go</button></form>')
+        with page.expect_response(resume) as answer:
+            page.get_by_role("button").click()
+        assert answer.value.status in (401, 403)
+        assert gateway.api.get("/v1/settings")["paused"] == ["duel"]
