@@ -15,11 +15,13 @@ _DUTIES = {
     "matcher": "open tickets, cooldowns and recent lobbies",
     "ratings": "ratings and match history",
     "form": "form and its baseline",
+    "gateway": "its database",
 }
 _PROGRESS = {
     "done": "erased",
     "working": "not confirmed yet; it erases them when it has read this far",
     "stopped": "not running; it erases them when it starts",
+    "unknown": "none has run lately; one that starts erases them, or rebuilds its database",
 }
 
 

@@ -1,5 +1,6 @@
 """`evenmatch run`"""
 
+import os
 import sys
 from typing import Annotated, Literal
 
@@ -10,6 +11,17 @@ from evenmatch.schemas.errors import EvenmatchError
 
 USUAL_SERVICES = ("matcher", "ratings", "form")
 SERVICES = (*USUAL_SERVICES, "allocator", "gateway")
+GATEWAY_PORT = 8080
+
+
+def _port(text: str | int) -> int | None:
+    """None for what Kubernetes puts in NAME_PORT for a Service named `evenmatch-gateway`, say."""
+    text = str(text)
+    if text.startswith(("tcp://", "udp://", "sctp://")) and text in os.environ.values():
+        return None
+    if not text.isdecimal() or len(text) > 5 or int(text) > 65535:
+        raise typer.BadParameter(f"{text!r:.80} is not a port, from 0 to 65535")
+    return int(text)
 
 
 def command(
@@ -25,8 +37,7 @@ def command(
     http_port: Annotated[
         int | None,
         typer.Option(
-            min=1,
-            max=65535,
+            parser=_port,
             metavar="PORT",
             envvar="EVENMATCH_HTTP_PORT",
             help="Serve /metrics, /healthz and /readyz. Without it no port is opened.",
@@ -55,21 +66,20 @@ def command(
         ),
     ] = False,
     gateway_port: Annotated[
-        int,
+        int | None,
         typer.Option(
-            min=0,
-            max=65535,
+            parser=_port,
             metavar="PORT",
             envvar="EVENMATCH_GATEWAY_PORT",
             help="Where the gateway serves its API and console; 0 takes a free port.",
         ),
-    ] = 8080,
+    ] = GATEWAY_PORT,
     gateway_host: Annotated[
         str,
         typer.Option(
             metavar="ADDRESS",
             envvar="EVENMATCH_GATEWAY_HOST",
-            help="Where the gateway listens. Any address but loopback needs a key.",
+            help="Where the gateway listens.",
         ),
     ] = "127.0.0.1",
     database: Annotated[
@@ -77,7 +87,8 @@ def command(
         typer.Option(
             metavar="URL",
             envvar="EVENMATCH_DATABASE",
-            help="The gateway's: postgresql://... or sqlite:///PATH. By default a file here.",
+            help="The gateway's: postgresql://... or sqlite:///PATH. "
+            "By default a file in ~/.local/state/evenmatch.",
         ),
     ] = None,
 ) -> None:
@@ -90,6 +101,8 @@ def command(
     for name in names:
         if name not in SERVICES:
             raise EvenmatchError(f"no service is named {name!r}; choose from {', '.join(SERVICES)}")
+    if http_port == 0:
+        raise EvenmatchError("--http-port must be from 1 to 65535")
     settings = load_settings(config, brokers)
     if "allocator" in names and settings.allocator is None:
         raise EvenmatchError("the allocator needs an [allocator] table in the file of --config")
@@ -103,6 +116,7 @@ def command(
     if "gateway" in names:
         from evenmatch.gateway.service import services as gateway_services
 
-        guests = gateway_services(settings, database, gateway_host, gateway_port)
+        port = GATEWAY_PORT if gateway_port is None else gateway_port
+        guests = gateway_services(settings, database, gateway_host, port)
     options = Options(log_level, json_logs, accept_data_loss, guests)
     supervise(list(dict.fromkeys([*names, *guests])), settings, options, http)

@@ -109,7 +109,7 @@ class KafkaSettings(Struct, frozen=True, forbid_unknown_fields=True):
     brokers: str = "127.0.0.1:9092"
     prefix: str = "evenmatch."
     partitions: Annotated[int, Meta(ge=1, le=10_000)] = 12
-    # For topics that evenmatch creates. None is 3, or every broker of a smaller cluster.
+    # For topics that evenmatch creates. None is 3, or the default of a smaller cluster.
     replication_factor: Annotated[int, Meta(ge=1, le=100)] | None = None
     format: Literal["avro", "json"] = "avro"
     registry: RegistrySettings | None = None

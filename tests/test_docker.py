@@ -20,6 +20,7 @@ from tests.faults.rig import MAIN, Rig, duelist, wait_for
 ROOT = Path(__file__).parents[1]
 DOCKER = ROOT / "docker"
 SERVICES = yaml.safe_load((DOCKER / "compose.yaml").read_text())["services"]
+SET_BY_PROMETHEUS_OPERATOR = ("job", "namespace", "service", "pod", "container", "endpoint")
 OURS = [name for name, service in SERVICES.items() if "build" in service]
 
 
@@ -97,7 +98,8 @@ def test_the_health_check_passes_and_the_dashboard_names_real_metrics(kafka_sett
 
     panels = json.loads((DOCKER / "grafana/dashboard.json").read_text())["panels"]
     for target in (target for panel in panels for target in panel["targets"]):
-        [name] = re.findall(r"evenmatch_\w+", target["expr"])
+        [name] = set(re.findall(r"evenmatch_\w+", target["expr"])) - {"evenmatch_service"}
         grouped = set(re.findall(r"\w+", " ".join(re.findall(r"by \((.*?)\)", target["expr"]))))
+        assert grouped.isdisjoint(SET_BY_PROMETHEUS_OPERATOR), target
         assert grouped <= metrics[name].keys(), target
         assert set(re.findall(r"{{(\w+)}}", target["legendFormat"])) <= grouped

@@ -5,6 +5,7 @@ a client has no timeout at all. A call into C cannot be interrupted, so each cli
 make its calls, and the caller can walk away from that thread.
 """
 
+import ctypes
 import logging
 import math
 import sys
@@ -70,6 +71,13 @@ def answer_within(asked: Future[_T], timeout_sec: float, call: str) -> _T:
     raise GivenUpError(call)
 
 
+def never_free(
+    held: object, _count: Any = ctypes.pythonapi.Py_IncRef, _pointer: Any = ctypes.py_object
+) -> None:
+    """Keeps Kafka's clients from their destructors. The defaults outlast this module at exit."""
+    _count(_pointer(held))
+
+
 def log_giving_up(call: str, after_sec: float) -> None:
     log.warning("gave up on a call to Kafka", extra={"call": call, "seconds": round(after_sec)})
 
@@ -97,8 +105,12 @@ class _Watched:
 
     def __del__(self) -> None:
         """Freeing a client waits for its threads, so that has a deadline too."""
-        if self._client is not None and self._thread.is_alive() and not sys.is_finalizing():
+        if self._client is None:
+            return
+        if self._thread.is_alive() and not sys.is_finalizing():
             self._end(lambda client: None)
+        else:  # After a fork or at exit, no thread is left to keep the deadline.
+            never_free(self._client)
 
     def _call(self, name: str, *arguments: Any, **options: Any) -> Any:
         call = partial(getattr(self._client, name), *arguments, **options)

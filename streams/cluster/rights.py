@@ -31,6 +31,8 @@ def _service(name: str, reads: str, writes: str, transactions: bool = True) -> R
     )
 
 
+# The topic in which each group's offsets say how far its service has come.
+WATCHED_TOPICS = {**SOURCES, "gateway": "erasures"}
 _INPUTS = tuple(SOURCES.values())
 _NEWS = ("lobbies", "backfills", "statuses", "outcomes")
 ROLES = {
@@ -41,10 +43,11 @@ ROLES = {
     ),
     "ratings": _service("ratings", "results settings", "results ratings outcomes"),
     "form": _service("form", "telemetry", "telemetry form", transactions=False),
-    "allocator": _service("allocator", "lobbies", "lobbies tickets"),
+    "allocator": _service("allocator", "lobbies outcomes", "lobbies tickets"),
     "gateway": Role(
         ("tickets", "results", *_NEWS, "ratings", "form", "erasures", "settings", "schemas"),
         (*_INPUTS, "schemas"),
+        ("gateway",),
         is_service=True,
     ),
     "backend": Role((*_NEWS, "schemas"), ("tickets", "schemas")),
@@ -56,7 +59,7 @@ ROLES = {
     "operator": Role(
         ("matcher-changelog", "ratings-changelog", "ratings", "form", "settings", "schemas"),
         ("settings", "erasures", *_INPUTS, "ratings", "form"),
-        watches=tuple(SOURCES),
+        watches=tuple(WATCHED_TOPICS),
     ),
     "replay": Role(
         ("dead-letters",), _INPUTS, tuple(f"replay-{name}" for name in _INPUTS), "replay-"

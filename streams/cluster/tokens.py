@@ -7,9 +7,11 @@ import ssl
 from collections.abc import Mapping
 from http.client import HTTPException
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 from urllib.request import Request, urlopen
+
+import msgspec
 
 from evenmatch.schemas.errors import SettingsError
 
@@ -17,13 +19,20 @@ OIDC_TIMEOUT_SEC = 10
 MAX_ANSWER_BYTES = 1 << 20
 
 
-def provided_token(provider: str, config: str | None = None) -> tuple[str, float]:
-    """The token and the Unix time of its expiry. `config` is `sasl.oauthbearer.config`."""
+class Token(NamedTuple):
+    """What confluent-kafka's `oauth_cb` returns. It may leave out the last two."""
+
+    text: str
+    expires_at: float
+    principal: str = ""
+    extensions: dict[str, str] = {}
+
+
+def provided_token(provider: str, config: str | None = None) -> Token:
+    """`config` is `sasl.oauthbearer.config`."""
     try:
-        token, expires_at = pkgutil.resolve_name(provider)(config)
-        if not isinstance(token, str):
-            raise TypeError("it must return a token as text, and when that expires")
-        return token, float(expires_at)
+        text, expires_at, *rest = pkgutil.resolve_name(provider)(config)
+        return msgspec.convert((text, float(expires_at), *rest), Token)
     except Exception as error:
         cause = f"{type(error).__name__}: {error!s:.300}"
         raise SettingsError(f"kafka.token_provider {provider} gave no token: {cause}") from None

@@ -2,14 +2,17 @@
 
 import logging
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
+from itertools import combinations
 from typing import NamedTuple
 
 from confluent_kafka import KafkaError, KafkaException
 from confluent_kafka.admin import (  # type: ignore[attr-defined]
     AdminClient,
+    AlterConfigOpType,
     ClusterMetadata,
+    ConfigEntry,
     ConfigResource,
     ResourceType,
 )
@@ -29,10 +32,22 @@ log = logging.getLogger("evenmatch.topics")
 
 ADMIN_TIMEOUT_SEC = 30
 SOUND_REPLICAS = 3
+_CLUSTERS_OWN_REPLICAS = -1
+DAY_MS = 86_400_000
+# Without this deadline, Kafka compacts a topic only once half of it is out of date, so an erased
+# player's records can stay for good. A week is the least that Confluent Cloud takes.
+COMPACTION_LAG, LONGEST_COMPACTION_LAG_MS = "max.compaction.lag.ms", 30 * DAY_MS
+NEVER_MS = 2**62
 # Kafka never compacts the segment being written, which by default grows for a week or to 1 GiB.
-COMPACTED = {"cleanup.policy": "compact", "segment.bytes": str(64 << 20), "segment.ms": "3600000"}
-_SEGMENTS, _IN_SYNC = ("segment.bytes", "segment.ms"), ("min.insync.replicas",)
-_DISPENSABLE = ((), _SEGMENTS, _IN_SYNC, _SEGMENTS + _IN_SYNC)
+COMPACTED = {
+    "cleanup.policy": "compact",
+    "segment.bytes": str(64 << 20),
+    "segment.ms": "3600000",
+    COMPACTION_LAG: str(7 * DAY_MS),
+}
+# What a cluster may refuse, the least needed first, and each choice of these to do without.
+_WISHES = (("segment.bytes", "segment.ms"), ("min.insync.replicas",), (COMPACTION_LAG,))
+_DISPENSABLE = [sum(some, ()) for n in range(len(_WISHES) + 1) for some in combinations(_WISHES, n)]
 _REFUSED = (KafkaError.POLICY_VIOLATION, KafkaError.INVALID_CONFIG, KafkaError.INVALID_REQUEST)
 
 
@@ -44,6 +59,7 @@ class TopicSpec(NamedTuple):
     partitions: int | None = None
     # Made by the first use of its feature, so that nobody else needs a right to it.
     optional: bool = False
+    names_players: bool = True
 
 
 SPECS = {
@@ -56,12 +72,12 @@ SPECS = {
     "outcomes": TopicSpec(("outcome",)),
     "ratings": TopicSpec(("rating",), compacted=True),
     "form": TopicSpec(("form",), compacted=True),
-    "schemas": TopicSpec(compacted=True, partitions=1),
+    "schemas": TopicSpec(compacted=True, partitions=1, names_players=False),
     "dead-letters": TopicSpec(),
     "matcher-changelog": TopicSpec(compacted=True, partitioned_like="tickets"),
     "ratings-changelog": TopicSpec(compacted=True, partitioned_like="results"),
     "form-changelog": TopicSpec(compacted=True, partitioned_like="telemetry"),
-    "settings": TopicSpec(compacted=True, partitions=1, optional=True),
+    "settings": TopicSpec(compacted=True, partitions=1, optional=True, names_players=False),
     "erasures": TopicSpec(("erase",), partitions=1, optional=True),
     "allocator-changelog": TopicSpec(compacted=True, partitioned_like="lobbies", optional=True),
 }
@@ -112,10 +128,14 @@ def ensure_topics(kafka: KafkaSettings, only: Iterable[str] = REQUIRED) -> dict[
     admin = with_deadlines(AdminClient(admin_config(kafka)))
     existing = [topic for topic in specs if topic in _partition_counts(cluster)]
     with as_cluster_error("set up the topics"):
-        _check_cleanup(admin, {topic: specs[topic] for topic in existing})
-        _warn_of_few_replicas(kafka, cluster, existing)
+        for topic, config in _configs(admin, existing).items():
+            if fault := cleanup_fault(topic, specs[topic], config["cleanup.policy"]):
+                raise ClusterError(fault)
+        for topic in existing:
+            if fault := copies_fault(kafka, cluster, topic):
+                log.warning("%s", fault)
         if missing := [topic for topic in specs if topic not in existing]:
-            _create(admin, [_new_topic(kafka, cluster, name, specs[name]) for name in missing])
+            _create(kafka, admin, cluster, {topic: specs[topic] for topic in missing})
             cluster = _wait_for_leaders(admin, missing)
     for fault in partition_faults(kafka, cluster, only):
         raise ClusterError(fault)
@@ -145,11 +165,60 @@ def cleanup_fault(topic: str, spec: TopicSpec, policy: str) -> str | None:
     )
 
 
+def compaction_fault(topic: str, spec: TopicSpec, config: Mapping[str, str]) -> str | None:
+    lag_ms = int(config.get(COMPACTION_LAG, NEVER_MS))
+    if not (spec.compacted and spec.names_players) or lag_ms <= LONGEST_COMPACTION_LAG_MS:
+        return None
+    has = f"no {COMPACTION_LAG}" if lag_ms >= NEVER_MS else f"{COMPACTION_LAG}={lag_ms}"
+    return (
+        f"topic {topic} has {has}, so an erased player may stay on Kafka's disks for over 30 days; "
+        f"set it to {COMPACTED[COMPACTION_LAG]}"
+    )
+
+
+def copies_fault(kafka: KafkaSettings, cluster: ClusterMetadata, topic: str) -> str | None:
+    wanted = kafka.replication_factor or min(SOUND_REPLICAS, len(cluster.brokers))
+    listed = cluster.topics[topic].partitions.values() if topic in cluster.topics else ()
+    copies = min((len(each.replicas) for each in listed), default=wanted)
+    if copies >= wanted:
+        return None
+    return (
+        f"topic {topic} has a replication factor of only {copies}; "
+        f"raise it to {wanted} with kafka-reassign-partitions.sh"
+    )
+
+
+def give_compaction_a_deadline(kafka: KafkaSettings) -> None:
+    """For compacted topics that were made without one. Warns where the cluster does not let us."""
+    known = _partition_counts(require_broker(kafka))
+    specs = {kafka.prefix + name: spec for name, spec in SPECS.items() if spec.compacted}
+    admin = with_deadlines(AdminClient(admin_config(kafka)))
+    with as_cluster_error("read the topics' settings"):
+        configs = _configs(admin, [topic for topic in specs if topic in known])
+    faults = {
+        topic: fault
+        for topic, config in configs.items()
+        # A deadline that the operator chose is theirs, however long.
+        if int(config.get(COMPACTION_LAG, NEVER_MS)) >= NEVER_MS
+        and (fault := compaction_fault(topic, specs[topic], config))
+    }
+    lag_ms = COMPACTED[COMPACTION_LAG]
+    change = ConfigEntry(COMPACTION_LAG, lag_ms, incremental_operation=AlterConfigOpType.SET)
+    for topic, fault in faults.items():
+        resource = ConfigResource(ResourceType.TOPIC, topic, incremental_configs=[change])
+        try:
+            asked = admin.incremental_alter_configs([resource], request_timeout=ADMIN_TIMEOUT_SEC)
+            answer_within(asked[resource], ADMIN_TIMEOUT_SEC, "incremental_alter_configs")
+            log.info("gave compaction a deadline", extra={"topic": topic, COMPACTION_LAG: lag_ms})
+        except KafkaException as refusal:
+            log.warning("%s", fault, extra={"cause": refusal.args[0].str()})
+
+
 def creation_refusal(kafka: KafkaSettings, cluster: ClusterMetadata, name: str) -> str | None:
     """Why the topic could not be created. It is not."""
-    topic = _new_topic(kafka, cluster, kafka.prefix + name, SPECS[name])
+    admin = with_deadlines(AdminClient(admin_config(kafka)))
     try:
-        _create(with_deadlines(AdminClient(admin_config(kafka))), [topic], only_asking=True)
+        _create(kafka, admin, cluster, {kafka.prefix + name: SPECS[name]}, only_asking=True)
     except ClusterError as error:
         return str(error)
     return None
@@ -160,24 +229,48 @@ def _partition_counts(cluster: ClusterMetadata) -> dict[str, int]:
     return {name: len(each.partitions) for name, each in cluster.topics.items() if each.partitions}
 
 
-def _replicas(kafka: KafkaSettings, cluster: ClusterMetadata) -> int:
-    return kafka.replication_factor or min(SOUND_REPLICAS, len(cluster.brokers))
+class _TooFewBrokersError(ClusterError):
+    pass
+
+
+def _create(
+    kafka: KafkaSettings,
+    admin: AdminClient,
+    cluster: ClusterMetadata,
+    specs: dict[str, TopicSpec],
+    only_asking: bool = False,
+) -> None:
+    """With three copies if the cluster can hold them, and else with its own default.
+
+    The brokers that are up say nothing of its size: Kafka places copies on one that is down too.
+    """
+
+    def create_with(replicas: int) -> None:
+        topics = [_new_topic(kafka, cluster, name, spec, replicas) for name, spec in specs.items()]
+        _create_as_allowed(admin, topics, only_asking)
+
+    try:
+        create_with(kafka.replication_factor or SOUND_REPLICAS)
+    except _TooFewBrokersError:
+        if kafka.replication_factor:
+            raise
+        create_with(_CLUSTERS_OWN_REPLICAS)
 
 
 def _new_topic(
-    kafka: KafkaSettings, cluster: ClusterMetadata, name: str, spec: TopicSpec
+    kafka: KafkaSettings, cluster: ClusterMetadata, name: str, spec: TopicSpec, replicas: int
 ) -> NewTopic:
     partitions = spec.partitions or kafka.partitions
     if spec.partitioned_like:
         source = kafka.prefix + spec.partitioned_like
         partitions = _partition_counts(cluster).get(source, partitions)
-    replicas = _replicas(kafka, cluster)
     config = dict(COMPACTED) if spec.compacted else {"cleanup.policy": "delete"}
-    config["min.insync.replicas"] = "2" if replicas >= SOUND_REPLICAS else "1"
+    if replicas != _CLUSTERS_OWN_REPLICAS:
+        config["min.insync.replicas"] = "2" if replicas >= SOUND_REPLICAS else "1"
     return NewTopic(name, partitions, replicas, config=config)
 
 
-def _create(admin: AdminClient, topics: list[NewTopic], only_asking: bool = False) -> None:
+def _create_as_allowed(admin: AdminClient, topics: list[NewTopic], only_asking: bool) -> None:
     """Managed clusters keep some settings to themselves, so a refusal is tried without those."""
     for left_out in _DISPENSABLE:
         tried = {topic.topic: _without(topic, left_out) for topic in topics}
@@ -199,6 +292,8 @@ def _create(admin: AdminClient, topics: list[NewTopic], only_asking: bool = Fals
             )
         topics = [t for t in topics if t.topic in errors and errors[t.topic].code() in _REFUSED]
         for name, error in errors.items():
+            if error.code() == KafkaError.INVALID_REPLICATION_FACTOR:
+                raise _TooFewBrokersError(f"cannot create topic {name}: {error.str()}")
             may_mend = error.code() in _REFUSED and left_out != _DISPENSABLE[-1]
             if not may_mend and error.code() != KafkaError.TOPIC_ALREADY_EXISTS:
                 raise cluster_error(f"create topic {name}", error)
@@ -227,10 +322,12 @@ def _wait_for_leaders(admin: AdminClient, names: list[str]) -> ClusterMetadata:
         time.sleep(0.05)
 
 
-def _check_cleanup(admin: AdminClient, specs: dict[str, TopicSpec]) -> None:
-    if not specs:
-        return
-    resources = [ConfigResource(ResourceType.TOPIC, topic) for topic in specs]
+def _configs(admin: AdminClient, topics: list[str]) -> dict[str, dict[str, str]]:
+    """The settings of those topics that we may see."""
+    if not topics:
+        return {}
+    configs = {}
+    resources = [ConfigResource(ResourceType.TOPIC, topic) for topic in topics]
     described = admin.describe_configs(resources, request_timeout=ADMIN_TIMEOUT_SEC)
     for resource, config in described.items():
         try:
@@ -242,13 +339,5 @@ def _check_cleanup(admin: AdminClient, specs: dict[str, TopicSpec]) -> None:
             if error.args[0].code() in unseen:
                 continue
             raise
-        policy = entries["cleanup.policy"].value
-        if fault := cleanup_fault(resource.name, specs[resource.name], policy):
-            raise ClusterError(fault)
-
-
-def _warn_of_few_replicas(kafka: KafkaSettings, cluster: ClusterMetadata, names: list[str]) -> None:
-    for name in names:
-        copies = [len(p.replicas) for p in cluster.topics[name].partitions.values()]
-        if copies and min(copies) < _replicas(kafka, cluster):
-            log.warning("topic %s has a replication factor of only %d", name, min(copies))
+        configs[resource.name] = {name: each.value for name, each in entries.items() if each.value}
+    return configs

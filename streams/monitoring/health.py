@@ -24,7 +24,7 @@ class Report(NamedTuple):
 
 
 class _Merged:
-    """Every service's metrics as one collector, told apart by a `service` label."""
+    """Every service's metrics as one collector, told apart by labels."""
 
     def __init__(self, reports: Mapping[str, Report]) -> None:
         self._reports = reports
@@ -33,12 +33,14 @@ class _Merged:
         ready = Metric("evenmatch_ready", "1 if the service has joined and restored.", "gauge")
         merged = {ready.name: ready}
         for service, report in self._reports.items():
-            ready.add_sample(ready.name, {"service": service}, float(report.ready))
+            # Prometheus Operator overwrites `service` with the name of the Kubernetes Service.
+            whose = {"service": service, "evenmatch_service": service}
+            ready.add_sample(ready.name, whose, float(report.ready))
             for family in report.metrics:
                 blank = Metric(family.name, family.documentation, family.type)
                 into = merged.setdefault(family.name, blank)
                 for sample in family.samples:
-                    into.add_sample(sample.name, sample.labels | {"service": service}, sample.value)
+                    into.add_sample(sample.name, sample.labels | whose, sample.value)
         return merged.values()
 
 

@@ -1,6 +1,6 @@
 """What a service's process measures. Outcomes are counted once they are committed.
 
-The `service` label is added when the metrics are served. No label holds a pool, ticket or player.
+The service's name is added when the metrics are served. No label holds a pool, ticket or player.
 """
 
 from bisect import bisect_right
@@ -99,4 +99,5 @@ DOUBTFUL_RESULTS = _counter(
 )
 
 ALLOCATIONS = _counter("allocations", "What came of asking for servers.", ALLOCATOR, "outcome")
+STOPPED_PROVIDERS = _gauge("stopped_providers", "Fleets or hooks no longer asked.", ALLOCATOR)
 AWAITING_SERVER = _gauge("awaiting_server", "Lobbies that have no server yet.", ALLOCATOR)

@@ -34,7 +34,7 @@ from evenmatch.streams.cluster.connection import (
     require_broker,
 )
 from evenmatch.streams.cluster.deadlines import answer_within, with_deadlines
-from evenmatch.streams.cluster.rights import ROLES, Role
+from evenmatch.streams.cluster.rights import ROLES, WATCHED_TOPICS, Role
 from evenmatch.streams.loop.cluster import Cluster
 from evenmatch.streams.loop.membership import SESSION_TIMEOUT_MS
 from evenmatch.streams.loop.transactions import MAX_TIMEOUT_SEC
@@ -63,7 +63,7 @@ class _Check:
 
     def role(self, role: Role) -> Iterator[str]:
         used = (*role.reads, *role.writes, *(topics.REQUIRED if role.is_service else ()))
-        for name in dict.fromkeys((*used, *(topics.SOURCES[each] for each in role.watches))):
+        for name in dict.fromkeys((*used, *(WATCHED_TOPICS[each] for each in role.watches))):
             yield from self._topic(name, role)
         for name in (READER_GROUP, *role.watches):
             yield from self._described_group(self._kafka.prefix + name)
@@ -106,6 +106,8 @@ class _Check:
         for right, names in needs.items():
             if name in names and right not in allowed:
                 yield f"the right {right.name.title().replace('_', '')} on topic {topic}"
+        if fault := topics.copies_fault(self._kafka, self._metadata, topic):
+            yield fault
         if AclOperation.DESCRIBE_CONFIGS in allowed:
             yield from self._topic_settings(topic, spec, found.partitions)
         if name == "schemas" and name in role.reads and AclOperation.READ in allowed:
@@ -121,10 +123,13 @@ class _Check:
         config = self._cluster.config(topic)
         if fault := topics.cleanup_fault(topic, spec, config.get("cleanup.policy", "delete")):
             yield fault
+        if fault := topics.compaction_fault(topic, spec, config):
+            yield fault
         if (limit := int(config.get("max.message.bytes", BATCH_BYTES))) < BATCH_BYTES:
             yield f"topic {topic} has max.message.bytes={limit}; it must be {BATCH_BYTES} or more"
         copies, least = min(len(each.replicas) for each in parts), config.get("min.insync.replicas")
-        if copies >= topics.SOUND_REPLICAS and least == "1":
+        # Two copies cannot do better, but they are enough only if the operator chose them.
+        if least == "1" and copies > 1 and not copies == self._kafka.replication_factor == 2:
             yield f"topic {topic} has min.insync.replicas=1, so one lost broker may lose a commit"
 
     def _schemas(self, topic: str) -> Iterator[str]:

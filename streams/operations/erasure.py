@@ -17,30 +17,34 @@ from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.parsing import parse_record
 from evenmatch.schemas.settings import Settings
 from evenmatch.streams.cluster.connection import ClusterError, ForbiddenError, require_broker
+from evenmatch.streams.cluster.rights import WATCHED_TOPICS
 from evenmatch.streams.cluster.topics import (
+    COMPACTION_LAG,
+    NEVER_MS,
     SOURCES,
     SPECS,
     Topics,
     ensure_topics,
+    give_compaction_a_deadline,
     partition_for,
 )
 from evenmatch.streams.loop.cluster import Cluster
 from evenmatch.streams.loop.reader import Reader
 from evenmatch.streams.operations.direct import scan, write
+from evenmatch.streams.operations.erasure_receipts import GATEWAY_GROUP
 from evenmatch.streams.operations.snapshot import LiveState
 from evenmatch.streams.operations.watch import Lags
 from evenmatch.streams.wire.codec import Codec, parse_rating_key
 
 MAX_PLAYERS = 1000
 WAIT_SEC = 15.0
-_WITHOUT_PLAYERS = ("schemas", "settings")
-_NEVER_MS = 2**62
 # A record goes with its whole segment, when the newest record there is old enough.
 _DELETED_AFTER = ("segment.ms", "retention.ms")
-# A tombstone's key names the player too, and it outlives what it deletes.
-_COMPACTED_AFTER = ("max.compaction.lag.ms", "delete.retention.ms")
+# A tombstone's key names the player too. One compaction starts its time, and another removes it.
+_COMPACTED_AFTER = (COMPACTION_LAG, "delete.retention.ms", COMPACTION_LAG)
 
-Progress = Literal["done", "working", "stopped"]
+# Only a gateway can be `unknown`: none has left a receipt lately, so perhaps there is none.
+Progress = Literal["done", "working", "stopped", "unknown"]
 
 
 class Found(Struct):
@@ -93,7 +97,7 @@ def erase(settings: Settings, players: Sequence[str], wait_sec: float = WAIT_SEC
     tombstones[topics.form] = _find_forms(settings, found)
     for topic, places in tombstones.items():
         write(kafka, topic, [(partition, key, None) for partition, key in sorted(places)])
-    write(kafka, topics.erasures, [(0, *notice) for notice in notices])
+    announced = write(kafka, topics.erasures, [(0, *notice) for notice in notices])
     ends = {}
     for service, name in SOURCES.items():
         count = len(known[kafka.prefix + name].partitions)
@@ -103,6 +107,9 @@ def erase(settings: Settings, players: Sequence[str], wait_sec: float = WAIT_SEC
             for number in ([partition_for(key, count)] if service == "form" else range(count))
         ]
         ends[service] = write(kafka, kafka.prefix + name, copies)
+    ends[GATEWAY_GROUP] = announced
+    with suppress(ClusterError):  # The report shows a topic that still has no deadline.
+        give_compaction_a_deadline(kafka)
     return Erasure(list(found.values()), _progress(settings, ends, wait_sec), _remains(settings))
 
 
@@ -145,15 +152,18 @@ def _progress(
     kafka, deadline = settings.kafka, time.monotonic() + wait_sec
     progress: dict[str, Progress] = dict.fromkeys(ends, "working")
     with suppress(ClusterError, KafkaException):
-        running = {lag.service for lag in Lags(settings).measure() if lag.processes}
+        stopped = {lag.service for lag in Lags(settings).measure() if not lag.processes}
         for service, end in ends.items():
-            topic = kafka.prefix + SOURCES[service]
+            topic = kafka.prefix + WATCHED_TOPICS[service]
             with closing(Reader(Cluster(kafka), topic, kafka.prefix + service)) as reader:
                 while progress[service] == "working":
-                    if all(p.offset >= end[p.partition] for p in reader.committed(topic, end)):
+                    reached = reader.committed(topic, end)
+                    if all(each.offset >= end[each.partition] for each in reached):
                         progress[service] = "done"
-                    elif service not in running:
+                    elif service in stopped:
                         progress[service] = "stopped"
+                    elif service == GATEWAY_GROUP and reached[0].offset < 0:
+                        progress[service] = "unknown"
                     elif time.monotonic() > deadline:
                         break
                     else:
@@ -166,7 +176,7 @@ def _remains(settings: Settings) -> list[Remains]:
     known, remains = require_broker(kafka).topics, []
     cluster = Cluster(kafka)
     for name, spec in SPECS.items():
-        if (topic := kafka.prefix + name) not in known or name in _WITHOUT_PLAYERS:
+        if (topic := kafka.prefix + name) not in known or not spec.names_players:
             continue
         try:
             config = cluster.config(topic)
@@ -174,6 +184,6 @@ def _remains(settings: Settings) -> list[Remains]:
             config = {}
         keys = _COMPACTED_AFTER if spec.compacted else _DELETED_AFTER
         parts = [int(config.get(key, -1)) for key in keys]
-        is_bounded = all(0 <= part < _NEVER_MS for part in parts)
+        is_bounded = all(0 <= part < NEVER_MS for part in parts)
         remains.append(Remains(topic, spec.compacted, sum(parts) / 1000 if is_bounded else None))
     return remains

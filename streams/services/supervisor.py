@@ -13,7 +13,7 @@ from threading import Lock
 from evenmatch.schemas.errors import EvenmatchError
 from evenmatch.schemas.settings import Settings
 from evenmatch.streams.cluster.topic_guard import TopicGuard
-from evenmatch.streams.cluster.topics import ensure_topics
+from evenmatch.streams.cluster.topics import ensure_topics, give_compaction_a_deadline
 from evenmatch.streams.monitoring import health, logs
 from evenmatch.streams.monitoring.health import Report
 from evenmatch.streams.services.worker import Options, Worker
@@ -101,6 +101,7 @@ def supervise(
     topics = ensure_topics(settings.kafka)
     if "allocator" in names:  # Second, since it takes its partition count from `lobbies`.
         topics |= ensure_topics(settings.kafka, ["allocator-changelog"])
+    give_compaction_a_deadline(settings.kafka)
     guard = TopicGuard(settings.kafka, topics)
     publish_schemas(settings.kafka)
 

@@ -16,6 +16,7 @@ from evenmatch.kernel import is_in_use
 from evenmatch.schemas.settings import Settings
 from evenmatch.streams.loop.cluster import Cluster
 from evenmatch.streams.loop.loop import Loop
+from evenmatch.streams.loop.service import Service
 from evenmatch.streams.monitoring import metrics
 from evenmatch.streams.monitoring.health import Report
 
@@ -79,10 +80,12 @@ class Worker:
             self.failure = failure
 
     def _run_loop(self, name: str, settings: Settings, options: Options) -> None:
-        loop = open_loop(name, settings, Cluster(settings.kafka), options.accept_loss)
+        cluster = Cluster(settings.kafka)
+        service, is_fit = _open_service(name, settings, cluster)
+        loop = Loop(service, settings, cluster, options.accept_loss)
         own = metrics.OF_SERVICE[name]
         self._report = lambda: Report(
-            loop.ready, loop.turned_at, [*metrics.LOOP.collect(), *own.collect()]
+            loop.ready and is_fit(), loop.turned_at, [*metrics.LOOP.collect(), *own.collect()]
         )
         collect_garbage_rarely()
         loop.run(self._stop)
@@ -111,23 +114,35 @@ class Worker:
 
 
 def open_loop(name: str, settings: Settings, cluster: Cluster, accept_loss: bool = False) -> Loop:
-    """Imports only the service that is asked for, which keeps a restart quick."""
+    return Loop(_open_service(name, settings, cluster)[0], settings, cluster, accept_loss)
+
+
+def _open_service(
+    name: str, settings: Settings, cluster: Cluster
+) -> tuple[Service, Callable[[], bool]]:
+    """The service, and what else must hold for it to be ready.
+
+    Imports only the one that is asked for, which keeps a restart quick.
+    """
     if name == "matcher":
         from evenmatch.streams.services.matcher import MatcherService
 
         if not is_in_use():
             log.warning("running without the kernel, which is slower")
-        return Loop(MatcherService(settings, cluster), settings, cluster, accept_loss)
+        return MatcherService(settings, cluster), lambda: True
     if name == "allocator":
         from evenmatch.streams.services.allocator.caller import Caller
         from evenmatch.streams.services.allocator.service import AllocatorService
+        from evenmatch.streams.services.allocator.settled import SettledLobbies
 
         assert settings.allocator is not None  # `run` has checked.
-        service = AllocatorService(settings, Caller(settings.allocator))
-        return Loop(service, settings, cluster, accept_loss)
+        calls = Caller(settings.allocator)
+        settled = SettledLobbies(settings, settings.allocator.give_up_sec)
+        allocator = AllocatorService(settings, calls, settled)
+        return allocator, lambda: allocator.is_asking
     from evenmatch.streams.services.ratings import RatingsService
 
-    return Loop(RatingsService(settings, cluster), settings, cluster, accept_loss)
+    return RatingsService(settings, cluster), lambda: True
 
 
 def collect_garbage_rarely() -> None:

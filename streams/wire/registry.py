@@ -1,6 +1,5 @@
 """Schema Registry, through confluent-kafka's client. It needs the `registry` extra."""
 
-import math
 import time
 from typing import NoReturn
 
@@ -17,9 +16,13 @@ MAX_SCHEMA_ID = 2**31 - 1
 REFUSAL_SEC = 1.0
 MAX_REFUSALS = 10_000
 # A follower says "not found" of a new schema, and Karapace of one that we may not read. So that
-# answer is doubted for a while. Junk gets it too, and may hold readers up only once in an interval.
+# answer is doubted for a while, for each id. Junk gets it too, so only a few ids in an interval may
+# hold readers up.
 DOUBT_SEC = 30.0
 DOUBT_INTERVAL_SEC = 300.0
+MAX_DOUBTS = 4
+# Ids are given out in order, so higher ones are nearly always junk. Together they count as one.
+HIGHEST_LIKELY_ID = 10_000_000
 
 
 class Registry:
@@ -38,7 +41,7 @@ class Registry:
             raise SettingsError(f"[kafka.registry.properties]: {error}") from None
         self._settings = settings
         self._doubts = doubts
-        self._doubted_id, self._doubted_at = 0, -math.inf
+        self._doubted_at: dict[int, float] = {}
         self._ids: dict[str, int] = {}
         self._schemas: dict[int, WriterSchema] = {}
         self._refusals: dict[int, tuple[float, str]] = {}
@@ -63,8 +66,7 @@ class Registry:
                 self._refusals.clear()
             self._refusals[schema_id] = time.monotonic() + REFUSAL_SEC, str(error)
             raise
-        if schema_id == self._doubted_id:
-            self._doubted_at = -math.inf
+        self._doubted_at.pop(min(schema_id, HIGHEST_LIKELY_ID), None)
         ours = own_schemas().get(found.type)
         self._schemas[schema_id] = ours if ours and ours.fingerprint == found.fingerprint else found
         return self._schemas[schema_id]
@@ -108,9 +110,12 @@ class Registry:
 
     def _believes(self, unknown_id: int) -> bool:
         now = time.monotonic()
-        if now - self._doubted_at > DOUBT_INTERVAL_SEC:
-            self._doubted_id, self._doubted_at = unknown_id, now
-        return not self._doubts or now - self._doubted_at >= DOUBT_SEC
+        doubted = {i: at for i, at in self._doubted_at.items() if now - at <= DOUBT_INTERVAL_SEC}
+        counted_as = min(unknown_id, HIGHEST_LIKELY_ID)
+        if self._doubts and len(doubted) < MAX_DOUBTS:
+            doubted.setdefault(counted_as, now)
+        self._doubted_at = doubted
+        return counted_as not in doubted or now - doubted[counted_as] >= DOUBT_SEC
 
     def _fail(self, task: str, cause: object) -> NoReturn:
         """For any failure of the client, its HTTP library or TLS: none is the record's fault."""

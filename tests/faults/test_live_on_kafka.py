@@ -94,7 +94,7 @@ def test_the_client_follows_a_lobby_without_a_server_to_one_that_has(kafka_setti
         return (503, b"") if asked[-1] == asked[0] else (200, b'{"connection": "192.0.2.1:7000"}')
 
     with serving(hook) as url:
-        toml = f'{DUELS}[allocator]\nurl = "{url}"\nsecret = "{"s" * 24}"\nattempts = 2'
+        toml = f'{DUELS}[allocator]\nurl = "{url}"\nsecret = "whsec_{"s" * 32}"\nattempts = 2'
         with Rig(kafka_settings.kafka, tmp_path, toml) as rig, Client(rig.settings) as client:
             rig.start("matcher", "allocator").wait_for_log("ready")
             ann, bob = client.submit_many([player("ann"), player("bob")])
@@ -163,7 +163,12 @@ def test_after_an_erasure_and_a_compaction_no_trace_is_left(tmp_path, monkeypatc
         (found,) = report["found"]
         assert (found["ladders"], found["form"]) == (["a", "default"], True)
         assert sorted(found["tickets"]) == ["t0", "waiting"]
-        assert report["services"] == {"matcher": "done", "ratings": "stopped", "form": "done"}
+        assert report["services"] == {
+            "matcher": "done",
+            "ratings": "stopped",
+            "form": "done",
+            "gateway": "unknown",
+        }
         assert {"evenmatch.results", "evenmatch.lobbies"} <= {r["topic"] for r in report["remains"]}
         assert services.end() == 0
         rig.start().wait_for_log("ready")

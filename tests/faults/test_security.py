@@ -15,7 +15,7 @@ from confluent_kafka.admin import (
 
 from evenmatch import Client, Settings
 from evenmatch.schemas.kafka_settings import KafkaSettings
-from evenmatch.streams.cluster.rights import ROLES, SOURCES
+from evenmatch.streams.cluster.rights import ROLES, WATCHED_TOPICS
 from evenmatch.streams.cluster.topics import SPECS, ensure_topics
 from evenmatch.streams.operations.check import missing
 from tests.faults.rig import Instance, Rig, duelist, wait_for, win
@@ -42,7 +42,7 @@ def acls(user, role):
     yield from (allow(AclOperation.WRITE, TOPIC, name) for name in role.writes)
     yield from (allow(AclOperation.READ, GROUP, name) for name in role.groups)
     yield from (allow(AclOperation.DESCRIBE, GROUP, name) for name in ("reader", *role.watches))
-    yield from (allow(AclOperation.DESCRIBE, TOPIC, SOURCES[name]) for name in role.watches)
+    yield from (allow(AclOperation.DESCRIBE, TOPIC, WATCHED_TOPICS[name]) for name in role.watches)
     if role.transactions:
         yield allow(AclOperation.WRITE, ResourceType.TRANSACTIONAL_ID, role.transactions, prefixed)
 
@@ -67,7 +67,7 @@ def secured(no_shared_broker, tmp_path_factory):
             config = folder / f"{user}{len(wrong)}.toml"
             properties = broker.client_properties(user) | wrong
             config.write_text(
-                f'[allocator]\nsecret = "{PASSWORD}-of-the-hook"\nurl = "{webhook}"\n'
+                f'[allocator]\nsecret = "whsec_{"hook" * 8}"\nurl = "{webhook}"\n'
                 f'[kafka]\nbrokers = "{broker.secure_address}"\n[kafka.properties]\n'
                 + "".join(f'"{name}" = {json.dumps(value)}\n' for name, value in properties.items())
             )
@@ -142,4 +142,5 @@ def test_each_role_works_with_its_rights(secured):
         assert command.process.wait(60) == 0, command.log
     assert [instance.end() for instance in services] == [0] * len(services)
     for instance in rig.instances:
+        assert "hookhook" not in instance.log
         assert PASSWORD not in instance.log and "wrong-horse" not in instance.log

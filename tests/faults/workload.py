@@ -55,7 +55,9 @@ VERSIONS = (
     _EU_CLOSED + "[queues.event]\nteams = 3\nteam_size = 2",
     QUEUES + "[queues.event]\nteams = 2\nteam_size = 2",
 )
-ALLOCATOR = '[allocator]\nurl = "{}"\nsecret = "simulated, and long enough"\nattempts = 2\n'
+ALLOCATOR = (
+    '[allocator]\nurl = "{}"\nsecret = "whsec_simulatedAndLongEnoughToBeAKey00"\nattempts = 2\n'
+)
 QUEUE_SHARES = {
     "default": 3, "squads": 2, "checked": 2, "bots": 3, "hunt": 1, "ranked": 2, "event": 1,
 }  # fmt: skip

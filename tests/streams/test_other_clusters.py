@@ -167,7 +167,9 @@ def test_a_property_that_cannot_work_is_refused_by_name(kafka_settings):
         Client(replace(kafka_settings, kafka=kafka))
 
 
-@pytest.mark.parametrize("refused", ["segment.bytes", "segment.ms", "min.insync.replicas"])
+@pytest.mark.parametrize(
+    "refused", ["segment.bytes", "segment.ms", "min.insync.replicas", "max.compaction.lag.ms"]
+)
 def test_topics_are_made_without_a_setting_that_is_refused(
     kafka_settings, monkeypatch, caplog, refused
 ):
@@ -183,7 +185,8 @@ def test_topics_are_made_without_a_setting_that_is_refused(
     assert len(ensure_topics(kafka, ["tickets", "ratings"])) == 2
     config = topic_config(kafka, kafka.prefix + "ratings")
     assert config["cleanup.policy"] == "compact"
-    assert (config["segment.ms"] == "3600000") == (refused == "min.insync.replicas")
+    assert (config["segment.ms"] == "3600000") == (not refused.startswith("segment"))
+    assert (config["max.compaction.lag.ms"] == "604800000") == (refused != "max.compaction.lag.ms")
     assert refused in caplog.records[-1].settings
 
 

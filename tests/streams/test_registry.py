@@ -95,7 +95,7 @@ def test_a_bad_id_is_the_records_fault_and_is_remembered(registry, reply, cause,
     assert len(registry.requests) < 5
 
 
-def test_not_found_is_doubted_for_a_while_and_junk_holds_a_reader_up_once(registry, monkeypatch):
+def test_not_found_is_doubted_for_each_id_and_junk_holds_a_reader_up_rarely(registry, monkeypatch):
     clock = SimpleNamespace(now=0.0)
     monkeypatch.setattr(client, "time", SimpleNamespace(monotonic=lambda: clock.now))
     codec, not_found = codec_for(registry.url), (404, {"error_code": 40403, "message": "Not found"})
@@ -111,8 +111,14 @@ def test_not_found_is_doubted_for_a_while_and_junk_holds_a_reader_up_once(regist
     assert codec.read(TICKETS, FRAMED) == [Cancel("t")]
     meet(8, 40, SchemaUnavailableError)
     meet(8, 70, RecordError)
-    meet(9, 71, RecordError)
-    meet(10, 341, SchemaUnavailableError)
+    meet(9, 71, SchemaUnavailableError)  # A new id, just after junk.
+    meet(8, 72, RecordError)
+    meet(2**30, 80, SchemaUnavailableError)
+    for random_bytes in range(2**30, 2**30 + 20):
+        meet(random_bytes, 110, RecordError)
+    meet(10, 111, SchemaUnavailableError)
+    meet(11, 112, RecordError)
+    meet(11, 341, SchemaUnavailableError)
 
 
 def test_an_incompatible_schema_is_explained_once(registry, caplog):

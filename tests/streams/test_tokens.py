@@ -25,7 +25,7 @@ def token(_config=None):
     now = int(time.time())
     parts = {"alg": "none"}, {"sub": "evenmatch", "iat": now - 5, "exp": now + 600}
     encoded = (base64.urlsafe_b64encode(json.dumps(part).encode()).rstrip(b"=") for part in parts)
-    return b".".join(encoded).decode() + ".", now + 600
+    return b".".join(encoded).decode() + ".", now + 600, "evenmatch", {"region": "eu"}
 
 
 @pytest.fixture(scope="module")

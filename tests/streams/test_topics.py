@@ -6,8 +6,24 @@ from confluent_kafka import Producer
 from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic
 from msgspec.structs import replace
 
-from evenmatch.streams.cluster.connection import ClusterError, admin_config, producer_config
-from evenmatch.streams.cluster.topics import SPECS, Topics, ensure_topics, partition_for
+from evenmatch.schemas.kafka_settings import KafkaSettings
+from evenmatch.schemas.settings import Settings
+from evenmatch.streams.broker import LocalCluster
+from evenmatch.streams.cluster.connection import (
+    ClusterError,
+    admin_config,
+    producer_config,
+    require_broker,
+)
+from evenmatch.streams.cluster.topics import (
+    SPECS,
+    Topics,
+    ensure_topics,
+    give_compaction_a_deadline,
+    partition_for,
+)
+from evenmatch.streams.operations.check import missing
+from tests.faults.rig import wait_for
 
 
 def create(kafka, name, partitions, **config):
@@ -87,3 +103,45 @@ def test_keys_go_where_java_and_our_producer_put_them(kafka_settings):
     java, partitions = DefaultPartitioner(), list(range(7))
     for key, message in placed.items():
         assert message.partition() == partition_for(key, 7) == java(key, partitions, partitions)
+
+
+def test_compacted_topics_have_a_deadline_and_those_made_without_one_get_it(kafka_settings):
+    kafka, week, year = kafka_settings.kafka, "604800000", str(365 * 86_400_000)
+    create(kafka, "ratings", 2, cleanup_policy="compact")
+    create(kafka, "form", 2, cleanup_policy="compact", max_compaction_lag_ms=year)
+    ensure_topics(kafka, SPECS)
+
+    def lags():
+        names = [name for name, spec in SPECS.items() if spec.compacted]
+        return {n: topic_config(kafka, kafka.prefix + n)["max.compaction.lag.ms"] for n in names}
+
+    assert {name for name, lag in lags().items() if lag != week} == {"ratings", "form"}
+    faults = missing(kafka_settings, ["matcher"])
+    assert [fault.split(", so")[0].replace(kafka.prefix, "") for fault in faults] == [
+        "topic ratings has no max.compaction.lag.ms",
+        f"topic form has max.compaction.lag.ms={year}",
+    ]
+    give_compaction_a_deadline(kafka)
+    wait_for(lambda: lags()["ratings"] == week, "the deadline")
+    assert lags()["form"] == year
+
+
+@pytest.mark.usefixtures("no_shared_broker")
+def test_a_broker_that_is_down_at_the_first_start_weakens_no_topic():
+    with LocalCluster(3) as cluster:
+        kafka = KafkaSettings(cluster.address, partitions=1)
+        admin = AdminClient(admin_config(kafka))
+        weak = NewTopic("evenmatch.results", 1, 2, config={"min.insync.replicas": "1"})
+        admin.create_topics([weak])[weak.topic].result()
+        wait_for(lambda: len(require_broker(kafka).brokers) == 3, "every broker")
+        wait_for(lambda: len(missing(Settings(kafka=kafka), ["game-server"])) == 2, "two faults")
+        few, one_in_sync = missing(Settings(kafka=kafka), ["game-server"])
+        assert "results has a replication factor of only 2; raise it to 3" in few
+        assert "results has min.insync.replicas=1" in one_in_sync
+
+        cluster.brokers[2].stop()
+        wait_for(lambda: len(require_broker(kafka).brokers) == 2, "the broker to be missed")
+        [topic] = ensure_topics(kafka, ["tickets"])
+        listed = wait_for(lambda: require_broker(kafka).topics.get(topic), "the topic")
+        assert len(listed.partitions[0].replicas) == 3
+        assert topic_config(kafka, topic)["min.insync.replicas"] == "2"

@@ -14,8 +14,10 @@ from evenmatch.schemas.allocator_settings import AllocatorSettings
 from evenmatch.schemas.errors import SettingsError
 from evenmatch.schemas.records import Assignment, Lobby
 from evenmatch.streams.services.allocator.providers import (
+    Answer,
     NoServerError,
     Request,
+    UnusableAnswerError,
     assignment,
     provider_for,
 )
@@ -65,12 +67,13 @@ class Caller:
     async def _call(self, lobby: Lobby, within_sec: float) -> Assignment:
         request = self._provider.request(lobby, time.time())
         try:
-            return assignment(self._provider, lobby, *await self._post(request, within_sec))
+            answer = await self._post(request, within_sec)
+            return assignment(self._provider, lobby, answer, time.time())
         except NoServerError as error:
             error.detail = _without_path(error.detail, request.url)[:_DETAIL_CHARS]
             raise
 
-    async def _post(self, request: Request, within_sec: float) -> tuple[int, bytes]:
+    async def _post(self, request: Request, within_sec: float) -> Answer:
         url, headers, body = request
         try:
             async with (
@@ -82,14 +85,13 @@ class Caller:
                 async for chunk in reply.content.iter_any():
                     answer += chunk
                     if len(answer) > MAX_ANSWER_BYTES:
-                        detail = f"it is over {MAX_ANSWER_BYTES:,} bytes"
-                        raise NoServerError("an unusable answer", is_final=True, detail=detail)
+                        raise UnusableAnswerError(f"it is over {MAX_ANSWER_BYTES:,} bytes")
         except TimeoutError:
             raise NoServerError("no answer in time") from None
         except (aiohttp.ClientError, OSError) as error:
             detail = f"{type(error).__name__}: {error}"
             raise NoServerError("no connection", detail=detail) from None
-        return reply.status, bytes(answer)
+        return Answer(reply.status, bytes(answer), reply.headers.get("Retry-After", ""))
 
 
 def _without_path(text: str, url: str) -> str:

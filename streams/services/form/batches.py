@@ -45,6 +45,14 @@ class _ConsumerThread(aiokafka.AIOKafkaConsumerThread):
     Worker = _DaemonThread
     logger = _FAUST_LOG
 
+    def _create_worker_consumer(self, *arguments: Any, **options: Any) -> Any:
+        """Faust skips aborted records only for an app that uses transactions itself."""
+        self.consumer.in_transaction = True
+        try:
+            return super()._create_worker_consumer(*arguments, **options)
+        finally:
+            self.consumer.in_transaction = False
+
     async def _fetch_records(self, *arguments: Any, **options: Any) -> Any:
         return await _within_deadline("fetch", super()._fetch_records(*arguments, **options), {})
 

@@ -26,6 +26,7 @@ _WITH_PASSWORD = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
 class _Tokens(AbstractTokenProvider):  # type: ignore[misc]
     def __init__(self, provider: str | None, properties: Mapping[str, Any]) -> None:
         self._provider, self._properties = provider, properties
+        self._provided_extensions: dict[str, str] = {}
         is_oidc = str(properties.get("sasl.oauthbearer.method")).lower() == "oidc"
         if not provider and not (is_oidc and "sasl.oauthbearer.client.secret" in properties):
             raise SettingsError(
@@ -38,16 +39,19 @@ class _Tokens(AbstractTokenProvider):  # type: ignore[misc]
 
     def extensions(self) -> dict[str, str]:
         pairs = str(self._properties.get("sasl.oauthbearer.extensions", "")).split(",")
-        return dict(pair.strip().split("=", 1) for pair in pairs if "=" in pair)
+        given = dict(pair.strip().split("=", 1) for pair in pairs if "=" in pair)
+        return given | self._provided_extensions
 
     def _fetch(self) -> str:
         if not self._provider:
             return oidc_token(self._properties)
         try:
             config = self._properties.get("sasl.oauthbearer.config")
-            return provided_token(self._provider, config)[0]
+            token = provided_token(self._provider, config)
         except SettingsError as error:  # It worked at the start, so this is an outage.
             raise OSError(str(error)) from None
+        self._provided_extensions = token.extensions
+        return token.text
 
 
 def faust_credentials(kafka: KafkaSettings) -> Credentials | None:

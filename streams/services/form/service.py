@@ -10,7 +10,7 @@ import time
 from contextlib import closing
 from threading import Event, Thread
 
-from aiokafka.errors import KafkaError as ClientError
+from aiokafka import errors
 from confluent_kafka import KafkaException
 
 from evenmatch.schemas.settings import Settings
@@ -27,6 +27,14 @@ log = logging.getLogger("evenmatch.form")
 
 TOPICS = ("telemetry", "form", "form-changelog", "dead-letters", "schemas")
 STOP_SEC = 8.0
+_DENIALS = (
+    errors.AuthenticationFailedError,
+    errors.AuthenticationMethodNotSupported,
+    errors.ClusterAuthorizationFailedError,
+    errors.GroupAuthorizationFailedError,
+    errors.SaslAuthenticationFailed,
+    errors.TopicAuthorizationFailedError,
+)
 
 
 class FormService:
@@ -71,7 +79,7 @@ class FormService:
         try:
             with closing(Partitions(self._settings, count, self.stats)) as partitions:
                 asyncio.run(self._serve(partitions, stop))
-        except (KafkaException, ClientError, OSError) as error:
+        except (KafkaException, errors.KafkaError, OSError) as error:
             _raise_if_denied(error)
             log.warning("lost Kafka; joining again", extra={"cause": str(error)})
             self.stats.last_beat = time.monotonic()
@@ -90,5 +98,5 @@ class FormService:
 def _raise_if_denied(error: BaseException) -> None:
     if isinstance(error, KafkaException):
         refuse_if_denied(error.args[0])
-    elif "Auth" in type(error).__name__:
+    elif isinstance(error, _DENIALS):
         raise ForbiddenError(f"Kafka denied the form service access: {error}") from None

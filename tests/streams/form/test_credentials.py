@@ -1,9 +1,11 @@
+import asyncio
 import ssl
 
 import pytest
 
 from evenmatch.schemas.errors import SettingsError
 from evenmatch.schemas.kafka_settings import KafkaSettings
+from evenmatch.streams.cluster.connection import admin_config
 from evenmatch.streams.services.form.credentials import faust_credentials
 from tests.streams.secure import self_signed
 
@@ -42,3 +44,22 @@ def test_certificates_may_be_given_in_place():
 def test_what_faust_cannot_do_is_refused_by_name(properties, message):
     with pytest.raises(SettingsError, match=message):
         credentials(properties)
+
+
+def token_of_four_values(_config):
+    return "a-token", 2_000_000_000, "game", {"logicalCluster": "lkc-1"}
+
+
+def test_a_providers_extensions_reach_both_kinds_of_client():
+    kafka = KafkaSettings(
+        properties={
+            "security.protocol": "sasl_plaintext",
+            "sasl.mechanism": "OAUTHBEARER",
+            "sasl.oauthbearer.extensions": "pool=p-1",
+        },
+        token_provider=f"{__name__}:token_of_four_values",
+    )
+    assert admin_config(kafka)["oauth_cb"](None) == token_of_four_values(None)
+    tokens = faust_credentials(kafka).oauth_cb
+    assert asyncio.run(tokens.token()) == "a-token"
+    assert tokens.extensions() == {"pool": "p-1", "logicalCluster": "lkc-1"}

@@ -18,7 +18,7 @@ from bench.form import Scenario, SimulatedPlayer, forms_of
 from evenmatch.schemas.errors import StateError
 from evenmatch.schemas.records import Sample
 from evenmatch.streams.cluster.connection import consumer_config, producer_config
-from evenmatch.streams.cluster.topics import Topics, ensure_topics
+from evenmatch.streams.cluster.topics import Topics, ensure_topics, partition_for
 from evenmatch.streams.services.form.service import TOPICS, FormService
 from evenmatch.streams.wire.codec import Codec
 from evenmatch.streams.wire.dead_letters import error_facts
@@ -198,3 +198,19 @@ def test_baselines_from_a_later_release_stop_the_service(kafka_settings):
     producer.flush(30)
     with pytest.raises(StateError, match="format 99"), running(kafka_settings):
         pass
+
+
+def test_samples_of_an_aborted_transaction_are_not_read(kafka_settings):
+    kafka, codec, signals = kafka_settings.kafka, Codec(kafka_settings.kafka), {"utility_timing": 1}
+    ensure_topics(kafka, only=TOPICS)
+    producer = Producer(producer_config(kafka, transactional_id=kafka.prefix + "game"))
+    producer.init_transactions(60)
+    for player, end in ("ghost", producer.abort_transaction), ("ann", producer.commit_transaction):
+        producer.begin_transaction()
+        topic, key, value = codec.encode(Sample(player, time.time(), signals))
+        producer.produce(topic, value, key, partition_for(b"ann", kafka.partitions))
+        producer.flush(60)
+        end(60)
+    with running(kafka_settings) as service:
+        wait_until(lambda: "ann" in published(kafka_settings))
+    assert (service.stats.samples, service.stats.forwarded) == (1, 0)
