@@ -6,20 +6,20 @@ or on which the build fails, installs evenmatch without the kernel.
 
 import os
 import platform
-import runpy
 import shlex
 import shutil
 import sys
 import sysconfig
 from pathlib import Path
+from types import ModuleType
 
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 ZIG_MACHINES = ("x86_64", "aarch64", "arm64")
 
-is_wanted = os.environ.get("EVENMATCH_KERNEL") != "off"
-can_build = is_wanted and Path(sysconfig.get_path("include"), "Python.h").exists()
+mode = os.environ.get("EVENMATCH_KERNEL")
+can_build = mode != "off" and Path(sysconfig.get_path("include"), "Python.h").exists()
 compiler = shlex.split(os.environ.get("CC") or sysconfig.get_config_var("CC") or "cc")[0]
 needs_zig = (
     can_build
@@ -41,30 +41,40 @@ class BuildKernel(build_ext):
 
 
 def translated_matcher() -> Path:
-    sources = runpy.run_path("kernel/sources.py")
-    every_file = {sources["module_name"](file): file for file in sources["MATCHER"].rglob("*.py")}
-    translate = runpy.run_path("kernel/translate.py")["translate"]
-    file = Path("build", f"{sources['compiled_name']()}.pyx")
+    # The package is not installed yet, so the top folders stand for its parts.
+    package = sys.modules["evenmatch"] = ModuleType("evenmatch")
+    package.__path__ = [str(Path.cwd())]
+    from evenmatch.kernel import sources
+    from evenmatch.kernel.program import Program
+    from evenmatch.kernel.translate import translate
+
+    file = Path("build", f"{sources.compiled_name()}.pyx")
     file.parent.mkdir(exist_ok=True)
-    file.write_text(translate(sources["compiled_files"](), every_file), encoding="utf-8")
+    program = Program(sources.every_file(), sources.compiled_files())
+    translate(program, file, is_checked=sources.IS_CHECKED)
     return file
 
 
 def extensions() -> list[Extension]:
     from Cython.Build import cythonize
 
-    # Fused arithmetic rounds otherwise than Python's, and a replay must give the same lobbies.
-    flags = ["-O2", "-g0", "-ffp-contract=off"]
+    # A replay must give the same lobbies, so C may not round otherwise than Python: no fused
+    # arithmetic, and no pow() of the compiler's own.
+    flags = ["-g0", "-ffp-contract=off", "-fno-builtin-pow"]
+    files = [translated_matcher()]
+    if mode == "checked":  # It is built beside the usual kernel, for tests, and sooner done.
+        flags.append("-Og")
+    else:
+        flags.append("-O2")
+        files += sorted(Path("kernel").glob("*.pyx"))
     modules = [
         Extension(f"evenmatch.kernel.{file.stem}", [str(file)], extra_compile_args=flags)
-        for file in (translated_matcher(), *sorted(Path("kernel").glob("*.pyx")))
+        for file in files
     ]
     directives = {"language_level": 3, "binding": False, "auto_pickle": False}
     translated = cythonize(
         modules, build_dir="build", include_path=["kernel"], compiler_directives=directives
     )
-    untyped_array = "__pyx_n_u_cells)" in Path(translated[0].sources[0]).read_text(encoding="utf-8")
-    assert not untyped_array, "annotate each Floats and Ints that the matcher indexes"
     for module in translated:
         module.optional = True
     return translated

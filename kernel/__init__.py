@@ -14,7 +14,7 @@ enabled = os.environ.get("EVENMATCH_KERNEL") != "off"
 
 
 def is_in_use() -> bool:
-    return bool(load("avro") and find_spec(f"{__name__}.{compiled_name()}"))
+    return bool(load("avro") and _is_matcher_compiled())
 
 
 def load_matcher() -> None:
@@ -32,6 +32,11 @@ def load_matcher() -> None:
         for name in [name for name in sys.modules if name.startswith("evenmatch.matcher.")]:
             del sys.modules[name]
         _warn(error)
+
+
+def _is_matcher_compiled() -> bool:
+    """Whether it loaded, which a file that is there may still fail to do."""
+    return import_module(next(iter(compiled_files()))).__name__.startswith(__name__)
 
 
 def load(name: str) -> ModuleType | None:

@@ -1,4 +1,5 @@
-# matcher/store/arrays.py, as C arrays. Their bounds are not checked.
+# matcher/store/arrays.py, as C arrays. `array.at[n]` becomes `array.cells[n]`, or in a checked
+# build `array.checked_cell(n)[0]`.
 
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 
@@ -6,28 +7,43 @@ from cpython.mem cimport PyMem_Calloc, PyMem_Free
 @cython.final
 cdef class Floats:
     cdef double* cells
+    cdef Py_ssize_t length
 
     def __cinit__(self, Py_ssize_t length):
-        self.cells = <double*>PyMem_Calloc(length, sizeof(double))
+        self.length = max(length, 0)
+        self.cells = <double*>PyMem_Calloc(self.length, sizeof(double))
         if self.cells == NULL:
             raise MemoryError
 
     def __dealloc__(self):
         PyMem_Free(self.cells)
+
+    cdef double* checked_cell(self, Py_ssize_t index) except NULL:
+        _check_index(index, self.length)
+        return self.cells + index
 
 
 @cython.final
 cdef class Ints:
     cdef long long* cells
+    cdef Py_ssize_t length
 
     def __cinit__(self, Py_ssize_t length):
-        self.cells = <long long*>PyMem_Calloc(length, sizeof(long long))
+        self.length = max(length, 0)
+        self.cells = <long long*>PyMem_Calloc(self.length, sizeof(long long))
         if self.cells == NULL:
             raise MemoryError
 
     def __dealloc__(self):
         PyMem_Free(self.cells)
 
+    cdef long long* checked_cell(self, Py_ssize_t index) except NULL:
+        _check_index(index, self.length)
+        return self.cells + index
 
-cdef inline long long whole(double number) noexcept:
-    return <long long>number
+
+cdef int _check_index(Py_ssize_t index, Py_ssize_t length) except -1:
+    # A list would count a negative index from its end, and a C array does not.
+    if not 0 <= index < length:
+        raise IndexError(f"index {index} is outside an array of {length}")
+    return 0

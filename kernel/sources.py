@@ -1,9 +1,13 @@
-"""Which of the matcher's files are compiled. setup.py runs it, so it imports no evenmatch."""
+"""Which of the matcher's files are compiled, and the name of the module that they become."""
 
+import os
 from hashlib import blake2b
 from pathlib import Path
 
-MATCHER = Path(__file__).resolve().parent.parent / "matcher"
+KERNEL = Path(__file__).resolve().parent
+MATCHER = KERNEL.parent / "matcher"
+# A checked build is slower, and raises where the usual one would read or compute nonsense.
+IS_CHECKED = os.environ.get("EVENMATCH_KERNEL") == "checked"
 
 # Those that run for every ticket. The rest run once for a queue, or seldom.
 _COMPILED = {
@@ -25,11 +29,16 @@ def compiled_files() -> dict[str, Path]:
     return {module_name(file): file for file in sorted(files) if file.stem != "__init__"}
 
 
+def every_file() -> dict[str, Path]:
+    return {module_name(file): file for file in sorted(MATCHER.rglob("*.py"))}
+
+
 def module_name(file: Path) -> str:
     return ".".join(("evenmatch.matcher", *file.relative_to(MATCHER).with_suffix("").parts))
 
 
 def compiled_name() -> str:
     """It holds a digest of the source, so that a build is never run in place of later code."""
-    source = b"".join(file.read_bytes() for file in compiled_files().values())
-    return f"matcher_{blake2b(source, digest_size=6).hexdigest()}"
+    files = [*compiled_files().values(), *sorted(KERNEL.glob("*.pxi")), KERNEL / "translate.py"]
+    digest = blake2b(b"".join(file.read_bytes() for file in files), digest_size=6).hexdigest()
+    return f"matcher_{digest}{'_checked' if IS_CHECKED else ''}"

@@ -1,143 +1,166 @@
 """Joins the matcher's files into one Cython module, at build time. They stay plain typed Python.
 
-A class becomes a C type, whose fields are the attributes that it annotates. `int`, `float` and
-`bool` become C numbers. Lists, dicts and sets keep their types, and all else is an object. Numbers
-named in capitals are written in place. Instances of a class with `__slots__` are many, and are
-hidden from the garbage collector.
+- A class becomes a C type, whose fields are the attributes that it annotates. Instances of a class
+  with `__slots__` are many, and are hidden from the garbage collector.
+- `int` becomes a 64-bit integer, `float` a double and `bool` a C boolean. An alias of `int`, such
+  as `Sizes`, stays Python's integer of any size.
+- Lists, dicts, sets and tuples keep their types, and all else is an object.
+- A module's `NAME = 5` is written in place of each use.
+- `Floats` and `Ints` become C arrays.
+
+Whatever would change meaning is refused, by source_checks.py or type_checks.py. That leaves three
+faults that only running can show: an index outside an array, an `int` that overflows, and an
+attribute of None. A checked build raises on each.
 """
 
 import ast
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from copy import deepcopy
 from pathlib import Path
 
-ARRAYS = "evenmatch.matcher.store.arrays"
+from evenmatch.kernel.program import (
+    ARRAY_TYPES,
+    C_MATH,
+    Program,
+    annotated_fields,
+    is_private,
+    is_slots,
+    literal,
+    methods,
+)
+from evenmatch.kernel.refusal import NotModelledError, Place
+from evenmatch.kernel.shifts import small_shifts
+from evenmatch.kernel.source_checks import source_refusals
+from evenmatch.kernel.type_checks import type_refusals
+
 C_NUMBERS = {"int": "cython.longlong", "float": "cython.double", "bool": "cython.bint"}
-C_MATH = ("exp", "log", "sqrt")
-HEADER = f"""cimport cython
-from libc.math cimport INFINITY, {", ".join(C_MATH)}
+_HEADER = """# cython: language_level=3, binding=False, auto_pickle=False
+# cython: overflowcheck={is_checked}, nonecheck={is_checked}
+cimport cython
+include "numbers.pxi"
 include "arrays.pxi"
 """
-_NOT_IN_C = (ast.Lambda, ast.GeneratorExp, ast.Yield, ast.YieldFrom)
+# A C function cannot hold these, so a function that does is called as Python's are.
+_NOT_IN_C = (ast.Lambda, ast.GeneratorExp, ast.Yield, ast.YieldFrom, ast.FunctionDef)
 
 
-def translate(compiled: Mapping[str, Path], every_file: Mapping[str, Path]) -> str:
-    """Both are by the name of the module."""
-    trees = {name: ast.parse(file.read_bytes()) for name, file in every_file.items()}
-    in_order = [name for name in _imported_first(trees) if name in compiled and name != ARRAYS]
-    body = [node for name in in_order for node in _own_statements(trees[name], compiled)]
-    _refuse_clashes(body)
-    module = ast.Module(body, [])
-    return HEADER + ast.unparse(ast.fix_missing_locations(_Typer(module, trees).visit(module)))
+def translate(program: Program, target: Path, *, is_checked: bool = False) -> None:
+    """Writes the .pyx file. Raises NotModelledError, which names each file, line and cause."""
+    if refusals := list(source_refusals(program)):
+        raise NotModelledError(refusals)
+    typer = _Typer(program, is_checked)
+    text = _HEADER.format(is_checked=is_checked)
+    places: dict[int, Place] = {}
+    for name in program.joined:
+        statements = list(_own_statements(deepcopy(program.trees[name]), program))
+        typed = ast.fix_missing_locations(typer.visit(ast.Module(statements, [])))
+        code, lines_before = ast.unparse(typed) + "\n", text.count("\n")
+        for old, new in zip(_statements(typed), _statements(ast.parse(code)), strict=True):
+            places[lines_before + new.lineno] = Place(program.files[name], old.lineno)
+        text += code
+    target.write_text(text, encoding="utf-8")
+    if refusals := type_refusals(target, places, program):
+        raise NotModelledError(refusals)
 
 
-def _imported_first(trees: Mapping[str, ast.Module]) -> list[str]:
-    ordered: dict[str, None] = {}
-
-    def visit(name: str) -> None:
-        if name in trees and name not in ordered:
-            for node in trees[name].body:
-                visit(node.module or "" if isinstance(node, ast.ImportFrom) else "")
-            ordered[name] = None
-
-    for name in sorted(trees, key=lambda name: (".query." not in name, name)):
-        visit(name)
-    return list(ordered)
-
-
-def _own_statements(tree: ast.Module, compiled: Mapping[str, Path]) -> Iterator[ast.stmt]:
+def _own_statements(tree: ast.Module, program: Program) -> Iterator[ast.stmt]:
+    """Without the imports of what the joined module has anyway."""
     for node in tree.body[ast.get_docstring(tree) is not None :]:
         if isinstance(node, ast.ImportFrom):
             if node.module == "math":
-                node.names = [each for each in node.names if each.name not in (*C_MATH, "inf")]
-            if node.module in compiled or node.module == "__future__" or not node.names:
+                node.names = [each for each in node.names if each.name not in C_MATH]
+            if node.module in program.compiled or node.module == "__future__" or not node.names:
                 continue
         yield node
 
 
-def _refuse_clashes(body: list[ast.stmt]) -> None:
-    origins: dict[str, object] = {}
-    for node in body:
-        origin = node.module if isinstance(node, ast.ImportFrom) else node
-        for name in _names_bound(node):
-            if origins.setdefault(name, origin) != origin:
-                raise ValueError(f"two of the matcher's compiled files each have their own {name}")
-
-
-def _names_bound(node: ast.stmt) -> list[str]:
-    match node:
-        case ast.ImportFrom(names=names):
-            return [each.asname or each.name for each in names]
-        case ast.ClassDef(name=name) | ast.FunctionDef(name=name):
-            return [name]
-        case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
-            return [name]
-    return []
+def _statements(tree: ast.AST) -> Iterator[ast.stmt]:
+    for child in ast.iter_child_nodes(tree):
+        if isinstance(child, ast.stmt):
+            yield child
+        if not isinstance(child, ast.expr):
+            yield from _statements(child)
 
 
 def _code(text: str) -> ast.expr:
     return ast.parse(text, mode="eval").body
 
 
+def _cast(c_type: str, value: ast.expr) -> ast.expr:
+    return ast.Call(_code("cython.cast"), [_code(c_type), value], [])
+
+
 class _Typer(ast.NodeTransformer):
-    def __init__(self, module: ast.Module, trees: Mapping[str, ast.Module]) -> None:
-        self._classes = {node.name: node for node in module.body if isinstance(node, ast.ClassDef)}
-        nodes = [node for tree in trees.values() for node in ast.walk(tree)]
+    def __init__(self, program: Program, is_checked: bool) -> None:
+        self._program = program
+        self._is_checked = is_checked
+        nodes = [node for tree in program.trees.values() for node in ast.walk(tree)]
         classes = [node for node in nodes if isinstance(node, ast.ClassDef)]
         self._bases = {ast.unparse(base) for node in classes for base in node.bases}
-        called = {id(node.func) for node in nodes if isinstance(node, ast.Call)}
+        called = {node.func for node in nodes if isinstance(node, ast.Call)}
         self._passed_around = {
             node.attr if isinstance(node, ast.Attribute) else node.id
             for node in nodes
-            if isinstance(node, ast.Attribute | ast.Name) and id(node) not in called
+            if isinstance(node, ast.Attribute | ast.Name) and node not in called
         }
-        self._fields: dict[str, dict[str, str]] = {}
-        self._numbers = {"inf": "INFINITY"}
-        for node in module.body:
-            match node:
-                case ast.Assign([ast.Name(name)], ast.Constant(int() | float()) | ast.UnaryOp()):
-                    self._numbers[name] = ast.unparse(node.value)
+        self._numbers = {name: repr(number) for name, number in program.numbers.items()}
+        self._numbers["inf"] = "INFINITY"
+        self._small_shifts: set[ast.AST] = set()
+        self._base: ast.expr | None = None  # of the class being read
+        self._is_in_function = False
 
     def visit_ClassDef(self, node: ast.ClassDef) -> ast.AST:  # noqa: N802
-        inherited = [name for base in node.bases for name in self._fields[ast.unparse(base)]]
-        fields = {
-            each.target.attr: self._c_type(each.annotation)
-            for each in ast.walk(node)
-            if isinstance(each, ast.AnnAssign) and isinstance(each.target, ast.Attribute)
-        }
-        self._fields[node.name] = dict.fromkeys(inherited, "") | fields
-        methods = [each for each in node.body if isinstance(each, ast.FunctionDef)]
-        has_slots = any("__slots__" in _names_bound(each) for each in node.body)
+        fields = {name: self._c_type(each.annotation) for name, each in annotated_fields(node)}
+        has_slots = any(is_slots(each) for each in node.body)
         marks = ["final"] * (node.name not in self._bases) + ["no_gc"] * has_slots + ["cclass"]
         node.decorator_list = [_code(f"cython.{mark}") for mark in marks]
         if not (has_slots or node.bases):
             fields["__weakref__"] = "object"
-        node.body = []
+        body: list[ast.stmt] = []
         for name, c_type in fields.items():
             visibility = "private" if name.startswith("_") else "public"
-            node.body += ast.parse(f"{name} = cython.declare({c_type}, {visibility=})").body
-        node.body += [self.visit(method) for method in methods] or [ast.Pass()]
+            [declaration] = ast.parse(f"{name} = cython.declare({c_type}, {visibility=})").body
+            body.append(ast.copy_location(declaration, node))
+        self._base = node.bases[0] if node.bases else None
+        node.body = [*body, *(self.visit(method) for method in methods(node))] or [ast.Pass()]
         return node
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:  # noqa: N802
-        needs_python = any(isinstance(each, _NOT_IN_C) for each in ast.walk(node))
-        if not (needs_python or node.name.startswith("__") or node.decorator_list):
-            is_private = node.name.startswith("_") and node.name not in self._passed_around
-            node.decorator_list = [_code("cython.cfunc" if is_private else "cython.ccall")]
-        returns = self._c_type(node.returns) if node.decorator_list else "object"
-        if returns == C_NUMBERS["bool"]:
-            node.decorator_list.append(_code("cython.exceptval(-1, check=False)"))
-        node.returns = None if returns == "object" else _code(returns)
-        for argument in node.args.args:
+        self._small_shifts |= small_shifts(node, self._program.numbers)
+        if self._can_be_c(node):
+            is_hidden = is_private(node.name) and node.name not in self._passed_around
+            node.decorator_list = [_code("cython.cfunc" if is_hidden else "cython.ccall")]
+            returns = self._c_type(node.returns)
+            if returns == C_NUMBERS["bool"]:
+                node.decorator_list.append(_code("cython.exceptval(-1, check=False)"))
+            node.returns = None if returns == "object" else _code(returns)
+        else:
+            node.returns = None
+        arguments = node.args
+        for argument in (*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs):
             c_type = self._c_type(argument.annotation, may_be_none=True)
             argument.annotation = None if c_type == "object" else _code(c_type)
-        node.args.defaults = [self.visit(each) for each in node.args.defaults]
+        for starred in filter(None, (arguments.vararg, arguments.kwarg)):
+            starred.annotation = None
+        arguments.defaults = [self.visit(each) for each in arguments.defaults]
+        was_in_function, self._is_in_function = self._is_in_function, True
         node.body = [self.visit(each) for each in node.body]
+        self._is_in_function = was_in_function
         return node
+
+    def _can_be_c(self, node: ast.FunctionDef) -> bool:
+        arguments = node.args
+        if arguments.posonlyargs or arguments.kwonlyargs or arguments.vararg or arguments.kwarg:
+            return False
+        if self._is_in_function or node.name.startswith("__") or node.decorator_list:
+            return False
+        return not any(isinstance(each, _NOT_IN_C) and each is not node for each in ast.walk(node))
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:  # noqa: N802
         node.value = node.value and self.visit(node.value)
-        if isinstance(node.target, ast.Attribute) and node.value:
-            return ast.Assign([node.target], node.value)
+        if isinstance(node.target, ast.Attribute):
+            plain = ast.Assign([node.target], node.value) if node.value else ast.Pass()
+            return ast.copy_location(plain, node)
         node.annotation = _code(self._c_type(node.annotation))
         return node
 
@@ -145,17 +168,48 @@ class _Typer(ast.NodeTransformer):
         is_number = node.id in self._numbers and isinstance(node.ctx, ast.Load)
         return _code(self._numbers[node.id]) if is_number else node
 
-    def visit_Subscript(self, node: ast.Subscript) -> ast.AST:  # noqa: N802
-        # Under a name of its own, an array that Cython took for any object shows in the C.
-        if isinstance(node.value, ast.Attribute) and node.value.attr == "at":
-            node.value.attr = "cells"
+    def visit_Call(self, node: ast.Call) -> ast.AST:  # noqa: N802
+        match node.func:
+            # A C method has no super().
+            case ast.Attribute(ast.Call(ast.Name("super"), []), name) if self._base:
+                if not name.startswith("__"):
+                    node.func = ast.Attribute(self._base, name)
+                    node.args.insert(0, _code("self"))
         return self.generic_visit(node)
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:  # noqa: N802
+        self.generic_visit(node)
+        if node in self._small_shifts:
+            # C would shift a bare 1 in 32 bits. The count's cast tells type_checks.py that it fits.
+            if literal(node.left) is not None and abs(literal(node.left) or 0) < 2**63:
+                node.left = _cast(C_NUMBERS["int"], node.left)
+            node.right = _cast(C_NUMBERS["int"], node.right)
+        elif isinstance(node.op, ast.Pow) and literal(node.right) != 2:
+            # C's power overflows in silence, so Python computes all but squares.
+            node.left = _cast("object", node.left)
+        return node
+
+    def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST:  # noqa: N802
+        self.generic_visit(node)
+        if node in self._small_shifts:
+            node.value = _cast(C_NUMBERS["int"], node.value)
+        return node
+
+    def visit_Subscript(self, node: ast.Subscript) -> ast.AST:  # noqa: N802
+        self.generic_visit(node)
+        match node.value:
+            case ast.Attribute(array, "at") if self._is_checked:
+                address = ast.Call(ast.Attribute(array, "checked_cell"), [node.slice], [])
+                node.value, node.slice = address, ast.Constant(0)
+            case ast.Attribute(array, "at"):
+                node.value = ast.Attribute(array, "cells")
+        return node
 
     def _c_type(self, annotation: ast.expr | None, may_be_none: bool = False) -> str:
         match annotation:
             case ast.Name(name) if name in C_NUMBERS:
                 return C_NUMBERS[name]
-            case ast.Name(name) if name in self._classes or name in ("Floats", "Ints"):
+            case ast.Name(name) if name in self._program.classes or name in ARRAY_TYPES:
                 return name
             case ast.BinOp(some, ast.BitOr(), ast.Constant(None)):
                 c_type = self._c_type(some)

@@ -5,7 +5,8 @@ from typing import Any, TypeAlias
 from evenmatch.matcher.query.tree import Asker
 from evenmatch.schemas.records import QueryRung, RangeRung
 
-# Lobby sizes in seats, a bit for each.
+# Lobby sizes in seats, a bit for each. The kernel makes `int` 64 bits, but leaves an alias of it
+# as Python's integer, which lobbies of over 63 seats need.
 Sizes: TypeAlias = int
 
 

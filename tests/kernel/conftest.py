@@ -3,7 +3,7 @@ import pytest
 from evenmatch import kernel
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def kernel_in_use():
     if not kernel.is_in_use():
         pytest.skip("evenmatch runs without the kernel here")

@@ -14,6 +14,8 @@ from tests.fuzz.decoders import outcome
 from tests.schemas.sample_records import FULL
 from tests.schemas.test_avro_schemas import RELEASED
 
+pytestmark = pytest.mark.usefixtures("kernel_in_use")
+
 
 class Text(str):
     pass
