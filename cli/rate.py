@@ -16,6 +16,7 @@ from evenmatch.cli.options import (
     load_settings,
 )
 from evenmatch.schemas.ladder_settings import ModelName
+from evenmatch.schemas.records import MAX_NAME_CHARS
 
 
 def command(
@@ -45,6 +46,19 @@ def command(
     ] = 0,
     columns: ColumnOption = None,
     encoding: EncodingOption = None,
+    ladder: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The ladder of records that name none.")
+    ] = None,
+    negative_scores: Annotated[
+        bool,
+        typer.Option("--negative-scores", help="A score below 0 is a score, and not an absence."),
+    ] = False,
+    mirrored: Annotated[
+        bool | None,
+        typer.Option(
+            help="Whether each match is listed from both sides, if the table leaves it open."
+        ),
+    ] = None,
 ) -> None:
     """Rate the results in a file, and print every change of rating as JSON Lines.
 
@@ -61,6 +75,8 @@ def command(
         raise typer.BadParameter("choose one of --predictions and --standings")
     if predictions and min_games:
         raise typer.BadParameter("--min-games leaves out ratings, so takes no --predictions")
+    if ladder is not None and not 0 < len(ladder) <= MAX_NAME_CHARS:
+        raise typer.BadParameter("it must be a name", param_hint="--ladder")
     settings, chosen = load_settings(config), roles.parse_roles(columns or ())
     open_file = partial(
         ResultFile,
@@ -76,12 +92,16 @@ def command(
             files["rating"] = stack.enter_context(
                 open_file(ratings, roles=roles.of_ratings(chosen))
             )
-        files["result"] = stack.enter_context(open_file(file, roles=chosen))
+        files["result"] = stack.enter_context(
+            open_file(file, roles=chosen, negative_scores=negative_scores, mirrored=mirrored)
+        )
         roles.check_found(chosen, list(files.values()))
         output = stack.enter_context(Output())
-        run = RateRun(Rater(settings, model=model), output, predictions, standings, min_games)
+        run = RateRun(
+            Rater(settings, model=model), output, predictions, standings, min_games, ladder
+        )
         for default_type, source in files.items():
-            run.read(source, default_type)
+            run.read(source, default_type, beside_a_table=bool(files["result"].header))
         run.finish()
     source.rejected = sum(each.rejected for each in files.values())
     source.finish()

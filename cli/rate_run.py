@@ -5,14 +5,16 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from evenmatch.cli.output import Output
 from evenmatch.formats.notices import warn
 from evenmatch.formats.respelling import parse_as_spelt
 from evenmatch.formats.result_tables import ResultFile, read_table
 from evenmatch.formats.result_tables.cells import Numbered
-from evenmatch.formats.result_tables.names import NearNames
+from evenmatch.formats.result_tables.names import NearNames, as_it_looks
 from evenmatch.schemas.errors import RecordError
-from evenmatch.schemas.records import Rating, Record, Result, Season
+from evenmatch.schemas.records import DEFAULT, Rating, Record, Result, Season
 from evenmatch.schemas.with_stats import fields_with_stats
 from evenmatch.skill.ratings.rater import Rater, RaterInput
 
@@ -22,16 +24,24 @@ _RECORDS_PER_UPDATE = 100
 
 class RateRun:
     def __init__(
-        self, rater: Rater, output: Output, predictions: bool, standings: bool, min_games: int = 0
+        self,
+        rater: Rater,
+        output: Output,
+        predictions: bool,
+        standings: bool,
+        min_games: int = 0,
+        ladder: str | None = None,
     ) -> None:
         self._rater, self._output, self._min_games = rater, output, min_games
+        self._ladder = ladder
         self._near_names: NearNames | None = None
         self._predictions, self._standings = predictions, standings
         self._latest: dict[tuple[str, str], Rating] = {}
         self._now = 0.0
         self._doubted: set[tuple[str, str]] = set()
 
-    def read(self, file: ResultFile, default_type: str) -> None:
+    def read(self, file: ResultFile, default_type: str, beside_a_table: bool) -> None:
+        """`beside_a_table` has imported names read as a table's are, so that they meet."""
         records: Iterable[Numbered]
         left_out: list[str] = []
         if file.header:
@@ -44,6 +54,10 @@ class RateRun:
         if file.header or default_type == "rating":
             self._near_names = self._near_names or NearNames()
         for line, record in records:
+            if beside_a_table and isinstance(record, Rating):
+                record = replace(record, player=as_it_looks(record.player))
+            if self._ladder and isinstance(record, RaterInput) and record.ladder == DEFAULT:
+                record = replace(record, ladder=self._ladder)
             if self._near_names:
                 self._near_names.check(record, file.name)
             try:

@@ -100,7 +100,7 @@ def command(
     sweeps = [read_sweep(each) for each in sweep or []]
     cells = grid(variants, name, sweeps)
     variants = {label: cell.settings for label, cell in cells.items()}
-    players = _population(population, changes or [])
+    players = read_population(population, changes or [])
     records = [
         each
         for each in recording
@@ -175,7 +175,7 @@ def _variants(config: Path | None, others: list[Path], use_example: bool) -> dic
     return variants
 
 
-def _population(path: Path | None, changes: list[str]) -> "Population":
+def read_population(path: Path | None, changes: list[str]) -> "Population":
     from evenmatch.schemas.settings_file import read_settings_text
     from evenmatch.sim.population import Population, merged, parse_changes
 

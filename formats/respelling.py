@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 from evenmatch.formats.files.spelling import Spelling
-from evenmatch.formats.result_tables.cells import birth_date, moment
+from evenmatch.formats.result_tables.cells import UNCERTAINTY, VOLATILITY, birth_date, moment
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.parsing import parse_record
 from evenmatch.schemas.records import Record
@@ -13,11 +13,21 @@ from evenmatch.schemas.records import Record
 def parse_as_spelt(
     fields: dict[str, Any], spelling: Spelling, default_type: str, left_out: list[str] | None = None
 ) -> Record:
-    """As `parse_record`."""
+    """As `parse_record`. A rating may have Glicko's names for its uncertainty and volatility."""
+    if fields.get("type", default_type) == "rating":
+        _rename_number(fields, UNCERTAINTY, "uncertainty")
+        if "uncertainty" in fields and "mu" not in fields:
+            _rename_number(fields, VOLATILITY, "sigma")
     try:
         return parse_record(fields, default_type, left_out)
     except RecordError:
         return parse_record(_respelt(fields, spelling), default_type, left_out)
+
+
+def _rename_number(fields: dict[str, Any], names: tuple[str, ...], field: str) -> None:
+    for name in names:
+        if field not in fields and type(fields.get(name)) in (int, float):
+            fields[field] = fields.pop(name)
 
 
 def _respelt(fields: dict[str, Any], spelling: Spelling) -> dict[str, Any]:

@@ -1,62 +1,93 @@
-"""Chess games in Portable Game Notation, as the rows of a table. Moves are not read."""
+"""Chess games in Portable Game Notation, as the rows of a table. Moves are not checked."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
 
 from evenmatch.formats.files.json_records import Reject
-from evenmatch.formats.files.lines import Line, Lines
+from evenmatch.formats.files.lines import Lines
+from evenmatch.formats.files.tables import column_name
 
-COLUMNS = ("white", "black", "result", "date", "time", "termination")
+# `rated` and `moves` are no tags: the one is told from `Event`, and the other from the game itself.
+COLUMNS = (
+    "white", "black", "result", "date", "time", "termination", "variant", "rated", "moves",
+    "match_id",
+)  # fmt: skip
+SOME_MOVES, NO_MOVES = "some", "none"
 OPENS_TAG = re.compile(r'\s*\[\s*(\w+)\s*"')
 _ESCAPE = re.compile(r'\\([\\"])')
 _UNKNOWN = "?"
+_CASUAL = re.compile(r"(?:FICS )?(?:casual|unrated)\b", re.IGNORECASE)
+_GAME_ADDRESS = re.compile(r"https?://(?:lichess\.org/\w{8}|www\.chess\.com/game/[\w/]+)")
+_COMMENT = re.compile(r"\{[^}]*\}?|[;%].*")
+_MOVE = re.compile(r"[a-h][1-8]|O-O|\b2\.")
+_FIRST_MOVE = re.compile(r"\s*1\. ?[a-hN]")
+_column_name = lru_cache(maxsize=256)(column_name)
 # Closes a comment and a game that were left open, as in a file of tags alone.
 _CLOSE = "\n>}*\n"
 
 
-def read_games(lines: Lines, reject: Reject) -> Iterator[tuple[int, dict[str, str]]]:
+def read_games(
+    lines: Lines, reject: Reject, names: Mapping[str, str]
+) -> Iterator[tuple[int, dict[str, str]]]:
+    """`names` gives the tags that are wanted, each with the name of its column."""
     from pgn_read.core.tagpair_parser import PGNTagPair, TagPairGame
 
     parser = PGNTagPair(TagPairGame)
-    for number, text in _game_texts(lines):
+    for number, text, moves_at in _game_texts(lines):
         if fault := lines.fault_in(text):
             reject(number, fault)
             continue
         for game in parser.read_games(text + _CLOSE):
             if game.pgn_tags:
-                yield number, _row(game.pgn_tags)
+                known = _cells(game.pgn_tags, text[moves_at:] if moves_at else "")
+                yield number, {names[tag]: known[tag] for tag in names if known.get(tag)}
 
 
-def _game_texts(lines: Lines) -> Iterator[Line]:
-    """The parser gets a game at a time, which bounds memory and gives each game its line."""
+def _game_texts(lines: Lines) -> Iterator[tuple[int, str, int]]:
+    """The parser gets a game at a time, which bounds memory and gives each game its line.
+
+    With the line and the text comes the place in it where the moves begin, or 0.
+    """
     start, text, tags = 0, "", set[str]()
-    in_moves = in_comment = after_blank = False
+    moves_at = 0
+    in_comment = after_blank = False
     for number, line in lines:
         lines.check_encoding(number, line)
         tag = OPENS_TAG.match(line)
         if tag and (after_blank or not in_comment):
-            if in_moves or tag[1] in tags or not tags:
+            if moves_at or tag[1] in tags or not tags:
                 if tags:
-                    yield start, text
-                start, text, tags, in_moves, in_comment = number, "", set(), False, False
+                    yield start, text, moves_at
+                start, text, tags, moves_at, in_comment = number, "", set(), 0, False
             if len(text) <= lines.max_bytes:
                 tags.add(tag[1])
         elif line.strip() and line[0] not in ";%":
-            in_moves = True
+            moves_at = moves_at or len(text)
             if "{" in line or "}" in line:
                 in_comment = line.rfind("{") > line.rfind("}")
         after_blank = line.isspace()
         if len(text) <= lines.max_bytes:
             text += line
     if tags:
-        yield start, text
+        yield start, text, moves_at
 
 
-def _row(tags: dict[str, str]) -> dict[str, str]:
-    known = {name.lower(): _ESCAPE.sub(r"\1", text).strip() for name, text in tags.items()}
-    if "utcdate" in known and _UNKNOWN not in known["utcdate"]:
+def _cells(tags: dict[str, str], moves: str) -> dict[str, str]:
+    known = {_column_name(name): text.strip() for name, text in tags.items()}
+    known = {
+        name: _ESCAPE.sub(r"\1", text) if "\\" in text else text
+        for name, text in known.items()
+        if text.strip(_UNKNOWN)
+    }
+    if _UNKNOWN not in known.get("utcdate", _UNKNOWN):
         known |= {"date": known["utcdate"], "time": known.get("utctime", "")}
-    for name in ("date", "time"):
-        if _UNKNOWN in known.get(name, ""):
-            del known[name]
-    return {name: known[name] for name in COLUMNS if known.get(name, "").strip(_UNKNOWN)}
+    if _CASUAL.match(known.get("event", "")):
+        known["rated"] = "no"
+    # Two players' exports, put together, both hold the games between them.
+    if _GAME_ADDRESS.fullmatch(address := known.get("link") or known.get("site", "")):
+        known["match_id"] = address
+    if moves:
+        has_moves = _FIRST_MOVE.match(moves) or _MOVE.search(_COMMENT.sub("", moves))
+        known["moves"] = SOME_MOVES if has_moves else NO_MOVES
+    return known

@@ -13,6 +13,7 @@ from evenmatch.formats.files.tables import (
     check_header,
     column_name,
     header_in,
+    is_data,
     read_rows,
     unknown_header,
 )
@@ -34,7 +35,8 @@ class RecordFile:
     CSV is read only if `columns` are given, and its header must name two of them. Then `header`
     lists the file's columns, as `column_name` spells them, and the fields are the cells that are
     not empty, as text for `spelling` to read. For JSON, `header` is None. PGN is a table too.
-    `chosen` holds those of the `roles` whose header the file has.
+    `chosen` holds those of the `roles` whose header the file has. `also_known` are further columns
+    that the user has named.
     """
 
     def __init__(
@@ -47,6 +49,7 @@ class RecordFile:
         decimal: DecimalMark | None = None,
         encoding: str | None = None,
         roles: Roles = (),
+        also_known: Sequence[str] = (),
     ) -> None:
         self._lines = Lines(str(path), (limits or Limits()).record_bytes, encoding)
         self.name = self._lines.name
@@ -54,16 +57,14 @@ class RecordFile:
         self.spelling = Spelling(date_order, decimal)
         self.rejected = 0
         self.chosen: set[str] = set()
-        self._is_pgn = False
+        self.is_pgn = False
         try:
-            self._header = self._find_header(columns, roles)
+            self._header = self._find_header(columns, roles, also_known)
         except BaseException:
             self._lines.close()
             raise
         self.header = [name for name in self._header.names if name] if self._header else None
         self.quoted_header = self._header.quoted if self._header else ""
-        if self._is_pgn:
-            self.header = list(pgn.COLUMNS)
 
     def __enter__(self) -> Self:
         return self
@@ -76,12 +77,19 @@ class RecordFile:
 
     def read(self, shortcut: Shortcut | None = None) -> Iterator[Numbered]:
         """`shortcut` is as for `read_json`."""
-        if self._header:
-            yield from self._rows(self._header)
-        elif self._is_pgn:
-            yield from pgn.read_games(self._lines, self.reject)
+        records: Iterator[Numbered]
+        if not self._header:
+            records = read_json(self._lines, self.reject, shortcut)
+        elif self.is_pgn:
+            names = {tag: name for tag, name in zip(self._header.spelt, self._header.names) if name}
+            records = pgn.read_games(self._lines, self.reject, names)
         else:
-            yield from read_json(self._lines, self.reject, shortcut)
+            records = self._rows(self._header)
+        if first := next(records, None):
+            yield first
+            yield from records
+        elif not (self.rejected or self._lines.broke_off):
+            warn(f"{self.name} has {'a header, but no rows' if self._header else 'no records'}")
         if cause := self._lines.broke_off:
             self.reject(self._lines.number, f"nothing can be read from here on: {cause}")
 
@@ -99,9 +107,11 @@ class RecordFile:
             warn(f"{self.rejected:,} record{'s were' if self.rejected > 1 else ' was'} rejected")
             raise SystemExit(1)
 
-    def _find_header(self, columns: Container[str], roles: Roles) -> Header | None:
+    def _find_header(
+        self, columns: Container[str], roles: Roles, also_known: Sequence[str]
+    ) -> Header | None:
         head: list[Line] = []
-        asked = {column_name(header) for _, header in roles if header}
+        asked = {column_name(header) for _, header in roles if header}.union(also_known)
         for number, text in islice(self._lines, MAX_TITLE_LINES):
             head.append((number, text))
             if OPENS_RECORDS.match(text):
@@ -109,9 +119,13 @@ class RecordFile:
             if pgn.OPENS_TAG.match(text):
                 if "white" not in columns:
                     raise FileError(f"{self.name} is PGN, which only `evenmatch rate` reads")
-                self._is_pgn = True
-                break
-            if header := header_in(text, columns, asked):
+                self.is_pgn = True
+                self._lines.put_back(head)
+                # Games differ in their tags, so any that is asked for counts as a column.
+                tags = [*pgn.COLUMNS, *sorted(asked.difference(pgn.COLUMNS))]
+                return self._with_roles(Header(",", tags, tags), roles)
+            header = header_in(text, columns, asked)
+            if header and not is_data(header, [text for _, text in head[:-1]], columns, asked):
                 self._lines.check_encoding(number, text)
                 header = self._with_roles(header, roles)
                 check_header(header, columns, f"{self.name}: line {number}")

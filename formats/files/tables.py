@@ -15,6 +15,7 @@ SEPARATORS = ",;\t|"
 _WORD_BREAK = re.compile(r"[\s_-]+|(?<=[a-z])(?=[A-Z])")
 # A quote that is never closed must not swallow the file.
 _MAX_LINES_PER_ROW = 20
+_FIGURE = re.compile(r"[-+]?\d[-\d.,:/ T]*")
 _TOTALS = frozenset({"total", "totals", "total:", "grand total", "sum"})
 
 
@@ -46,6 +47,18 @@ def header_in(text: str, *columns: Container[str]) -> Header | None:
         if known > most:
             best, most = header, known
     return best
+
+
+def is_data(line: Header, above: Sequence[str], *columns: Container[str]) -> bool:
+    """Whether this is a row under an unknown header, whose values only happen to be column names.
+
+    Teams called `A1` and `B1` do that. Such a row has a number or a date, or no other known word.
+    """
+    known = [name for name in line.names if any(name in each for each in columns)]
+    if not (all(len(name) <= 2 for name in known) or any(map(_FIGURE.fullmatch, line.spelt))):
+        return False
+    filled = sum(map(bool, line.names))
+    return any(sum(map(bool, _as_header(text, line.separator).names)) >= filled for text in above)
 
 
 def unknown_header(head: Sequence[str]) -> Header | None:

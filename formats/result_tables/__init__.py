@@ -1,23 +1,20 @@
 """CSV as studios and clubs keep it: a row per match, a row per player, or a list of ratings."""
 
-import re
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from evenmatch.formats.files.lines import FileError
-from evenmatch.formats.files.spelling import AmbiguousError
 from evenmatch.formats.notices import warn
 from evenmatch.formats.result_tables import cells, layouts, match_rows, player_rows
-from evenmatch.formats.result_tables.cells import Numbered
+from evenmatch.formats.result_tables.cells import Match, Numbered
+from evenmatch.formats.result_tables.dates import Dates
 from evenmatch.formats.result_tables.result_file import ResultFile
 from evenmatch.formats.result_tables.roles import COLUMNS
-from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.misspellings import meant_field
-from evenmatch.schemas.records import Result
+from evenmatch.schemas.records import DEFAULT, Result
 
 __all__ = ["COLUMNS", "ResultFile", "read_table"]
-
-_DATE_WORD = re.compile(r"(?:.*_)?(?:date|datetime|timestamp)(?:_.*)?|.*ed_(?:at|on)")
-_BIRTH = re.compile(r"birth|born|dob")
 
 
 def read_table(file: ResultFile) -> Iterator[Numbered]:
@@ -27,9 +24,11 @@ def read_table(file: ResultFile) -> Iterator[Numbered]:
     if layout and file.chosen.isdisjoint(layout.columns) and player_rows.fits(file):
         layout = layout if layout.is_usual and not file.chosen & player_rows.OWN_COLUMNS else None
     if layout:
-        found = match_rows.read(file, layouts.with_numbered_players(layout, file))
+        dates = Dates(file)
+        matches = match_rows.read(file, layouts.with_numbered_players(layout, file), dates)
     elif player_rows.fits(file):
-        found = player_rows.read(file)
+        dates = Dates(file)
+        matches = list(player_rows.read(file, dates))
     elif cells.holds_ratings(set(file.header or ())):
         return cells.read_ratings(file)
     else:
@@ -37,24 +36,23 @@ def read_table(file: ResultFile) -> Iterator[Numbered]:
             f"{file.name}: the header {file.quoted_header} does not say who played and who won. "
             + file.advice()
         )
-    results = list(found)
     file.sum_up_notices()
-    if not any(result.ended_at for _, result in results):
-        _warn_of_unread_dates(file)
-    return iter(_in_date_order(file, results))
+    return iter(dates.in_order(_by_variant(file, matches)))
 
 
-def _in_date_order(file: ResultFile, results: list[tuple[int, Result]]) -> list[tuple[int, Result]]:
-    dated = [(result.ended_at, i) for i, (_, result) in enumerate(results) if result.ended_at]
-    if dated == sorted(dated):
-        return results
-    if len(dated) < len(results):
-        warn(f"{file.name} is not in date order, but has matches with no date: rated as listed")
-        return results
-    warn(f"{file.name} is not in date order: rating the earliest matches first")
-    # A list that is newest first is so within each day too.
-    newest_first = all(a[0] >= b[0] for a, b in zip(dated, dated[1:]))
-    return [results[i] for _, i in (reversed(dated) if newest_first else sorted(dated))]
+def _by_variant(file: ResultFile, matches: list[Match]) -> list[Match]:
+    """A table of a single variant needs no ladder but the default one."""
+    if "variant" not in (file.header or ()) or "ladder" in (file.header or ()):
+        return matches
+    ladders = sorted({result.ladder for _, result in matches if not result.void})
+    if len(ladders) > 1:
+        warn(
+            f"{file.name}: each variant has a ladder of its own ({', '.join(ladders):.300}); "
+            "--column variant= puts them on one"
+        )
+    elif any(result.ladder != DEFAULT for _, result in matches):
+        return [(line, replace(result, ladder=DEFAULT)) for line, result in matches]
+    return matches
 
 
 def _warn_of_misspelt_columns(file: ResultFile) -> None:
@@ -63,23 +61,3 @@ def _warn_of_misspelt_columns(file: ResultFile) -> None:
         meant = meant_field(column, Result)
         if meant in COLUMNS and meant not in (*header, "mode"):
             warn(f"{file.name}: the column {column!r} is ignored; did you mean {meant!r}?")
-
-
-def _warn_of_unread_dates(file: ResultFile) -> None:
-    """Such a column is not used unasked, since it may be the date of something else."""
-    for name in file.header or ():
-        if name in COLUMNS or _BIRTH.search(name):
-            continue
-        if _DATE_WORD.fullmatch(name) or _is_date(file.first_row.get(name, ""), file):
-            warn(
-                f"{file.name}: the column {name!r} is ignored, so matches are rated as listed; "
-                f"--column date={name} puts them in its order"
-            )
-            return
-
-
-def _is_date(text: str, file: ResultFile) -> bool:
-    try:
-        return not text.isdigit() and bool(file.spelling.moment(text))
-    except RecordError as error:
-        return isinstance(error, AmbiguousError)

@@ -1,29 +1,49 @@
 """The columns and values that every layout shares. Of a column's names, the first found counts."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, timedelta
 from typing import Any, NamedTuple, cast
 
 from evenmatch.formats.files.spelling import Spelling
+from evenmatch.formats.result_tables.names import folded
 from evenmatch.formats.result_tables.result_file import ResultFile, Row
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.parsing import parse_record
 from evenmatch.schemas.records import DEFAULT, Rating, Record, Result
 
 Numbered = tuple[int, Record]
+Match = tuple[int, Result]
 
-MATCH = ("match_id", "game_id")
-ENDED = ("ended_at", "end_time", "played_at", "datetime", "timestamp", "date", "match_date", "time")
-PLAYER = ("player_id", "player", "user_id", "player_name", "username", "name", "driver")
+MATCH = ("match_id", "game_id", "matchid", "gameid")
+ENDED = (
+    "ended_at", "end_time", "played_at", "datetime", "timestamp", "date", "match_date",
+    "game_date", "date_time", "finished_at", "completed_at", "time",
+)  # fmt: skip
+PLAYER = (
+    "player_id", "player", "user_id", "player_name", "username", "name", "driver", "playerid",
+    "playername",
+)  # fmt: skip
 RESULT = ("result", "outcome")
-RATING = ("rating", "elo", "mmr", "elo_rating", "current_rating", "current_elo")
+RATING = ("rating", "elo", "mmr", "elo_rating", "current_rating", "current_elo", "glicko")
 GAMES = ("games", "games_played", "matches")
 BORN = ("birth_date", "date_of_birth", "dob", "born", "birth_year")
 MODE = ("mode", "game_mode")
-RATING_COLUMNS = {*PLAYER, *RATING, *GAMES, *BORN, "ladder", "uncertainty", "mu", "sigma"}
-COLUMNS = {*RATING_COLUMNS, *MATCH, *ENDED, *RESULT, *MODE, "void", "left"}
+UNCERTAINTY = ("uncertainty", "rd", "deviation", "rating_deviation", "glicko_rd")
+VOLATILITY = ("volatility", "vol", "rating_volatility")
+RATED = ("rated", "is_rated")
+RATING_COLUMNS = {
+    *PLAYER,
+    *RATING,
+    *GAMES,
+    *BORN,
+    *UNCERTAINTY,
+    *VOLATILITY,
+    "ladder",
+    "mu",
+    "sigma",
+}
+COLUMNS = {*RATING_COLUMNS, *MATCH, *ENDED, *RESULT, *MODE, *RATED, "variant", "void", "left"}
 
 BETWEEN_PLAYERS = re.compile(r"\s*[;|+,]\s*")
 BETWEEN_ANY = re.compile(r"\s*[;|+,/&]\s*|\s+and\s+")
@@ -35,6 +55,7 @@ SCORES = {
     **dict.fromkeys(("d", "draw", "drawn", "tie", "tied", "=", "½", "1/2", "0.5", "0,5"), 0.5),
 }
 
+_PLAIN_VARIANTS = frozenset({"standard", "normal", "chess", DEFAULT})
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 
@@ -52,11 +73,6 @@ def value(row: Row, name: str) -> str | None:
     return None if text is None or Spelling.is_missing(text) else text
 
 
-def folded(text: str) -> str:
-    """Equal for two ways of typing one word."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
-
-
 def flag(row: Row, name: str) -> bool:
     text = (value(row, name) or "no").lower()
     if text not in YES and text not in NO:
@@ -70,17 +86,29 @@ def checked_rank(name: str, rank: float) -> float:
     return rank
 
 
-def note_if_negative(file: ResultFile, line: int, row: Row, name: str, score: float) -> None:
-    if score < 0:
-        text = f"`{name}` is {row[name]!r}, and is rated as a score; if it means absent, add `void`"
-        file.notice("scores are below 0", line, text)
+def checked_score(file: ResultFile, name: str, score: float) -> float:
+    if score < 0 and not file.negative_scores:
+        raise RecordError(
+            f"`{name}` is {score:g}, which often means absent; "
+            "if scores may be below 0, give --negative-scores"
+        )
+    return score
 
 
-def ended_at(row: Row, name: str, spelling: Spelling) -> datetime | None:
-    text = value(row, name)
-    if text and name.endswith("date") and re.match(r"\d\d?:\d\d", row.get("time", "")):
-        text = f"{text} {row['time']}"
-    return moment(text, spelling) if text else None
+def is_casual(row: Row, name: str) -> bool:
+    text = (value(row, name) or "yes").lower()
+    if text in NO or text in ("casual", "unrated", "unranked"):
+        return True
+    if text in YES or text in ("rated", "ranked"):
+        return False
+    raise RecordError(
+        f"`{name}` is {row[name]!r:.80}; expected yes or no (--column {name}= leaves it out)"
+    )
+
+
+def note_casual(file: ResultFile, line: int, name: str) -> None:
+    text = f"the game is casual, so no one is rated; --column {name}= rates such games too"
+    file.notice("casual games were left out", line, text)
 
 
 def moment(text: str, spelling: Spelling) -> datetime:
@@ -95,9 +123,21 @@ def moment(text: str, spelling: Spelling) -> datetime:
 
 
 def result_of(row: Row, teams: list[Team], **fields: Any) -> Result:
-    fields |= {"teams": [team._asdict() for team in teams], "ladder": row.get("ladder", DEFAULT)}
+    fields |= {"teams": [team._asdict() for team in teams], "ladder": ladder_of(row)}
     fields["mode"] = next((row[name] for name in MODE if name in row), None)
     return cast(Result, parse_record(fields, "result"))
+
+
+def ladder_of(row: Row) -> str:
+    """Skill at one variant of a game says little of another, so each has a ladder of its own."""
+    if "ladder" in row or "variant" not in row:
+        return row.get("ladder", DEFAULT)
+    variant = folded(value(row, "variant") or DEFAULT)
+    return DEFAULT if variant in _PLAIN_VARIANTS else variant
+
+
+def outcome_of(result: Result) -> list[tuple[frozenset[str], int, float | None]]:
+    return [(frozenset(team.players), team.rank, team.score) for team in result.teams]
 
 
 def holds_ratings(header: set[str]) -> bool:
@@ -106,10 +146,14 @@ def holds_ratings(header: set[str]) -> bool:
 
 def read_ratings(file: ResultFile) -> Iterator[Numbered]:
     player, rating, games, born = map(file.column, (PLAYER, RATING, GAMES, BORN))
+    numbers = {"rating": rating, "uncertainty": file.column(UNCERTAINTY), "mu": "mu"}
+    # Glicko-2's volatility travels as a `sigma` that has no `mu` beside it.
+    numbers["sigma"] = file.column(("sigma", *VOLATILITY))
+    if numbers["sigma"] in VOLATILITY:
+        del numbers["mu" if numbers["uncertainty"] else "sigma"]
     for line, row in file:
         try:
             fields: dict[str, Any] = {"player": row.get(player, "")}
-            numbers = {"rating": rating, "uncertainty": "uncertainty", "mu": "mu", "sigma": "sigma"}
             for field, name in numbers.items():
                 if text := value(row, name):
                     fields[field] = file.spelling.number(text)

@@ -34,6 +34,7 @@ _POINTS = (
     "{}_score", "score{}", "score_{}", "player{}_score", "player_{}_score", "p{}_score",
     "team{}_score", "team_{}_score", "{}_goals", "{}_points", "{}_team_score", "score_team{}",
     "score_team_{}", "goals{}", "goals_{}", "team{}_points", "team_{}_points", "{}_team_goal",
+    "result{}", "result_{}",
 )  # fmt: skip
 _FULL_TIME_GOALS = (("fthg", "ftag"), ("hg", "ag"), ("hgoal", "vgoal"))
 _RANKS = ("{}_rank", "rank{}", "rank_{}")
@@ -151,6 +152,9 @@ def _fitting(file: ResultFile) -> Iterator[Layout]:
         if not (stated or points or ranks):
             stated = [name for name in _LAST_RESORTS if name in header][:1]
         stated.sort(key=lambda name: name not in file.chosen)
+        # Beside an outcome, ranks are the sides' standing before the match, as in tennis.
+        if (stated or points) and file.chosen.isdisjoint(ranks or ()):
+            ranks = None
         layout = Layout(sides, who, points, ranks, stated)
         if stated or points or ranks or layout.lists_winner_first:
             yield layout

@@ -1,11 +1,12 @@
 """Tables with a row for each match between two sides, such as `white,black,result`."""
 
 from collections.abc import Iterator
-from itertools import chain, islice
 
-from evenmatch.formats.files.record_file import LOOK_AHEAD_ROWS
-from evenmatch.formats.result_tables import cells, outcomes
-from evenmatch.formats.result_tables.cells import value
+from msgspec.structs import replace
+
+from evenmatch.formats.result_tables import cells, match_ids, mirrors, outcomes
+from evenmatch.formats.result_tables.cells import Match, outcome_of, value
+from evenmatch.formats.result_tables.dates import Dates
 from evenmatch.formats.result_tables.layouts import Layout
 from evenmatch.formats.result_tables.result_file import ResultFile, Row
 from evenmatch.formats.result_tables.rosters import Rosters
@@ -17,14 +18,27 @@ _NEUTRAL = ("neutral", "neutral_site", "neutral_venue", "neutral_ground", "is_ne
 COLUMNS = {*outcomes.COLUMNS, *_NEUTRAL}
 
 
-def read(file: ResultFile, layout: Layout) -> Iterator[tuple[int, Result]]:
-    match_id, ended, neutral = map(file.column, (_MATCH, cells.ENDED, _NEUTRAL))
-    rows = file.rows()
-    ahead = list(islice(rows, LOOK_AHEAD_ROWS))
-    rosters = Rosters(file, layout.columns, (row for _, row in ahead))
-    for count, (line, row) in enumerate(chain(ahead, rows), 1):
+def read(file: ResultFile, layout: Layout, dates: Dates) -> list[Match]:
+    ids = match_ids.MatchIds(file, _MATCH, dates)
+    matches = list(_matches(file, layout, dates, ids))
+    # Rows with match ids of their own are matches of their own. A bare `id` may only count rows.
+    if file.mirrored or ids.columns in ([], ["id"]):
+        return mirrors.once_each(file, layout, matches)
+    return matches
+
+
+def _matches(
+    file: ResultFile, layout: Layout, dates: Dates, ids: match_ids.MatchIds
+) -> Iterator[Match]:
+    neutral, rated = file.column(_NEUTRAL), file.column(cells.RATED)
+    rosters = Rosters(file, layout.columns, file.first_rows)
+    habits, repeats = outcomes.habits_of(file, layout), _Repeats(file, ids.scopes)
+    for count, (line, row) in enumerate(file.rows(), 1):
         try:
-            outcome = outcomes.Outcome(file, layout, line, row)
+            if rated and cells.is_casual(row, rated):
+                cells.note_casual(file, line, rated)
+                continue
+            outcome = outcomes.Outcome(file, layout, habits, line, row)
             teams, left = list[cells.Team](), list[str]()
             if (lead := outcome.lead()) is not None:
                 players = _players(rosters, layout, line, row)
@@ -36,17 +50,62 @@ def read(file: ResultFile, layout: Layout) -> Iterator[tuple[int, Result]]:
                     # One player's name may hold a comma.
                     is_one = text in players[0] + players[1]
                     left = [text] if is_one else cells.BETWEEN_PLAYERS.split(text)
+            own_id = ids.of(row) if ids.columns else ""
             result = cells.result_of(
                 row,
                 teams,
-                match_id=row.get(match_id, f"row-{count}"),
-                ended_at=cells.ended_at(row, ended, file.spelling),
+                match_id=own_id or f"row-{count}",
+                ended_at=dates.of(line, row),
                 left=left,
                 void=lead is None,
             )
-            yield line, result
+            if new := repeats.unless_seen(line, row, result) if own_id else result:
+                yield line, new
         except RecordError as error:
             file.reject(line, error)
+
+
+class _Repeats:
+    """Rows that share an id are one match only if they share its players and its occasion too."""
+
+    def __init__(self, file: ResultFile, scopes: list[str]) -> None:
+        self._file, self._scopes = file, scopes
+        self._first: dict[tuple[str, str], tuple[int, object, Result]] = {}
+        self._by_occasion: dict[object, Match] = {}
+
+    def unless_seen(self, line: int, row: Row, result: Result) -> Result | None:
+        """The result under an id of its own, or None for a repeat. Raises RecordError."""
+        key, scope = (result.ladder, result.match_id), tuple(map(row.get, self._scopes))
+        first_line, first_scope, first = self._first.setdefault(key, (line, scope, result))
+        if first is result:
+            return result
+        self._by_occasion.setdefault(_occasion(first, first_scope), (first_line, first))
+        earlier_line, earlier = self._by_occasion.setdefault(
+            _occasion(result, scope), (line, result)
+        )
+        if earlier is result:
+            text = f"the id {result.match_id!r:.80} is line {first_line}'s too, in another match"
+            self._file.notice("matches reuse an id", line, text)
+            return replace(result, match_id=match_ids.told_apart(result.match_id, line))
+        if set(outcome_of(earlier)) != set(outcome_of(result)):
+            raise RecordError(
+                f"line {earlier_line} gives match {result.match_id!r:.80} another outcome or "
+                f"score, which stands. If they are two matches, {match_ids.ADVICE}"
+            )
+        text = f"the match is that of line {earlier_line}, and counts once"
+        self._file.notice("rows repeat a match", line, text)
+        return None
+
+
+def _occasion(result: Result, scope: object) -> object:
+    players = frozenset(player for team in result.teams for player in team.players)
+    return (
+        result.ladder,
+        result.match_id,
+        result.ended_at and result.ended_at.date(),
+        players,
+        scope,
+    )
 
 
 def _players(rosters: Rosters, layout: Layout, line: int, row: Row) -> list[list[str]]:

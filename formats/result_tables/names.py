@@ -1,10 +1,25 @@
 """Ids are exact, but files that are typed by hand may spell one player two ways."""
 
+import re
+import unicodedata
+
 from evenmatch.formats.notices import warn
-from evenmatch.formats.result_tables.cells import folded
 from evenmatch.schemas.records import Rating, Record, Result
 
 MAX_WARNINGS = 10
+
+# Soft hyphens, zero-width spaces and marks of direction, which come along with pasted text.
+_INVISIBLE = re.compile("[\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
+
+
+def as_it_looks(text: str) -> str:
+    """Equal for texts that no reader could tell apart, as `é` in one character and in two."""
+    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split()) or text
+
+
+def folded(text: str) -> str:
+    """Equal for two ways of typing one word."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
 
 
 class NearNames:

@@ -3,11 +3,14 @@
 import math
 import re
 from bisect import bisect_left
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from evenmatch.formats.result_tables import cells
-from evenmatch.formats.result_tables.cells import flag, value
+from evenmatch.formats.result_tables import cells, match_ids, restarts
+from evenmatch.formats.result_tables.cells import Match, flag, value
+from evenmatch.formats.result_tables.dates import Dates
+from evenmatch.formats.result_tables.names import folded
+from evenmatch.formats.result_tables.restarts import Seat
 from evenmatch.formats.result_tables.result_file import ResultFile, Row
 from evenmatch.formats.result_tables.rosters import Rosters
 from evenmatch.schemas.errors import RecordError
@@ -15,7 +18,7 @@ from evenmatch.schemas.records import Result
 
 _MATCH = (*cells.MATCH, "race_id", "match", "game", "race")
 _PLAYER = (*cells.PLAYER, "players")
-_TEAM = ("team_id", "team", "side", "squad")
+_TEAM = ("team_id", "team", "side", "squad", "teamid", "teamname")
 _PLACE = ("rank", "place", "placement", "position", "finish")
 _WON = (*cells.RESULT, "won", "win", "winner")
 _OWN_POINTS = ("score", "points")
@@ -24,35 +27,112 @@ _LEFT = ("left", "leaver", "abandoned", "quit")
 COLUMNS = {*_MATCH, *_PLAYER, *_TEAM, *_PLACE, *_WON, *_POINTS, *_LEFT}
 OWN_COLUMNS = {*_PLAYER, *_TEAM, *_PLACE}
 
+_FIRST = re.compile(r"[=t#]?[01](?:st|\.0?|=)?")
+_TIME_OF_DAY = re.compile(r"[T\s,]+\d\d?:.*")
 _UNPLACED = frozenset({"dnf", "dq", "dsq", "ret", "nc"})
 
 
 def fits(file: ResultFile) -> bool:
-    return all(map(file.column, (_MATCH, _PLAYER, _PLACE + _WON + _POINTS)))
+    has_ids = file.id_columns or file.column(_MATCH)
+    return bool(has_ids and file.column(_PLAYER) and file.column(_PLACE + _WON + _POINTS))
 
 
-def read(file: ResultFile) -> Iterator[tuple[int, Result]]:
+def read(file: ResultFile, dates: Dates) -> Iterator[Match]:
     """A match's rows may stand anywhere. If one is bad, the whole match is rejected."""
-    reader = _Reader(file)
-    matches: dict[tuple[str | None, str], list[tuple[int, Row]]] = defaultdict(list)
-    key = None
-    for line, row in file.rows():
-        if reader.match in row:  # a spreadsheet's merged cell is filled on its first row only
-            key = row.get("ladder"), row[reader.match]
-        if key:
-            matches[key].append((line, row))
-        else:
-            file.reject(line, f"`{reader.match}` is empty")
+    reader = _Reader(file, dates)
+    ids = match_ids.MatchIds(file, _MATCH, dates)
+    by_id = _by_id(file, ids, dates)
     unreadable = sorted(file.rejected_lines)
-    for (_, match_id), rows in matches.items():
-        try:
-            for reader.line, _ in rows if unreadable else ():
-                after = bisect_left(unreadable, reader.line - 1)
-                if after < len(unreadable) and unreadable[after] <= reader.line + 1:
-                    raise RecordError(f"line {unreadable[after]} may be one of its players")
-            yield rows[0][0], reader.result(match_id, rows)
-        except RecordError as error:
-            file.reject(reader.line, f"{error}; match {match_id!r:.80} is not rated")
+    for (_, own_id), seats in by_id.items():
+        parts = list(restarts.divided(seats, reader.are_matches))
+        if len(parts) > 1:
+            parts = _distinct(file, own_id, parts, [dates.column, *ids.scopes], reader.outcome)
+        for part in parts:
+            line = part[0].line
+            match_id = own_id if part is parts[0] else match_ids.told_apart(own_id, line)
+            try:
+                for reader.line, *_ in part if unreadable else ():
+                    after = bisect_left(unreadable, reader.line - 1)
+                    if after < len(unreadable) and unreadable[after] <= reader.line + 1:
+                        raise RecordError(f"line {unreadable[after]} may be one of its players")
+                if not (reader.rated and reader.is_casual(part)):
+                    yield line, reader.result(match_id, [seat[:2] for seat in part])
+            except RecordError as error:
+                file.reject(reader.line, f"{error}; match {match_id!r:.80} is not rated")
+
+
+def _distinct(
+    file: ResultFile, own_id: str, parts: list[list[Seat]], columns: list[str], outcome: str
+) -> list[list[Seat]]:
+    """The matches that share an id, each once, with a notice of what tells them apart."""
+    by_content: dict[object, list[Seat]] = {}
+    for part in parts:
+        content = frozenset((seat.occasion, *seat.row.items()) for seat in part)
+        if (first := by_content.setdefault(content, part)) is not part:
+            text = f"the match is that of line {first[0].line}, and counts once"
+            file.notice("matches are listed twice", part[0].line, text)
+    parts = list(by_content.values())
+    if len(parts) == 1:
+        return parts
+    line, text = parts[1][0].line, f"the id {own_id!r:.80} is used again"
+    if name := next((n for n in columns if len({part[0].row.get(n) for part in parts}) > 1), ""):
+        text += f" with another `{name}`, so for another match (--column {name}= leaves it out)"
+    elif outcome in _POINTS:
+        # Scores, unlike places, do not show whether some rows are a whole match.
+        cause = f"if it is one match, put its rows together, and otherwise {match_ids.ADVICE}"
+        file.reject(line, f"{text}, and is not rated; {cause}")
+        return []
+    else:
+        text += ", for a match with a winner of its own"
+    file.notice("ids are used again", line, text)
+    return parts
+
+
+def _by_id(
+    file: ResultFile, ids: match_ids.MatchIds, dates: Dates
+) -> dict[tuple[str, str], list[Seat]]:
+    """By ladder and id. A spreadsheet's merged cell is filled on its first row only."""
+    when = [name for name in (dates.column, "time") if name in (file.header or ())]
+    carried = [*ids.columns, *when, *ids.scopes]
+    by_id: dict[tuple[str, str], list[Seat]] = defaultdict(list)
+    above: Row = {}
+    cells_above: tuple[str | None, ...] = ()
+    key, occasion, run = ("", ""), tuple[str, ...](), 0
+    for line, row in file.rows():
+        if row.get("position") == "team" and file.column(_PLAYER) not in row:
+            continue  # a team's totals, which esports exports list after its players
+        own = (row.get("ladder"), *map(row.get, carried))
+        if own != cells_above:
+            cells_above = own
+            above |= {name: row[name] for name in carried if name in row}
+            if ids.of(row) and key != (key := (cells.ladder_of(row), ids.of(above))):
+                run += 1
+            day = _TIME_OF_DAY.sub("", above.get(dates.column, ""))
+            occasion = day, *(above.get(name, "") for name in (*ids.scopes, *when))
+        if key[1]:
+            by_id[key].append(Seat(line, row, occasion, run))
+        else:
+            file.reject(line, f"`{ids.columns[0]}` is empty")
+    return by_id
+
+
+def _outcome_column(file: ResultFile) -> str:
+    """A place says more than who won, unless it is something else: a role, a seat or a tier."""
+    first, won = file.column(_PLACE + _WON + _POINTS), file.column(_WON)
+    if first not in _PLACE or first in file.chosen or not won:
+        return first
+    winners, losers = [], []
+    for row in file.first_rows:
+        said, is_first = (
+            row.get(won, "").lower(),
+            bool(_FIRST.fullmatch(row.get(first, "").lower())),
+        )
+        if cells.SCORES.get(said) == 1 or said in cells.YES:
+            winners.append(is_first)
+        elif cells.SCORES.get(said) == 0 or said in cells.NO:
+            losers.append(is_first)
+    # Where no one won, as in a draw, a few of those in first place are no winners.
+    return first if not winners or sum(winners) > 4 * sum(losers) else won
 
 
 def _totals(teams: list[list[float]]) -> list[float]:
@@ -62,14 +142,41 @@ def _totals(teams: list[list[float]]) -> list[float]:
 
 
 class _Reader:
-    def __init__(self, file: ResultFile) -> None:
-        self.file, self.spelling = file, file.spelling
-        self.match, self.player, self.team, self.outcome, self.left, self.ended = map(
-            file.column, (_MATCH, _PLAYER, _TEAM, _PLACE + _WON + _POINTS, _LEFT, cells.ENDED)
+    def __init__(self, file: ResultFile, dates: Dates) -> None:
+        self.file, self.spelling, self.dates = file, file.spelling, dates
+        self.player, self.team, self.left, self.rated = map(
+            file.column, (_PLAYER, _TEAM, _LEFT, cells.RATED)
         )
+        self.outcome = _outcome_column(file)
         self.points = file.column(_POINTS)
         self.rosters = Rosters(file, [self.player], ())
         self.line = 0  # of the row being read
+
+    def are_matches(self, parts: Sequence[list[Seat]]) -> bool:
+        """Whether most of these parts of one id's rows have a winner and a loser of their own."""
+        teams = [len({seat.row.get(self.team, seat.line) for seat in part}) for part in parts]
+        said = [{seat.row.get(self.outcome, "").lower() for seat in part} for part in parts]
+        if self.outcome in _PLACE:
+            whole = [any(map(_FIRST.fullmatch, places)) for places in said]
+        else:
+            whole = [count > 1 for count in teams]
+        if self.outcome in _WON:
+            is_draw = [all(cells.SCORES.get(word) == 0.5 for word in words) for words in said]
+            whole = [a and (len(words) > 1 or b) for a, words, b in zip(whole, said, is_draw)]
+        return max(teams) > 1 and sum(whole) >= 2 and 2 * sum(whole) > len(parts)
+
+    def is_casual(self, seats: list[Seat]) -> bool:
+        said = set()
+        for self.line, row, *_ in seats:
+            if value(row, self.rated):
+                said.add(cells.is_casual(row, self.rated))
+        if len(said) > 1:
+            raise RecordError(
+                f"`{self.rated}` differs between players (--column {self.rated}= leaves it out)"
+            )
+        if True in said:
+            cells.note_casual(self.file, seats[0].line, self.rated)
+        return True in said
 
     def result(self, match_id: str, rows: list[tuple[int, Row]]) -> Result:
         players: dict[str | int, list[str]] = defaultdict(list)
@@ -84,23 +191,27 @@ class _Reader:
             names = [row[self.player]]
             if self.player == "players":
                 names = self.rosters.players(self.line, row, self.player)
-            team = cells.folded(row[self.team]) if self.team in row else self.line
+            team = folded(row[self.team]) if self.team in row else self.line
             players[team] += names
             team_rows[team].append(row)
             merits[team].append(self._merit(row))
             if self.outcome not in _OWN_POINTS and merits[team][-1] != merits[team][0]:
                 raise RecordError(f"team {team!r:.80} has two different values of `{self.outcome}`")
             left += names if flag(row, self.left) else []
-            if ended := cells.ended_at(row, self.ended, self.spelling):
+            if ended := self.dates.of(self.line, row):
                 times.append(ended)
 
         self.line, first = rows[0]
+        everyone = [name for team in players.values() for name in team]
+        if len(set(everyone)) < len(everyone):
+            twice = max(everyone, key=Counter(everyone).__getitem__)
+            raise RecordError(f"{twice!r:.80} is listed more than once ({match_ids.ADVICE})")
         totals = _totals(list(merits.values()))
         if self.outcome in _WON:
             self._check_agreement(totals, first)
         best_first = sorted(-total for total in totals)
         ranks = [1 + bisect_left(best_first, -total) for total in totals]
-        sides = [cells.folded(each[0].get("side", "")) or None for each in team_rows.values()]
+        sides = [folded(each[0].get("side", "")) or None for each in team_rows.values()]
         scores = self._scores(list(team_rows.values()), ranks)
         return cells.result_of(
             first,
@@ -129,6 +240,8 @@ class _Reader:
             scores = _totals([[number(row[self.points]) for row in rows] for rows in teams])
         except (KeyError, RecordError):
             return [None] * len(teams)
+        if min(scores, default=0) < 0 and not self.file.negative_scores:
+            return [None] * len(teams)
         best_first = [-loss for _, loss in sorted(zip(ranks, (-score for score in scores)))]
         return scores if best_first == sorted(scores, reverse=True) else [None] * len(teams)
 
@@ -145,9 +258,7 @@ class _Reader:
             rank = self.spelling.number(place[1] if place else text)
             return -cells.checked_rank(self.outcome, rank)
         if self.outcome in _POINTS:
-            score = self.spelling.number(text)
-            cells.note_if_negative(self.file, self.line, row, self.outcome, score)
-            return score
+            return cells.checked_score(self.file, self.outcome, self.spelling.number(text))
         if word in cells.SCORES:
             return cells.SCORES[word]
         if word in cells.YES or word in cells.NO:

@@ -3,10 +3,15 @@
 from collections import Counter
 from collections.abc import Container, Iterator
 from functools import cached_property
+from itertools import chain, islice
+from typing import Any
 
 from evenmatch.formats.files.lines import FileError
-from evenmatch.formats.files.record_file import RecordFile
+from evenmatch.formats.files.record_file import LOOK_AHEAD_ROWS, RecordFile, Roles
+from evenmatch.formats.files.tables import column_name
 from evenmatch.formats.notices import warn
+from evenmatch.formats.result_tables.names import as_it_looks
+from evenmatch.schemas.limits import Limits
 
 Row = dict[str, str]
 
@@ -16,27 +21,54 @@ MAX_NOTICES_OF_A_KIND = 5
 
 
 class ResultFile(RecordFile):
-    @cached_property
-    def rejected_lines(self) -> list[int]:
-        """A match may be incomplete without these rows."""
-        return []
+    """`mirrored` says whether each match is listed from both sides; None leaves it to the rows."""
+
+    def __init__(
+        self,
+        path: str,
+        limits: Limits | None = None,
+        *,
+        roles: Roles = (),
+        negative_scores: bool = False,
+        mirrored: bool | None = None,
+        **options: Any,
+    ) -> None:
+        self.negative_scores, self.mirrored = negative_scores, mirrored
+        self.rejected_lines: list[int] = []  # a match may be incomplete without these rows
+        self._notices = Counter[str]()
+        # A column that is part of the match's id keeps its own meaning too, as `date` must.
+        in_id = [column_name(header) for role, header in roles if role == "match_id" and header]
+        others = [(role, header) for role, header in roles if role != "match_id" or not header]
+        super().__init__(path, limits, roles=others, also_known=in_id, **options)
+        role_of = {column_name(header): role for role, header in others}
+        self.id_columns = [role_of.get(name, name) for name in in_id]
+        if in_id and self.header:
+            for name in self.id_columns:
+                if name not in self.header:
+                    raise self.no_such_column(name)
+            self.chosen.add("match_id")
 
     @cached_property
-    def first_row(self) -> Row:
-        """Filled in by `rows`."""
-        return {}
-
-    @cached_property
-    def _notices(self) -> Counter[str]:
-        return Counter()
+    def first_rows(self) -> list[Row]:
+        """Enough rows to learn what a column holds."""
+        return [row for _, row in self._ahead]
 
     def rows(self) -> Iterator[tuple[int, Row]]:
-        for count, numbered in enumerate(self):
+        return chain(self._ahead, self._unread)
+
+    @cached_property
+    def _ahead(self) -> list[tuple[int, Row]]:
+        return list(islice(self._unread, LOOK_AHEAD_ROWS))
+
+    @cached_property
+    def _unread(self) -> Iterator[tuple[int, Row]]:
+        for count, (line, row) in enumerate(self):
             if count == MAX_ROWS:
                 raise FileError(f"{self.name} has over {MAX_ROWS:,} rows; convert it to JSON Lines")
-            if not count:
-                self.first_row.update(numbered[1])
-            yield numbered
+            text = "".join(row.values())
+            if not text.isascii() or "  " in text:
+                row = {name: as_it_looks(cell) for name, cell in row.items()}
+            yield line, row
 
     def column(self, names: tuple[str, ...]) -> str:
         """The first of these names that `--column` gave, or else that the table uses, or ""."""
@@ -59,9 +91,14 @@ class ResultFile(RecordFile):
             if count > MAX_NOTICES_OF_A_KIND:
                 warn(f"{self.name}: {count:,} {kind} in all")
 
+    def no_such_column(self, header: str) -> FileError:
+        has = f"its header is {self.quoted_header}" if self.quoted_header else "it is not CSV"
+        return FileError(f"{self.name} has no column {header!r:.80} for --column; {has}")
+
     def advice(self, columns: Container[str] = ()) -> str:
         return (
             "Expected the likes of `winner,loser`, `white,black,result`, "
             "`team1,team2,score1,score2`, `match_id,player,team,rank` or `player,rating`. "
-            "Say which column is which with --column ROLE=HEADER, such as --column winner=Victor"
+            "Say which column is which with --column ROLE=HEADER for each, where ROLE is one of "
+            "those names"
         )

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from evenmatch.formats.files.lines import FileError
 from evenmatch.formats.files.record_file import Roles
 from evenmatch.formats.files.tables import column_name
 from evenmatch.formats.result_tables import cells, layouts, match_rows, player_rows
@@ -26,21 +25,23 @@ def parse_roles(options: Sequence[str]) -> Roles:
     roles = []
     for option in options:
         role, equals, header = option.partition("=")
-        if not equals or column_name(role) not in COLUMNS:
+        if not equals or (header.strip() and column_name(role) not in COLUMNS):
             raise EvenmatchError(
                 f"--column {option!r:.80}: expected ROLE=HEADER, where ROLE is a column that "
                 "docs/files.md lists, such as winner, team1, score1, player, rank, rating or date"
             )
         roles.append((column_name(role), header.strip()))
     roles = list(dict.fromkeys(roles))
-    headers = Counter(column_name(header) for _, header in roles if header)
+    headers = Counter(
+        column_name(header) for role, header in roles if header and role != "match_id"
+    )
     if twice := [header for header, count in headers.items() if count > 1]:
         raise EvenmatchError(f"--column gives {twice[0]!r:.80} two roles")
-    times, seen = Counter(role for role, _ in roles), Counter[str]()
+    times, seen = Counter(role for role, _ in roles if role != "match_id"), Counter[str]()
     numbered = []
     for role, header in roles:
         if times[role] > 1 and not layouts.is_seat(f"{role}_1"):
-            raise EvenmatchError(f"--column {role} is given twice, as only a side such as team1 is")
+            raise EvenmatchError(f"--column {role} is given twice, as only match_id or a side is")
         seen[role] += 1
         numbered.append((f"{role}_{seen[role]}" if times[role] > 1 else role, header))
     return numbered
@@ -54,6 +55,4 @@ def check_found(roles: Roles, files: Sequence[ResultFile]) -> None:
     """A misspelt header would otherwise change nothing, in silence."""
     for role, header in roles:
         if header and not any(role in file.chosen for file in files):
-            last = files[-1]
-            has = f"its header is {last.quoted_header}" if last.quoted_header else "it is not CSV"
-            raise FileError(f"{last.name} has no column {header!r:.80} for --column; {has}")
+            raise files[-1].no_such_column(header)

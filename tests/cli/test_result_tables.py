@@ -142,9 +142,10 @@ def test_the_winner_decides_against_the_result_with_a_notice(rate):
 @pytest.mark.parametrize(
     "table", ["p1,score1,p2,score2\nb,-1,a,0", "match_id,player,score\nm,b,-1\nm,a,0"]
 )
-def test_a_score_below_zero_is_rated_with_a_notice(rate, table):
+def test_a_score_below_zero_is_rated_only_with_the_option_that_its_refusal_names(rate, table):
     ratings, done = rate(table)
-    assert (done.exit_code, changes(ratings)) == (0, WIN) and "is '-1'" in done.stderr
+    assert (done.exit_code, ratings) == (1, []) and "--negative-scores" in done.stderr
+    assert changes(rate(table, "--negative-scores")[0]) == WIN
 
 
 def test_notices_of_one_kind_are_summed_up(rate):

@@ -1,0 +1,37 @@
+"""Divides the players' rows that share an id, where they are several matches after all."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from evenmatch.formats.result_tables.result_file import Row
+
+
+class Seat(NamedTuple):
+    """One player's row. `run` changes wherever another match's row comes between."""
+
+    line: int
+    row: Row
+    occasion: tuple[str, ...]  # the day, the time, the season and so on
+    run: int
+
+
+def divided(
+    seats: list[Seat], are_matches: Callable[[Sequence[list[Seat]]], bool], start: int = 0
+) -> Iterator[list[Seat]]:
+    """Each part of the occasion is tried in turn, and then the runs.
+
+    A column may also differ from player to player, as their league does, or the time at which they
+    were knocked out. So it divides rows only if `are_matches` finds that each part stands alone.
+    """
+    keys = [(*seat.occasion, seat.run) for seat in seats]
+    if len(set(keys)) > 1:
+        for place in range(start, len(keys[0])):
+            parts: dict[object, list[Seat]] = defaultdict(list)
+            for key, seat in zip(keys, seats):
+                parts[key[place]].append(seat)
+            if len(parts) > 1 and are_matches(list(parts.values())):
+                for part in parts.values():
+                    yield from divided(part, are_matches, place + 1)
+                return
+    yield seats
