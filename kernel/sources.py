@@ -18,7 +18,8 @@ _COMPILED = {
     "query": "operands tree",
     "rules": "bracket gap parties prices queue region rematch roles rule skill spread",
     "store": "*",
-    "tickets": "book intake lane lifecycle lobbies memory queues ready terms waits",
+    "tickets": "book hold_ups intake lane lifecycle lobbies lobby_table memory queues"
+    " ready terms waits",
 }
 
 

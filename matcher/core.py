@@ -10,12 +10,13 @@ from evenmatch.matcher.pool import Pool
 from evenmatch.matcher.store.entry import Entry
 from evenmatch.matcher.store.states import RESTING
 from evenmatch.matcher.store.timers import Timers
-from evenmatch.matcher.tickets.aborts import abort
-from evenmatch.matcher.tickets.book import Players
+from evenmatch.matcher.tickets.book import Book, Players
 from evenmatch.matcher.tickets.changes import follow_settings
+from evenmatch.matcher.tickets.commands import hear_result, obey
 from evenmatch.matcher.tickets.erasure import erase
 from evenmatch.matcher.tickets.events import Events, WaitingTicket
 from evenmatch.matcher.tickets.journal import restore
+from evenmatch.matcher.tickets.lobby_table import PoolsByLobby
 from evenmatch.matcher.tickets.queues import Queues
 from evenmatch.matcher.tickets.reasons import INVALID, Reason
 from evenmatch.matcher.tickets.sent import Rejection, TicketLike
@@ -26,10 +27,13 @@ from evenmatch.schemas.records import (
     Abort,
     Assignment,
     Cancel,
+    Finish,
     Form,
+    Leave,
     Rating,
     Ready,
     Record,
+    Result,
     Ticket,
 )
 from evenmatch.schemas.settings import Settings
@@ -54,16 +58,19 @@ class Matcher:
         skills: SkillTable | None = None,
         journal: bool = False,
         settings_version: int | None = None,
+        notes_obstacles: bool = True,
     ) -> None:
         settings = settings or Settings()
         self.skills = SkillTable(settings.form, settings.ladders) if skills is None else skills
         self._queues = Queues(settings, settings_version, self.skills)
         self._players = Players()
+        self._running: PoolsByLobby = {}
         self._pools: dict[str, Pool] = {}
         self._touched: set[str] = set()
         self._alarms = Timers()
         self._alarm_of: dict[str, float] = {}
         self._has_journal = journal
+        self._notes_obstacles = notes_obstacles
         self._unsaved: set[str] = set()
         self._unreported = Events()
         self._missed: dict[tuple[str, str], float] = {}
@@ -76,7 +83,7 @@ class Matcher:
         return sum(len(pool.book.open) for pool in self._pools.values())
 
     def add_many(self, tickets: Iterable[TicketLike], now: float) -> Events:
-        """Queue tickets. An invalid one gets a `rejected` status, and a repeated id nothing."""
+        """Queue tickets. An invalid one gets a `rejected` status, and one sent again nothing."""
         now, events, source = self._advance(now), self._new_events(), iter(tickets)
         with _CollectorPaused():
             while chunk := list(islice(source, _READ_AT_ONCE)):
@@ -88,9 +95,10 @@ class Matcher:
         return events
 
     def apply(self, record: Record | Mapping[str, Any], now: float) -> Events:
-        """Take a ticket, cancel, ready, assignment, abort, rating or form, typed or as a dict.
+        """Take any record of `tickets`, or a result, rating or form, typed or as a dict.
 
         Raises RecordError, having changed nothing, for an invalid record other than a ticket.
+        A valid command that cannot be done gets an outcome that says so.
         """
         if isinstance(record, Mapping):
             if record.get("type", "ticket") == "ticket":
@@ -104,10 +112,11 @@ class Matcher:
                 self._pool(record.pool).lifecycle.cancel(record.ticket_id, now, events)
             case Ready():
                 self._pool(record.pool).lifecycle.answer(record, now, events)
-            case Assignment():
-                self._pool(record.pool).lifecycle.assign(record, now, events)
-            case Abort():
-                abort(self._pool(record.pool).lifecycle, record, now, events)
+            case Assignment() | Abort() | Leave() | Finish():
+                obey(self._pool(record.pool).lifecycle, record, now, events)
+            case Result():
+                for name in self._running.get(record.lobby_id or "", ()):
+                    hear_result(self._pool(name).lifecycle, record, now, events)
             case Rating() | Form():
                 self.skills.update(record)
                 self.refresh([record.player], now)
@@ -150,6 +159,20 @@ class Matcher:
     def is_open(self, ticket_id: str, pool: str) -> bool:
         return pool in self._pools and ticket_id in self._pools[pool].book.open
 
+    def can_cancel(self, ticket_id: str, pool: str) -> bool:
+        """Whether the id means a ticket that is open, or one that an abort could return."""
+        if pool not in self._pools:
+            return False
+        book = self._pools[pool].book
+        return book.meant_by(ticket_id) is not None or ticket_id in book.lobbies.of_ticket
+
+    def is_running(self, lobby_id: str | None) -> bool:
+        """Whether a lobby is remembered, and has neither finished nor been aborted."""
+        return lobby_id in self._running
+
+    def has_running_lobbies(self) -> bool:
+        return bool(self._running)
+
     def check(self, ticket: TicketLike) -> None:
         """Raises RecordError for a ticket that would be rejected as invalid. Changes nothing."""
         [read] = self._queues.intake.read([ticket])
@@ -176,6 +199,8 @@ class Matcher:
     def take_up(self, settings: Settings, version: int | None, now: float) -> Events:
         """Go by these queues from now on. Open tickets keep their wait, or are `rejected`."""
         now, events = self._advance(now), self._new_events()
+        for pool in self._pools.values() if self._notes_obstacles else ():
+            pool.hold_ups.look(now)
         self._queues.take_up(settings, version)
         self.skills.take_up(settings.ladders)
         with _CollectorPaused():
@@ -222,7 +247,8 @@ class Matcher:
     def _pool(self, name: str) -> Pool:
         """The pool of that name, which is about to change."""
         if (pool := self._pools.get(name)) is None:
-            pool = self._pools[name] = Pool(name, self._queues, self._players, self._has_journal)
+            book = Book(name, self._queues, self._players, self._running, self._has_journal)
+            pool = self._pools[name] = Pool(book)
         self._touched.add(name)
         if self._has_journal:
             self._unsaved.add(name)
@@ -247,6 +273,8 @@ class Matcher:
 
     def _sweep_pool(self, name: str, now: float, events: Events) -> None:
         pool = self._pools[name]
+        if self._notes_obstacles:
+            pool.hold_ups.look(now)
         pool.sweep(now, events)
         for queue, pace in pool.book.paces.items():
             lane = pool.book.lanes.get(queue)

@@ -7,25 +7,27 @@ from evenmatch.matcher.engine.turn import Turn, serve_all
 from evenmatch.matcher.explain.short import ExpiryReasons
 from evenmatch.matcher.store.entry import Entry
 from evenmatch.matcher.store.states import HELD
-from evenmatch.matcher.tickets.book import Book, Players
+from evenmatch.matcher.tickets.book import Book
 from evenmatch.matcher.tickets.events import Events, WaitingTicket
+from evenmatch.matcher.tickets.hold_ups import HoldUpWatch
 from evenmatch.matcher.tickets.journal import PoolJournal
 from evenmatch.matcher.tickets.lane import Lane
 from evenmatch.matcher.tickets.lifecycle import Lifecycle
 from evenmatch.matcher.tickets.lobbies import record_of
-from evenmatch.matcher.tickets.queues import Queues
 from evenmatch.matcher.tickets.ready import ReadyCheck
-from evenmatch.matcher.tickets.reasons import MISSED_SWEEP
+from evenmatch.matcher.tickets.reasons import MISSED_SWEEP, no_server
 
 
 class Pool:
-    def __init__(self, name: str, queues: Queues, players: Players, journal: bool) -> None:
-        self.book: Book = Book(name, queues, players, journal)
+    def __init__(self, book: Book) -> None:
+        self.book: Book = book
         self.lifecycle: Lifecycle = Lifecycle(self.book)
         self.journal: PoolJournal = PoolJournal(self.lifecycle)
+        self.hold_ups: HoldUpWatch = HoldUpWatch(self.book, ExpiryReasons)
 
     def next_due(self) -> float:
         due: float = min(self.book.memory.next_due(), self.lifecycle.checks.next_due())
+        due = min(due, self.book.lobbies.next_due(), self.lifecycle.backfills.next_due())
         for lane in self.book.lanes.values():
             due = min(due, lane.next_due())
         return due
@@ -33,7 +35,9 @@ class Pool:
     def sweep(self, now: Any, events: Events) -> None:
         book, lifecycle = self.book, self.lifecycle
         book.memory.forget(now)
+        book.lobbies.forget(now, book.backfills)
         lifecycle.fail_overdue_checks(now, events)
+        lifecycle.follow_seated_rungs(now, events)
         lanes: list[Lane] = [book.lanes[queue] for queue in sorted(book.lanes)]
         for lane in lanes:
             late = lane.begin(now)
@@ -52,14 +56,16 @@ class Pool:
         rules = lane.rules
         party = rules.skill.party(entry, entry.players, now)
         cools_until: float = self.book.memory.cools_until(entry)
+        is_backing_off: bool = entry.origin is not None and entry.origin.not_before > now
         return WaitingTicket(
             entry.ticket(),
             entry.since,
             party.rating if rules.is_rated else None,
             party.shift,
             entry.state == HELD,
-            cools_until if cools_until > now else None,
+            cools_until if cools_until > now and not is_backing_off else None,
             None if lane.market is None else lane.market.hope_of(entry, now),
+            cools_until if is_backing_off else None,
         )
 
     def _take_turns(self, lanes: list[Lane], now: Any, events: Events) -> bool:
@@ -99,6 +105,11 @@ class Pool:
     def _expire(self, expired: list[Entry], lane: Lane, now: Any, events: Events) -> None:
         reasons = ExpiryReasons(lane, self.book.memory, now)
         for entry in expired:
-            events.statuses.append(reasons.of(entry).on(entry.status("expired", now, None)))
+            # After a single abort, whatever kept it from a second lobby is the cause.
+            if entry.origin is not None and entry.origin.returns > 1:
+                reason = no_server(entry.origin.returns, now - entry.since)
+            else:
+                reason = reasons.of(entry)
+            events.statuses.append(reason.on(entry.status("expired", now, None)))
         lane.estimates.learn(expired, now)
         self.book.close(expired, now)

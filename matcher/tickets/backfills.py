@@ -1,78 +1,259 @@
-"""A backfill's roster as players leave it, and the backfills that the matcher asks for itself."""
+"""Backfill tickets as the matcher completes them, and those that it sends itself.
+
+A backfill for a known lobby is kept as it was `asked`. What the search sees is made from that and
+from the lobby's seats, anew whenever the roster changes or a seated ticket reaches a rung.
+"""
 
 from collections.abc import Collection, Sequence
+from hashlib import blake2b
+from math import inf
 from typing import Any
 
 from msgspec.structs import replace
 
+from evenmatch.matcher.query.operands import Profile
+from evenmatch.matcher.query.tree import ANYONE, Asker
 from evenmatch.matcher.store.entry import AUTOMATIC, Entry
+from evenmatch.matcher.store.states import ENDED, RESTING
+from evenmatch.matcher.store.timers import EPSILON_SEC, Timers
+from evenmatch.matcher.tickets.book import Book
+from evenmatch.matcher.tickets.reasons import Reason
+from evenmatch.matcher.tickets.seats import KnownLobby, TakenSeat, without_players
 from evenmatch.schemas.records import (
-    Backfill,
+    MAX_NAME_CHARS,
     BackfillRequest,
-    Lobby,
     RangeRung,
     Ticket,
     TicketDetails,
 )
+from evenmatch.schemas.seated import still_seated
+
+# Leaves room in a ticket's id for what goes round the lobby's.
+_LONGEST_QUOTED_ID = MAX_NAME_CHARS - 48
 
 
-def drop_from_roster(entry: Entry, gone: Collection[str]) -> None:
-    if not (gone and entry.backfill):
-        return
-    request = entry.backfill
-    entry.leavers += tuple(player for player in entry.players if player in gone)
-    entry.players = tuple(player for player in entry.players if player not in gone)
-    entry.ratings = _without(entry.ratings, gone)
-    entry.roles = _without(entry.roles, gone)
-    entry.attributes = _without(entry.attributes, gone)
-    teams = request.teams and tuple(tuple(p for p in t if p not in gone) for t in request.teams)
-    entry.backfill = replace(request, teams=teams, roles=_without(request.roles, gone))
+class Backfills:
+    def __init__(self, book: Book) -> None:
+        self._book = book
+        self._timers = Timers()
+        self._next_rung_at: dict[Entry, float] = {}
 
+    def next_due(self) -> float:
+        return self._timers.next_due()
 
-def automatic_backfill(
-    record: Lobby | Backfill, entries: Sequence[Entry], revision: int
-) -> Ticket | None:
-    """For a lobby that started short, or that the matcher's last backfill left short."""
-    asker = entries[0]
-    alone = {p for entry in entries if not entry.terms.schedule.fill for p in entry.players}
-    alone.update(asker.players_alone())
-    seats = sum(team.open_seats for team in record.teams if alone.isdisjoint(team.players))
-    if not seats or (asker.backfill and not asker.is_automatic()):
+    def at_a_new_rung(self, now: float) -> list[Entry]:
+        """The open backfills in whose lobby a seated ticket would now ask for something else."""
+        reached = []
+        for due, entries in self._timers.take(now):
+            for entry in entries:
+                if self._next_rung_at.get(entry) == due:
+                    del self._next_rung_at[entry]
+                    reached += [] if entry.state == ENDED else [entry]
+        return reached
+
+    def lobby_of(self, entry: Entry, now: float) -> KnownLobby:
+        """One that the pool has not seated, or has forgotten, is known from now on."""
+        assert entry.backfill is not None
+        lobby: KnownLobby | None = self._book.lobbies.by_id.get(entry.backfill.lobby_id)
+        if lobby is None:
+            lobby = KnownLobby(entry.backfill.lobby_id, entry.terms.schedule.queue, now)
+            self._book.lobbies.add(lobby)
+        return lobby
+
+    def take_roster(self, entry: Entry, lobby: KnownLobby, now: float) -> None:
+        """Who is where, by a backfill ticket. It may know of players who joined by other ways."""
+        request = entry.backfill
+        assert request is not None
+        teams = self._book.lane(entry).rules.seats.teams_of(request, entry.players)
+        lobby.queue, lobby.teams = entry.terms.schedule.queue, [list(team) for team in teams]
+        lobby.region, lobby.roles = request.region, request.roles
+        self._book.lobbies.touch(lobby, now)
+
+    def reopen(self, entry: Entry, now: float) -> Reason | None:
+        """As `complete`, for a stored backfill."""
+        lobby, asked = self.lobby_of(entry, now), entry.ticket()
+        if lobby.teams is None:  # Format 1 stored them only in the ticket.
+            self.take_roster(entry, lobby, now)
+            lobby.wanted = asked.ranges[0].max if entry.is_automatic() and asked.ranges else 0
+        return self.complete(entry, asked, now)
+
+    def complete(self, entry: Entry, asked: Ticket, now: float) -> Reason | None:
+        """Make `entry` stand for this ticket and for those seated. Else says why it cannot."""
+        lobby = self.lobby_of(entry, now)
+        if entry.is_automatic():
+            most = max(self.most_players(lobby), len(asked.players) + 1)
+            asked = replace(asked, ranges=(RangeRung(0.0, len(asked.players) + 1, most),))
+        listed = set(asked.players)
+        seats = [s for s in lobby.seats if s.bar != "untold" and not listed.isdisjoint(s.players())]
+        is_bound = bool(seats) or entry.is_automatic()
+        whole, next_rung_at = self._bound(asked, lobby, seats, now) if is_bound else (asked, inf)
+        [read] = self._book.queues.intake.read([whole])
+        if not isinstance(read, Entry):
+            refusal: Reason = read.reason
+            return refusal
+        if entry.state == RESTING:
+            self._book.lane(entry).wake(entry)
+        entry.asked = asked if is_bound else None
+        _stand_for(entry, read)
+        if next_rung_at < self._next_rung_at.get(entry, inf):
+            self._next_rung_at[entry] = next_rung_at
+            self._timers.add(next_rung_at, entry)
         return None
-    players = tuple(player for team in record.teams for player in team.players)
-    earlier = (asker.backfill and asker.backfill.details) or ()
-    details = (*(each for each in earlier if set(each.players) & set(players)), *record.details)
-    request = BackfillRequest(
-        record.lobby_id,
-        tuple(tuple(team.players) for team in record.teams),
-        record.region,
-        {player: role for team in record.teams for player, role in team.roles.items()} or None,
-        revision,
-        details,
-    )
-    return Ticket(
-        f"{AUTOMATIC}{record.lobby_id}:{revision}",
-        players,
-        "evenmatch",
-        pool=record.pool,
-        queue=record.queue,
-        ranges=(RangeRung(0.0, len(players) + 1, len(players) + seats),),
-        properties=_in_common(details),
-        waited_sec=max(record.at - asker.since, 0.0) if asker.backfill else 0.0,
-        backfill=request,
-        attributes={player: {"fill": False} for player in players if player in alone} or None,
-    )
+
+    def most_players(self, lobby: KnownLobby) -> int:
+        """As many as are wanted, if the teams that take strangers have room for them."""
+        settings = self._book.queues.settings.queues.get(lobby.queue)
+        if settings is None or not settings.lobby_size:
+            return lobby.wanted
+        alone = {p for seat in lobby.seats if not seat.as_sent().fill for p in seat.players()}
+        room = [
+            (shape.size or 0) if alone.isdisjoint(team) else len(team)
+            for team, shape in zip(lobby.teams or (), settings.shapes)
+        ]
+        return min(lobby.wanted, sum(room))
+
+    def own_ticket(self, lobby: KnownLobby, after: Entry | None, now: float) -> Ticket | None:
+        """For the players that a lobby lacks. It goes on from the backfill that was just filled."""
+        most, table = self.most_players(lobby), self._book.lobbies
+        moved_on = {
+            p for seat in lobby.seats for p in seat.players() if table.has_sat_since(p, seat.at)
+        }
+        teams = tuple(tuple(team) for team in lobby.teams or ())
+        players = tuple(player for team in teams for player in team)
+        if len(players) >= most or moved_on.issuperset(players):
+            return None
+        earlier = as_asked(after) if after and after.is_automatic() else None
+        request = as_asked(after).backfill if after else None
+        quoted = request.details if request else None
+        ticket = Ticket(
+            self._unused_id(lobby),
+            players,
+            "evenmatch",
+            pool=self._book.pool,
+            queue=lobby.queue,
+            ranges=(RangeRung(0.0, len(players) + 1, most),),
+            patience_sec=earlier.patience_sec if earlier else None,
+            waited_sec=max(now - after.since, 0.0) if after and earlier else 0.0,
+            backfill=BackfillRequest(
+                lobby.lobby_id, teams, lobby.region, lobby.roles or None, lobby.revision, quoted
+            ),
+        )
+        return without_players(ticket, moved_on)
+
+    def _unused_id(self, lobby: KnownLobby) -> str:
+        name = lobby.lobby_id
+        if len(name) > _LONGEST_QUOTED_ID:
+            name = blake2b(name.encode(), digest_size=12).hexdigest()
+        ticket_id = first = f"{AUTOMATIC}{name}:{lobby.revision}"
+        tries = 1
+        while ticket_id in self._book.open or self._book.memory.has_ended(ticket_id):
+            tries += 1
+            ticket_id = f"{first}.{tries}"
+        return ticket_id
+
+    def _bound(
+        self, asked: Ticket, lobby: KnownLobby, seats: list[TakenSeat], now: float
+    ) -> tuple[Ticket, float]:
+        """The ticket with what those seated asked for, and when one of them next asks otherwise."""
+        request = asked.backfill
+        assert request is not None
+        details: list[TicketDetails] = []
+        alone, next_rung_at = set[str](), inf
+        for seat in seats:
+            ticket = seat.as_sent()
+            query, changes_at = self._query_reached(ticket, seat.at, now)
+            next_rung_at = min(next_rung_at, changes_at)
+            alone.update(() if ticket.fill else seat.players())
+            seated = self._details(ticket, query, asked.queue)
+            details += still_seated([seated], seat.gone) if seat.gone else [seated]
+        # What the sender quotes counts for the players whom the matcher did not seat.
+        details += still_seated(request.details or (), _players_in(details))
+        details = list(still_seated(details, _players_in(details).difference(asked.players)))
+        own_properties = {}
+        if not asked.ticket_id.startswith(AUTOMATIC):
+            own_properties, details = asked.properties, [_under(asked, each) for each in details]
+        attributes = dict(asked.attributes or {})
+        attributes |= {player: {"fill": False} for player in asked.players if player in alone}
+        held = {p: role for p, role in (lobby.roles or {}).items() if p in asked.players}
+        request = replace(
+            request,
+            region=request.region or lobby.region,
+            roles=(held | (request.roles or {})) or None,
+            details=tuple(details),
+        )
+        properties = _in_common(details) | own_properties
+        whole = replace(
+            asked, properties=properties, attributes=attributes or None, backfill=request
+        )
+        return whole, next_rung_at
+
+    def _query_reached(self, ticket: Ticket, seated_at: float, now: float) -> tuple[str, float]:
+        """The rung that it would be on had it kept waiting, and when it would reach the next."""
+        query, since = "*", seated_at - ticket.waited_sec
+        patience_sec = patience_of(ticket, self._book)
+        for rung in ticket.queries:
+            if rung.at_sec > patience_sec:
+                break
+            if since + rung.at_sec > now + EPSILON_SEC:
+                return query, since + rung.at_sec
+            query = rung.query or "*"
+        return query, inf
+
+    def _details(self, ticket: Ticket, query: str, queue: str) -> TicketDetails:
+        queues, ratings = self._book.queues, {}
+        if ladder := queues.rules[queue].skill.ladder:
+            ratings = {player: queues.skills.rating(ladder, player) for player in ticket.players}
+            ratings |= ticket.ratings or {}
+        attributes = ticket.attributes or {}
+        return TicketDetails(
+            ticket.ticket_id, ticket.players, None, ticket.properties, query, attributes, ratings
+        )
+
+
+def as_asked(backfill: Entry) -> Ticket:
+    return backfill.asked or backfill.ticket()
+
+
+def patience_of(ticket: Ticket, book: Book) -> float:
+    """With no end for a ticket whose queue is gone, which is refused for that."""
+    if ticket.patience_sec is not None:
+        return ticket.patience_sec
+    queue = book.queues.settings.queues.get(ticket.queue)
+    return inf if queue is None else queue.patience_sec
+
+
+def _stand_for(entry: Entry, read: Entry) -> None:
+    entry.players, entry.owner, entry.backfill = read.players, read.owner, read.backfill
+    entry.terms, entry.properties, entry.values = read.terms, read.properties, read.values
+    entry.ratings, entry.rating, entry.roles = read.ratings, read.rating, read.roles
+    entry.attributes, entry.seated = read.attributes, read.seated
+    described = {player for profile, _ in read.seated for player in profile.players}
+    if entry.asked is not None and not described.issuperset(entry.players):
+        # Joiners' block lists must also see the players of whom nothing else is known.
+        rest = Profile(read.properties)
+        rest.players = tuple(player for player in entry.players if player not in described)
+        rest.rating = read.rating
+        entry.seated += ((rest, Asker(ANYONE, ())),)
+
+
+def _players_in(details: Collection[TicketDetails]) -> set[str]:
+    return {player for each in details for player in each.players}
+
+
+def _under(asked: Ticket, seated: TicketDetails) -> TicketDetails:
+    """What a backfill says of its lobby and its players is newer than what their tickets said."""
+    attributes = dict(seated.attributes)
+    for player in seated.players:
+        if newer := (asked.attributes or {}).get(player):
+            attributes[player] = attributes.get(player, {}) | newer
+    return replace(seated, properties=seated.properties | asked.properties, attributes=attributes)
 
 
 def _in_common(details: Sequence[TicketDetails]) -> dict[str, Any]:
     """For the index to go by. A value that differs becomes a list, which rules no one out there."""
     common: dict[str, Any] = {}
-    for name, value in details[0].properties.items():
+    for name, value in details[0].properties.items() if details else ():
         values = [each.properties.get(name) for each in details]
         if None not in values:
             common[name] = value if values.count(value) == len(values) else ()
     return common
-
-
-def _without(by_player: dict[str, Any] | None, gone: Collection[str]) -> dict[str, Any] | None:
-    return by_player and {p: value for p, value in by_player.items() if p not in gone}

@@ -4,8 +4,10 @@ from evenmatch.matcher.costs.pace import Pace
 from evenmatch.matcher.store.entry import Entry
 from evenmatch.matcher.store.states import END, PICK, RESTING
 from evenmatch.matcher.tickets.lane import Lane
-from evenmatch.matcher.tickets.memory import Memory
+from evenmatch.matcher.tickets.lobby_table import LobbyTable, PoolsByLobby
+from evenmatch.matcher.tickets.memory import Memory, entry_mark
 from evenmatch.matcher.tickets.queues import Queues
+from evenmatch.matcher.tickets.seats import Origin
 
 
 class Players:
@@ -21,21 +23,34 @@ class Players:
 
 
 class Book:
-    def __init__(self, pool: str, queues: Queues, players: Players, journal: bool) -> None:
+    def __init__(
+        self, pool: str, queues: Queues, players: Players, running: PoolsByLobby, journal: bool
+    ) -> None:
         self.pool: str = pool
         self.open: dict[str, Entry] = {}
+        self.replacements: dict[str, Entry] = {}  # by each earlier id that means one of them
         self.backfills: dict[str, Entry] = {}
         self.parties: dict[str, dict[Entry, None]] = {}
         self.lanes: dict[str, Lane] = {}
         self.paces: dict[str, Pace] = {}  # by queue: what it has learned, whatever its settings
         self.memory: Memory = Memory(queues.settings.limits)
+        self.lobbies: LobbyTable = LobbyTable(pool, running, queues.settings.limits, journal)
         self.queues: Queues = queues
         self.players: Players = players
         # With a journal: the tickets changed since it was last taken, and whether each is stored.
         self.changed: dict[str, bool] | None = {} if journal else None
 
     def is_empty(self) -> bool:
-        return not (self.open or self.memory.pages)
+        return not (self.open or self.memory.pages or self.lobbies.by_id)
+
+    def meant_by(self, ticket_id: str) -> Entry | None:
+        """The open ticket with this id, or the one that has taken its place."""
+        return self.open.get(ticket_id) or self.replacements.get(ticket_id)
+
+    def set_origin(self, entry: Entry, origin: Origin) -> None:
+        self._forget_origin(entry)
+        entry.origin = origin
+        self.replacements.update(dict.fromkeys(origin.ids + origin.between, entry))
 
     def lane(self, entry: Entry) -> Lane:
         queue = entry.terms.schedule.queue
@@ -67,6 +82,8 @@ class Book:
                     entry.shares_player = other.shares_player = True
         if entry.party_id is not None:
             self.parties.setdefault(entry.party_id, {})[entry] = None
+        if entry.origin is not None:
+            self.set_origin(entry, entry.origin)
         if self.changed is not None:
             self.changed.setdefault(entry.ticket_id, False)
         self.lane(entry).arrive(entry)
@@ -110,15 +127,23 @@ class Book:
                 del self.backfills[entry.backfill.lobby_id]
             for player in entry.players:
                 self.unlist(player, entry)
+            self._forget_origin(entry)
             self.touch(entry)
         if entries:
-            self.memory.end([entry.ticket_id for entry in entries], now)
+            marks = [entry_mark(entry) for entry in entries]
+            self.memory.end([entry.ticket_id for entry in entries], marks, now)
 
     def unlist(self, player: str, entry: Entry) -> None:
         listed = self.players.holders if entry.backfill is None else self.players.rosters
         held = listed.pop(player)
         if len(held) > 1:
             listed[player] = tuple([each for each in held if each is not entry])
+
+    def _forget_origin(self, entry: Entry) -> None:
+        if entry.origin is not None:
+            for earlier in entry.origin.ids + entry.origin.between:
+                if self.replacements.get(earlier) is entry:
+                    del self.replacements[earlier]
 
     def _here(self, entries: tuple[Entry, ...] | None) -> list[Entry]:
         found: list[Entry] = []

@@ -1,4 +1,7 @@
-"""Removes players from all that a pool holds and remembers, in one pass over it."""
+"""Removes players from all that a pool holds and remembers, in one pass over it.
+
+Those who played with them keep their seats, and what their tickets asked for.
+"""
 
 from bisect import bisect_right
 from collections.abc import Set
@@ -8,11 +11,15 @@ from typing import Any
 from msgspec.structs import replace
 
 from evenmatch.matcher.store.entry import Entry
+from evenmatch.matcher.tickets.backfills import as_asked
 from evenmatch.matcher.tickets.events import Events
 from evenmatch.matcher.tickets.lifecycle import Lifecycle
+from evenmatch.matcher.tickets.lobby_table import LobbyTable
 from evenmatch.matcher.tickets.memory import VEILED, Memory, veiled
 from evenmatch.matcher.tickets.pages import Page
 from evenmatch.matcher.tickets.reasons import ERASED
+from evenmatch.matcher.tickets.seats import KnownLobby, without_players
+from evenmatch.schemas.records import Ticket
 
 
 def erase(lifecycle: Lifecycle, players: Set[str], now: float, events: Events) -> bool:
@@ -20,40 +27,72 @@ def erase(lifecycle: Lifecycle, players: Set[str], now: float, events: Events) -
     book, memory = lifecycle.book, lifecycle.book.memory
     theirs = [e for e in book.open.values() if e.backfill is None and _is_theirs(e, players)]
     lifecycle.end(theirs, "cancelled", ERASED, now, events)
+    lobbies = [lobby for lobby in book.lobbies.by_id.values() if _was_in(lobby, players)]
+    for lobby in lobbies:
+        _strike_from_lobby(book.lobbies, lobby, players)
     backfills = [entry for entry in book.backfills.values() if _tells_of(entry, players)]
     for entry in backfills:
-        lifecycle.lose_players(entry, set(players), now, events)
-        _strike_from(entry, players)
+        lifecycle.change_roster(entry, _struck(as_asked(entry), players), now, events)
+        entry.leavers = tuple(each for each in entry.leavers if each not in players)
     telling = _veil_ids(memory, players)
     pages = [page for page in memory.pages if _strike_from_page(page, players, telling)]
+    pages += [page for page, told in memory.page_lobbies.items() if told.names & players]
     memory.rewritten.update(pages)
-    for ticket in [each for each in memory.returnable.values() if _is_theirs(each, players)]:
-        del memory.returnable[ticket.ticket_id]
     for player in players:
-        for by_player in (memory.seated_at, memory.cooldowns, memory.rivalries):
+        book.lobbies.forget_player(player)
+        for by_player in (memory.cooldowns, memory.rivalries):
             by_player.pop(player, None)
-    return bool(theirs or backfills or pages)
+    return bool(theirs or lobbies or backfills or pages)
 
 
 def _is_theirs(ticket: Any, players: Set[str]) -> bool:
     return ticket.owner in players or not players.isdisjoint(ticket.players)
 
 
+def _was_in(lobby: KnownLobby, players: Set[str]) -> bool:
+    return (
+        any(_is_theirs(seat.ticket, players) for seat in lobby.seats)
+        or any(not players.isdisjoint(team) for team in lobby.teams or ())
+        or any(player in players for player, _ in lobby.played)
+        or not players.isdisjoint((*lobby.left, *(lobby.roles or ())))
+    )
+
+
+def _strike_from_lobby(table: LobbyTable, lobby: KnownLobby, players: Set[str]) -> None:
+    size = lobby.size()
+    for seat in lobby.seats:
+        # As in the queue, a party's ticket goes no further than a member's erasure.
+        if seat.bar is None and not players.isdisjoint((seat.ticket.owner, *seat.players())):
+            seat.bar = "erased"
+    table.unseat(lobby, set(players))
+    # They have not left, so no one is asked for in their place.
+    lobby.wanted = max(lobby.wanted - (size - lobby.size()), 0)
+    for seat in lobby.seats:
+        if _is_theirs(seat.ticket, players):
+            seat.ticket = _struck(seat.as_sent(), players)
+            seat.gone = tuple(each for each in seat.gone if each not in players)
+    lobby.left = tuple(each for each in lobby.left if each not in players)
+    lobby.leave_ids = tuple(
+        veiled(each) if not each.startswith(VEILED) and any(p in each for p in players) else each
+        for each in lobby.leave_ids
+    )
+    lobby.played = tuple(each for each in lobby.played if each[0] not in players)
+    table.save(lobby)
+
+
+def _struck(ticket: Ticket, players: Set[str]) -> Ticket:
+    ticket = without_players(ticket, players)
+    if ticket.owner in players:
+        ticket = replace(ticket, owner=next(iter(ticket.players), None))
+    return replace(ticket, party_id=None) if ticket.party_id in players else ticket
+
+
 def _tells_of(entry: Entry, players: Set[str]) -> bool:
-    seated = [each for profile, _ in entry.seated for each in profile.players]
-    held = (entry.backfill and entry.backfill.roles) or ()
-    return not players.isdisjoint((entry.owner, *entry.players, *entry.leavers, *seated, *held))
-
-
-def _strike_from(entry: Entry, players: Set[str]) -> None:
-    assert entry.backfill is not None
-    details = entry.backfill.details
-    kept = details and tuple(each for each in details if players.isdisjoint(each.players))
-    entry.backfill = replace(entry.backfill, details=kept)
-    entry.seated = tuple(each for each in entry.seated if players.isdisjoint(each[0].players))
-    entry.leavers = tuple(each for each in entry.leavers if each not in players)
-    if entry.owner in players:
-        entry.owner = entry.players[0]
+    asked = as_asked(entry).backfill
+    assert asked is not None
+    quoted = [player for each in asked.details or () for player in each.players]
+    named = (entry.owner, *entry.players, *entry.leavers, *quoted, *(asked.roles or ()))
+    return not players.isdisjoint(named)
 
 
 def _veil_ids(memory: Memory, players: Set[str]) -> set[str]:
@@ -68,10 +107,12 @@ def _veil_ids(memory: Memory, players: Set[str]) -> set[str]:
             if player in ids[number]:
                 telling.add(ids[number])
             at = text.find(player, ends[number])
-    for known in (memory.ended, memory.cancelled):
-        found = known & telling
-        known -= found
-        known.update(map(veiled, found))
+    for ticket_id in telling:
+        if ticket_id in memory.ended:
+            memory.ended[veiled(ticket_id)] = memory.ended.pop(ticket_id)
+        if ticket_id in memory.cancelled:
+            memory.cancelled.remove(ticket_id)
+            memory.cancelled.add(veiled(ticket_id))
     memory.has_veiled_ids = memory.has_veiled_ids or bool(telling)
     return telling
 
@@ -81,12 +122,6 @@ def _strike_from_page(page: Page, players: Set[str], telling: set[str]) -> bool:
     for ids in (page.ended, page.cancelled) if telling else ():
         if not telling.isdisjoint(ids):
             ids[:], is_changed = [veiled(each) if each in telling else each for each in ids], True
-    for note in page.lobbies:
-        seats = [seat for seat in note.seats if not _is_theirs(seat, players)]
-        if len(seats) < len(note.seats):
-            note.seats, is_changed = seats, True
-    seated = [ticket for ticket in page.seated if not _is_theirs(ticket, players)]
-    page.seated, is_changed = seated, is_changed or len(seated) < len(page.seated)
     for rivalry in page.rivalries:
         for team in rivalry.teams:
             if not players.isdisjoint(team):

@@ -1,8 +1,9 @@
 """The matcher's state as changelog entries, and back.
 
 A key is a JSON list: the sort of entry, the pool, and an id. A value is a JSON object whose `v` is
-the format's version. There is an entry for each open ticket, each ready check, each page of
-what a pool remembers, and what each queue with a target wait has learned.
+the format's version. There is an entry for each open ticket, each ready check, each lobby, each
+page of what a pool remembers, and what each queue with a target wait has learned. A large lobby
+has further entries for its seats.
 """
 
 from collections import deque
@@ -18,19 +19,22 @@ from msgspec.structs import replace
 from evenmatch.matcher.costs.pace import Pace
 from evenmatch.matcher.store.entry import Entry
 from evenmatch.matcher.tickets.events import Events
+from evenmatch.matcher.tickets.format_1 import NotesPage, lobbies_on
 from evenmatch.matcher.tickets.lifecycle import Lifecycle
 from evenmatch.matcher.tickets.pages import LISTS, Page
 from evenmatch.matcher.tickets.ready import ReadyCheck
 from evenmatch.matcher.tickets.reasons import CHECK_FAILED
+from evenmatch.matcher.tickets.seats import KnownLobby, Origin, TakenSeat
 from evenmatch.schemas.errors import StateError
 from evenmatch.schemas.records import Backfill, Lobby, Ticket
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+SORTS = ("ticket", "check", "lobby", "seats", "page", "pace")
 # A page is split to stay well under Kafka's default limit on a record.
 MAX_PAGE_BYTES = 256 * 1024
 # One with more ids than this is split before it is encoded, as it would hardly fit.
 MAX_PAGE_ITEMS = 600
-# Seated tickets go on pages of their own, so that none is much larger than one ticket may be.
+# A lobby's seats are stored in parts, so that none is much larger than one ticket may be.
 MAX_SEATED_BYTES = 32 * 1024
 
 Change = tuple[str, bytes | None]
@@ -46,6 +50,7 @@ class _StoredTicket(_Stored, omit_defaults=True):
     since: float
     order: int
     leavers: tuple[str, ...] = ()
+    origin: Origin | None = None
 
 
 class _StoredCheck(_Stored):
@@ -57,6 +62,18 @@ class _StoredCheck(_Stored):
 
 class _StoredPage(_Stored):
     page: Page
+
+
+class _StoredNotes(_Stored):
+    page: NotesPage
+
+
+class _StoredLobby(_Stored):
+    lobby: KnownLobby
+
+
+class _StoredSeats(_Stored):
+    seats: list[TakenSeat]
 
 
 class _StoredPace(_Stored):
@@ -78,6 +95,7 @@ class PoolJournal:
         self._name, self.pool = pool.book.pool, pool
         self._stored: deque[range] = deque()
         self._next_number = 0
+        self._seat_parts: dict[str, int] = {}  # by lobby, where its seats are stored apart
         self._paces_stored_at: dict[str, float] = {}
 
     def take_changes(self) -> Iterator[Change]:
@@ -85,8 +103,9 @@ class PoolJournal:
         changed, book.changed = book.changed or {}, {}
         for ticket_id, is_stored in changed.items():
             if entry := book.open.get(ticket_id):
+                ticket = entry.asked or entry.ticket()
                 stored = _StoredTicket(
-                    FORMAT_VERSION, entry.ticket(), entry.since, entry.order, entry.leavers
+                    FORMAT_VERSION, ticket, entry.since, entry.order, entry.leavers, entry.origin
                 )
                 yield self._key("ticket", ticket_id), _encode(stored)
             elif is_stored:
@@ -99,6 +118,7 @@ class PoolJournal:
             )
         checks.changed.clear()
         yield from self._page_changes()
+        yield from self._lobby_changes()
         yield from self._pace_changes()
 
     def restore_paces(self, values: dict[str, bytes]) -> None:
@@ -107,22 +127,64 @@ class PoolJournal:
             pace.restore(_decode(value, _StoredPace).pace)
             self._paces_stored_at[queue] = pace.at
 
-    def restore_pages(self, pages: dict[int, bytes]) -> None:
-        for number in sorted(pages):
-            page = _decode(pages[number], _StoredPage).page
-            page.seated = msgspec.convert(page.seated, list[Ticket])
-            self.pool.book.memory.reopen(page)
+    def restore_pages(self, values: dict[int, bytes]) -> list[KnownLobby]:
+        """Returns the lobbies that pages of format 1 hold."""
+        memory = self.pool.book.memory
+        notes: dict[Page, NotesPage] = {}
+        for number in sorted(values):
+            stored = _decode(values[number], _StoredPage)
+            memory.reopen(stored.page)
+            if stored.v == 1:
+                notes[stored.page] = _decode(values[number], _StoredNotes).page
             self._stored.append(range(number, number + 1))
             self._next_number = number + 1
+        lobbies, told = lobbies_on(list(notes.values()))
+        memory.page_lobbies = dict(zip(notes, told))
+        return lobbies
+
+    def restore_lobbies(
+        self, on_pages: list[KnownLobby], values: dict[str, bytes], seat_parts: dict[str, bytes]
+    ) -> None:
+        lobbies = {lobby.lobby_id: lobby for lobby in on_pages}
+        for lobby_id in sorted(values):
+            lobby = lobbies[lobby_id] = _decode(values[lobby_id], _StoredLobby).lobby
+            count = 0
+            while part := seat_parts.get(_part_name(lobby_id, count)):
+                lobby.seats += _decode(part, _StoredSeats).seats
+                self._seat_parts[lobby_id] = count = count + 1
+            _read_tickets(lobby.seats)
+        for page in self.pool.book.memory.pages:
+            for lobby_id, connection in page.servers:
+                if (known := lobbies.get(lobby_id)) and known.is_running():
+                    known.assign(connection, page.at)
+                    known.at = max(known.at, page.at)
+        self.pool.book.lobbies.reopen(list(lobbies.values()))
+
+    def _lobby_changes(self) -> Iterator[Change]:
+        table = self.pool.book.lobbies
+        changed, table.changed = table.changed or {}, {}
+        for lobby_id in changed:
+            lobby = table.by_id.get(lobby_id)
+            value, *parts = (None,) if lobby is None else _lobby_values(lobby)
+            yield self._key("lobby", lobby_id), value
+            for number in range(max(len(parts), self._seat_parts.pop(lobby_id, 0))):
+                part = parts[number] if number < len(parts) else None
+                yield self._key("seats", _part_name(lobby_id, number)), part
+            if parts:
+                self._seat_parts[lobby_id] = len(parts)
 
     def _page_changes(self) -> Iterator[Change]:
-        memory = self.pool.book.memory
+        memory, table = self.pool.book.memory, self.pool.book.lobbies
         for _ in range(min(memory.forgotten_pages, len(self._stored))):
             for number in self._stored.popleft():
                 yield self._key("page", number), None
         memory.forgotten_pages = 0
         for page, numbers in zip(memory.pages, self._stored) if memory.rewritten else ():
             if page in memory.rewritten:
+                # A page of format 1 is written again without its lobbies.
+                told = memory.page_lobbies.pop(page, None)
+                for lobby_id in sorted(told.lobby_ids & table.by_id.keys()) if told else ():
+                    table.save(table.by_id[lobby_id])
                 for number, part in zip(numbers, _parts(page, len(numbers))):
                     yield self._key("page", number), _encode(_StoredPage(FORMAT_VERSION, part))
         memory.rewritten.clear()
@@ -130,7 +192,7 @@ class PoolJournal:
         newest = islice(reversed(memory.pages), len(memory.pages) - len(self._stored))
         for page in reversed(list(newest)):
             first = self._next_number
-            for value in (*_page_values(replace(page, seated=[])), *_seated_values(page)):
+            for value in _page_values(page):
                 yield self._key("page", self._next_number), value
                 self._next_number += 1
             self._stored.append(range(first, self._next_number))
@@ -138,9 +200,7 @@ class PoolJournal:
     def _pace_changes(self) -> Iterator[Change]:
         book = self.pool.book
         for queue, pace in book.paces.items():
-            rules = book.queues.rules.get(queue)
-            # Release 0.1.0 knows no such entry, and must be able to return once no target is set.
-            if book.is_empty() or rules is None or rules.prices is None:
+            if book.is_empty():
                 if self._paces_stored_at.pop(queue, None) is not None:
                     yield self._key("pace", queue), None
             elif pace.at > self._paces_stored_at.get(queue, -inf):
@@ -159,7 +219,7 @@ def restore(
     for key, value in entries.items():
         try:
             sort, name, identity = msgspec.json.decode(key, type=tuple[str, str, str | int])
-            sorts = by_pool.setdefault(name, {"ticket": {}, "check": {}, "page": {}, "pace": {}})
+            sorts = by_pool.get(name) or by_pool.setdefault(name, {each: {} for each in SORTS})
             sorts[sort][int(identity) if sort == "page" else str(identity)] = value
         except (msgspec.DecodeError, KeyError, ValueError):
             raise StateError(f"the matcher's changelog has an unknown key, {key!r:.100}") from None
@@ -167,7 +227,8 @@ def restore(
     for name in sorted(by_pool):
         journal = journal_of(name)
         pool = journal.pool
-        journal.restore_pages(by_pool[name]["page"])
+        on_pages = journal.restore_pages(by_pool[name]["page"])
+        journal.restore_lobbies(on_pages, by_pool[name]["lobby"], by_pool[name]["seats"])
         journal.restore_paces(by_pool[name]["pace"])
         _restore_tickets(pool, list(by_pool[name]["ticket"].values()), now, events)
         _restore_checks(pool, by_pool[name]["check"], now, events)
@@ -181,11 +242,19 @@ def _restore_tickets(pool: Lifecycle, values: list[bytes], now: float, events: E
     refused = {}
     for each, entry in zip(stored, pool.book.queues.intake.read([each.ticket for each in stored])):
         pool.next_order = each.order
-        if isinstance(entry, Entry):
-            entry.since, entry.order, entry.leavers = each.since, each.order, each.leavers
-            pool.book.enter(entry)
-        else:
-            pool.take_in(entry, now, events)
+        if not isinstance(entry, Entry):
+            told = Events()
+            pool.take_in(entry, now, told)
+            stands_for = () if each.origin is None else each.origin.ids
+            events.statuses += [replace(status, stands_for=stands_for) for status in told.statuses]
+            refused[entry.ticket_id] = True
+            continue
+        entry.since, entry.order, entry.leavers = each.since, each.order, each.leavers
+        entry.origin = each.origin
+        refusal = pool.backfills.reopen(entry, now) if entry.backfill else None
+        pool.book.enter(entry)
+        if refusal is not None:
+            pool.end([entry], "rejected", refusal, now, events)
             refused[entry.ticket_id] = True
     if pool.book.changed is not None:
         pool.book.changed = refused
@@ -222,16 +291,33 @@ def _page_values(page: Page) -> list[bytes]:
     return [value for each in _parts(page, count) for value in _page_values(each)]
 
 
-def _seated_values(page: Page) -> list[bytes]:
-    parts: list[Page] = []
+def _lobby_values(lobby: KnownLobby) -> list[bytes]:
+    """The lobby, and then any parts that its seats are in."""
+    whole = _encode(_StoredLobby(FORMAT_VERSION, lobby))
+    if len(whole) <= MAX_SEATED_BYTES:
+        return [whole]
+    parts: list[list[Any]] = []
     room = 0
-    for ticket in map(_encode, page.seated):
-        if len(ticket) > room:
-            parts.append(Page(page.at))
+    for seat in map(_encode, lobby.seats):
+        if len(seat) > room:
+            parts.append([])
             room = MAX_SEATED_BYTES
-        parts[-1].seated.append(Raw(ticket))
-        room -= len(ticket)
-    return [_encode(_StoredPage(FORMAT_VERSION, part)) for part in parts]
+        parts[-1].append(Raw(seat))
+        room -= len(seat)
+    head = _encode(_StoredLobby(FORMAT_VERSION, replace(lobby, seats=[])))
+    return [head, *(_encode(_StoredSeats(FORMAT_VERSION, part)) for part in parts)]
+
+
+def _part_name(lobby_id: str, number: int) -> str:
+    return f"{number}:{lobby_id}"
+
+
+def _read_tickets(seats: list[TakenSeat]) -> None:
+    try:
+        for seat in seats:
+            seat.ticket = msgspec.convert(seat.ticket, Ticket)
+    except msgspec.ValidationError as error:
+        raise StateError(f"the matcher's changelog has a damaged entry: {error}") from None
 
 
 def _parts(page: Page, count: int) -> list[Page]:
@@ -251,13 +337,13 @@ def _decode(value: bytes, kind: type[Value]) -> Value:
             stored = msgspec.json.decode(value, type=kind)
             version = stored.v
         except msgspec.ValidationError:
-            if (version := msgspec.json.decode(value, type=_Stored).v) == FORMAT_VERSION:
+            if (version := msgspec.json.decode(value, type=_Stored).v) <= FORMAT_VERSION:
                 raise
     except msgspec.DecodeError as error:
         raise StateError(f"the matcher's changelog has a damaged entry: {error}") from None
-    if version != FORMAT_VERSION:
+    if version > FORMAT_VERSION:
         raise StateError(
-            f"the matcher's changelog is in format {version}, and this release reads format "
+            f"the matcher's changelog is in format {version}, and this release reads up to "
             f"{FORMAT_VERSION}: run a later release"
         )
     return stored

@@ -1,24 +1,27 @@
 """What happens to one pool's tickets as records arrive: admission, cancels, answers and seats."""
 
-from math import inf
 from typing import Any
 
 from msgspec.structs import replace
 
 from evenmatch.matcher.store.entry import Entry
-from evenmatch.matcher.store.states import ENDED, HOLD, RESTING
+from evenmatch.matcher.store.states import ENDED, HOLD
 from evenmatch.matcher.tickets import reasons
-from evenmatch.matcher.tickets.backfills import automatic_backfill, drop_from_roster
+from evenmatch.matcher.tickets.backfills import Backfills, as_asked
 from evenmatch.matcher.tickets.book import Book
 from evenmatch.matcher.tickets.events import Events
-from evenmatch.matcher.tickets.memory import Memory
-from evenmatch.matcher.tickets.pages import LobbyNote, Rivalry
+from evenmatch.matcher.tickets.hold_ups import with_obstacle
+from evenmatch.matcher.tickets.lane import LAST_SWEEP_SEC
+from evenmatch.matcher.tickets.lobby_table import LobbyTable
+from evenmatch.matcher.tickets.memory import Memory, entry_mark, mark_of
+from evenmatch.matcher.tickets.pages import Rivalry
 from evenmatch.matcher.tickets.ready import ReadyCheck, ReadyChecks
 from evenmatch.matcher.tickets.reasons import Reason
+from evenmatch.matcher.tickets.seats import KnownLobby, TakenSeat, without_players
 from evenmatch.matcher.tickets.sent import Rejection
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.limits import Limits
-from evenmatch.schemas.records import Assignment, Backfill, Lobby, Ready, Status, StatusName, Ticket
+from evenmatch.schemas.records import Backfill, Lobby, Ready, Status, StatusName, Ticket
 
 # A ticket made this soon after its player was seated crossed the lobby on the wire.
 STRAGGLER_SEC = 2.0
@@ -30,11 +33,14 @@ class Lifecycle:
         limits = book.queues.settings.limits
         self.book: Book = book
         self.checks: ReadyChecks = ReadyChecks(book)
+        self.backfills: Backfills = Backfills(book)
         self.next_order: int = 0
         self._limits: Limits = limits
         self._most_open: int = limits.pool_tickets
         self._memory: Memory = book.memory
-        self._automatic: list[Any] = []
+        self._lobbies: LobbyTable = book.lobbies
+        # The lobbies just seated that want more players, each with the backfill that it had.
+        self._still_short: list[Any] = []
 
     def take_in(self, read: Any, now: Any, events: Events) -> None:
         """What the intake made of a ticket."""
@@ -46,6 +52,8 @@ class Lifecycle:
     def _admit(self, entry: Entry, now: Any, events: Events) -> None:
         self.next_order += 1
         if entry.ticket_id in self.book.open or self._memory.has_ended(entry.ticket_id):
+            if self._is_another(entry):
+                events.statuses.append(reasons.ID_IS_USED.on(entry.status("rejected", now, None)))
             return
         arrived: float = now
         made: float = arrived if entry.at is None else min(entry.at, arrived)
@@ -55,6 +63,8 @@ class Lifecycle:
         self.book.enter(entry)
         lane = self.book.lane(entry)
         lane.learn_of(entry, arrived)
+        if entry.waited_sec and made >= arrived - LAST_SWEEP_SEC:
+            lane.excuse(entry)  # However much wait it brings, it came in time for a sweep.
         status = Status(
             entry.ticket_id, entry.players, entry.owner, entry.pool, entry.terms.schedule.queue,
             now, "queued", None, lane.estimate(entry, arrived),
@@ -73,34 +83,65 @@ class Lifecycle:
         for read in self.book.queues.intake.read(tickets):
             self.take_in(read, now, events)
 
+    def _is_another(self, entry: Entry) -> bool:
+        """Whether a ticket under a used id is not just the first, sent again."""
+        first = self.book.open.get(entry.ticket_id)
+        if first is not None:
+            if first.backfill is None or entry.backfill is None:
+                return _terms_differ(first.ticket(), entry.ticket())
+            return first.backfill.lobby_id != entry.backfill.lobby_id
+        seat = self._seat_meant_by(entry.ticket_id)
+        if seat is not None and seat.ticket.ticket_id == entry.ticket_id and seat.bar is None:
+            return _terms_differ(seat.as_sent(), entry.ticket())
+        return self._memory.ended_as_another(entry.ticket_id, entry_mark(entry))
+
     def _refuse(self, rejection: Rejection, now: Any, events: Events) -> None:
-        ticket_id = rejection.ticket_id
-        if ticket_id in self.book.open or self._memory.has_ended(ticket_id):
-            return
-        if ticket_id:
-            self._memory.end([ticket_id], now)
+        ticket_id, reason = rejection.ticket_id, rejection.reason
+        mark: int = mark_of(rejection.players, rejection.queue)
+        first = self.book.open.get(ticket_id)
+        if first is not None:
+            if first.backfill is not None or entry_mark(first) == mark:
+                return
+            reason = reasons.ID_IS_USED
+        elif self._memory.has_ended(ticket_id):
+            if not self._memory.ended_as_another(ticket_id, mark):
+                return
+            reason = reasons.ID_IS_USED
+        elif ticket_id:
+            self._memory.end([ticket_id], [mark], now)
         who = (ticket_id, rejection.players, rejection.owner, rejection.pool, rejection.queue)
-        events.statuses.append(rejection.reason.on(Status(*who, now, "rejected")))
+        events.statuses.append(reason.on(Status(*who, now, "rejected")))
 
     def cancel(self, ticket_id: str, now: Any, events: Events) -> None:
-        entry = self.book.open.get(ticket_id)
+        entry = self.book.meant_by(ticket_id)
         if entry is not None:
+            if entry.is_automatic():
+                self._want(self.backfills.lobby_of(entry, now), 0)
             self.end([*self._earlier_of_party(entry), entry], "cancelled", None, now, events)
+            return
+        seat = self._seat_meant_by(ticket_id)
+        if seat is not None:
+            # It has had its ending, so this only keeps an abort from returning it.
+            if seat.bar is None:
+                seat.bar = "cancelled"
+                self._lobbies.save(self._lobbies.of_ticket[ticket_id])
         elif not (self._memory.has_ended(ticket_id) or self._memory.was_cancelled(ticket_id)):
             self._memory.cancel_early(ticket_id, now)
 
     def answer(self, ready: Ready, now: Any, events: Events) -> None:
         """An answer to no open check is a repeat or too late, and changes nothing."""
-        check = self.checks.of_ticket.get(ready.ticket_id)
+        entry = self.book.meant_by(ready.ticket_id)
+        if entry is None:
+            return
+        check = self.checks.of_ticket.get(entry.ticket_id)
         if check is None or ready.lobby_id not in (None, check.record.lobby_id):
             return
-        entry = self.book.open[ready.ticket_id]
         if entry.backfill or ready.player not in entry.players:
             raise RecordError(
                 f"ticket {entry.ticket_id!r} has no player {ready.player!r} to answer"
             )
         if not ready.accept:
-            words = f"{ready.player} declined the ready check"
+            words = "a player declined the ready check"
             self._fail([entry], Reason(reasons.DECLINED, words, (ready.player,)), now, events)
             return
         check.silent.discard(ready.player)
@@ -116,20 +157,11 @@ class Lifecycle:
             reason = reasons.NO_ANSWER._replace(at_fault=tuple(sorted(check.silent)))
             self._fail(silent, reason, now, events)
 
-    def assign(self, assignment: Assignment, now: Any, events: Events) -> None:
-        note = self.known_lobby(assignment.lobby_id)
-        if assignment.connection != note.connection and not note.is_aborted:
-            self._memory.note(replace(note, connection=assignment.connection), now)
-            events.statuses += _assigned(note.seats, assignment.connection, now)
-
-    def known_lobby(self, lobby_id: str) -> LobbyNote:
-        note = self._memory.lobbies.get(lobby_id)
-        if note is None:
-            raise RecordError(
-                f"pool {self.book.pool!r} has made no lobby {lobby_id!r} "
-                f"in the last {self._limits.ticket_memory_sec:g} s"
-            )
-        return note
+    def follow_seated_rungs(self, now: Any, events: Events) -> None:
+        for backfill in self.backfills.at_a_new_rung(now):
+            refusal = self.backfills.complete(backfill, as_asked(backfill), now)
+            if refusal is not None:
+                self.end([backfill], "rejected", refusal, now, events)
 
     def end(
         self,
@@ -156,25 +188,35 @@ class Lifecycle:
     ) -> None:
         """Call `after_seating` once a run of lobbies has been seated."""
         lobby_id, waits, at = record.lobby_id, events.waits, float(now)
-        statuses = [entry.status("matched", now, lobby_id) for entry in entries]
-        events.statuses += statuses
+        seats: list[Any] = []
         for entry in entries:
+            status = entry.status("matched", now, lobby_id)
+            if entry.hold_ups is not None or entry.origin is not None:
+                status, entry.hold_ups = with_obstacle(status, entry, at), None
+            events.statuses.append(status)
             # As an abort would return it.
             entry.waited_sec, entry.at = max(at - entry.since, 0.0), None
             waits.append(entry.waited_sec)
+            if entry.backfill is None:
+                seats.append(TakenSeat(entry, now, entry.origin))
+        teams = [list(team.players) for team in record.teams]
+        roles = {p: role for team in record.teams for p, role in team.roles.items()} or None
         if isinstance(record, Lobby):
             events.lobbies.append(record)
-            note = LobbyNote(lobby_id, statuses)
-            self._memory.keep_seated(entries, now)
+            lobby = KnownLobby(lobby_id, record.queue, now, seats, teams, record.region, roles)
+            self._lobbies.add(lobby)
         else:
-            note = self._fill(record, entries, statuses[1:], events)
-        self._memory.note(note, now)
+            lobby = self._fill(record, entries[0], seats, events)
+            lobby.teams, lobby.roles = teams, roles
         settings = self.book.lane(entries[0]).rules.settings
         if settings.avoid_rematch_sec and len(record.teams) > 1:
-            teams = [list(team.players) for team in record.teams]
-            self._memory.note_rivals(Rivalry(now + settings.avoid_rematch_sec, teams), now)
-        if settings.auto_backfill:
-            self._automatic.append(automatic_backfill(record, entries, note.revision))
+            rivals = [list(team) for team in teams]
+            self._memory.note_rivals(Rivalry(now + settings.avoid_rematch_sec, rivals), now)
+        if settings.auto_backfill and entries[0].backfill is None:
+            open_seats = sum([team.open_seats for team in record.teams])
+            lobby.wanted = lobby.size() + open_seats if open_seats else 0
+        if lobby.wanted:
+            self._still_short.append((lobby, None if entries[0].backfill is None else entries[0]))
 
     def after_seating(self, seated: list[Entry], now: Any, events: Events) -> None:
         siblings = self.book.siblings(seated)
@@ -182,23 +224,43 @@ class Lifecycle:
         self.book.lane(seated[0]).estimates.learn(seated, now)
         others = [entry for entry in siblings if entry.state != ENDED]
         self.end(others, "superseded", reasons.SEATED_ELSEWHERE, now, events)
-        if self._automatic:
-            tickets, self._automatic = self._automatic, []
+        if self._still_short:
+            short, self._still_short = self._still_short, []
+            tickets = [self.backfills.own_ticket(lobby, after, now) for lobby, after in short]
             self.admit_all([ticket for ticket in tickets if ticket is not None], now, events)
 
-    def lose_players(self, backfill: Entry, players: set[str], now: Any, events: Events) -> None:
-        if players.issuperset(backfill.players):
+    def change_roster(self, backfill: Entry, asked: Ticket, now: Any, events: Events) -> None:
+        """An open backfill goes on as this ticket, which lists no one new."""
+        if not asked.players:
             self.end([backfill], "cancelled", reasons.ALL_LEFT, now, events)
             return
-        for player in players.intersection(backfill.players):
+        most: int = self.backfills.most_players(self.backfills.lobby_of(backfill, now))
+        if backfill.is_automatic() and most <= len(asked.players):
+            self.end([backfill], "cancelled", reasons.NO_SEAT_WANTED, now, events)
+            return
+        gone = tuple([player for player in backfill.players if player not in asked.players])
+        refusal = self.backfills.complete(backfill, asked, now)
+        if refusal is not None:
+            self.end([backfill], "rejected", refusal, now, events)
+            return
+        for player in gone:
             self.book.unlist(player, backfill)
-        drop_from_roster(backfill, players)
+        backfill.leavers += gone
         self.book.touch(backfill)
         check = self.checks.of_ticket.get(backfill.ticket_id)
         if check is not None:
             self._call_off(check, (), now, events)
-        elif backfill.state == RESTING:
-            self.book.lane(backfill).wake(backfill)
+
+    def _seat_meant_by(self, ticket_id: str) -> TakenSeat | None:
+        lobby: KnownLobby | None = self._lobbies.of_ticket.get(ticket_id)
+        for seat in () if lobby is None else lobby.seats:
+            if ticket_id in seat.ids():
+                return seat
+        return None
+
+    def _want(self, lobby: KnownLobby, players: int) -> None:
+        lobby.wanted = players
+        self._lobbies.save(lobby)
 
     def _fail(self, entries: list[Entry], reason: Reason, now: Any, events: Events) -> None:
         cooldown_sec = self.book.lane(entries[0]).rules.settings.cooldown_sec
@@ -207,21 +269,18 @@ class Lifecycle:
         self.end(entries, "cancelled", reason, now, events)
 
     def _fill(
-        self, record: Backfill, entries: list[Entry], joined: list[Status], events: Events
-    ) -> LobbyNote:
-        request = entries[0]
-        note = self._memory.lobbies.get(record.lobby_id) or LobbyNote(record.lobby_id, [])
-        revision = max(note.revision, (request.backfill and request.backfill.revision) or 0) + 1
-        events.backfills.append(replace(record, revision=revision))
-        if note.connection is not None:
-            events.statuses += _assigned(joined, note.connection, record.at)
-        roster = set(request.players)
-        stayed = [seat for seat in note.seats if not roster.isdisjoint(seat.players)]
-        # Copies, which outlast the first: they can be returned for as long as the joiners can.
-        earlier = [self._memory.returnable.get(seat.ticket_id) for seat in stayed]
-        kept: list[Any] = [replace(as_sent(each)) for each in earlier if each is not None]
-        self._memory.keep_seated(kept + entries[1:], record.at)
-        return LobbyNote(record.lobby_id, stayed + joined, revision, note.connection)
+        self, record: Backfill, request: Entry, joined: list[TakenSeat], events: Events
+    ) -> KnownLobby:
+        lobby, now = self.backfills.lobby_of(request, record.at), record.at
+        quoted: int = (request.backfill and request.backfill.revision) or 0
+        lobby.revision = max(lobby.revision, quoted) + 1
+        events.backfills.append(replace(record, revision=lobby.revision))
+        if lobby.connection is not None:
+            events.statuses += [seat.status("assigned", lobby, now) for seat in joined]
+        self._lobbies.unseat(lobby, set(lobby.players()).difference(request.players))
+        self._lobbies.seat_more(lobby, joined)
+        self._lobbies.touch(lobby, now)
+        return lobby
 
     def _call_off(
         self, check: ReadyCheck, at_fault: tuple[str, ...], now: Any, events: Events
@@ -238,11 +297,13 @@ class Lifecycle:
         """Square a new ticket with what the pool knows. False if that ends it."""
         book = self.book
         ending = self._ending_on_arrival(entry, made)
+        if ending is None and entry.backfill is not None:
+            ending = self._join_lobby(entry, now)
         if ending is not None:
             name, reason = ending
             if name == "cancelled":
                 self.end(self._earlier_of_party(entry), "cancelled", None, now, events)
-            self._memory.end([entry.ticket_id], now)
+            self._memory.end([entry.ticket_id], [entry_mark(entry)], now)
             status = entry.status(name, now, None)
             events.statuses.append(status if reason is None else reason.on(status))
             return False
@@ -250,11 +311,11 @@ class Lifecycle:
             older = book.backfills.get(entry.backfill.lobby_id)
             if older is not None:
                 self.end([older], "superseded", reasons.NEWER_BACKFILL, now, events)
-            drop_from_roster(entry, {p for p in entry.players if book.held_by(p)})
             return True
         for player in entry.players if book.backfills else ():
             for backfill in book.rosters_with(player):
-                self.lose_players(backfill, set(entry.players), now, events)
+                asked = without_players(as_asked(backfill), entry.players)
+                self.change_roster(backfill, asked, now, events)
         if self.checks.is_asking(entry):
             entry.move(HOLD)
         return True
@@ -271,8 +332,8 @@ class Lifecycle:
         if entry.backfill is not None:
             return self._backfill_ending(entry, entry.backfill)
         for player in entry.players:
-            seated_at: float = memory.seated_at.get(player, -inf)
-            if made <= seated_at + STRAGGLER_SEC and not entry.waited_sec:
+            seat = self._lobbies.seat_of.get(player)
+            if seat is not None and made <= seat.at + STRAGGLER_SEC and not entry.waited_sec:
                 return "superseded", reasons.SEATED_ELSEWHERE
             if player in book.players.holders:
                 most = self._limits.tickets_per_player
@@ -285,19 +346,36 @@ class Lifecycle:
     def _backfill_ending(
         self, entry: Entry, request: Any
     ) -> tuple[StatusName, Reason | None] | None:
-        note = self._memory.lobbies.get(request.lobby_id) or LobbyNote(request.lobby_id, [])
-        if request.revision is not None and request.revision < note.revision:
-            words = (
-                f"backfill.revision {request.revision} is older than the last fill, {note.revision}"
-            )
-            return "rejected", Reason(reasons.BAD_REVISION, words)
-        if LAST_REVISION in (request.revision, note.revision):
+        lobby = self._lobbies.by_id.get(request.lobby_id) or KnownLobby(request.lobby_id, "", 0.0)
+        if not lobby.is_running():
+            return "cancelled", reasons.lobby_ended(lobby.state)
+        if request.revision is not None and request.revision < lobby.revision:
+            words = f"backfill.revision {request.revision} is older than the last fill"
+            return "rejected", Reason(reasons.BAD_REVISION, f"{words}, {lobby.revision}")
+        if LAST_REVISION in (request.revision, lobby.revision):
             words = f"the lobby is at revision {LAST_REVISION}, and a fill can have no higher"
             return "rejected", Reason(reasons.BAD_REVISION, words)
-        if note.is_aborted:
-            return "cancelled", reasons.LOBBY_ABORTED
-        if all([self.book.held_by(player) for player in entry.players]):
+        if len(self._no_longer_in(lobby, entry)) == len(entry.players):
             return "cancelled", reasons.ALL_LEFT
+        return None
+
+    def _no_longer_in(self, lobby: KnownLobby, backfill: Entry) -> list[str]:
+        return [p for p in backfill.players if p in lobby.left or self.book.held_by(p)]
+
+    def _join_lobby(self, backfill: Entry, now: Any) -> tuple[StatusName, Reason | None] | None:
+        """Bind a new backfill to those seated. Returns its ending, if the queue refuses that."""
+        lobby = self.backfills.lobby_of(backfill, now)
+        gone = self._no_longer_in(lobby, backfill)
+        if gone or lobby.seats or backfill.is_automatic():
+            asked = without_players(backfill.ticket(), gone)
+            refusal = self.backfills.complete(backfill, asked, now)
+            if refusal is not None:
+                return "rejected", refusal
+        backfill.leavers = tuple(dict.fromkeys([*gone, *lobby.left]))
+        if not backfill.is_automatic():
+            # Whoever sent it now says how many are wanted.
+            self._want(lobby, 0)
+            self.backfills.take_roster(backfill, lobby, now)
         return None
 
     def _earlier_of_party(self, entry: Entry) -> list[Entry]:
@@ -305,10 +383,6 @@ class Lifecycle:
         return [other for other in listed if other.order < entry.order]
 
 
-def as_sent(seated: Any) -> Ticket:
-    ticket: Ticket = seated.ticket() if isinstance(seated, Entry) else seated
-    return ticket
-
-
-def _assigned(seats: list[Status], connection: str, now: Any) -> list[Status]:
-    return [replace(seat, status="assigned", at=now, connection=connection) for seat in seats]
+def _terms_differ(first: Ticket, second: Ticket) -> bool:
+    """A ticket that is sent again has a later time, and may have waited longer."""
+    return replace(first, at=None, waited_sec=0.0) != replace(second, at=None, waited_sec=0.0)

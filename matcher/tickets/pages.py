@@ -1,19 +1,6 @@
 """What a pool remembers, as it is stored. A field with a default is left out while it has it."""
 
-from typing import Any
-
 from msgspec import Struct
-
-from evenmatch.schemas.records import Status
-
-
-class LobbyNote(Struct, gc=False, omit_defaults=True):
-    lobby_id: str
-    # The `matched` status of each ticket that plays in it.
-    seats: list[Status]
-    revision: int = 0
-    connection: str | None = None
-    is_aborted: bool = False
 
 
 class Rivalry(Struct, gc=False, eq=False, array_like=True):
@@ -26,12 +13,19 @@ class Page(Struct, gc=False, eq=False, omit_defaults=True):
 
     at: float
     ended: list[str] = []
+    marks: list[int] = []  # of each in `ended`, but none in a page of format 1
     cancelled: list[str] = []
-    lobbies: list[LobbyNote] = []
     cooldowns: list[tuple[str, float]] = []  # a player, and until when
     rivalries: list[Rivalry] = []
-    # Seated tickets, which an abort would return: entries, or `Ticket`s once restored.
-    seated: list[Any] = []
+    # A lobby and its connection. Noted here, an assignment need not store the seats again.
+    servers: list[tuple[str, str]] = []
 
 
 LISTS = Page.__struct_fields__[1:]
+
+
+class PageLobbies(Struct, gc=False):
+    """A page of format 1 also stores lobbies and their tickets. These are what it tells of."""
+
+    lobby_ids: set[str] = set()
+    names: set[str] = set()

@@ -9,7 +9,7 @@ from evenmatch.skill.table import SkillTable
 class Queues:
     def __init__(self, settings: Settings, version: int | None, skills: SkillTable) -> None:
         self.rules: dict[str, QueueRules] = {}
-        self._skills: SkillTable = skills
+        self.skills: SkillTable = skills
         self.take_up(settings, version)
 
     def take_up(self, settings: Settings, version: int | None) -> None:
@@ -19,7 +19,7 @@ class Queues:
             held = self.rules.get(name)
             is_same = held is not None and held.settings == queue
             rules[name] = (
-                self.rules[name] if is_same else QueueRules(queue, settings.limits, self._skills)
+                self.rules[name] if is_same else QueueRules(queue, settings.limits, self.skills)
             )
         self.rules = rules
         self.settings: Settings = settings

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from evenmatch.schemas.records import Status
+from evenmatch.schemas.records import USED_ID, Status
 
 
 class Reason(NamedTuple):
@@ -18,11 +18,14 @@ class Reason(NamedTuple):
 
 SEATED_ELSEWHERE = Reason("seated_elsewhere", "a player was seated by another ticket")
 NEWER_BACKFILL = Reason("newer_backfill", "a newer backfill for the lobby came")
-ALL_LEFT = Reason("all_left", "every listed player has queued again")
+ALL_LEFT = Reason("all_left", "every listed player has left or queued again")
 CHECK_FAILED = Reason("check_failed", "the ready check failed")
 NO_ANSWER = Reason("no_answer", "no answer to the ready check")
 MISSED_SWEEP = Reason("missed_sweep", "its patience ran out before the matcher could sweep")
 LOBBY_ABORTED = Reason("lobby_aborted", "its lobby was aborted")
+LOBBY_FINISHED = Reason("lobby_finished", "its lobby has finished")
+NO_SEAT_WANTED = Reason("no_seat_wanted", "its lobby wants no more players")
+ID_IS_USED = Reason(USED_ID, "another ticket has had this id (limits.ticket_memory_sec)")
 ERASED = Reason("erased", "one of its players was erased")
 NO_REGION = Reason("no_region", "the backfill names no region, so no ping limit is checked")
 
@@ -42,3 +45,12 @@ NO_LOBBY = "no_lobby"
 PAUSED = "paused"
 COOLDOWN = "cooldown"
 NO_SERVER = "no_server"
+
+
+def lobby_ended(state: str) -> Reason:
+    return LOBBY_ABORTED if state == "aborted" else LOBBY_FINISHED
+
+
+def no_server(aborts: int, waited_sec: float) -> Reason:
+    lobbies = "its lobby was" if aborts == 1 else f"{aborts} of its lobbies were"
+    return Reason(NO_SERVER, f"no game in {waited_sec:.0f} s: {lobbies} aborted")

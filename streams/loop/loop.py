@@ -88,12 +88,15 @@ class Loop:
     def turn(self) -> None:
         self.turned_at, working = self._cluster.monotonic(), False
         try:
-            if self._service.follow([each.core for each in self.partitions.values()]):
+            if self._follow_feeds():
                 self._follow_group()
                 self._transactions.settle()
+                serving = len(self.partitions)
                 self._restore()
-                working = True
-                self._work()
+                # A core that was just restored may have more to hear before its first record.
+                if len(self.partitions) == serving or self._follow_feeds():
+                    working = True
+                    self._work()
         except (KafkaException, SchemaUnavailableError) as failure:
             self._back_off(failure, working)
         self._report()
@@ -106,6 +109,9 @@ class Loop:
         self._restorer.close()
         self._service.close()
         self._codec.close()
+
+    def _follow_feeds(self) -> bool:
+        return self._service.follow([each.core for each in self.partitions.values()])
 
     def _follow_group(self) -> None:
         taken = self._membership.poll()
@@ -171,6 +177,8 @@ class Loop:
         now = self._cluster.now()
         stalled, self._stepped_at = now - self._stepped_at > STALL_SEC, now
         batch.ahead.update(fetched)
+        if wait_sec and fetched:
+            self._follow_feeds()  # What came on other topics during the wait came before these.
         batch.is_full = sum(len(each.messages) for each in fetched.values()) >= self.batch_records
         for number, partition in list(self.partitions.items()):
             if stalled:

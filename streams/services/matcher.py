@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from math import inf
 from operator import attrgetter
-from typing import Any
+from typing import Any, get_args
 
 from evenmatch.matcher.core import Events, Matcher
 from evenmatch.schemas.errors import RecordError
@@ -17,8 +17,11 @@ from evenmatch.schemas.records import (
     MAX_NAME_CHARS,
     Cancel,
     Erase,
+    LobbyCommand,
     MatcherInput,
+    Outcome,
     Output,
+    Result,
     Ticket,
 )
 from evenmatch.schemas.settings import Settings
@@ -29,12 +32,14 @@ from evenmatch.streams.loop.cluster import Cluster
 from evenmatch.streams.loop.service import CANCEL_BY_KEY
 from evenmatch.streams.monitoring import metrics
 from evenmatch.streams.services.missed_targets import MissedTargets
+from evenmatch.streams.services.result_feed import Heard, ResultFeed
 from evenmatch.streams.services.settings_feed import InForce, SettingsFeed, own_entries
 from evenmatch.streams.services.skill_feed import SkillFeed
 
 log = logging.getLogger("evenmatch.matcher")
 
 _EVICTED = "internal error: the search for a lobby failed"
+_COMMANDS = tuple(kind.__struct_config__.tag for kind in get_args(LobbyCommand))
 
 
 class _Tally:
@@ -71,7 +76,12 @@ class _Tally:
 
 class MatcherCore:
     def __init__(
-        self, in_force: InForce, skills: SkillTable, entries: Mapping[str, bytes], now: float
+        self,
+        in_force: InForce,
+        skills: SkillTable,
+        heard: Heard,
+        entries: Mapping[str, bytes],
+        now: float,
     ) -> None:
         settings, version = in_force.settings, in_force.version
         skills.take_up(settings.ladders)
@@ -80,6 +90,8 @@ class MatcherCore:
         self.fingerprint = fingerprint(settings.queues)
         self.rerated: set[str] = set()
         self._skills = skills
+        self._heard = heard
+        self._now = now
         self._tickets: list[dict[str, Any]] = []
         self._erased: list[str] = []
         self._outputs: list[Output] = []
@@ -88,7 +100,12 @@ class MatcherCore:
         # Tickets that today's settings refuse must be told in the transaction that deletes them.
         self._emit(self.matcher.add_many([], now))
 
+    def hear(self, results: Sequence[Result]) -> None:
+        self._heard.pending += [each for each in results if self.matcher.is_running(each.lobby_id)]
+
     def add(self, fields: dict[str, Any], at: float, now: float) -> None:
+        if self._heard.pending:
+            self._finish_played_lobbies(now)
         if at >= self.in_force.due_at:
             self._catch_up(at, now)
         fields["at"] = at
@@ -102,7 +119,11 @@ class MatcherCore:
         if fields["type"] == CANCEL_BY_KEY:
             self._flush(now)
             return self._cancel_if_open(fields, now)
-        record = parse_record(fields)
+        try:
+            record = parse_record(fields)
+        except RecordError as error:
+            self._refuse_command(fields, "invalid", str(error), now)
+            raise
         if isinstance(record, Erase):
             return self._erased.append(record.player)
         assert isinstance(record, MatcherInput)  # The codec lets no other type through.
@@ -113,12 +134,15 @@ class MatcherCore:
         ticket_id, pool = fields.get("ticket_id", ""), fields.get("pool", DEFAULT)
         if fields["type"] == "ticket" and _is_name(ticket_id) and _is_name(pool):
             self._emit(self.matcher.reject(ticket_id, pool, cause, now))
+        self._refuse_command(fields, "internal_error", cause, now)
 
     def next_due(self) -> float | None:
-        return 0.0 if self.rerated or self.in_force.due_at < inf else self.matcher.next_due()
+        has_news = self.rerated or self._heard.pending or self.in_force.due_at < inf
+        return 0.0 if has_news else self.matcher.next_due()
 
     def advance(self, now: float) -> None:
         self._flush(now)
+        self._finish_played_lobbies(now)
         self._catch_up(inf, now)
         if self.rerated:
             players, self.rerated = self.rerated, set()
@@ -139,11 +163,12 @@ class MatcherCore:
 
     def take_outputs(self, now: float) -> Sequence[Output]:
         self._flush(now)
-        outputs, self._outputs = self._outputs, []
+        outputs, self._outputs, self._now = self._outputs, [], now
         return outputs
 
     def take_changes(self) -> list[tuple[str, bytes | None]]:
-        return self.matcher.take_changes() + self.in_force.take_changes()
+        heard = self._heard.take_changes(self.matcher.has_running_lobbies(), self._now)
+        return self.matcher.take_changes() + self.in_force.take_changes() + heard
 
     def take_tally(self) -> Callable[[], None]:
         tally, self._tally = self._tally, _Tally()
@@ -161,12 +186,29 @@ class MatcherCore:
 
         self.in_force.catch_up(at, take_up)
 
+    def _finish_played_lobbies(self, now: float) -> None:
+        results, self._heard.pending = self._heard.pending, []
+        for result in results:
+            self._emit(self.matcher.apply(result, now))
+
+    def _refuse_command(self, fields: dict[str, Any], code: str, cause: str, now: float) -> None:
+        """One that is dead-lettered is answered too, if it names its lobby."""
+        lobby_id, own_id, pool = (fields.get(name) for name in ("lobby_id", "leave_id", "pool"))
+        if fields["type"] in _COMMANDS and _is_name(lobby_id):
+            about = (fields["type"], str(own_id if _is_name(own_id) else lobby_id), now)
+            pool, sent_at = pool if _is_name(pool) else DEFAULT, fields.get("at")
+            sent_at = sent_at if type(sent_at) is float else None
+            refusal = Outcome(*about, False, lobby_id, code, cause, sent_at=sent_at, pool=pool)
+            self._outputs.append(refusal)
+
     def _cancel_if_open(self, fields: dict[str, Any], now: float) -> None:
         """Were it not open, the cancel would be remembered against a ticket yet to come."""
         self._tally.miskeyed_cancels += 1
         with suppress(RecordError):  # It gets its dead letter in the default pool.
             cancel = parse_record(fields | {"type": "cancel"})
-            if isinstance(cancel, Cancel) and self.matcher.is_open(cancel.ticket_id, cancel.pool):
+            if isinstance(cancel, Cancel) and self.matcher.can_cancel(
+                cancel.ticket_id, cancel.pool
+            ):
                 self._emit(self.matcher.apply(cancel, now))
 
     def _flush(self, now: float) -> None:
@@ -211,6 +253,7 @@ class MatcherService:
         )
         self._live = SettingsFeed(settings, cluster, settings.kafka.prefix + self.name)
         self._feed = SkillFeed(settings, cluster, settings.kafka.prefix + self.name)
+        self._results = ResultFeed(settings, cluster, settings.kafka.prefix + self.name)
         self._missed = MissedTargets()
 
     def follow(self, cores: Sequence[MatcherCore]) -> bool:
@@ -220,13 +263,18 @@ class MatcherService:
             for core in cores:
                 if len(core):
                     core.rerated |= players
-        return self._feed.loaded and self._live.loaded
+        if results := self._results.poll():
+            for core in cores:
+                core.hear(results)
+        return self._feed.loaded and self._live.loaded and self._results.loaded
 
     def restore(self, entries: Mapping[str, bytes], now: float) -> MatcherCore:
-        return MatcherCore(self._live.restore(entries), self._feed.table, own_entries(entries), now)
+        in_force, heard = self._live.restore(entries), self._results.restore(entries)
+        return MatcherCore(in_force, self._feed.table, heard, own_entries(entries), now)
 
     def close(self) -> None:
         self._feed.close()
+        self._results.close()
         self._live.close()
 
 

@@ -208,7 +208,5 @@ class InForce:
 
 
 def own_entries(entries: Mapping[str, bytes]) -> Mapping[str, bytes]:
-    """A partition's stored state without the version, as its core wrote it."""
-    if VERSION_KEY not in entries:
-        return entries
-    return {key: value for key, value in entries.items() if key != VERSION_KEY}
+    """A partition's stored state as its core wrote it. The service's keys start with a NUL."""
+    return {key: value for key, value in entries.items() if not key.startswith("\0")}

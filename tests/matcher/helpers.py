@@ -71,6 +71,7 @@ def play(matcher, records, now=0.0):
         [lobby for events in calls for lobby in events.lobbies],
         [fill for events in calls for fill in events.backfills],
         [status for events in calls for status in events.statuses],
+        outcomes=[outcome for events in calls for outcome in events.outcomes],
     )
 
 

@@ -89,8 +89,8 @@ def test_an_assignment_reaches_each_ticket_once():
     assert [(s.ticket_id, s.status, s.connection, s.lobby_id) for s in statuses] == [
         (name, "assigned", "host:7777", lobby.lobby_id) for name in "ab"
     ]
-    with pytest.raises(RecordError, match="no lobby 'other'"):
-        matcher.apply(assignment | {"lobby_id": "other"}, 6)
+    [outcome] = matcher.apply(assignment | {"lobby_id": "other"}, 6).outcomes
+    assert (outcome.done, outcome.code) == (False, "unknown_lobby")
 
 
 def test_a_queued_status_estimates_the_wait_from_tickets_like_it():

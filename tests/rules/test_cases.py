@@ -73,12 +73,12 @@ def backfill_without(lobby, leaver, *, details):
     }
 
 
-@pytest.mark.parametrize(("details", "fills"), [(True, 0), (False, 1)])
-def test_a_seated_players_block_binds_a_backfill_with_details(details, fills):
+@pytest.mark.parametrize("details", [True, False])
+def test_a_seated_players_block_binds_a_backfill_with_or_without_details(details):
     blocker = ticket("f0", queries=[{"at_sec": 0, "query": "-properties.player:stalker"}])
     game = Game(CASUAL, blocker, *(ticket(f"f{n}") for n in range(1, 10)))
     game.play(backfill_without(game.lobbies[0], "f9", details=details), ticket("stalker"), until=9)
-    assert len(game.backfills) == fills
+    assert game.backfills == []
     assert len(game.play(ticket("friend"), until=10).backfills) == 1
 
 

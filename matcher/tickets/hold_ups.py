@@ -1,0 +1,125 @@
+"""Notes what holds a long wait up while it lasts, since the obstacle is gone once it ends.
+
+Just before a sweep the pool still stands as it has since the last one. Now and then some of its
+long waits are explained at that moment, and the time since each was last looked at is put down to
+the obstacle found. The ticket's `matched` status names the one with the most time.
+"""
+
+from math import inf
+from typing import Any
+
+from msgspec.structs import replace
+
+from evenmatch.matcher.store.entry import Entry
+from evenmatch.matcher.store.states import RESTING
+from evenmatch.matcher.tickets import reasons
+from evenmatch.matcher.tickets.book import Book
+from evenmatch.matcher.tickets.lane import Lane
+from evenmatch.matcher.tickets.reasons import Reason
+from evenmatch.schemas.records import Status
+
+# The obstacle of a ticket that had lobbies on offer, and spent its target wait on a better one.
+BETTER_LOBBY = "better_lobby"
+LONG_WAIT_SEC = 30.0
+LOOK_EVERY_SEC = 2.0
+# A ticket is looked at again once its wait has grown by this much, and before each of its rungs.
+LOOK_AGAIN_GROWTH = 1.5
+# One explanation compares a ticket with two dozen others. These bound that work for a pool.
+EXPLANATIONS_PER_SEC = 4.0
+MOST_EXPLANATIONS = 48
+
+
+class HoldUps:
+    """One ticket's obstacles so far."""
+
+    def __init__(self, start: float) -> None:
+        self.seen_at: float = start
+        # By code: the seconds put down to it, when it was last seen, and its words then.
+        self._by_code: dict[str, tuple[float, float, str]] = {}
+
+    def note(self, reason: Reason, now: float) -> None:
+        held_sec: float = self._by_code[reason.code][0] if reason.code in self._by_code else 0.0
+        self._by_code[reason.code] = (held_sec + now - self.seen_at, now, reason.words)
+        self.seen_at = now
+
+    def longest(self, now: float) -> tuple[float, float, str, str]:
+        """Its seconds, its end, its code and its words. The last one seen held until now."""
+        found: list[Any] = []
+        for code, (held_sec, until, words) in self._by_code.items():
+            since_seen_sec: float = now - until if until == self.seen_at else 0.0
+            found.append((held_sec + since_seen_sec, until + since_seen_sec, code, words))
+        most: tuple[float, float, str, str] = max(found)
+        return most
+
+
+class HoldUpWatch:
+    def __init__(self, book: Book, explainer_for: Any) -> None:
+        """`explainer_for` takes a lane, the pool's memory and the time, as `ExpiryReasons` does."""
+        self._book: Book = book
+        self._explainer_for: Any = explainer_for
+        self._looked_at: float = -inf
+
+    def look(self, now: float) -> None:
+        if now < self._looked_at + LOOK_EVERY_SEC:
+            return
+        budget: float = min((now - self._looked_at) * EXPLANATIONS_PER_SEC, MOST_EXPLANATIONS)
+        self._looked_at = now
+        explainers: dict[Lane, Any] = {}
+        # Tickets of one kind meet the same obstacle, so only the first of them costs anything.
+        by_kind: dict[Any, Reason] = {}
+        for entry in self._due_a_look(now):
+            is_cooling: bool = self._book.memory.cools_until(entry) > now
+            key = entry if is_cooling else entry.kind
+            reason = by_kind.get(key)
+            if reason is None and len(by_kind) < budget:
+                lane = self._book.lane(entry)
+                if lane not in explainers:
+                    explainers[lane] = self._explainer_for(lane, self._book.memory, now)
+                reason = by_kind[key] = _as_obstacle(explainers[lane].of(entry), lane)
+            if reason is not None:
+                entry.hold_ups = entry.hold_ups or HoldUps(_searched_from(entry))
+                entry.hold_ups.note(reason, now)
+
+    def _due_a_look(self, now: float) -> list[Entry]:
+        """Those never looked at come first."""
+        unseen: list[Entry] = []
+        seen: list[Entry] = []
+        for each in self._book.open.values():
+            entry: Entry = each
+            waited_sec: float = now - entry.since
+            if waited_sec - entry.waited_sec < LONG_WAIT_SEC - LOOK_EVERY_SEC:
+                break  # The rest came later still.
+            if entry.state != RESTING or entry.backfill is not None:
+                continue
+            if entry.hold_ups is None:
+                unseen += [entry] if _searched_from(entry) < now else []
+                continue
+            seen_sec: float = entry.hold_ups.seen_at - entry.since
+            rung_sec: float = entry.terms.schedule.stage_at(seen_sec).until_sec
+            if waited_sec >= min(seen_sec * LOOK_AGAIN_GROWTH, rung_sec - LOOK_EVERY_SEC):
+                seen.append(entry)
+        return unseen + seen
+
+
+def with_obstacle(status: Status, entry: Entry, now: float) -> Status:
+    """The `matched` status of a ticket that was looked at, or that aborts have returned."""
+    found: list[Any] = [] if entry.hold_ups is None else [entry.hold_ups.longest(now)]
+    origin = entry.origin
+    if origin is not None and origin.lost_sec > 0:
+        words = reasons.no_server(origin.returns, origin.lost_sec).words
+        found.append((origin.lost_sec, min(origin.not_before, now), reasons.NO_SERVER, words))
+    if not found or now - entry.since < LONG_WAIT_SEC:
+        return status
+    _, until, code, words = max(found)
+    return replace(status, held_by=code, held_reason=words, held_until=until)
+
+
+def _searched_from(entry: Entry) -> float:
+    arrived: float = entry.since + entry.waited_sec
+    return arrived if entry.origin is None else max(arrived, float(entry.origin.not_before))
+
+
+def _as_obstacle(reason: Reason, lane: Lane) -> Reason:
+    if reason.code == reasons.NO_LOBBY and lane.rules.settings.target_wait_sec is not None:
+        return reason._replace(code=BETTER_LOBBY)
+    return reason

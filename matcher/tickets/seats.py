@@ -1,0 +1,117 @@
+"""A seated lobby, as it is kept and stored. A field with a default is left out while it has it."""
+
+from collections.abc import Collection
+from typing import Any, Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from evenmatch.matcher.store.entry import Entry
+from evenmatch.matcher.tickets.lobby_states import RUNNING
+from evenmatch.schemas.records import LobbyState, Status, StatusName, Ticket
+from evenmatch.schemas.seated import still_seated
+
+
+class Origin(Struct, frozen=True, gc=False, array_like=True):
+    """How a ticket came to take another's place after an abort."""
+
+    ids: tuple[str, ...]  # those that senders chose, and that now mean this ticket
+    between: tuple[str, ...]  # the latest replacements before it, whose ids mean it too
+    returns: int
+    lost_sec: float  # waiting for servers, and sitting out after aborts
+    not_before: float  # it sits out until then
+
+
+class TakenSeat(Struct, gc=False, eq=False, array_like=True, omit_defaults=True):
+    # An `Entry`, or a `Ticket` once restored. Its `waited_sec` is its wait until it was seated.
+    ticket: Any
+    at: float
+    origin: Origin | None = None
+    gone: tuple[str, ...] = ()  # those of its players who have left
+    # Why an abort cannot return it. Of an `untold` ticket, only its id and its players are known.
+    bar: Literal["cancelled", "erased", "untold"] | None = None
+
+    def players(self) -> tuple[str, ...]:
+        """Those who are still there."""
+        return tuple([player for player in self.ticket.players if player not in self.gone])
+
+    def as_sent(self) -> Ticket:
+        ticket: Ticket = self.ticket.ticket() if isinstance(self.ticket, Entry) else self.ticket
+        return ticket
+
+    def ids(self) -> tuple[str, ...]:
+        """Every id that means this seat."""
+        earlier = () if self.origin is None else self.origin.ids + self.origin.between
+        return (self.ticket.ticket_id, *earlier)
+
+    def status(self, name: StatusName, lobby: "KnownLobby", now: float) -> Status:
+        ticket = self.ticket
+        return Status(
+            ticket.ticket_id,
+            self.players() if self.gone else ticket.players,
+            ticket.owner,
+            ticket.pool,
+            lobby.queue,
+            now,
+            name,
+            lobby.lobby_id,
+            connection=lobby.connection,
+            stands_for=() if self.origin is None else self.origin.ids,
+        )
+
+
+class KnownLobby(Struct, gc=False, eq=False, omit_defaults=True):
+    lobby_id: str
+    queue: str
+    at: float  # when it last changed
+    seats: list[TakenSeat] = []
+    # Who is on each team now. Players whom a backfill ticket listed may be here with no seat.
+    teams: list[list[str]] | None = None
+    region: str | None = None
+    roles: dict[str, str] | None = None
+    state: LobbyState = "formed"
+    revision: int = 0
+    connection: str | None = None
+    assigned_at: float | None = None
+    wanted: int = 0  # the matcher asks for players until there are this many
+    left: tuple[str, ...] = ()  # whom a `leave` named
+    leave_ids: tuple[str, ...] = ()
+    # Those who had a seat here and have it no more, with when they took it.
+    played: tuple[tuple[str, float], ...] = ()
+
+    def is_running(self) -> bool:
+        return self.state in RUNNING
+
+    def assign(self, connection: str, now: float) -> None:
+        if self.assigned_at is None:
+            self.assigned_at = now
+        self.state, self.connection = "assigned", connection
+
+    def players(self) -> list[str]:
+        listed = [player for team in self.teams or () for player in team]
+        seated = [player for seat in self.seats for player in seat.players()]
+        return list(dict.fromkeys(listed + seated))
+
+    def size(self) -> int:
+        return len(self.players()) if self.teams is None else sum(map(len, self.teams))
+
+
+def without_players(ticket: Ticket, gone: Collection[str]) -> Ticket:
+    if not gone:
+        return ticket
+    if request := ticket.backfill:
+        teams = request.teams and tuple(tuple(p for p in t if p not in gone) for t in request.teams)
+        details = request.details and still_seated(request.details, gone)
+        request = replace(request, teams=teams, roles=_but(request.roles, gone), details=details)
+    return replace(
+        ticket,
+        players=tuple(player for player in ticket.players if player not in gone),
+        ratings=_but(ticket.ratings, gone),
+        roles=_but(ticket.roles, gone),
+        attributes=_but(ticket.attributes, gone),
+        backfill=request,
+    )
+
+
+def _but(by_player: dict[str, Any] | None, gone: Collection[str]) -> dict[str, Any] | None:
+    return by_player and {p: value for p, value in by_player.items() if p not in gone}
