@@ -25,19 +25,24 @@ def command(
     """Print the settings for an Amazon GameLift FlexMatch rule set.
 
     Whatever is not carried over exactly is named, in the settings' comments and on standard error.
+    The exit code is 1 if a rule that binds is left out.
     """
     from evenmatch.formats.flexmatch.printing import import_rule_set
+    from evenmatch.formats.notices import warn
 
     if not queue or not queue.isprintable():
         raise typer.BadParameter("it must be a name", param_hint="--queue")
     text = _text(file, encoding)
     try:
-        settings, notes = import_rule_set(text, queue)
+        settings, notes, lost_rules = import_rule_set(text, queue)
     except EvenmatchError as error:
         raise EvenmatchError(f"{file}: {error}") from None
     sys.stdout.buffer.write(settings.encode())
     for note in notes:
         print(f"note: {printable(note)}", file=sys.stderr)
+    if lost_rules:
+        warn(f"these settings allow lobbies that break {', '.join(lost_rules)}")
+        raise typer.Exit(1)
 
 
 def _text(file: str, encoding: str | None) -> str:

@@ -41,6 +41,7 @@ class QueueSettings(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     teams: Size | dict[Name, TeamSettings] | None = None
     team_size: Size | None = None
     ladder: Name | None = None
+    rating_attribute: Name | None = None
     bracket: Loosening = None
     bracket_by: Literal["longer", "both"] = "longer"
     max_team_gap: Loosening = None
@@ -101,7 +102,7 @@ class QueueSettings(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
         keys = (self.bracket, self.max_team_gap, self.max_team_spread, self.max_party_spread)
         needs_ratings = (
             self.team_count > 1
-            or any(key is not None for key in (*keys, self.target_wait_sec))
+            or any(key is not None for key in (*keys, self.target_wait_sec, self.rating_attribute))
             or (self.rules and self.rulebook.builtins & {"rating", "is_new"})
         )
         return self.ladder or (DEFAULT if needs_ratings else None)
@@ -156,6 +157,10 @@ class QueueSettings(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
             raise SettingsError(
                 f"{where} has over {limits.properties} attributes (limits.properties)"
             )
+        if declared := self.attributes.get(self.rating_attribute or ""):
+            is_number = declared.default is None or isinstance(declared.default, int | float)
+            if declared.type not in (None, "number") or not is_number:
+                raise SettingsError(f"{where}.rating_attribute must name a number")
         try:
             rulebook = self.rulebook
         except SettingsError as error:

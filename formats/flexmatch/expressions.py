@@ -119,6 +119,8 @@ class Expressions:
     def for_each_team(self, value: Value) -> list[Value]:
         assert value.of
         assert value.function
+        if value.function == "len":
+            return [self._apply("count", team) for team in self.for_each_team(value.of)]
         teams = (replace(value.of, per="player", teams=(team,)) for team in value.teams)
         return [self._figure(value.function, team, value.kind) for team in teams]
 
@@ -128,12 +130,15 @@ class Expressions:
         if name == "count":
             if value.is_of_players:
                 return self._figure("count", value, "number")
-            if value.per == "lobby" and value.kind == "list":
-                return Value("lobby", f"len({value.text})", "number", of=value)
+            if value.kind == "list":
+                return Value(value.per, f"len({value.text})", "number", value.teams, "len", value)
             return Value("lobby", str(len(value.teams) if value.per == "team" else 1), "number")
         if name == "set_intersection":
             if value.kind == "number":
                 raise RuleSetError(f"set_intersection needs lists, and {value.text} is a number")
+            if value.per == "by_team" and value.kind == "text":
+                # Each team's strings are one list, so this gives those that every team has.
+                value = self._figure("union", value, "list")
             return value if value.per == "lobby" else self._figure("shared", value, "list")
         if name not in _NUMERIC:
             raise RuleSetError(f"unknown function {name}")

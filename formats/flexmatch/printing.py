@@ -1,7 +1,7 @@
 """The imported queue as TOML for a person to keep, with the notes as comments."""
 
 import textwrap
-from typing import Any
+from typing import Any, NamedTuple
 
 import tomli_w
 
@@ -15,8 +15,13 @@ from evenmatch.schemas.text import printable
 WIDTH = 100
 
 
-def import_rule_set(text: str, name: str) -> tuple[str, list[str]]:
-    """The settings, which are known to load, and what is not carried over exactly."""
+class Imported(NamedTuple):
+    settings: str  # which are known to load
+    notes: list[str]  # of what is not carried over exactly
+    lost_rules: list[str]  # without which lobbies can form that FlexMatch would refuse
+
+
+def import_rule_set(text: str, name: str) -> Imported:
     notes: list[str] = []
     queue = Queue(read_rule_set(text, notes), notes)
     settings = "\n".join(_lines(queue, f"queues.{_key(name)}")) + "\n"
@@ -24,7 +29,7 @@ def import_rule_set(text: str, name: str) -> tuple[str, list[str]]:
         Settings.from_toml(settings)
     except SettingsError as error:
         raise RuleSetError(f"its settings would be refused: {error}") from None
-    return settings, notes
+    return Imported(settings, notes, sorted(queue.lost))
 
 
 def _lines(queue: Queue, table: str) -> list[str]:

@@ -52,11 +52,15 @@ def _reading(what: str) -> Iterator[None]:
 
 
 class Queue:
-    """`keys`, `teams`, `attributes` and `rules.tables` are the settings, and `notes` the rest."""
+    """`keys`, `teams`, `attributes` and `rules.tables` are the settings, and `notes` the rest.
+
+    `lost` names the rules that bind in FlexMatch, and that no setting can say.
+    """
 
     def __init__(self, rule_set: RuleSet, notes: list[str]) -> None:
         self.rule_set, self.notes = rule_set, notes
         self.keys: Table = {}
+        self.lost: set[str] = set()
         self.teams: dict[str, Table] = {}
         self.attributes = {each.name: _attribute(each) for each in rule_set.player_attributes}
         self.kinds = {each.name: _TYPES[each.type][0] for each in rule_set.player_attributes}
@@ -66,6 +70,7 @@ class Queue:
             raise RuleSetError(f"its teams have {seats} seats, and a lobby holds at most {most}")
         self.rules = Rules({rule.name for rule in rule_set.rules}, most)
         self._add_rules(self._add_teams())
+        self._add_balance()
         self._add_clock()
         self._note_idle_keys()
         self._note_algorithm()
@@ -108,7 +113,6 @@ class Queue:
                         if all(name != other.name for other in self.rule_set.rules):
                             raise RuleSetError(f"no rule is named {name}")
                         parts.add(name)
-        lost: set[str] = set()
         plain_rules = [rule for rule in self.rule_set.rules if rule.type != "compound"]
         # Rules on team sizes come first: equal teams let others be said more plainly.
         for rule in sorted(plain_rules, key=lambda rule: "count(" not in str(rule.measurements)):
@@ -117,8 +121,8 @@ class Queue:
                     self._add_rule(rule, clauses, is_part=rule.name in parts)
                 except InexpressibleError as error:
                     self.notes.append(f"Rule {rule.name} is LEFT OUT: {error}.")
-                    lost.add(rule.name)
-        self._add_compounds(statements, lost)
+                    self.lost.add(rule.name)
+        self._add_compounds(statements)
 
     def _add_rule(self, rule: Rule, clauses: Clauses, *, is_part: bool) -> None:
         if rule.type.endswith("Sort"):
@@ -136,6 +140,9 @@ class Queue:
         if not any(each for _, each in said):
             self.notes.append(f"Rule {rule.name} sets no limit, so it always holds.")
         self._note_readings(rule, clauses)
+        if rule.type == "latency":
+            # Otherwise a ticket with no pings would pass the rule in every region.
+            self.keys["require_pings"] = True
         if not is_part and all(Clause(EQUAL_SIZES, max=0) in each for _, each in said):
             clauses.teams_are_equal = True
         match said:
@@ -144,8 +151,9 @@ class Queue:
             case _:
                 self.rules.add(rule.name, said, self._party(rule, clauses), is_part=is_part)
 
-    def _add_compounds(self, statements: dict[str, tuple[str, list[str]]], lost: set[str]) -> None:
+    def _add_compounds(self, statements: dict[str, tuple[str, list[str]]]) -> None:
         """A compound goes with any part that is lost, and its other parts must not bind alone."""
+        lost = self.lost
         for _ in statements:
             lost |= {name for name, (_, named) in statements.items() if lost.intersection(named)}
         for name, (condition, named) in statements.items():
@@ -178,7 +186,7 @@ class Queue:
         if rule.type == "latency":
             self.notes.append(
                 f"Rule {rule.name}: a ticket has one set of pings, so send a party's "
-                f"{rule.party_aggregation or 'avg'} latency. A ticket with no pings plays anywhere."
+                f"{rule.party_aggregation or 'avg'} latency."
             )
             return
         measured = clauses.measured(rule)
@@ -193,6 +201,20 @@ class Queue:
                 f"Rule {rule.name} measures several teams without flatten, which FlexMatch leaves "
                 'open. Here they count together; add per = "team" to judge each alone.'
             )
+
+    def _add_balance(self) -> None:
+        """Teams are evened by rating, so the attribute stands for the rating."""
+        algorithm = self.rule_set.algorithm
+        name = algorithm.balanced_attribute
+        if algorithm.strategy != "balanced":
+            if name:
+                self.notes.append("algorithm.balancedAttribute does nothing in this strategy.")
+        elif name is None:
+            self.notes.append("algorithm has no balancedAttribute, so teams are evened by rating.")
+        elif self.kinds.get(name) != "number":
+            raise RuleSetError(f"the balancedAttribute {name} is not a number in playerAttributes")
+        else:
+            self.keys["rating_attribute"] = name
 
     def _add_clock(self) -> None:
         waits = [step.wait_time_seconds for each in self.rule_set.expansions for step in each.steps]
@@ -212,11 +234,6 @@ class Queue:
 
     def _note_algorithm(self) -> None:
         algorithm = self.rule_set.algorithm
-        if algorithm.strategy == "balanced" or algorithm.balanced_attribute:
-            self.notes.append(
-                "algorithm.strategy balanced: teams are evened by rating, not by balancedAttribute "
-                f"{algorithm.balanced_attribute}. Send that in each ticket's ratings."
-            )
         if algorithm.batching_preference or algorithm.sort_by_attributes:
             order = ", ".join(algorithm.sort_by_attributes)
             self.notes.append(

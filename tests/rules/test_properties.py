@@ -106,7 +106,7 @@ def test_random_backfills():
 def check_rule_set(seed):
     rng = random.Random(seed)
     rule_set = random_rule_set(rng, may_be_empty=False)
-    toml, notes = import_rule_set(json.dumps(rule_set), "default")
+    toml, notes, _ = import_rule_set(json.dumps(rule_set), "default")
     names = [name for team in rule_set["teams"] for name in flexmatch_referee.team_names(team)]
     tickets, formed = [random_ticket(rng, number) for number in range(7)], 0
     for now, lobbies, waiting in () if "LEFT OUT" in str(notes) else play(toml, tickets):
