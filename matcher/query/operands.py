@@ -41,7 +41,7 @@ class Literals:
 
 
 class Profile:
-    """What queries see of a ticket: its properties, and else `player` and `rating`."""
+    """What queries see of a ticket: its properties, its ids as `player`, and else its `rating`."""
 
     __slots__ = ("players", "properties", "rating")
 
@@ -52,12 +52,12 @@ class Profile:
 
     def value(self, field: str) -> Any:
         found = self.properties.get(field)
-        if found is None:
-            if field == "player":
-                return self.players or None
-            if field == "rating":
-                return self.rating
-        return found
+        if field == "player" and self.players:
+            if found is None:
+                return self.players
+            # The property adds to the ids. In their place it would let a player off block lists.
+            return self.players + (found if isinstance(found, tuple) else (str(found),))
+        return self.rating if found is None and field == "rating" else found
 
     def shown(self) -> dict[str, Any]:
         values = {field: self.value(field) for field in ("player", "rating", *self.properties)}

@@ -15,6 +15,8 @@ from evenmatch.schemas.records import BackfillRequest, Status, StatusName, Ticke
 
 # The start of the id of a backfill that the matcher made.
 AUTOMATIC = "auto-backfill:"
+# The changelog leaves out a field only if it holds the very object that is its default.
+_NO_HEAD_START = Ticket("", ()).waited_sec
 
 
 class Entry(Profile):
@@ -132,7 +134,7 @@ class Entry(Profile):
             schedule.multiple_of,
             dict(self.properties),
             schedule.own_patience_sec,
-            self.waited_sec,
+            self.waited_sec or _NO_HEAD_START,
             self.ratings,
             self.roles,
             self.pings,

@@ -1,18 +1,24 @@
-"""Plain dicts or typed tickets in, checked entries or their rejections out."""
+"""Plain dicts or typed tickets in, checked entries or their rejections out.
+
+Each ticket takes the same steps: its fields are checked as a `Sent`, its terms are looked up or
+checked, and the two make its `Entry`, which its queue's rules then check. Only a ticket that fails
+is read again, to allow for loose JSON or else to word the fault.
+"""
 
 from collections.abc import Mapping
 from typing import Any
 
 import msgspec
+from msgspec import convert
 
 from evenmatch.matcher.query.operands import Profile
 from evenmatch.matcher.rules.queue import QueueRules
 from evenmatch.matcher.store.entry import Entry
 from evenmatch.matcher.tickets.reasons import INVALID, UNKNOWN_QUEUE
 from evenmatch.matcher.tickets.sent import (
-    SENT_LIST,
     UNPACKABLE,
     Sent,
+    fields_of,
     name_the_field,
     plain_number,
     rejection,
@@ -21,7 +27,7 @@ from evenmatch.matcher.tickets.sent import (
 from evenmatch.matcher.tickets.terms import TermsCache
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.limits import Limits
-from evenmatch.schemas.records import MAX_NAME_CHARS, BackfillRequest, Points
+from evenmatch.schemas.records import MAX_NAME_CHARS, BackfillRequest, Points, Ticket
 
 # The most bytes that a lone player's ticket can take beyond its terms: five names and their keys.
 NAMES_BYTES = 5 * (4 * MAX_NAME_CHARS + 32)
@@ -33,22 +39,29 @@ class Intake:
         self._terms: TermsCache = TermsCache(rules, limits)
         self._rules: dict[str, QueueRules] = rules
         self._limits: Limits = limits
+        self._need_pings: set[str] = {
+            name for name, each in rules.items() if each.settings.require_pings
+        }
         self._surely_small: int = limits.ticket_bytes - NAMES_BYTES
         self._pack: Any = msgspec.msgpack.Encoder(enc_hook=plain_number).encode
 
     def read(self, tickets: list[Any]) -> list[Any]:
         """An Entry or a Rejection for each ticket, in order."""
-        try:
-            return [self._entry(sent) for sent in msgspec.convert(tickets, SENT_LIST)]
-        except UNPACKABLE:
-            return [self._read_one(ticket) for ticket in tickets]
+        return [self._read(ticket) for ticket in tickets]
 
-    def _read_one(self, ticket: object) -> Any:
+    def _read(self, ticket: Any) -> Any:
+        try:
+            is_typed: bool = type(ticket) is not dict and isinstance(ticket, Ticket)
+            return self._entry(convert(fields_of(ticket) if is_typed else ticket, Sent))
+        except UNPACKABLE:
+            return self._read_again(ticket)
+
+    def _read_again(self, ticket: object) -> Any:
         fields: dict[str, Any] = {}
         sent = None
         try:
             fields = tidy(ticket)
-            sent = msgspec.convert(fields, Sent)
+            sent = convert(fields, Sent)
             return self._entry(sent)
         except RecordError as error:
             is_known: bool = sent is None or sent.queue in self._rules
@@ -58,19 +71,7 @@ class Intake:
 
     def _entry(self, sent: Any) -> Entry:
         party_size: int = len(sent.players) if sent.backfill is None else 0
-        key = self._pack(
-            (
-                sent.queue,
-                party_size,
-                sent.queries,
-                sent.ranges,
-                sent.multiple_of,
-                sent.patience_sec,
-                sent.fill,
-                sent.properties,
-            )
-        )
-        entry = Entry(sent, self._terms.terms(key))
+        entry = Entry(sent, self._terms.terms(sent, party_size))
         if (
             party_size != 1
             or entry.ratings
@@ -84,7 +85,11 @@ class Intake:
             or not (entry.party_id is None or entry.party_id.isascii())
         ):
             self._check_players(entry)
-        self._rules[entry.terms.schedule.queue].check(entry)
+        queue = entry.terms.schedule.queue
+        # A backfill's region is its lobby's, so it needs no pings.
+        if self._need_pings and party_size and not entry.pings and queue in self._need_pings:
+            raise RecordError(f"the ticket has no pings, which {queue!r} needs (require_pings)")
+        self._rules[queue].check(entry)
         return entry
 
     def _check_players(self, entry: Entry) -> None:
@@ -122,7 +127,7 @@ class Intake:
             if details.ratings:
                 profile.rating = sum(details.ratings.values()) / len(details.ratings)
             try:
-                msgspec.convert(details.ratings, RATINGS)
+                convert(details.ratings, RATINGS)
                 seated.append((profile, self._terms.asker(details.query, 0.0)))
             except (RecordError, msgspec.ValidationError) as error:
                 raise RecordError(

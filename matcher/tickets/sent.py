@@ -14,13 +14,17 @@ from evenmatch.schemas.records import DEFAULT, MAX_NAME_CHARS, PropertyValue, Ti
 
 TicketLike: TypeAlias = Ticket | Mapping[str, Any]
 
-# These are checked as part of a ticket's terms, once for all that have the same.
-_IN_TERMS = ("queries", "ranges", "properties")
+# The fields that many tickets have in common. terms.py checks them once for all that are alike.
+TERMS = ("queue", "queries", "ranges", "multiple_of", "patience_sec", "fill", "properties")
+# Of those, the ones that are costly to check. They stay as they came until the terms prove new.
+UNCHECKED = ("queries", "ranges", "properties")
+
+# A Ticket, with every other field checked.
 Sent: Any = msgspec.defstruct(
     "Sent",
     [
         (field.name, Any, None)
-        if field.name in _IN_TERMS
+        if field.name in UNCHECKED
         else (field.name, field.type, field.default)
         for field in structs.fields(Ticket)
     ],
@@ -28,7 +32,6 @@ Sent: Any = msgspec.defstruct(
     gc=False,
     forbid_unknown_fields=True,
 )
-SENT_LIST: Any = list[Sent]
 
 # msgspec takes a NumPy number for a mapping, and gets an IndexError from it.
 UNPACKABLE = (
@@ -58,11 +61,21 @@ def plain_number(value: Any) -> object:
     raise TypeError(f"a {type(value).__name__} is not text, a number, a boolean or a list")
 
 
+def fields_of(ticket: Ticket) -> dict[str, Any]:
+    """Making a Ticket checks nothing, and msgspec trusts a typed value, so it is taken apart."""
+    fields = structs.asdict(ticket)
+    if ticket.backfill is not None:
+        fields["backfill"] = msgspec.to_builtins(ticket.backfill, enc_hook=plain_number)
+    return fields
+
+
 def tidy(ticket: object) -> dict[str, Any]:
-    fields = msgspec.to_builtins(ticket) if isinstance(ticket, Ticket) else ticket
-    if not isinstance(fields, Mapping):
+    """Plain fields, with what other JSON writers allow made strict."""
+    if isinstance(ticket, Ticket):
+        ticket = msgspec.to_builtins(ticket, enc_hook=plain_number)
+    if not isinstance(ticket, Mapping):
         raise RecordError(f"a ticket is a dict or a Ticket, not {type(ticket).__name__}")
-    return loosened(fields)
+    return loosened(ticket)
 
 
 def name_the_field(fields: dict[str, Any], error: Exception) -> str:

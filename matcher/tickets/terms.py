@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Mapping
+from operator import attrgetter
 from sys import intern
 from typing import Any
 
@@ -12,25 +13,24 @@ from evenmatch.matcher.query.shapes import ShapeCache
 from evenmatch.matcher.query.tree import Asker
 from evenmatch.matcher.rules.queue import QueueRules
 from evenmatch.matcher.store.terms import Schedule, Stage, Terms
+from evenmatch.matcher.tickets.sent import TERMS, UNCHECKED, plain_number
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.limits import Limits
-from evenmatch.schemas.records import PropertyValue, QueryRung, RangeRung
+from evenmatch.schemas.records import PropertyValue, QueryRung, Ticket
 
 MOST_TERMS = 32_768
 MOST_TERMS_BYTES = 16_000_000
 
-# The fields that make terms. Their MessagePack bytes are the key to those already checked.
+_FIELD_TYPES = {field.name: field.type for field in msgspec.structs.fields(Ticket)}
+# A party's size and a ticket's TERMS. Their MessagePack bytes are the key to those already checked.
 Packed: Any = msgspec.defstruct(
     "Packed",
     [
-        ("queue", str),
         ("party_size", int),  # 0 for a backfill, whose players are no party
-        ("queries", tuple[QueryRung, ...] | None),
-        ("ranges", tuple[RangeRung, ...] | None),
-        ("multiple_of", int),
-        ("patience_sec", float | None),
-        ("fill", bool),
-        ("properties", dict[str, PropertyValue] | None),
+        *[
+            (name, _FIELD_TYPES[name] | None if name in UNCHECKED else _FIELD_TYPES[name])
+            for name in TERMS
+        ],
     ],
     array_like=True,
     gc=False,
@@ -42,17 +42,22 @@ class TermsCache:
         self._shapes: ShapeCache = ShapeCache(limits)
         self._rules: Mapping[str, QueueRules] = rules
         self._limits: Limits = limits
+        self._values_of: Any = attrgetter(*TERMS)
+        self._pack: Any = msgspec.msgpack.Encoder(enc_hook=plain_number).encode
         self._unpack: Any = msgspec.msgpack.Decoder(Packed).decode
         self._terms: dict[bytes, Terms] = {}
         self._askers: dict[str, Asker] = {}
         self._schedules: dict[tuple[Any, ...], Schedule] = {}
         self._bytes: int = 0
 
-    def terms(self, key: bytes) -> Terms:
-        """Raises RecordError."""
+    def terms(self, sent: Any, party_size: int) -> Terms:
+        """Raises RecordError, or one of UNPACKABLE for a value of the wrong type."""
+        values: tuple[Any, ...] = self._values_of(sent)
+        key = self._pack((party_size,) + values)
         known = self._terms.get(key)
-        if known is not None:
-            return known
+        return self._check(key) if known is None else known
+
+    def _check(self, key: bytes) -> Terms:
         limits = self._limits
         if len(key) > limits.ticket_bytes:
             raise RecordError(

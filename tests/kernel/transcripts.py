@@ -104,12 +104,7 @@ def _ticket(rng, number, teams, team_size, has_roles):
 
 
 def _changes(matcher):
-    """A default is left out by its identity, which a C number does not keep."""
-    default = ',"waited_sec":0.0'
-    return [
-        (key, value and value.decode().replace(default, ""))
-        for key, value in matcher.take_changes()
-    ]
+    return [(key, value and value.decode()) for key, value in matcher.take_changes()]
 
 
 def cases():
