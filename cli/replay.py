@@ -31,6 +31,7 @@ def command(
 
     Each goes back once, with the key, bytes, headers and timestamp that it came with, and is
     listed on standard output. One that still cannot be read becomes a new dead letter.
+    A command among them gets a new outcome, which `evenmatch tail outcomes` shows.
     """
     from evenmatch.streams.cluster.topics import SOURCES
     from evenmatch.streams.operations.replay import replay

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
 
     from evenmatch.sim.activity import Activity, QueueActivity
-    from evenmatch.streams.operations.watch import Closure, Feed, Lag
+    from evenmatch.streams.operations.watch import Closure, Commands, Feed, Lag, RecentOutcomes
 
 LEAST_HISTORY_SEC = 900.0
 READ_SEC = 0.1
@@ -43,28 +43,29 @@ def command(
         ),
     ] = None,
 ) -> None:
-    """Watch queues, waits, quality and each service's lag, until Ctrl-C. It only reads."""
+    """Watch queues, waits, quality, refusals and services' lag, until Ctrl-C. It only reads."""
     from rich.console import Console
     from rich.live import Live
 
     from evenmatch.cli.output import Output
     from evenmatch.sim.activity import Activity
     from evenmatch.streams.cluster.connection import ClusterError
-    from evenmatch.streams.operations.watch import Closures, Feed, Lags
+    from evenmatch.streams.operations.watch import Closures, Feed, Lags, RecentOutcomes
 
     settings = load_settings(config, brokers)
     patience = max(queue.patience_sec for queue in settings.queues.values())
     since = time.time() - max(window, history or max(LEAST_HISTORY_SEC, window + patience))
     console, activity = Console(highlight=False), Activity(window)
+    outcomes = RecentOutcomes(window)
     live = Live(console=console, screen=True, auto_refresh=False)
     with (
         suppress(KeyboardInterrupt),
-        closing(Feed(settings, ("statuses", "lobbies", "backfills"), since)) as feed,
+        closing(Feed(settings, ("statuses", "lobbies", "backfills", "outcomes"), since)) as feed,
         closing(Closures(settings)) as closures,
     ):
         lags = Lags(settings)
         with Console(stderr=True).status("Reading recent statuses"):
-            _read(feed, activity, CATCH_UP_SEC, until_caught_up=True)
+            _read(feed, activity, outcomes, CATCH_UP_SEC, until_caught_up=True)
         is_whole = feed.caught_up
         try:
             while True:
@@ -76,15 +77,17 @@ def command(
                     services, trouble = [], str(error)
                 now = time.time()
                 queues, closed = activity.queues(now), closures.look()
+                commands = outcomes.commands(now)
                 if as_json:
                     view = {"at": now, "window_sec": window, "queues": queues, "error": trouble}
                     view["closed"] = [closure._asdict() for closure in closed]
+                    view["commands"] = [each._asdict() for each in commands]
                     Output(live=True).write([view | {"services": [s._asdict() for s in services]}])
                 else:
                     title = (
                         f"{settings.kafka.brokers}  {time.strftime('%H:%M:%S')}  last {window} s"
                     )
-                    picture = _picture(title, queues, services, closed, trouble)
+                    picture = _picture(title, queues, services, commands, closed, trouble)
                     if once or not console.is_interactive:
                         console.print(picture)
                     else:
@@ -92,26 +95,37 @@ def command(
                         live.update(picture, refresh=True)
                 if once:
                     return
-                _read(feed, activity, interval)
+                _read(feed, activity, outcomes, interval)
                 is_whole = is_whole or feed.caught_up
         finally:
             live.stop()
 
 
 def _read(
-    feed: "Feed", activity: "Activity", for_sec: float, until_caught_up: bool = False
+    feed: "Feed",
+    activity: "Activity",
+    outcomes: "RecentOutcomes",
+    for_sec: float,
+    until_caught_up: bool = False,
 ) -> None:
     deadline = time.monotonic() + for_sec
     while time.monotonic() < deadline and not (until_caught_up and feed.caught_up):
         records, now = feed.read(READ_SEC), time.time()
         for record in records:
             activity.hear(record, now)
+            outcomes.hear(record, now)
+
+
+def _refusals(commands: "Commands") -> str:
+    causes = ", ".join(f"{count:,} {code}" for code, count in commands.refused.items())
+    return f"{commands.of}: {commands.done:,} done; refused: {causes}"
 
 
 def _picture(
     title: str,
     queues: list["QueueActivity"],
     services: list["Lag"],
+    commands: list["Commands"],
     closed: list["Closure"],
     trouble: str | None,
 ) -> "RenderableType":
@@ -136,5 +150,6 @@ def _picture(
         lags,
         Text(printable(trouble or ""), "red"),
         *(Text(printable(closure), "yellow") for closure in closed),
+        *(Text(printable(_refusals(each)), "yellow") for each in commands if each.refused),
         queue_table(queues) if queues else Text("No ticket is waiting, and none has ended lately."),
     )

@@ -14,7 +14,7 @@ from evenmatch.gateway.state import Gateway
 from evenmatch.gateway.web.routing import Fields, Routes
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.records import Abort, Assignment, Backfill, Lobby, Name, Ticket
-from evenmatch.streams.client.session import backfill_ticket
+from evenmatch.streams.client.building import backfill_ticket
 
 routes = Routes()
 

@@ -1,14 +1,21 @@
 """A typed client for the services that submit tickets and report results."""
 
-from evenmatch.streams.client.aio import AsyncClient, AsyncSubscription, AsyncTicketHandle
-from evenmatch.streams.client.plain import Client, Subscription, TicketHandle
+from evenmatch.streams.client.aio import (
+    AsyncClient,
+    AsyncCommandHandle,
+    AsyncSubscription,
+    AsyncTicketHandle,
+)
+from evenmatch.streams.client.plain import Client, CommandHandle, Subscription, TicketHandle
 from evenmatch.streams.client.tracking import TicketEndedError
 
 __all__ = [
     "AsyncClient",
+    "AsyncCommandHandle",
     "AsyncSubscription",
     "AsyncTicketHandle",
     "Client",
+    "CommandHandle",
     "Subscription",
     "TicketEndedError",
     "TicketHandle",

@@ -2,42 +2,51 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from concurrent.futures import Future
 from itertools import count
 from typing import Any, Generic, Self, TypeVar
 
 from evenmatch.schemas.errors import EvenmatchError
 from evenmatch.schemas.records import (
-    DEFAULT,
     ENDINGS,
     Assignment,
     Backfill,
     Cancel,
+    Finish,
     Lobby,
+    Outcome,
     Rating,
     Ready,
     Record,
+    Refund,
     Result,
     Sample,
+    Season,
     Status,
     Ticket,
 )
 from evenmatch.schemas.settings import Settings
-from evenmatch.streams.client.session import (
-    Feed,
+from evenmatch.streams.client.building import (
     Fields,
     R,
-    Receipt,
-    Session,
     abort_of,
-    backfill_ticket,
+    backfill_records,
     checked,
     checked_ticket,
+    leave_of,
+)
+from evenmatch.streams.client.commands import Command, SentCommand
+from evenmatch.streams.client.session import (
+    REFILL_ID_SEC,
+    Feed,
+    Receipt,
+    Session,
+    is_real,
     settings_for,
 )
 from evenmatch.streams.client.tracking import Progress
-from evenmatch.streams.wire.sender import QUEUE_FULL_PAUSE_SEC
+from evenmatch.streams.wire.sender import QUEUE_FULL_PAUSE_SEC, Stamped
 
 T = TypeVar("T")
 
@@ -48,7 +57,7 @@ class AsyncClient:
     def __init__(self, target: Settings | str | None = None) -> None:
         self._settings = settings_for(target)
         self._opened: Session | None = None
-        self._starting = asyncio.Lock()
+        self._starting: dict[Callable[[], None], asyncio.Task[None]] = {}
 
     async def __aenter__(self) -> Self:
         self._opened = await asyncio.to_thread(Session, self._settings)
@@ -66,10 +75,7 @@ class AsyncClient:
 
     async def submit_many(self, tickets: Iterable[Ticket | Fields]) -> list["AsyncTicketHandle"]:
         valid = [checked_ticket(ticket) for ticket in tickets]
-        if not self._session.listening:
-            async with self._starting:
-                if not self._session.listening:
-                    await asyncio.to_thread(self._session.listen)
+        await self._listen()
         handles = [AsyncTicketHandle(self, self._session.tracker.track(each)) for each in valid]
         await self._send(valid)
         return handles
@@ -82,25 +88,58 @@ class AsyncClient:
         details: bool = False,
         **fields: Any,
     ) -> "AsyncTicketHandle":
-        return await self.submit(backfill_ticket(lobby, left, fields, details))
+        leave, ticket = backfill_records(lobby, left, fields)
+        if ticket is not None:
+            await self._send([leave] if leave else [])
+            return await self.submit(ticket)
+        assert leave is not None
+        await self._listen()
+        await self._listen_for_outcomes()
+        sent = self._session.commands.track(leave)
+        handle = AsyncTicketHandle(self, self._session.tracker.track_refill(leave, sent))
+        await self._send([leave], sent.stamp)
+        return handle
 
-    async def cancel(self, ticket_id: str, pool: str = DEFAULT) -> None:
+    async def cancel(self, ticket_id: str, pool: str | None = None) -> None:
+        pool = self._session.tracker.pool_of_ticket(ticket_id) if pool is None else pool
         await self._send([checked(Cancel(ticket_id, pool), Cancel)])
 
     async def answer(self, proposal: Status, player: str, accept: bool = True) -> None:
         ready = Ready(proposal.ticket_id, player, accept, proposal.pool, proposal.lobby_id)
         await self._send([checked(ready, Ready)])
 
-    async def assign(self, lobby: Lobby | Backfill, connection: str) -> None:
-        await self._send([checked(Assignment(lobby.lobby_id, connection, lobby.pool), Assignment)])
+    async def assign(self, lobby: Lobby | Backfill, connection: str) -> "AsyncCommandHandle":
+        assignment = Assignment(lobby.lobby_id, connection, lobby.pool)
+        return await self._command(checked(assignment, Assignment))
 
     async def abort(
         self, lobby: Lobby | Backfill, except_: Iterable[str] = (), reason: str | None = None
-    ) -> None:
-        await self._send([abort_of(lobby, except_, reason)])
+    ) -> "AsyncCommandHandle":
+        return await self._command(abort_of(lobby, except_, reason))
 
-    async def report_result(self, result: Result | Fields) -> None:
-        await self._send([checked(result, Result)])
+    async def leave(
+        self,
+        lobby: Lobby | Backfill,
+        players: Iterable[str],
+        refill: bool = True,
+        leave_id: str | None = None,
+    ) -> "AsyncCommandHandle":
+        return await self._command(leave_of(lobby, players, refill, leave_id))
+
+    async def finish(self, lobby: Lobby | Backfill) -> "AsyncCommandHandle":
+        return await self._command(checked(Finish(lobby.lobby_id, lobby.pool), Finish))
+
+    async def report_result(self, result: Result | Fields) -> "AsyncCommandHandle":
+        valid = checked(result, Result)
+        handle = await self._command(valid)
+        await self._send(self._session.finish_for(valid))
+        return handle
+
+    async def refund(self, refund: Refund | Fields) -> "AsyncCommandHandle":
+        return await self._command(checked(refund, Refund))
+
+    async def start_season(self, season: Season | Fields) -> "AsyncCommandHandle":
+        return await self._command(checked(season, Season))
 
     async def report_samples(self, samples: Iterable[Sample | Fields]) -> None:
         await self._send([checked(sample, Sample) for sample in samples])
@@ -111,8 +150,17 @@ class AsyncClient:
     async def ratings(self, since: float | None = None) -> "AsyncSubscription[Rating]":
         return await self._subscribe(Rating, self._session.topics.ratings, since)
 
-    async def lobbies(self, since: float | None = None) -> "AsyncSubscription[Lobby]":
-        return await self._subscribe(Lobby, self._session.topics.lobbies, since)
+    async def lobbies(
+        self, since: float | None = None, rehearsals: bool = False
+    ) -> "AsyncSubscription[Lobby]":
+        topic, wanted = self._session.topics.lobbies, None if rehearsals else is_real
+        return await self._subscribe(Lobby, topic, since, wanted)
+
+    async def backfills(self, since: float | None = None) -> "AsyncSubscription[Backfill]":
+        return await self._subscribe(Backfill, self._session.topics.backfills, since)
+
+    async def outcomes(self, since: float | None = None) -> "AsyncSubscription[Outcome]":
+        return await self._subscribe(Outcome, self._session.topics.outcomes, since)
 
     async def statuses(self, since: float | None = None) -> "AsyncSubscription[Status]":
         return await self._subscribe(Status, self._session.topics.statuses, since)
@@ -123,12 +171,36 @@ class AsyncClient:
             raise EvenmatchError("connect first: `async with AsyncClient(...) as client`")
         return self._opened
 
-    async def _subscribe(
-        self, kind: type[R], topic: str, since: float | None
-    ) -> "AsyncSubscription[R]":
-        return AsyncSubscription(await asyncio.to_thread(self._session.feed, kind, topic, since))
+    async def _listen(self) -> None:
+        if not self._session.hears(self._session.tracker):
+            await self._start(self._session.listen)
 
-    async def _send(self, records: Sequence[Record]) -> None:
+    async def _listen_for_outcomes(self) -> None:
+        if not self._session.hears(self._session.commands):
+            await self._start(self._session.listen_for_outcomes)
+
+    async def _start(self, listener: Callable[[], None]) -> None:
+        """All who come meanwhile share one thread's work."""
+        if (starting := self._starting.get(listener)) is None or starting.done():
+            starting = self._starting[listener] = asyncio.create_task(asyncio.to_thread(listener))
+        await asyncio.shield(starting)
+
+    async def _command(self, command: Command) -> "AsyncCommandHandle":
+        sent = self._session.commands.track(command)
+        await self._send([command], sent.stamp)
+        return AsyncCommandHandle(self, sent)
+
+    async def _subscribe(
+        self,
+        kind: type[R],
+        topic: str,
+        since: float | None,
+        wanted: Callable[[R], bool] | None = None,
+    ) -> "AsyncSubscription[R]":
+        feed = await asyncio.to_thread(self._session.feed, kind, topic, since, wanted)
+        return AsyncSubscription(feed)
+
+    async def _send(self, records: Sequence[Record], stamped: Stamped | None = None) -> None:
         session = self._session
         if self._settings.kafka.registry:  # encoding may have to ask it for an id
             encoded = await asyncio.to_thread(session.encode, records)
@@ -136,7 +208,7 @@ class AsyncClient:
             encoded = session.encode(records)
         receipt = Receipt(len(encoded))
         for record in encoded:
-            while not session.sender.offer(record, receipt):
+            while not session.sender.offer(record, receipt, stamped):
                 await asyncio.sleep(QUEUE_FULL_PAUSE_SEC)
         await asyncio.wrap_future(receipt.future)
 
@@ -168,16 +240,30 @@ class AsyncTicketHandle:
         await self._client._send([checked(ready, Ready) for ready in answers])
 
     async def cancel(self) -> None:
-        await self._client.cancel(self.ticket.ticket_id, self.ticket.pool)
+        ticket_id = await self._wait(self._progress.ticket_id(), REFILL_ID_SEC)
+        await self._client.cancel(ticket_id, self.ticket.pool)
 
     async def _wait(self, future: Future[T], timeout: float | None) -> T:
-        if future.done():
-            return future.result()
-        try:
-            async with asyncio.timeout(timeout):
-                return await asyncio.wrap_future(future)
-        except TimeoutError:
-            raise TimeoutError(self._progress.still_waiting()) from None
+        return await _result(future, timeout, self._progress.still_waiting)
+
+
+class AsyncCommandHandle:
+    def __init__(self, client: AsyncClient, sent: SentCommand) -> None:
+        self._client, self._sent = client, sent
+
+    async def outcome(self, timeout: float | None = None) -> Outcome:
+        await self._client._listen_for_outcomes()
+        return await _result(self._sent.outcome(), timeout, self._sent.still_waiting)
+
+
+async def _result(future: Future[T], timeout: float | None, still_waiting: Callable[[], str]) -> T:
+    if future.done():
+        return future.result()
+    try:
+        async with asyncio.timeout(timeout):
+            return await asyncio.wrap_future(future)
+    except TimeoutError:
+        raise TimeoutError(still_waiting()) from None
 
 
 class AsyncSubscription(Generic[R]):

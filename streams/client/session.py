@@ -1,37 +1,28 @@
-"""What the plain and the asyncio client share: the connections, and building their records."""
+"""What the plain and the asyncio client share: the connections, and reading the news."""
 
-import ctypes
 import logging
 import os
 import time
-import uuid
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, InvalidStateError
 from contextlib import closing, suppress
 from threading import Event, Lock, RLock, Thread
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic
 from weakref import WeakSet
 
-import msgspec
 from confluent_kafka import Message
 from msgspec.structs import replace
 
 from evenmatch.schemas.errors import EvenmatchError, RecordError
-from evenmatch.schemas.parsing import parse_record
-from evenmatch.schemas.records import (
-    Abort,
-    Backfill,
-    BackfillRequest,
-    Lobby,
-    Record,
-    Sample,
-    Ticket,
-    Value,
-)
-from evenmatch.schemas.seated import still_seated
+from evenmatch.schemas.records import Finish, Lobby, Record, Result, Sample
+from evenmatch.schemas.rehearsals import needs_no_server
 from evenmatch.schemas.settings import Settings
+from evenmatch.streams.client.building import R
+from evenmatch.streams.client.commands import Commands
 from evenmatch.streams.client.tracking import Tracker
+from evenmatch.streams.cluster.connection import ClusterError
+from evenmatch.streams.cluster.deadlines import never_free
 from evenmatch.streams.cluster.follower import Follower
 from evenmatch.streams.cluster.topics import Topics
 from evenmatch.streams.wire.codec import Codec, Encoded
@@ -40,13 +31,18 @@ from evenmatch.streams.wire.sender import Sender
 
 log = logging.getLogger("evenmatch.client")
 
-R = TypeVar("R", bound=Record)
-Fields = Mapping[str, Any]
-
 POLL_SEC = 0.1
 SCHEMA_RETRY_SEC = 1.0
 SAMPLES_PER_RECORD = 500
-PARENTS = "a ticket's handle or a subscription works only in the process that made it"
+# Outcomes bear the clock of the service that wrote them.
+CLOCK_MARGIN_SEC = 60.0
+# How long cancelling a leave's refill waits to learn the ticket's id.
+REFILL_ID_SEC = 30.0
+FORKED_AFTER_USE = (
+    "This process was forked after the client's first use, which can leave it unable to look up "
+    "any address: use the client only after the fork"
+)
+PARENTS = "a handle or a subscription works only in the process that made it"
 
 
 def settings_for(target: Settings | str | None) -> Settings:
@@ -59,55 +55,8 @@ def settings_for(target: Settings | str | None) -> Settings:
     return replace(settings, kafka=replace(settings.kafka, brokers=brokers))
 
 
-def checked(record: R | Fields, kind: type[R]) -> R:
-    """A Struct's constructor checks nothing, so typed records are validated like dicts."""
-    name = kind.__name__.lower()
-    if not isinstance(record, Mapping | Value):
-        raise RecordError(f"a {name} must be a dict or a record, not {type(record).__name__}")
-    try:
-        parsed = parse_record(msgspec.to_builtins(record), name)
-    except TypeError as error:
-        raise RecordError(f"invalid {name}: {error!s:.300}") from None
-    if not isinstance(parsed, kind):
-        raise RecordError(f"expected a {name}, not a {type(parsed).__name__.lower()}")
-    return parsed
-
-
-def checked_ticket(ticket: Ticket | Fields) -> Ticket:
-    if isinstance(ticket, Mapping):
-        ticket = {"ticket_id": uuid.uuid4().hex, **ticket}
-    return checked(ticket, Ticket)
-
-
-def backfill_ticket(
-    lobby: Lobby | Backfill, left: Iterable[str], fields: Fields, details: bool = False
-) -> Fields:
-    """A request for the lobby as it stands without the players who left."""
-    gone = {left} if isinstance(left, str) else set(left)
-    if strangers := gone.difference(*(team.players for team in lobby.teams)):
-        raise RecordError(f"{min(strangers)!r} is not in lobby {lobby.lobby_id}")
-    teams = tuple(tuple(p for p in team.players if p not in gone) for team in lobby.teams)
-    roles = {p: role for team in lobby.teams for p, role in team.roles.items() if p not in gone}
-    revision = lobby.revision if isinstance(lobby, Backfill) else None
-    least = most = sum(len(team.players) for team in lobby.teams)
-    if not gone and (open_seats := sum(team.open_seats for team in lobby.teams)):
-        least, most = least + 1, most + open_seats
-    seated = still_seated(lobby.details, gone) if details else None
-    return {
-        "players": [player for team in teams for player in team],
-        "pool": lobby.pool,
-        "queue": lobby.queue,
-        "ranges": [{"at_sec": 0, "min": least, "max": most}],
-        "backfill": BackfillRequest(
-            lobby.lobby_id, teams, lobby.region, roles or None, revision, seated
-        ),
-        **fields,
-    }
-
-
-def abort_of(lobby: Lobby | Backfill, except_: Iterable[str], reason: str | None) -> Abort:
-    left_out = (except_,) if isinstance(except_, str) else tuple(except_)
-    return checked(Abort(lobby.lobby_id, lobby.pool, left_out, reason), Abort)
+def is_real(lobby: Lobby) -> bool:
+    return not needs_no_server(lobby.pool)
 
 
 class Receipt:
@@ -132,10 +81,12 @@ class Receipt:
 class Feed(Generic[R]):
     """One subscription's records. `fill` and `close` may be called from any thread."""
 
-    def __init__(self, follower: Follower, codec: Codec, kind: type[R]) -> None:
+    def __init__(
+        self, follower: Follower, codec: Codec, kind: type[R], wanted: Callable[[R], bool] | None
+    ) -> None:
         self.ready: deque[R] = deque()
         self.closed = self.is_parents = False
-        self._follower, self._codec, self._kind = follower, codec, kind
+        self._follower, self._codec, self._kind, self._wanted = follower, codec, kind, wanted
         self._unread: deque[Message] = deque()
         self._lock = Lock()
 
@@ -151,7 +102,8 @@ class Feed(Generic[R]):
                 if message.value() is not None:
                     try:
                         records = self._codec.read(message.topic() or "", message.value())
-                        self.ready.extend(r for r in records if isinstance(r, self._kind))
+                        of_kind = (r for r in records if isinstance(r, self._kind))
+                        self.ready.extend(filter(self._wanted, of_kind))
                     except RecordError as error:
                         _log_skipped(message, error)
                 self._unread.popleft()
@@ -166,11 +118,14 @@ class Feed(Generic[R]):
 
 
 class Session:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, connects: bool = True) -> None:
+        """Unless it `connects`, it starts no thread until it is used, and so is safe to fork."""
         self.topics = Topics(settings.kafka)
         self._kafka, self._limits = settings.kafka, settings.limits
+        self._was_forked_in_use = False
         self._start_afresh()
-        self._connect()
+        if connects:
+            self._connect()
         _SESSIONS.add(self)
 
     @property
@@ -183,7 +138,8 @@ class Session:
 
     def leave_to_parent(self) -> None:
         """After a fork. The clients' threads are not here, so using or freeing them would hang."""
-        ctypes.pythonapi.Py_IncRef(ctypes.py_object((vars(self).copy(), list(self._feeds))))
+        never_free((vars(self).copy(), list(self._feeds)))
+        self._was_forked_in_use |= self._connected is not None
         for feed in self._feeds:
             feed.is_parents = True
         was_closed = self._closed.is_set()
@@ -192,10 +148,10 @@ class Session:
             self._closed.set()
 
     def _start_afresh(self) -> None:
-        self.tracker = Tracker()
+        self.tracker, self.commands = Tracker(), Commands()
         self._connected: tuple[Codec, Sender] | None = None
         self._feeds: WeakSet[Feed[Any]] = WeakSet()
-        self._listener: Thread | None = None
+        self._listeners: dict[Tracker | Commands, Thread] = {}
         self._lock = RLock()
         self._closed = Event()
 
@@ -205,32 +161,48 @@ class Session:
         with self._lock:
             if self._connected is None:
                 self._require_open()
-                self._connected = Codec(self._kafka, self._limits), Sender(self._kafka)
+                try:
+                    self._connected = Codec(self._kafka, self._limits), Sender(self._kafka)
+                except ClusterError as error:
+                    if self._was_forked_in_use:
+                        raise ClusterError(f"{error}. {FORKED_AFTER_USE}") from None
+                    raise
             return self._connected
 
-    @property
-    def listening(self) -> bool:
-        return self._listener is not None
+    def hears(self, news_for: Tracker | Commands) -> bool:
+        return news_for in self._listeners
 
     def listen(self) -> None:
-        """Start reading outputs. Whatever is submitted after this returns cannot be missed."""
-        with self._lock:
-            self._require_open()
-            self._connect()
-            if self._listener is None:
-                topics = self.topics.statuses, self.topics.lobbies, self.topics.backfills
-                follower = Follower(self._kafka, topics)
-                self._listener = Thread(
-                    target=self._listen, args=[follower], name="evenmatch-listener", daemon=True
-                )
-                self._listener.start()
+        """Starts reading news of tickets. None is missed of those submitted after this returns."""
+        topics = self.topics.statuses, self.topics.lobbies, self.topics.backfills
+        self._start_listener(self.tracker, topics, lambda: None)
 
-    def feed(self, kind: type[R], topic: str, since: float | None) -> Feed[R]:
+    def listen_for_outcomes(self) -> None:
+        """Reads from before the commands sent so far. A client that never asks needs no right."""
+        self._start_listener(
+            self.commands,
+            [self.topics.outcomes],
+            lambda: self.commands.oldest_made_at() - CLOCK_MARGIN_SEC,
+        )
+
+    def feed(
+        self,
+        kind: type[R],
+        topic: str,
+        since: float | None,
+        wanted: Callable[[R], bool] | None = None,
+    ) -> Feed[R]:
         with self._lock:
             self._require_open()
-            feed = Feed(Follower(self._kafka, [topic], since), self._codec, kind)
+            codec = self._codec
+            feed = Feed(Follower(self._kafka, [topic], since), codec, kind, wanted)
             self._feeds.add(feed)
             return feed
+
+    def finish_for(self, result: Result) -> list[Finish]:
+        """A result finishes its lobby anyway, but only a finish comes before later tickets."""
+        pool = self.tracker.pool_of_lobby(result.lobby_id or "")
+        return [Finish(result.lobby_id, pool)] if result.lobby_id and pool else []
 
     def encode(self, records: Iterable[Record]) -> list[Encoded]:
         """Samples are packed by player."""
@@ -252,8 +224,8 @@ class Session:
         if self._connected is None:
             return
         self.sender.close()
-        if self._listener:
-            self._listener.join()
+        for listener in self._listeners.values():
+            listener.join()
         for feed in list(self._feeds):
             feed.close()
         self._codec.close()
@@ -262,22 +234,35 @@ class Session:
         if self._closed.is_set():
             raise EvenmatchError("the client is closed")
 
-    def _listen(self, follower: Follower) -> None:
+    def _start_listener(
+        self, news_for: Tracker | Commands, topics: Sequence[str], since: Callable[[], float | None]
+    ) -> None:
+        with self._lock:
+            if self.hears(news_for):  # Once it is closed, those who wait hear that.
+                return
+            self._require_open()
+            self._connect()
+            given = Follower(self._kafka, topics, since()), news_for
+            thread = Thread(target=self._listen, args=given, name="evenmatch-listener", daemon=True)
+            thread.start()
+            self._listeners[news_for] = thread
+
+    def _listen(self, follower: Follower, news_for: Tracker | Commands) -> None:
         cause = EvenmatchError("the client is closed")
         try:
             with closing(follower):
                 while not self._closed.is_set():
                     for message in follower.poll(POLL_SEC):
-                        self._deliver(message)
+                        self._deliver(message, news_for)
         except Exception as error:  # whatever it is, those who wait must hear of it
             cause = EvenmatchError(f"the client has stopped reading: {error}")
-        self.tracker.fail(cause)
+        news_for.fail(cause)
 
-    def _deliver(self, message: Message) -> None:
-        while len(self.tracker) and not self._closed.is_set():
+    def _deliver(self, message: Message, news_for: Tracker | Commands) -> None:
+        while len(news_for) and not self._closed.is_set():
             try:
                 fields = self._codec.decode(message.topic() or "", message.value())
-                return self.tracker.deliver(fields)
+                return news_for.deliver(fields)
             except RecordError as error:
                 return _log_skipped(message, error)
             except SchemaUnavailableError as error:

@@ -1,24 +1,42 @@
 """What has become of the tickets that a client submitted. No I/O: records are handed in."""
 
 from collections import OrderedDict
-from collections.abc import Callable, Mapping
-from concurrent.futures import Future, InvalidStateError
-from contextlib import suppress
+from collections.abc import Mapping
+from concurrent.futures import Future
 from threading import RLock
-from typing import Any, TypeVar
-from weakref import WeakValueDictionary
+from typing import Any
+from weakref import ref
 
 from msgspec.structs import replace
 
 from evenmatch.schemas.errors import EvenmatchError, RecordError
 from evenmatch.schemas.parsing import parse_record
-from evenmatch.schemas.records import ENDINGS, Backfill, Lobby, Ready, Record, Status, Ticket
+from evenmatch.schemas.records import (
+    DEFAULT,
+    ENDINGS,
+    Backfill,
+    BackfillRequest,
+    Leave,
+    Lobby,
+    Outcome,
+    Ready,
+    Record,
+    Status,
+    StatusName,
+    Ticket,
+)
+from evenmatch.streams.client.commands import SentCommand
+from evenmatch.streams.client.questions import Audience, Awaited
 
-T = TypeVar("T")
-
-# News of a replacement can outrun the status that names it, as partitions keep no common order.
-# So much of other tickets' news is kept, in case they turn out to be ours.
+# News of a ticket can outrun the record that shows it to be ours, as partitions keep no common
+# order. So much of other tickets' news is kept, in case they turn out to be.
 MAX_UNCLAIMED = 10_000
+# The pools of so many of the latest tickets, and of as many lobbies, are remembered.
+MAX_POOLS = 100_000
+# The `owner` of the backfill tickets that the matcher makes.
+_MATCHER = "evenmatch"
+
+_Key = tuple[str, str]  # a pool, and an id in it
 
 
 class TicketEndedError(EvenmatchError):
@@ -33,17 +51,20 @@ class TicketEndedError(EvenmatchError):
         return f"ticket {self.status.ticket_id} ended as {self.status.status}{reason}"
 
 
-class Progress:
-    """One ticket's news so far. Each question returns a future, which later news may settle."""
+class Progress(Awaited):
+    """One ticket's news so far."""
 
     def __init__(self, ticket: Ticket, lock: RLock) -> None:
-        self.ticket = ticket
+        super().__init__(lock)
+        self.ticket = self.submitted = ticket
         self.statuses: list[Status] = []
         self.seatings: list[Lobby | Backfill] = []
-        self.failure: EvenmatchError | None = None
-        self._lock = lock
-        # Unbound functions, since a cycle would keep a dropped ticket tracked.
-        self._questions: list[tuple[Callable[[Progress], Any], Future[Any]]] = []
+        # Another ticket of this client's has its id, so the id's news is that one's.
+        self.is_second = False
+        # That one has had its answer, so a `queued` means that the matcher has forgotten it.
+        self.may_be_taken = False
+        # The leave for which the matcher makes this ticket, until its outcome gives the id.
+        self.leave: SentCommand | None = None
 
     def lobby(self) -> Future[Lobby | Backfill]:
         return self._ask(Progress._seating)
@@ -54,6 +75,9 @@ class Progress:
     def status(self, index: int) -> Future[Status]:
         return self._ask(lambda it: it.statuses[index] if index < len(it.statuses) else None)
 
+    def ticket_id(self) -> Future[str]:
+        return self._ask(lambda it: None if it.leave else it.ticket.ticket_id)
+
     def answers(self, accept: bool, player: str | None) -> list[Ready]:
         """To the latest proposal, from one player or from all on the ticket."""
         proposals = [status.lobby_id for status in self.statuses if status.status == "proposed"]
@@ -62,44 +86,44 @@ class Progress:
         return [Ready(ticket.ticket_id, each, accept, ticket.pool, lobby_id) for each in players]
 
     def still_waiting(self) -> str:
+        if self.leave:
+            return self.leave.still_waiting()
         if self.statuses:
             return f"ticket {self.ticket.ticket_id} is still {self.statuses[-1].status}"
         return (
             f"no news of ticket {self.ticket.ticket_id}: is `evenmatch run` running? "
-            "A ticket whose id was used lately is taken for a repeat, and gets no answer"
+            "A ticket that was sent before is taken for a repeat, and gets no answer"
         )
 
     def hear(self, record: Record) -> None:
         if isinstance(record, Status):
-            self.statuses.append(record)
+            self._hear_status(record)
         elif isinstance(record, Lobby | Backfill):
             self.seatings.append(record)
-        self.settle()
+        self._settle()
 
-    def settle(self) -> None:
-        questions, self._questions = self._questions, []
-        for question in questions:
-            self._answer(*question)
+    def rename(self, ticket_id: str) -> None:
+        self.ticket, self.leave = replace(self.ticket, ticket_id=ticket_id), None
+        self._settle()
 
-    def _ask(self, look: Callable[["Progress"], T | None]) -> Future[T]:
-        future: Future[T] = Future()
-        with self._lock:
-            self._questions.append((look, future))
-            self.settle()
-        return future
+    def has_ended_unseated(self) -> bool:
+        return any(each.status in ENDINGS - {"matched"} for each in self._current())
 
-    def _answer(self, look: Callable[["Progress"], Any], future: Future[Any]) -> None:
-        # An asker who has timed out may cancel the future at any moment.
-        with suppress(InvalidStateError):
-            try:
-                if (found := look(self)) is not None:
-                    future.set_result(found)
-                elif self.failure:
-                    future.set_exception(EvenmatchError(str(self.failure)))
-                elif not future.cancelled():
-                    self._questions.append((look, future))
-            except TicketEndedError as error:
-                future.set_exception(error)
+    def _hear_status(self, status: Status) -> None:
+        if status.is_of_a_second_ticket:
+            is_first = any(each.status == "queued" for each in self.statuses)
+            if is_first or status.players != self.ticket.players:
+                return
+            # Whatever was heard under this id was about the ticket that holds it.
+            self.statuses, self.seatings, self.ticket = [], [], self.submitted
+            self.is_second, self.may_be_taken = True, False
+        elif self.is_second:
+            is_taken = self.may_be_taken and status.status in ("queued", "rejected")
+            if not is_taken or status.players != self.ticket.players:
+                return
+            self.is_second = False
+            self.seatings = [each for each in self.seatings if each.at >= status.at]
+        self.statuses.append(status)
 
     def _current(self) -> list[Status]:
         """Without the statuses from before an abort."""
@@ -113,6 +137,8 @@ class Progress:
 
     def _seating(self) -> Lobby | Backfill | None:
         match = self._match()
+        if self.is_second:
+            return None
         if self.ticket.backfill is None:
             return next((s for s in self.seatings if self.ticket.ticket_id in s.tickets), None)
         # A fill does not name the request, and one for an earlier request may still be on its way.
@@ -123,77 +149,184 @@ class Progress:
         return next((s.connection for s in self._current()[::-1] if s.status == "assigned"), None)
 
 
+def _is_a_resend(ticket: Ticket, first: Ticket) -> bool:
+    """As the matcher judges it: a retry may say that it has waited longer."""
+    return replace(ticket, at=first.at, waited_sec=first.waited_sec) == first
+
+
+class Pools:
+    """The pools of the latest ids, which outlast their handles."""
+
+    def __init__(self) -> None:
+        self._by_id: OrderedDict[str, str] = OrderedDict()
+
+    def note(self, id_: str, pool: str) -> None:
+        self._by_id[id_] = pool
+        if len(self._by_id) > MAX_POOLS:
+            self._by_id.popitem(last=False)
+
+    def of(self, id_: str) -> str | None:
+        return self._by_id.get(id_)
+
+
 class Tracker:
     """Routes output records to tickets. A ticket is forgotten once nothing holds its handle."""
 
     def __init__(self) -> None:
         self._lock = RLock()
-        self._tickets: WeakValueDictionary[tuple[str, str], Progress] = WeakValueDictionary()
-        self._backfills: WeakValueDictionary[tuple[str, str], Progress] = WeakValueDictionary()
-        self._unclaimed: OrderedDict[tuple[str, str], list[Mapping[str, Any]]] = OrderedDict()
+        self._tickets, self._backfills = Audience[Progress](), Audience[Progress]()
+        self._unclaimed: OrderedDict[_Key, list[Mapping[str, Any]]] = OrderedDict()
+        self._ticket_pools, self._lobby_pools = Pools(), Pools()
         self._failure: EvenmatchError | None = None
 
     def __len__(self) -> int:
-        return len(self._tickets)
+        return len(self._tickets) + len(self._backfills)
+
+    def pool_of_ticket(self, ticket_id: str) -> str:
+        return self._ticket_pools.of(ticket_id) or DEFAULT
+
+    def pool_of_lobby(self, lobby_id: str) -> str | None:
+        """Known if one of this client's tickets was seated there."""
+        return self._lobby_pools.of(lobby_id)
 
     def track(self, ticket: Ticket) -> Progress:
         with self._lock:
-            if self._failure:
-                raise EvenmatchError(str(self._failure))
-            key = ticket.pool, ticket.ticket_id
-            progress = self._tickets.setdefault(key, Progress(ticket, self._lock))
-            if ticket.backfill:
-                self._backfills[ticket.pool, ticket.backfill.lobby_id] = progress
+            namesakes = self._tickets.of((ticket.pool, ticket.ticket_id))
+            for namesake in namesakes:
+                if _is_a_resend(ticket, namesake.submitted) and not self._failure:
+                    return namesake
+            progress = self._begin(ticket)
+            progress.is_second = bool(namesakes)
+            progress.may_be_taken = all(each.statuses for each in namesakes)
+            self._listen(progress, ticket.ticket_id)
             return progress
 
+    def track_refill(self, leave: Leave, sent: SentCommand) -> Progress:
+        """The backfill ticket that the matcher makes for this leave."""
+        assert leave.formation is not None
+        seated = (player for team in leave.formation.teams for player in team)
+        ticket = Ticket(
+            sent.id,
+            tuple(player for player in seated if player not in leave.players),
+            pool=leave.pool,
+            queue=leave.formation.queue,
+            backfill=BackfillRequest(leave.lobby_id),
+        )
+        with self._lock:
+            progress = self._begin(ticket)
+        progress.leave, held = sent, ref(progress)
+        sent.outcome().add_done_callback(lambda answer: self._hear_leave(held(), answer))
+        return progress
+
     def deliver(self, fields: Mapping[str, Any]) -> None:
-        """Take a status, lobby or backfill. Other clients' records are not even validated."""
+        """Takes a status, lobby or backfill. Other clients' records are not even validated."""
         with self._lock:
             try:
-                pool, is_status = fields["pool"], fields["type"] == "status"
-                if is_status and fields.get("replaces"):
-                    return self._follow(pool, fields)
-                ids = [fields["ticket_id"]] if is_status else fields["tickets"]
-                found = [self._tickets.get((pool, each)) for each in ids]
-                for ticket_id, progress in zip(ids, found):
-                    if progress is None and (not is_status or (pool, ticket_id) in self._unclaimed):
-                        self._keep((pool, ticket_id), fields)
-                if fields["type"] == "backfill":
-                    found.append(self._backfills.get((pool, fields["lobby_id"])))
+                if fields["type"] == "status":
+                    self._deliver_status(fields)
+                else:
+                    self._deliver_seating(fields)
             except (KeyError, TypeError):
                 raise RecordError(f"invalid {fields['type']}: it names no ticket") from None
-            if any(found):
-                record = parse_record(fields)
-                for progress in filter(None, found):
-                    progress.hear(record)
 
     def fail(self, cause: EvenmatchError) -> None:
         """No more news will come: wake everyone who waits."""
         with self._lock:
             self._failure = self._failure or cause
-            for progress in list(self._tickets.values()):
-                progress.failure = self._failure
-                progress.settle()
+            for progress in (*self._tickets.everyone(), *self._backfills.everyone()):
+                progress.fail(self._failure)
 
-    def _follow(self, pool: str, fields: Mapping[str, Any]) -> None:
-        """Takes the status by which a new ticket replaces one whose lobby was aborted."""
-        old, new = (pool, fields["replaces"]), (pool, fields["ticket_id"])
-        if (progress := self._tickets.get(old)) is None:
-            self._keep(old, fields)  # The old one may itself be a replacement, not yet heard of.
-            self._unclaimed.setdefault(new, [])
+    def _begin(self, ticket: Ticket) -> Progress:
+        if self._failure:
+            raise EvenmatchError(str(self._failure))
+        progress = Progress(ticket, self._lock)
+        if ticket.backfill:
+            self._backfills.add((ticket.pool, ticket.backfill.lobby_id), progress)
+        return progress
+
+    def _listen(self, progress: Progress, ticket_id: str) -> None:
+        self._tickets.add((progress.ticket.pool, ticket_id), progress)
+        self._ticket_pools.note(ticket_id, progress.ticket.pool)
+
+    def _deliver_seating(self, fields: Mapping[str, Any]) -> None:
+        pool, audience = fields["pool"], []
+        for ticket_id in fields["tickets"]:
+            audience += (waiting := self._tickets.of((pool, ticket_id)))
+            if not waiting:
+                self._keep((pool, ticket_id), fields)
+        if fields["type"] == "backfill":
+            audience += self._backfills.of((pool, fields["lobby_id"]))
+        self._tell(audience, fields)
+
+    def _deliver_status(self, fields: Mapping[str, Any]) -> None:
+        pool = fields["pool"]
+        key = pool, fields["ticket_id"]
+        audience = self._tickets.of(key)
+        if replaced := fields.get("replaces"):
+            self._tell(audience, fields)  # Players who queued again by themselves take a wait over.
+            followers = [p for p in self._tickets.of((pool, replaced)) if p not in audience]
+            for progress in followers:
+                self._follow(progress, fields)
+            if not followers:  # The old one may itself be a replacement, not yet heard of.
+                self._keep((pool, replaced), fields)
+                self._unclaimed.setdefault(key, [])
             return
-        status = parse_record(fields)
-        if progress.ticket.ticket_id == old[1]:
-            progress.ticket = replace(progress.ticket, ticket_id=new[1])
-            self._tickets[new] = progress
-        progress.hear(status)
-        for early in self._unclaimed.pop(new, ()):
-            if early.get("replaces"):
-                self._follow(pool, early)
-            else:
-                progress.hear(parse_record(early))
+        self._tell(audience, fields)
+        # Several leaves may share the matcher's ticket, so its news is kept though it is heard.
+        if fields.get("owner") == _MATCHER or (not audience and key in self._unclaimed):
+            self._keep(key, fields)
+        if not audience and fields["status"] in ("cancelled", "superseded"):
+            # After an abort, a ticket that does not return ends under a new id.
+            for chosen_id in fields.get("stands_for", ()):
+                for progress in self._tickets.of((pool, chosen_id)):
+                    if not progress.is_second and not progress.has_ended_unseated():
+                        progress.rename(key[1])
+                        self._listen(progress, key[1])
+                        self._tell([progress], fields)
 
-    def _keep(self, key: tuple[str, str], fields: Mapping[str, Any]) -> None:
+    def _follow(self, progress: Progress, fields: Mapping[str, Any]) -> None:
+        """Takes the status by which a new ticket replaces one whose lobby was aborted."""
+        if progress.is_second:
+            return
+        if progress.ticket.ticket_id == fields["replaces"]:
+            progress.rename(fields["ticket_id"])
+            self._listen(progress, fields["ticket_id"])
+        self._tell([progress], fields)
+        self._catch_up(progress, fields["ticket_id"])
+
+    def _catch_up(self, progress: Progress, ticket_id: str) -> None:
+        for early in self._unclaimed.get((progress.ticket.pool, ticket_id), ()):
+            if early.get("replaces"):
+                self._follow(progress, early)
+            else:
+                self._tell([progress], early)
+
+    def _hear_leave(self, progress: Progress | None, answer: Future[Outcome]) -> None:
+        if progress is None:
+            return
+        with self._lock:
+            if error := answer.exception():
+                return progress.fail(EvenmatchError(str(error)))
+            outcome, ticket = answer.result(), progress.ticket
+            progress.rename(outcome.backfill_id or ticket.ticket_id)
+            if outcome.backfill_id:
+                self._listen(progress, outcome.backfill_id)
+                return self._catch_up(progress, outcome.backfill_id)
+            # No ticket was made, so no status will come to end it.
+            ending: StatusName = "cancelled" if outcome.done else "rejected"
+            reason = outcome.reason or "the lobby has no seat to fill"
+            names = ticket.ticket_id, ticket.players, None, ticket.pool, ticket.queue
+            progress.hear(Status(*names, outcome.at, ending, reason=reason, code=outcome.code))
+
+    def _tell(self, audience: list[Progress], fields: Mapping[str, Any]) -> None:
+        if audience:
+            record = parse_record(fields)
+            if isinstance(record, Lobby | Backfill):
+                self._lobby_pools.note(record.lobby_id, record.pool)
+            for progress in audience:
+                progress.hear(record)
+
+    def _keep(self, key: _Key, fields: Mapping[str, Any]) -> None:
         self._unclaimed.setdefault(key, []).append(fields)
         while len(self._unclaimed) > MAX_UNCLAIMED:
             self._unclaimed.popitem(last=False)

@@ -61,7 +61,7 @@ class GrouplessConsumer:
         open_client: Callable[[dict[str, Any]], Consumer],
         config: Mapping[str, Any] | None = None,
     ) -> None:
-        self._open = lambda: open_client({**_CONFIG, **(config or {})})
+        self._open: Callable[[], Consumer] = lambda: open_client({**_CONFIG, **(config or {})})
         self._reading: set[Place] = set()
         # The partitions that went with a client that hung. The next read reports them.
         self._lost: dict[Place, Fetched] = {}

@@ -3,7 +3,9 @@
 Nothing here joins a group, commits an offset or creates a topic.
 """
 
+import math
 import time
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
@@ -11,7 +13,7 @@ from typing import NamedTuple
 from confluent_kafka import Consumer, KafkaException, TopicPartition
 
 from evenmatch.schemas.errors import RecordError
-from evenmatch.schemas.records import Record
+from evenmatch.schemas.records import Outcome, Record
 from evenmatch.schemas.settings import Settings
 from evenmatch.streams.cluster.connection import (
     READER_GROUP,
@@ -54,6 +56,40 @@ class Feed:
     def close(self) -> None:
         self._follower.close()
         self._codec.close()
+
+
+class Commands(NamedTuple):
+    """What became of one sort of command."""
+
+    of: str
+    done: int
+    refused: dict[str, int]  # by code
+
+
+class RecentOutcomes:
+    def __init__(self, window_sec: float) -> None:
+        self._window_sec = window_sec
+        # For each second, by sort and code. One that was done has no code.
+        self._seconds: defaultdict[int, Counter[tuple[str, str | None]]] = defaultdict(Counter)
+
+    def hear(self, record: Record, now: float) -> None:
+        if isinstance(record, Outcome) and now - self._window_sec <= record.at < math.inf:
+            code = None if record.done else record.code or "unknown"
+            self._seconds[int(record.at)][record.of, code] += 1
+
+    def commands(self, now: float) -> list[Commands]:
+        """Forgets what has left the window."""
+        for old in [second for second in self._seconds if second + 1 < now - self._window_sec]:
+            del self._seconds[old]
+        counts = sum(self._seconds.values(), Counter[tuple[str, str | None]]())
+        return [
+            Commands(
+                sort,
+                counts[sort, None],
+                {code: n for (of, code), n in counts.most_common() if of == sort and code},
+            )
+            for sort in sorted({of for of, _ in counts})
+        ]
 
 
 class Lag(NamedTuple):

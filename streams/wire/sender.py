@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from threading import Event, Lock, Thread
 
-from confluent_kafka import KafkaError, KafkaException, Producer
+from confluent_kafka import KafkaError, KafkaException, Message, Producer
 
 from evenmatch.schemas.errors import EvenmatchError, RecordError
 from evenmatch.schemas.kafka_settings import KafkaSettings
@@ -21,7 +21,9 @@ from evenmatch.streams.wire.codec import Encoded
 from evenmatch.streams.wire.schema_topic import publish_schemas
 
 # Called once, on the sender's thread: with None when Kafka has the record, else with the cause.
-Outcome = Callable[[EvenmatchError | None], None]
+Delivered = Callable[[EvenmatchError | None], None]
+# Called before that, with the record's timestamp in Unix seconds.
+Stamped = Callable[[float], None]
 
 DEFAULTS = {"message.timeout.ms": 30_000, "linger.ms": 1}
 QUEUE_FULL_PAUSE_SEC = 0.01
@@ -45,11 +47,13 @@ class Sender:
         self._thread = Thread(target=self._report, name="evenmatch-sender", daemon=True)
         self._thread.start()
 
-    def offer(self, record: Encoded, outcome: Outcome) -> bool:
+    def offer(self, record: Encoded, outcome: Delivered, stamped: Stamped | None = None) -> bool:
         """Queue the record. False, with nothing done, while the queue is full."""
         topic, key, value = record
 
-        def delivered(error: KafkaError | None, _: object = None) -> None:
+        def delivered(error: KafkaError | None, message: Message | None = None) -> None:
+            if stamped and error is None and message is not None:
+                stamped(message.timestamp()[1] / 1000)
             if error is not None and error.code() in RECORD_FAULTS:
                 outcome(RecordError(f"Kafka refused its {len(value)} bytes: {error.str()}"))
             else:
@@ -66,8 +70,8 @@ class Sender:
             delivered(error.args[0])
         return True
 
-    def send(self, record: Encoded, outcome: Outcome) -> None:
-        while not self.offer(record, outcome):
+    def send(self, record: Encoded, outcome: Delivered, stamped: Stamped | None = None) -> None:
+        while not self.offer(record, outcome, stamped):
             time.sleep(QUEUE_FULL_PAUSE_SEC)
 
     def close(self) -> None:

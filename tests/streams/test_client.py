@@ -164,5 +164,5 @@ def test_both_clients_have_the_same_methods():
         found = {n: getattr(m, "fget", m) for n, m in found.items()}
         return {n: m.__code__.co_varnames[: m.__code__.co_argcount] for n, m in found.items()}
 
-    for name in "Client", "TicketHandle", "Subscription":
+    for name in "Client", "CommandHandle", "TicketHandle", "Subscription":
         assert methods(getattr(module, name)) == methods(getattr(module, "Async" + name))

@@ -7,8 +7,10 @@ import pytest
 from msgspec.structs import replace
 
 from evenmatch.schemas.errors import RecordError
-from evenmatch.schemas.records import BackfillRequest, Status, Team, Ticket, TicketDetails
-from evenmatch.streams.client.session import backfill_ticket
+from evenmatch.schemas.records import BackfillRequest, Finish, Outcome, Status, Team, Ticket
+from evenmatch.streams.client import TicketEndedError
+from evenmatch.streams.client.building import backfill_records, backfill_ticket, leave_of
+from evenmatch.streams.client.commands import Commands
 from evenmatch.streams.client.tracking import MAX_UNCLAIMED, Tracker
 from tests.schemas.sample_records import FULL
 
@@ -66,18 +68,95 @@ def test_a_leaver_must_have_been_in_the_lobby():
         backfill_ticket(FULL["lobby"], ["zed"], {})
 
 
-def test_a_backfill_copies_details_only_when_asked_and_without_leavers():
-    details = [
-        TicketDetails("t1", ("a", "b"), query="+properties.x:1", ratings={"a": 1, "b": 2}),
-        TicketDetails("t2", ("c",)),
+def test_a_backfill_is_a_leave_unless_it_has_terms_of_its_own():
+    lobby = replace(FULL["lobby"], teams=[Team(["a", "bo"]), Team(["c"], open_seats=1)])
+    leave, ticket = backfill_records(lobby, "bo", {})
+    assert (leave.players, leave.refill, ticket) == (("bo",), True, None)
+    assert leave.formation.teams == (("a", "bo"), ("c",))
+    leave, ticket = backfill_records(lobby, ["bo"], {"properties": {"mode": "casual"}})
+    assert (leave.refill, ticket.players, ticket.backfill.details) == (False, ("a", "c"), None)
+    leave, ticket = backfill_records(lobby, [], {})
+    assert leave is None and (ticket.ranges[0].min, ticket.ranges[0].max) == (4, 4)
+
+
+def refill(tracker, commands, leave_id):
+    leave = leave_of(FULL["lobby"], FULL["lobby"].teams[0].players[0], True, leave_id)
+    sent = commands.track(leave)
+    progress = tracker.track_refill(leave, sent)
+    sent.stamp(1.0)
+    return progress
+
+
+@pytest.mark.parametrize("order", list(permutations(range(4))))
+def test_two_leaves_share_the_matchers_request_whatever_comes_first(order):
+    tracker, commands = Tracker(), Commands()
+    both = [refill(tracker, commands, name) for name in "ab"]
+    fill = replace(FULL["backfill"], at=2.0)
+    asked = [status(name, at, ticket_id="ask") for name, at in (("queued", 1), ("matched", 2))]
+    partitions = [
+        *((commands, [Outcome("leave", n, 1, True, sent_at=1, backfill_id="ask")]) for n in "ab"),
+        (tracker, [replace(each, owner="evenmatch") for each in asked]),
+        (tracker, [fill]),
     ]
-    teams = [Team(["a", "b"]), Team(["c"], open_seats=1)]
-    lobby = replace(FULL["lobby"], teams=teams, details=details)
-    assert backfill_ticket(lobby, "b", {})["backfill"].details is None
-    assert backfill_ticket(lobby, ["b", "c"], {}, details=True)["backfill"].details == (
-        TicketDetails("t1", ("a",), query="+properties.x:1", ratings={"a": 1}),
+    for number in order:
+        deliver(partitions[number][0], *partitions[number][1])
+    for progress in both:
+        assert progress.lobby().result(0) == fill and progress.ticket_id().result(0) == "ask"
+        assert [each.status for each in progress.statuses] == ["queued", "matched"]
+
+
+def test_a_refused_leave_ends_its_request():
+    tracker, commands = Tracker(), Commands()
+    progress = refill(tracker, commands, "a")
+    lobby = progress.lobby()
+    deliver(commands, Outcome("leave", "a", 1, False, code="finished", reason="over", sent_at=1))
+    assert (lobby.exception(0).status.status, lobby.exception(0).status.code) == (
+        "rejected",
+        "finished",
     )
-    assert backfill_ticket(lobby, [], {})["ranges"] == [{"at_sec": 0, "min": 4, "max": 4}]
+
+
+@pytest.mark.parametrize(("stamp", "own_sent_at"), [(7.0, 7.0), (90.0, 8.0)])
+def test_a_command_takes_its_own_outcome_though_its_clock_is_ahead(stamp, own_sent_at):
+    commands = Commands()
+    sent = commands.track(Finish("l1", "eu"))
+    answer, own = sent.outcome(), Outcome("finish", "l1", 8, True, pool="eu", sent_at=own_sent_at)
+    deliver(commands, replace(own, at=6, sent_at=5), replace(own, pool="us"), own)
+    assert not answer.done()
+    sent.stamp(stamp)
+    assert answer.result(0) == own
+
+
+@pytest.mark.parametrize("players", [("ann",), ("bob",)])
+def test_another_ticket_under_a_used_id_is_rejected_and_the_first_goes_on(players):
+    tracker = Tracker()
+    first = tracker.track(TICKET)
+    second = tracker.track(replace(TICKET, players=players, queue="other"))
+    deliver(tracker, status("queued"), FULL["lobby"], status("matched"))
+    assert not second.lobby().done()
+    deliver(tracker, replace(status("rejected"), code="used_id", players=players))
+    deliver(tracker, replace(status("assigned"), connection="the first's"))
+    assert first.connection().result(0) == "the first's"
+    for question in second.lobby, second.connection:
+        with pytest.raises(TicketEndedError, match="rejected"):
+            question().result(0)
+
+
+def test_an_id_that_the_matcher_has_forgotten_serves_again_without_its_old_news():
+    tracker = Tracker()
+    first = tracker.track(TICKET)
+    deliver(tracker, status("queued"), replace(FULL["lobby"], at=1.0), status("matched", 1.0))
+    second, lobby = tracker.track(replace(TICKET, queue="other")), replace(FULL["lobby"], at=9e3)
+    deliver(tracker, lobby, status("queued", 9e3))
+    assert (first.lobby().result(0).at, second.lobby().result(0)) == (1.0, lobby)
+
+
+def test_a_ticket_that_takes_over_a_wait_is_heard_through_both_handles():
+    tracker = Tracker()
+    old, new = tracker.track(TICKET), tracker.track(replace(TICKET, ticket_id="t9"))
+    deliver(tracker, status("matched"), replace(status("queued", ticket_id="t9"), replaces="t1"))
+    deliver(tracker, replace(status("assigned", ticket_id="t9"), connection="server"))
+    assert old.connection().result(0) == new.connection().result(0) == "server"
 
 
 def aborted_twice():
@@ -104,6 +183,17 @@ def test_a_ticket_is_followed_to_its_replacement_whatever_comes_first(order):
     assert progress.lobby().result(0).lobby_id == "l3"
     assert progress.connection().result(0) == "server of t3"
     assert len(progress.statuses) == 7
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+def test_a_ticket_that_does_not_return_from_an_abort_ends(order):
+    tracker = Tracker()
+    progress = tracker.track(TICKET)
+    left_out = replace(status("cancelled", ticket_id="t3"), stands_for=("t1",))
+    for partition in order:
+        deliver(tracker, *[*aborted_twice()[:2], [left_out]][partition])
+    assert progress.connection().exception(0).status == left_out
+    assert tracker.pool_of_ticket("t1") == tracker.pool_of_ticket("t3") == "eu"
 
 
 def test_other_tickets_news_takes_bounded_room():

@@ -112,19 +112,21 @@ def duel(client, *players):
     print(sorted(p for team in handles[0].lobby(60).teams for p in team.players), flush=True)
     return handles[0]
 
+threads = len(os.listdir("/proc/self/task"))
 client = Client()
-handle, lobbies = duel(client, "a", "b"), client.lobbies()
+print(len(os.listdir("/proc/self/task")) - threads, flush=True)
 if os.fork() == 0:
     duel(client, "c", "d")
+    client.close()
+    sys.exit()
+assert os.wait()[1] == 0
+handle, lobbies = duel(client, "a", "b"), client.lobbies()
+if os.fork() == 0:
     for parents in handle.lobby, lobbies.get:
         try:
             parents(1)
         except EvenmatchError as error:
             print("only in the process" in str(error))
-    client.close()
-    sys.exit()
-assert os.wait()[1] == 0
-if os.fork() == 0:
     sys.exit()
 assert os.wait()[1] == 0
 duel(client, "e", "f")
@@ -137,7 +139,47 @@ def test_a_client_made_before_a_fork_works_on_both_sides(kafka_settings, tmp_pat
         rig.start("matcher")
         environment = os.environ | {"EVENMATCH_CONFIG": str(rig.config)}
         said = subprocess.check_output([sys.executable, "-c", FORKING], env=environment, timeout=90)
-    assert said.decode().splitlines() == ["['a', 'b']", "['c', 'd']", "True", "True", "['e', 'f']"]
+    new_threads, *lines = said.decode().splitlines()
+    assert new_threads == "0"
+    assert lines == ["['c', 'd']", "['a', 'b']", "True", "True", "['e', 'f']"]
+
+
+# As when a thread of the parent's held the resolver's lock at the fork.
+STUCK_RESOLVER = """
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+int getaddrinfo(void *host, void *port, void *hints, void *found) {
+    while (getenv("RESOLVER_IS_STUCK")) sleep(1);
+    int (*real)(void *, void *, void *, void *) = dlsym(RTLD_NEXT, "getaddrinfo");
+    return real(host, port, hints, found);
+}
+"""
+FORKING_AFTER_USE = """
+import os, sys
+from evenmatch import Client
+
+client = Client()
+client.cancel("in the parent")
+if os.fork() == 0:
+    os.environ["RESOLVER_IS_STUCK"] = "1"
+    client.cancel("in the child")
+print(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+
+
+def test_a_child_that_cannot_connect_says_why_and_exits(kafka_settings, tmp_path):
+    library = tmp_path / "stuck.so"
+    build = ["cc", "-shared", "-fPIC", "-o", library, "-x", "c", "-", "-ldl"]
+    subprocess.run(build, input=STUCK_RESOLVER, text=True, check=True)
+    with Rig(kafka_settings.kafka, tmp_path) as rig:
+        environment = os.environ | {"EVENMATCH_CONFIG": str(rig.config), "LD_PRELOAD": str(library)}
+        command = [sys.executable, "-c", FORKING_AFTER_USE]
+        done = subprocess.run(command, env=environment, timeout=90, capture_output=True, text=True)
+        assert len(rig.entries("tickets")) == 1
+    assert done.stdout == "1\n" and "forked after the client's first use" in done.stderr
 
 
 def test_a_newcomer_is_ready_once_it_has_its_share_and_a_spare_once_there_is_none(
@@ -164,7 +206,7 @@ def test_properties_beyond_a_producers_bounds_work(kafka_settings, tmp_path):
 def test_a_property_that_cannot_work_is_refused_by_name(kafka_settings):
     kafka = replace(kafka_settings.kafka, properties={"retries": 0})
     with pytest.raises(SettingsError, match="`retries`"):
-        Client(replace(kafka_settings, kafka=kafka))
+        Client(replace(kafka_settings, kafka=kafka)).cancel("t")
 
 
 @pytest.mark.parametrize(
