@@ -4,13 +4,17 @@ Such pages stay stored until they are forgotten, so an upgrade rewrites nothing.
 entry of its own when it changes, and that entry then counts in place of the pages.
 """
 
+import re
 from collections.abc import Sequence
 
 from msgspec import Struct
 
 from evenmatch.matcher.tickets.pages import PageLobbies
-from evenmatch.matcher.tickets.seats import KnownLobby, TakenSeat
+from evenmatch.matcher.tickets.seats import KnownLobby, Origin, TakenSeat
 from evenmatch.schemas.records import DEFAULT, Status, Ticket
+
+# Each abort added one such ending to the id of a ticket that it returned.
+_RETURN = re.compile(r"~[0-9a-f]{12}(?=(?:~[0-9a-f]{12})*$)")
 
 
 class LobbyNote(Struct, gc=False):
@@ -48,6 +52,14 @@ def lobbies_on(pages: Sequence[NotesPage]) -> tuple[list[KnownLobby], list[PageL
     return list(lobbies.values()), told
 
 
+def origin_by_id(ticket_id: str) -> Origin | None:
+    """Only its id tells that a ticket took another's place."""
+    earlier = [ticket_id[: found.start()] for found in _RETURN.finditer(ticket_id)]
+    if not (earlier and earlier[0]):
+        return None
+    return Origin((earlier[0],), tuple(earlier[1:]), len(earlier), 0.0, 0.0)
+
+
 def _lobby(
     note: LobbyNote, at: float, earlier: KnownLobby | None, tickets: dict[str, Ticket]
 ) -> KnownLobby:
@@ -64,6 +76,6 @@ def _lobby(
 
 def _seat(status: Status, ticket: Ticket | None) -> TakenSeat:
     if ticket is not None:
-        return TakenSeat(ticket, status.at)
+        return TakenSeat(ticket, status.at, origin_by_id(ticket.ticket_id))
     bare = Ticket(status.ticket_id, status.players, status.owner, None, status.pool, status.queue)
     return TakenSeat(bare, status.at, bar="untold")

@@ -22,7 +22,7 @@ from evenmatch.schemas.records import Status
 BETTER_LOBBY = "better_lobby"
 LONG_WAIT_SEC = 30.0
 LOOK_EVERY_SEC = 2.0
-# A ticket is looked at again once its wait has grown by this much, and before each of its rungs.
+# A ticket is looked at again once its wait has grown by this much, and on both sides of a rung.
 LOOK_AGAIN_GROWTH = 1.5
 # One explanation compares a ticket with two dozen others. These bound that work for a pool.
 EXPLANATIONS_PER_SEC = 4.0
@@ -34,6 +34,7 @@ class HoldUps:
 
     def __init__(self, start: float) -> None:
         self.seen_at: float = start
+        self.stage: Any = None  # the one in force then
         # By code: the seconds put down to it, when it was last seen, and its words then.
         self._by_code: dict[str, tuple[float, float, str]] = {}
 
@@ -79,6 +80,7 @@ class HoldUpWatch:
             if reason is not None:
                 entry.hold_ups = entry.hold_ups or HoldUps(_searched_from(entry))
                 entry.hold_ups.note(reason, now)
+                entry.hold_ups.stage = entry.kind.stage
 
     def _due_a_look(self, now: float) -> list[Entry]:
         """Those never looked at come first."""
@@ -95,8 +97,11 @@ class HoldUpWatch:
                 unseen += [entry] if _searched_from(entry) < now else []
                 continue
             seen_sec: float = entry.hold_ups.seen_at - entry.since
-            rung_sec: float = entry.terms.schedule.stage_at(seen_sec).until_sec
-            if waited_sec >= min(seen_sec * LOOK_AGAIN_GROWTH, rung_sec - LOOK_EVERY_SEC):
+            stage = entry.kind.stage
+            is_by_a_rung: bool = stage is not entry.hold_ups.stage or (
+                seen_sec < stage.until_sec <= waited_sec + LOOK_EVERY_SEC
+            )
+            if is_by_a_rung or waited_sec >= seen_sec * LOOK_AGAIN_GROWTH:
                 seen.append(entry)
         return unseen + seen
 

@@ -19,7 +19,7 @@ from msgspec.structs import replace
 from evenmatch.matcher.costs.pace import Pace
 from evenmatch.matcher.store.entry import Entry
 from evenmatch.matcher.tickets.events import Events
-from evenmatch.matcher.tickets.format_1 import NotesPage, lobbies_on
+from evenmatch.matcher.tickets.format_1 import NotesPage, lobbies_on, origin_by_id
 from evenmatch.matcher.tickets.lifecycle import Lifecycle
 from evenmatch.matcher.tickets.pages import LISTS, Page
 from evenmatch.matcher.tickets.ready import ReadyCheck
@@ -250,7 +250,7 @@ def _restore_tickets(pool: Lifecycle, values: list[bytes], now: float, events: E
             refused[entry.ticket_id] = True
             continue
         entry.since, entry.order, entry.leavers = each.since, each.order, each.leavers
-        entry.origin = each.origin
+        entry.origin = origin_by_id(entry.ticket_id) if each.v == 1 else each.origin
         refusal = pool.backfills.reopen(entry, now) if entry.backfill else None
         pool.book.enter(entry)
         if refusal is not None:
