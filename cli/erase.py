@@ -21,6 +21,7 @@ _PROGRESS = {
     "done": "erased",
     "working": "not confirmed yet; it erases them when it has read this far",
     "stopped": "not running; it erases them when it starts",
+    "missed": "not running, and has missed erasures; it rebuilds its database when it starts",
     "unknown": "none has run lately; one that starts erases them, or rebuilds its database",
 }
 

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from contextlib import closing, suppress
 from typing import Literal
 
-from confluent_kafka import KafkaException
+from confluent_kafka import KafkaException, TopicPartition
 from msgspec import Struct
 
 from evenmatch.schemas.errors import RecordError
@@ -43,8 +43,9 @@ _DELETED_AFTER = ("segment.ms", "retention.ms")
 # A tombstone's key names the player too. One compaction starts its time, and another removes it.
 _COMPACTED_AFTER = (COMPACTION_LAG, "delete.retention.ms", COMPACTION_LAG)
 
-# Only a gateway can be `unknown`: none has left a receipt lately, so perhaps there is none.
-Progress = Literal["done", "working", "stopped", "unknown"]
+# The last two are a gateway's. It has `missed` erasures that Kafka no longer holds, or it is
+# `unknown`: none has left a receipt lately, so perhaps there is none.
+Progress = Literal["done", "working", "stopped", "missed", "unknown"]
 
 
 class Found(Struct):
@@ -152,23 +153,31 @@ def _progress(
     kafka, deadline = settings.kafka, time.monotonic() + wait_sec
     progress: dict[str, Progress] = dict.fromkeys(ends, "working")
     with suppress(ClusterError, KafkaException):
+        cluster = Cluster(kafka)
         stopped = {lag.service for lag in Lags(settings).measure() if not lag.processes}
         for service, end in ends.items():
             topic = kafka.prefix + WATCHED_TOPICS[service]
-            with closing(Reader(Cluster(kafka), topic, kafka.prefix + service)) as reader:
+            with closing(Reader(cluster, topic, kafka.prefix + service)) as reader:
                 while progress[service] == "working":
                     reached = reader.committed(topic, end)
                     if all(each.offset >= end[each.partition] for each in reached):
                         progress[service] = "done"
                     elif service in stopped:
                         progress[service] = "stopped"
-                    elif service == GATEWAY_GROUP and reached[0].offset < 0:
-                        progress[service] = "unknown"
+                    elif service == GATEWAY_GROUP and (gap := _gap(cluster, reached[0])):
+                        progress[service] = gap
                     elif time.monotonic() > deadline:
                         break
                     else:
                         time.sleep(0.1)
     return progress
+
+
+def _gap(cluster: Cluster, receipt: TopicPartition) -> Progress | None:
+    if receipt.offset < 0:
+        return "unknown"
+    oldest = cluster.offsets(receipt.topic, [receipt.partition], "first")[receipt.partition]
+    return "missed" if receipt.offset < oldest else None
 
 
 def _remains(settings: Settings) -> list[Remains]:
