@@ -30,13 +30,15 @@ def from_file(
 ) -> Explanation:
     """Plays the file twice: to learn when the ticket came and went, and up to the moment."""
     timeline = Timeline(file, settings)
-    history = _history(timeline.run(), ticket_id, pool)
-    if not history:
+    stays = _stays(timeline.run(), ticket_id, pool)
+    if not stays:
         timeline.rewind()
         for lobby in (lobby for events in timeline.run() for lobby in events.lobbies):
             if lobby.lobby_id == ticket_id:
                 return explain_lobby(lobby)
         raise EvenmatchError(f"the file has no {_name(ticket_id, pool)}, and forms no such lobby")
+    begun = [each for each in stays if at is None or each[0].at <= timeline.moment(at)]
+    history = begun[-1] if begun else stays[0]
     first, last = history[0], history[-1]
     moment = min(timeline.end, last.at - JUST_BEFORE_SEC) if at is None else timeline.moment(at)
     if at is not None and moment < first.at:
@@ -46,7 +48,7 @@ def from_file(
     timeline.rewind()
     for _ in timeline.run(moment):
         pass
-    found = _explain_in(timeline.matcher, ticket_id, first.pool, settings, moment)
+    found = _explain_in(timeline.matcher, first.ticket_id, first.pool, settings, moment)
     return replace(found, outcome=last) if found else _ended(last)
 
 
@@ -55,6 +57,24 @@ def from_kafka(ticket_id: str, pool: str | None, settings: Settings) -> Explanat
 
     with closing(LiveState(settings, pool)) as state:
         matchers = list(zip(state.matchers(), state.settings()))
+    if found := _live(matchers, ticket_id, pool):
+        return found
+    match _published(ticket_id, pool, settings):
+        case Lobby() as lobby:
+            return explain_lobby(lobby)
+        case Status() as status if status.status in ENDINGS:
+            return _ended(status)
+        case Status() as status if found := _live(matchers, status.ticket_id, status.pool):
+            return found
+    raise EvenmatchError(
+        f"no {_name(ticket_id, pool)} is waiting, and no recent status of it was found; "
+        "if it was sent, see that the matcher runs and look in `evenmatch tail dead-letters`"
+    )
+
+
+def _live(
+    matchers: list[tuple[Matcher, Settings]], ticket_id: str, pool: str | None
+) -> Explanation | None:
     now = time.time()
     for matcher, in_force in matchers:
         restored = _history([matcher.add_many([], now)], ticket_id, pool)
@@ -69,12 +89,7 @@ def from_kafka(ticket_id: str, pool: str | None, settings: Settings) -> Explanat
                 return found
             ahead = _history(_sweeps(matcher, now), ticket_id, found.pool, ENDINGS | {"proposed"})
             return replace(found, outcome=ahead[-1] if ahead else None)
-    if published := _published(ticket_id, pool, settings):
-        return published
-    raise EvenmatchError(
-        f"no {_name(ticket_id, pool)} is waiting, and no recent status of it was found; "
-        "if it was sent, see that the matcher runs and look in `evenmatch tail dead-letters`"
-    )
+    return None
 
 
 def _explain_in(
@@ -101,6 +116,22 @@ def _history(
     return history
 
 
+def _stays(events: Iterable[Events], ticket_id: str, pool: str | None) -> list[list[Status]]:
+    """As `_history`, and then the same for each ticket that took its place after an abort."""
+    by_id: dict[str, list[Status]] = {}
+    for status in (status for batch in events for status in batch.statuses):
+        if _is_about(status, ticket_id, pool):
+            history, pool = by_id.setdefault(status.ticket_id, []), status.pool
+            if not history or history[-1].status not in ENDINGS:
+                history.append(status)
+    return list(by_id.values())
+
+
+def _is_about(status: Status, ticket_id: str, pool: str | None) -> bool:
+    is_named = ticket_id == status.ticket_id or ticket_id in status.stands_for
+    return is_named and pool in (None, status.pool) and not status.is_of_a_second_ticket
+
+
 def _sweeps(copy: Matcher, now: float) -> Iterator[Events]:
     give_up = time.monotonic() + OUTCOME_SEC
     yield copy.sweep(now)
@@ -108,8 +139,8 @@ def _sweeps(copy: Matcher, now: float) -> Iterator[Events]:
         yield copy.sweep(now)
 
 
-def _published(ticket_id: str, pool: str | None, settings: Settings) -> Explanation | None:
-    """The status that ended the ticket, or the lobby of that id."""
+def _published(ticket_id: str, pool: str | None, settings: Settings) -> Status | Lobby | None:
+    """The lobby of that id, or the last word on the ticket or on one that took its place."""
     from evenmatch.streams.cluster.follower import Follower
     from evenmatch.streams.cluster.topics import Topics
     from evenmatch.streams.wire.codec import Codec
@@ -117,22 +148,27 @@ def _published(ticket_id: str, pool: str | None, settings: Settings) -> Explanat
     topics, key = Topics(settings.kafka), ticket_id.encode(errors="replace")
     since = max(time.time() - settings.limits.ticket_memory_sec, 0)
     give_up = time.monotonic() + OUTCOME_SEC
+    statuses = []
     with (
         closing(Follower(settings.kafka, [topics.statuses, topics.lobbies], since)) as follower,
         closing(Codec(settings.kafka, looks_on=True)) as codec,
     ):
         while not follower.caught_up and time.monotonic() < give_up:
             for message in follower.poll(0.1):
-                if message.key() != key:
+                if key not in (message.value() or b""):
                     continue
                 with suppress(RecordError):
                     match codec.read(message.topic() or "", message.value()):
-                        case [Lobby() as lobby]:
-                            return explain_lobby(lobby)
-                        case [Status() as status]:
-                            if status.status in ENDINGS and pool in (None, status.pool):
-                                return _ended(status)
-    return None
+                        case [Lobby() as lobby] if lobby.lobby_id == ticket_id:
+                            return lobby
+                        case [Status() as status] if _is_about(status, ticket_id, pool):
+                            statuses.append(status)
+    return max(statuses, key=_lateness, default=None)
+
+
+def _lateness(status: Status) -> tuple[int, bool, float]:
+    """A replacement's statuses are in another partition, so the order of reading says nothing."""
+    return len(status.stands_for), status.status in ENDINGS, status.at
 
 
 def _ended(status: Status) -> Explanation:

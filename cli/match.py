@@ -16,10 +16,11 @@ def command(
     config: ConfigOption = None,
     encoding: EncodingOption = None,
 ) -> None:
-    """Match the tickets in FILE (JSON Lines) and print lobbies, backfills and statuses.
+    """Match the tickets in FILE (JSON Lines) and print lobbies, backfills, outcomes and statuses.
 
     Time is virtual: each record goes in at its `at` (default 0), and the clock runs until every
-    ticket has ended. FILE may also hold cancel, ready, assignment, rating and form records.
+    ticket has ended. FILE may also hold cancel, ready, assignment, abort, leave, finish, result,
+    rating and form records.
     """
     from evenmatch.cli.output import Output
     from evenmatch.formats.files.record_file import RecordFile
@@ -32,5 +33,6 @@ def command(
         for events in Timeline(records, settings).run(until):
             output.write(events.backfills)
             output.write(events.lobbies)
+            output.write(events.outcomes)
             output.write(events.statuses)
     records.finish()

@@ -19,6 +19,20 @@ from evenmatch.schemas.ladder_settings import ModelName
 from evenmatch.schemas.records import MAX_NAME_CHARS
 
 
+def _checked_name(name: str | None) -> str | None:
+    if name is not None and not (0 < len(name) <= MAX_NAME_CHARS and name.isprintable()):
+        raise typer.BadParameter("it must be a name")
+    return name
+
+
+LadderOption = Annotated[
+    str | None,
+    typer.Option(
+        "--ladder", metavar="NAME", callback=_checked_name, help="The ladder of records with none."
+    ),
+]
+
+
 def command(
     file: FileArgument,
     model: Annotated[
@@ -46,9 +60,7 @@ def command(
     ] = 0,
     columns: ColumnOption = None,
     encoding: EncodingOption = None,
-    ladder: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The ladder of records that name none.")
-    ] = None,
+    ladder: LadderOption = None,
     negative_scores: Annotated[
         bool,
         typer.Option("--negative-scores", help="A score below 0 is a score, and not an absence."),
@@ -75,8 +87,6 @@ def command(
         raise typer.BadParameter("choose one of --predictions and --standings")
     if predictions and min_games:
         raise typer.BadParameter("--min-games leaves out ratings, so takes no --predictions")
-    if ladder is not None and not 0 < len(ladder) <= MAX_NAME_CHARS:
-        raise typer.BadParameter("it must be a name", param_hint="--ladder")
     settings, chosen = load_settings(config), roles.parse_roles(columns or ())
     open_file = partial(
         ResultFile,

@@ -9,12 +9,12 @@ from msgspec.structs import replace
 
 from evenmatch.cli.output import Output
 from evenmatch.formats.notices import warn
-from evenmatch.formats.respelling import parse_as_spelt
+from evenmatch.formats.respelling import on_ladder, parse_as_spelt
 from evenmatch.formats.result_tables import ResultFile, read_table
 from evenmatch.formats.result_tables.cells import Numbered
 from evenmatch.formats.result_tables.names import NearNames, as_it_looks
 from evenmatch.schemas.errors import RecordError
-from evenmatch.schemas.records import DEFAULT, Rating, Record, Result, Season
+from evenmatch.schemas.records import Rating, Record, Refund, Result, Season
 from evenmatch.schemas.with_stats import fields_with_stats
 from evenmatch.skill.ratings.rater import Rater, RaterInput
 
@@ -56,8 +56,8 @@ class RateRun:
         for line, record in records:
             if beside_a_table and isinstance(record, Rating):
                 record = replace(record, player=as_it_looks(record.player))
-            if self._ladder and isinstance(record, RaterInput) and record.ladder == DEFAULT:
-                record = replace(record, ladder=self._ladder)
+            if self._ladder:
+                record = on_ladder(record, self._ladder)
             if self._near_names:
                 self._near_names.check(record, file.name)
             try:
@@ -67,6 +67,11 @@ class RateRun:
             else:
                 if isinstance(record, Result):
                     self._note_doubts(record, left_out, f"{file.name}: line {line}")
+                elif isinstance(record, Refund) and (games := self._rater.out_of_reach(record)):
+                    warn(
+                        f"{file.name}: line {line}: {games:,} of the player's matches are past "
+                        "`refund_games`, and were not repaid"
+                    )
 
     def _note_doubts(self, result: Result, left_out: list[str], where: str) -> None:
         for field, doubt in self._rater.doubts_about(result, left_out).items():

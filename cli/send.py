@@ -15,6 +15,7 @@ from evenmatch.cli.options import (
     FileArgument,
     load_settings,
 )
+from evenmatch.cli.rate import LadderOption
 from evenmatch.schemas.errors import EvenmatchError, RecordError
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ def command(
     decimal: DecimalOption = None,
     columns: ColumnOption = None,
     encoding: EncodingOption = None,
+    ladder: LadderOption = None,
 ) -> None:
     """Produce each record in FILE to its topic, creating topics that are missing.
 
@@ -68,7 +70,7 @@ def command(
     )
     with source, closing(Sender(settings.kafka)) as sender:
         roles.check_found(chosen, [source])
-        for line, encoded in _encoded(source, settings.kafka):
+        for line, encoded in _encoded(source, settings.kafka, ladder):
             sender.send(encoded, partial(settle, line))
             if failures:
                 break
@@ -81,8 +83,10 @@ def command(
     source.finish()
 
 
-def _encoded(source: "ResultFile", kafka: "KafkaSettings") -> "Iterator[tuple[int, Encoded]]":
-    from evenmatch.formats.respelling import parse_as_spelt
+def _encoded(
+    source: "ResultFile", kafka: "KafkaSettings", ladder: str | None
+) -> "Iterator[tuple[int, Encoded]]":
+    from evenmatch.formats.respelling import on_ladder, parse_as_spelt
     from evenmatch.formats.result_tables import read_table
     from evenmatch.formats.result_tables.cells import holds_ratings
     from evenmatch.schemas.records import Rating
@@ -100,11 +104,11 @@ def _encoded(source: "ResultFile", kafka: "KafkaSettings") -> "Iterator[tuple[in
             # A table may lack match ids, and its row numbers would repeat another table's.
             if not isinstance(record, Rating):
                 raise EvenmatchError(f"{source.name} holds results: send those as JSON Lines")
-            yield line, encode(record)
+            yield line, encode(on_ladder(record, ladder))
         return
     for line, fields in source:
         try:
-            yield line, encode(parse_as_spelt(fields, source.spelling, "ticket"))
+            yield line, encode(on_ladder(parse_as_spelt(fields, source.spelling, "ticket"), ladder))
         except RecordError as error:
             unchecked = _as_unchecked_ticket(kafka, fields)
             source.reject(line, f"{error}; the matcher will reject it" if unchecked else error)

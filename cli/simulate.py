@@ -61,8 +61,8 @@ def command(
         list[str] | None,
         typer.Option(
             metavar="FILE",
-            help="Match recorded tickets, with any cancels, ratings and form, in place of a "
-            "population. Repeatable.",
+            help="Match recorded tickets, with any cancels, leaves, finishes, ratings and form, in "
+            "place of a population. Repeatable.",
         ),
     ] = None,
     record: Annotated[

@@ -3,11 +3,13 @@
 from contextlib import suppress
 from typing import Any
 
+from msgspec.structs import replace
+
 from evenmatch.formats.files.spelling import Spelling
 from evenmatch.formats.result_tables.cells import UNCERTAINTY, VOLATILITY, birth_date, moment
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.parsing import parse_record
-from evenmatch.schemas.records import Record
+from evenmatch.schemas.records import DEFAULT, Rating, Record, Refund, Result, Season
 
 
 def parse_as_spelt(
@@ -22,6 +24,13 @@ def parse_as_spelt(
         return parse_record(fields, default_type, left_out)
     except RecordError:
         return parse_record(_respelt(fields, spelling), default_type, left_out)
+
+
+def on_ladder(record: Record, ladder: str | None) -> Record:
+    """The record with this ladder in place of the default one, if it is of a kind that has one."""
+    if ladder and isinstance(record, Result | Rating | Season | Refund):
+        return replace(record, ladder=ladder) if record.ladder == DEFAULT else record
+    return record
 
 
 def _rename_number(fields: dict[str, Any], names: tuple[str, ...], field: str) -> None:

@@ -70,6 +70,14 @@ class Tally:
     def entered(self, ticket: Ticket, now: float) -> None:
         for player in ticket.players:
             self._own_ratings.pop(player, None)
+        queue = self._settings.queues.get(ticket.queue)
+        if queue and (name := queue.rating_attribute):
+            default = queue.attributes[name].default if name in queue.attributes else None
+            for player in ticket.players:
+                own = (ticket.attributes or {}).get(player, {})
+                rating = own.get(name, ticket.properties.get(name, default))
+                if isinstance(rating, int | float):
+                    self._own_ratings[player] = rating
         self._own_ratings.update(ticket.ratings or {})
         if self._start <= now <= self._end and not ticket.backfill:
             ratings = self._ratings(ticket.queue, ticket.players)

@@ -1,33 +1,39 @@
 """Recorded tickets, matched again under other settings.
 
 Players arrive as they did, whatever the new lobbies. Ratings and form are the recorded ones, and
-every ready check is accepted at once, since the recorded answers were to other lobbies.
+every ready check is accepted at once, since the recorded answers were to other lobbies. A
+recorded game still asks for substitutes, from a `leave` with its `formation` until it finishes.
 """
 
 from collections.abc import Sequence
 from math import inf
 
 from evenmatch.matcher.core import Events, Matcher
-from evenmatch.schemas.records import Cancel, Form, Rating, Ready, Ticket
+from evenmatch.schemas.records import Cancel, Finish, Form, Leave, Rating, Ready, Result, Ticket
 from evenmatch.schemas.settings import Settings
 from evenmatch.sim.clock import next_whole_second
 from evenmatch.sim.measures import Measures, Tally
 from evenmatch.sim.run import Progress
 from evenmatch.skill.table import SkillTable
 
-Recorded = Ticket | Cancel | Rating | Form
+Recorded = Ticket | Cancel | Leave | Finish | Result | Rating | Form
 
 
 def replay(
     settings: Settings, records: Sequence[Recorded], progress: Progress | None = None
 ) -> Measures:
     skills = SkillTable(settings.form, settings.ladders)
-    matcher, tally = Matcher(settings, skills=skills), Tally(settings, skills, 0.0, inf)
+    matcher, tally = (
+        Matcher(settings, skills=skills, notes_obstacles=False),
+        Tally(settings, skills, 0.0, inf),
+    )
     tally.arrivals_end = max(
         (each.at or 0.0 for each in records if isinstance(each, Ticket | Cancel)), default=0.0
     )
     # At one moment, a ticket sees the ratings and form of that moment.
-    records = sorted(records, key=lambda each: (each.at or 0.0, isinstance(each, Ticket | Cancel)))
+    records = sorted(
+        records, key=lambda each: (each.at or 0.0, not isinstance(each, Rating | Form))
+    )
     seen: set[tuple[str, str]] = set()
 
     def take(events: Events, now: float) -> None:

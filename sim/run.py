@@ -24,7 +24,7 @@ Recorder = Callable[[Iterable[Record]], object]
 
 
 class Simulation:
-    """`recorder` gets every record but samples and statuses, as the topics would hold them."""
+    """`recorder` gets every record but samples, statuses and outcomes, as topics would hold it."""
 
     def __init__(
         self,
@@ -48,7 +48,7 @@ class Simulation:
             pings=pings,
         )
         self.skills = SkillTable(settings.form, settings.ladders)
-        self._matcher = Matcher(settings, skills=self.skills)
+        self._matcher = Matcher(settings, skills=self.skills, notes_obstacles=False)
         self._rater, self._tracker = Rater(settings), FormTracker(settings.form)
         self._end = self.world.settled_at + population.hours * 3600
         self._tally = Tally(settings, self.skills, self.world.settled_at, self._end, population)

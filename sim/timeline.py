@@ -16,24 +16,25 @@ from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.parsing import parse_record
 from evenmatch.schemas.records import (
     MAX_SECONDS,
-    Assignment,
-    Cancel,
     Form,
+    MatcherInput,
     Rating,
-    Ready,
+    Result,
     Status,
     Ticket,
 )
 from evenmatch.schemas.settings import Settings
 from evenmatch.sim.clock import next_moment
 from evenmatch.sim.recorded_answers import NOTICE, RecordedAnswers
+from evenmatch.skill.ratings.results import ended_at
 from evenmatch.skill.table import SkillTable
 
 # An `at` from here on, which is 2001, is Unix time and not a virtual clock.
 UNIX_TIME = 1e9
 
+Taken: TypeAlias = MatcherInput | Result | Rating | Form
 # A dict is a ticket that did not parse as it stands. The matcher judges it, and gives its status.
-Input: TypeAlias = Ticket | Cancel | Ready | Assignment | Rating | Form | dict[str, Any]
+Input: TypeAlias = Taken | dict[str, Any]
 Entry: TypeAlias = tuple[float, int, Input]
 
 
@@ -115,6 +116,9 @@ class Timeline:
             return
         for status in _rejections(events):
             self._reject(line, status.reason)
+        for outcome in events.outcomes:
+            if not outcome.done:
+                self._reject(line, f"the {outcome.of} is refused: {outcome.reason}")
         yield events
 
     def _add(self, tickets: list[tuple[int, Ticket]]) -> Events:
@@ -143,7 +147,7 @@ class Timeline:
                 else:
                     self._file.reject(line, error)
                 continue
-            if isinstance(record, Ticket | Cancel | Ready | Assignment | Rating | Form):
+            if isinstance(record, Taken):
                 yield record.at or 0.0, line, record
             else:
                 self._file.reject(
@@ -151,12 +155,17 @@ class Timeline:
                 )
 
     def _on_the_tickets_clock(self, entry: Entry, last_ticket_at: float) -> Entry:
-        """A rating or a form is a current value, also if it is dated by another clock."""
+        """A rating or a form is a current value, also if it is dated by another clock.
+
+        A result on Unix time needs no `at` beside its `ended_at`.
+        """
         at, line, record = entry
         if isinstance(record, Rating | Form) and last_ticket_at < UNIX_TIME <= at:
             at = 0.0
         elif isinstance(record, Form) and at == 0 and self.start >= UNIX_TIME:
             at = self.start
+        elif isinstance(record, Result) and record.at is None and self.start >= UNIX_TIME:
+            at = min(ended_at(record, 0.0), MAX_SECONDS)
         else:
             return entry
         return at, line, replace(record, at=at)

@@ -21,8 +21,10 @@ from evenmatch.schemas.records import (
     DEFAULT,
     ENDINGS,
     Backfill,
-    BackfillRequest,
+    Finish,
+    Formation,
     Input,
+    Leave,
     Lobby,
     Output,
     RangeRung,
@@ -34,7 +36,6 @@ from evenmatch.schemas.records import (
     Status,
     Ticket,
 )
-from evenmatch.schemas.seated import still_seated
 from evenmatch.schemas.settings import Settings
 from evenmatch.sim.attributes import give_attributes, guessed
 from evenmatch.sim.outcomes import EMPTY_SEAT_POINTS, Telemetry, draw_ranks, team_strength
@@ -49,7 +50,6 @@ GAME_SPAN = (0.7, 1.3)
 BREAK_SPAN = (0.5, 1.5)
 # Shares of a game: when a player may leave, and how long their seat is then offered.
 LEAVING_SPAN = (0.1, 0.5)
-BACKFILL_SPAN = 0.25
 ANSWER_SPAN = (0.1, 0.5)  # shares of a ready check
 
 
@@ -65,7 +65,8 @@ class Game:
 
 def minds_pings(queue: QueueSettings) -> bool:
     has_rule = "ping" in queue.rulebook.builtins or "ping" in queue.costs
-    return has_rule or queue.max_ping_ms is not None or bool(queue.closed_regions)
+    has_limit = queue.max_ping_ms is not None or bool(queue.closed_regions)
+    return has_rule or has_limit or queue.require_pings
 
 
 class World:
@@ -179,12 +180,16 @@ class World:
         self._enqueue(party, now)
 
     def _enqueue(self, party: Party, now: float) -> None:
+        attributes = {p.name: p.attributes for p in party.players if p.attributes}
+        if (name := self.queue.rating_attribute) and name not in self.population.attributes:
+            # The game is taken to send its own estimate of each player's skill.
+            attributes = {p.name: p.attributes | {name: p.rating} for p in party.players}
         ticket = self._ticket(
             now,
             players=tuple([player.name for player in party.players]),
             roles={p.name: p.roles for p in party.players} if self.queue.roles else None,
             pings=party.pings if self._sends_pings else None,
-            attributes={p.name: p.attributes for p in party.players if p.attributes} or None,
+            attributes=attributes or None,
         )
         self._waiting[ticket.ticket_id] = party
 
@@ -226,28 +231,24 @@ class World:
         if random.random() >= (1 - population.leavers) ** len(seated):
             game.leaver = random.choice(seated)
             leaving = now + length * random.uniform(*LEAVING_SPAN)
-            if population.backfill and all(team != [game.leaver] for team in teams):
-                self._plan(leaving, partial(self._ask_for_backfill, game))
+            self._plan(leaving, partial(self._leave, game))
 
-    def _ask_for_backfill(self, game: Game, now: float) -> None:
-        lobby = game.lobby
-        teams = tuple(tuple(p.name for p in team if p is not game.leaver) for team in game.teams)
-        staying = tuple(name for team in teams for name in team)
-        roles = {n: role for team in lobby.teams for n, role in team.roles.items() if n in staying}
+    def _leave(self, game: Game, now: float) -> None:
         assert game.leaver
-        seated = still_seated(lobby.details, [game.leaver.name]) if self.queue.rules else None
-        self._ticket(
-            now,
-            players=staying,
-            patience_sec=min(self.population.game_sec * BACKFILL_SPAN, self.queue.patience_sec),
-            backfill=BackfillRequest(
-                lobby.lobby_id, teams, lobby.region, roles or None, details=seated
-            ),
+        lobby = game.lobby
+        teams = tuple(tuple(team.players) for team in lobby.teams)
+        roles = {name: role for team in lobby.teams for name, role in team.roles.items()}
+        # No one is sent to play alone in a team that all have left.
+        refill = self.population.backfill and [game.leaver] not in game.teams
+        formation = Formation(lobby.queue, teams, lobby.region, roles)
+        self._outbox.append(
+            Leave(lobby.lobby_id, (game.leaver.name,), self.pool, refill, None, now, formation)
         )
 
     def _end_game(self, game: Game, started: float, now: float) -> None:
         """The teams that began are the ones rated: a substitute is not."""
         del self.games[game.lobby.lobby_id]
+        self._outbox.append(Finish(game.lobby.lobby_id, self.pool, now))
         if self._telemetry:
             playing = [p for party in game.parties for p in party.players if p is not game.leaver]
             start = max(started, now - self.population.telemetry_sec)

@@ -58,6 +58,8 @@ class RecordFile:
         self.rejected = 0
         self.chosen: set[str] = set()
         self.is_pgn = False
+        # A pipe of JSON from `tail` may well have nothing to pass on.
+        self._expects_records = self.size is not None or bool(columns)
         try:
             self._header = self._find_header(columns, roles, also_known)
         except BaseException:
@@ -88,7 +90,7 @@ class RecordFile:
         if first := next(records, None):
             yield first
             yield from records
-        elif not (self.rejected or self._lines.broke_off):
+        elif self._expects_records and not (self.rejected or self._lines.broke_off):
             warn(f"{self.name} has {'a header, but no rows' if self._header else 'no records'}")
         if cause := self._lines.broke_off:
             self.reject(self._lines.number, f"nothing can be read from here on: {cause}")

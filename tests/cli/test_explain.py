@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 import time
@@ -112,6 +113,13 @@ def test_explains_the_live_pool_without_joining_a_group(kafka_settings, tmp_path
             for topic in ("statuses", "lobbies"):
                 write(kafka, kafka.prefix + topic, [(0, b"nobody", b"{}")])
             unknown = run("explain", "nobody", *options)
+            lobby_id = re.search(r"matched in lobby ([\w:-]+)", matched.stdout)[1]
+            abort = {"type": "abort", "lobby_id": lobby_id, "except": ["b"]}
+            assert run("send", "-", *options, records=[abort]).returncode == 0
+            while (
+                '"state":"waiting"' not in (back := run("explain", "a", "--json", *options)).stdout
+            ):
+                assert time.monotonic() < deadline + 60, back
             misread = run("explain", "lone", "--config", str(without_queue), *options[2:])
         finally:
             matcher.terminate()

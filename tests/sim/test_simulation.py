@@ -5,7 +5,7 @@ import pytest
 
 from evenmatch.schemas.errors import SettingsError
 from evenmatch.schemas.queue_settings import Rung
-from evenmatch.schemas.records import Backfill, Cancel, Form, Lobby, Rating, Result, Ticket
+from evenmatch.schemas.records import Backfill, Cancel, Finish, Form, Lobby, Rating, Result, Ticket
 from evenmatch.schemas.settings import Settings
 from evenmatch.sim.outcomes import draw_ranks
 from evenmatch.sim.population import Population
@@ -35,6 +35,15 @@ def run(settings, seed=0, recorder=None, **changes):
 def recorded(settings, **changes):
     records = []
     return run(settings, recorder=records.extend, **changes), records
+
+
+def test_players_give_their_rating_as_the_attribute_that_stands_for_it():
+    by_attribute = queue("teams = 2", "team_size = 1", "bracket = 200", 'rating_attribute = "mmr"')
+    measures, records = recorded(by_attribute)
+    lobbies = [each for each in records if isinstance(each, Lobby)]
+    assert lobbies and measures.notes == []
+    for seated in (each for lobby in lobbies for each in lobby.details):
+        assert seated.ratings == {name: own["mmr"] for name, own in seated.attributes.items()}
 
 
 def test_a_seed_fixes_the_run():
@@ -110,6 +119,12 @@ def test_every_rule_of_a_queue_at_once():
     for team in (team for lobby in lobbies for team in lobby.teams):
         assert Counter(team.roles.values()) == {"tank": 1, "dps": 2}
     assert any(isinstance(each, Backfill) for each in records)
+    over = set()
+    for each in records:
+        if isinstance(each, Finish):
+            over.add(each.lobby_id)
+        assert not (isinstance(each, Backfill) and each.lobby_id in over)
+    assert over >= {each.lobby_id for each in records if isinstance(each, Result)}
     assert any(each.left for each in records if isinstance(each, Result))
     assert {len(each.players) for each in records if isinstance(each, Ticket)} >= {1, 2, 3}
 
