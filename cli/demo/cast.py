@@ -7,7 +7,7 @@ from statistics import fmean
 from msgspec.structs import replace
 
 from evenmatch.schemas.settings import Settings
-from evenmatch.sim.population import Population
+from evenmatch.sim.population import AttributeDraw, Population
 from evenmatch.sim.world import World
 
 # A game lasts a few seconds here, so waits and form run that much faster than they would.
@@ -23,10 +23,10 @@ patience_sec = 10
 teams = 2
 team_size = 3
 ladder = "squads"
+target_wait_sec = 2
 roles = { tank = 1, dps = 1, support = 1 }
-bracket = [{ at_sec = 0, value = 200 }, { at_sec = 1, value = 350 }, { at_sec = 3, value = 700 }]
-max_team_gap = [{ at_sec = 0, value = 30 }, { at_sec = 3, value = 80 }]
-max_team_spread = [{ at_sec = 0, value = 200 }, { at_sec = 2, value = 450 }]
+rules.map_vote = { of = "shared(maps)", min = 1 }
+bracket = [{ at_sec = 0, value = 350 }, { at_sec = 3, value = 700 }]
 max_ping_ms = [{ at_sec = 0, value = 60 }, { at_sec = 2, value = 120 }]
 form_delta = 40
 patience_sec = 20
@@ -51,6 +51,7 @@ baseline_sec = 120
 partitions = 1
 """
 
+MAPS = ("canyon", "docks", "dunes", "mine", "ruins")
 POPULATIONS = {
     # Unrated, to show ratings converge.
     "duel": Population(
@@ -64,7 +65,7 @@ POPULATIONS = {
         leavers=0,
         form_points=0,
     ),
-    # Rated, to show parties, roles, regions, backfill and form.
+    # Rated, to show a target wait, with parties, roles, a map vote, regions, backfill and form.
     "squads": Population(
         players=180,
         arrivals_per_min=1900,
@@ -76,6 +77,7 @@ POPULATIONS = {
         leavers=0.04,
         sample_sec=0.1,
         telemetry_sec=3,
+        attributes={"maps": AttributeDraw(values=MAPS, picks=(3, 4), friends="same")},
     ),
     # Too few for their queue's limits, so that there are long waits and expiries to explain.
     "arena": Population(

@@ -11,7 +11,8 @@ from rich.table import Table
 from rich.text import Text
 
 from evenmatch import kernel
-from evenmatch.cli.demo.play import Play
+from evenmatch.cli.demo.cast import MAPS
+from evenmatch.cli.demo.play import Play, voted_map
 from evenmatch.cli.views import queue_table, seconds, table
 from evenmatch.schemas.queue_settings import rungs
 from evenmatch.schemas.records import Backfill, Lobby
@@ -112,9 +113,7 @@ def _waiting(play: Play, rows: int) -> Table:
 def _formed(play: Play, rows: int) -> Table:
     lines = [
         (
-            Text("backfill", "yellow")
-            if isinstance(each, Backfill)
-            else f"{each.queue} {each.region or ''}",
+            Text("backfill", "yellow") if isinstance(each, Backfill) else _name(each),
             _means(each),
             ":".join(f"{100 * (team.win_chance or 0):.0f}" for team in each.teams),
             f"{each.quality:.2f}",
@@ -122,6 +121,11 @@ def _formed(play: Play, rows: int) -> Table:
         for each in islice(play.formed, rows)
     ]
     return table(("*lobby", "teams", "odds", "quality"), lines)
+
+
+def _name(lobby: Lobby) -> Text:
+    """A visitor may have sent the map's name, so it is not read as markup."""
+    return Text(f"{lobby.queue} {voted_map(lobby) or lobby.region or ''}")
 
 
 def _means(lobby: Lobby | Backfill) -> str:
@@ -171,6 +175,7 @@ def _line(play: Play) -> str:
 def print_summary(play: Play) -> None:
     counts = play.counts
     engine = "compiled" if kernel.is_in_use() else "uncompiled"
+    maps = ", ".join(f"{name} {count}" for name, count in play.maps.most_common(len(MAPS)))
     lines = [
         f"In {play.now - play.started:.0f} seconds, with {play.players} simulated players:",
         f"  matcher  {counts['ticket']:,} tickets in; {counts['lobby']:,} lobbies and "
@@ -181,6 +186,9 @@ def print_summary(play: Play) -> None:
             for row in sorted(play.activity.queues(play.now), key=lambda row: row.queue)
             if row.lobbies
         ),
+        f"           squads, with roles and a map vote, aimed at a mean wait of "
+        f"{play.squads.queue.target_wait_sec:g} s and had {play.squads_wait_sec():.1f} s",
+        f"           maps chosen: {maps or 'none'}",
         f"  ratings  {counts['result']:,} results in; {counts['rating']:,} ratings out",
         f"           newcomers' distance from their hidden skill went from {play.errors[0]:.0f} "
         f"to {play.errors[-1]:.0f}",

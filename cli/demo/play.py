@@ -63,6 +63,8 @@ class Play:
         self.counts: Counter[str] = Counter()
         self.waiting: dict[str, Ticket] = {}
         self.formed: deque[Lobby | Backfill] = deque(maxlen=REMEMBERED_LOBBIES)
+        self.maps: Counter[str] = Counter()  # lobbies, by the map that won their vote
+        self._squads_seated, self._squads_waited_sec = 0, 0.0
         self.states: dict[str, str] = {}
         self.seen_in: dict[str, set[str]] = {"hot": set(), "cold": set(), "steady": set()}
         self.errors = [self._rating_error()]  # the duellists', each second
@@ -90,6 +92,10 @@ class Play:
                 self.errors.append(self._rating_error())
                 self.activity.queues(self.now)  # which forgets what has left its window
             yield
+
+    def squads_wait_sec(self) -> float:
+        """The mean over the players seated so far."""
+        return self._squads_waited_sec / max(self._squads_seated, 1)
 
     def close(self) -> None:
         self._feed.close()
@@ -131,9 +137,17 @@ class Play:
         server = f"{lobby.region or 'game'}-{self.counts['lobby'] % GAME_SERVERS + 1}.example:7777"
         self._send([Assignment(lobby.lobby_id, server, lobby.pool)])
 
+    def _count_squads(self, lobby: Lobby) -> None:
+        if lobby.queue == self.squads.queue_name:
+            self.maps.update(filter(None, [voted_map(lobby)]))
+            for seated in lobby.details:
+                self._squads_seated += len(seated.players)
+                self._squads_waited_sec += len(seated.players) * seated.waited_sec
+
     def _hear(self, record: Output) -> None:
         if isinstance(record, Lobby):
             self._host(record)
+            self._count_squads(record)
         for world in self._worlds.values():
             world.hear(record, self.now)
         self.activity.hear(record, self.now)
@@ -148,11 +162,15 @@ class Play:
                 self.waiting.pop(record.ticket_id, None)
         elif isinstance(record, Lobby | Backfill):
             self.formed.appendleft(record)
-        else:
+        elif isinstance(record, Rating | Form):
             self.skills.update(record)
             if isinstance(record, Form) and record.at > self.started:
                 self.states[record.player] = record.state
                 self.seen_in[record.state].add(record.player)
+
+
+def voted_map(lobby: Lobby) -> str | None:
+    return next(iter(lobby.shared.get("map_vote", ())), None)
 
 
 def _kind(record: Input | Output) -> str:

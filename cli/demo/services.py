@@ -58,9 +58,9 @@ class Services:
             time.sleep(0.05)
 
     def console_address(self) -> str:
-        """Once they are ready."""
-        [port] = [event["port"] for event in self._events() if event.get("message") == "listening"]
-        return f"http://127.0.0.1:{port}/"
+        """Once they are ready. It signs in, with a key that goes when the demo's folder does."""
+        [listening] = [event for event in self._events() if event.get("message") == "listening"]
+        return str(listening["console"])
 
     def check(self) -> None:
         if not self._broker.running:

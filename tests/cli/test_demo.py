@@ -7,10 +7,11 @@ import subprocess
 import sys
 import time
 from contextlib import closing, suppress
-from urllib.request import urlopen
+from urllib.request import Request, urlopen
 
 import pytest
 
+from evenmatch import kernel
 from evenmatch.cli.demo import cast, play
 from evenmatch.schemas.errors import EvenmatchError
 from evenmatch.schemas.settings import Settings
@@ -55,8 +56,9 @@ def wait_for_play(demo):
 def test_the_whole_loop_runs_without_a_terminal(no_shared_broker, tmp_path):
     with start(tmp_path, 12, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as demo:
         pids = wait_for_play(demo)
-        address = re.search(r"http://\S+", demo.stdout.readline())[0]
-        with urlopen(f"{address}v1/queues") as answer:
+        address, key = re.search(r"(http://\S+)#key=(\S+)", demo.stdout.readline()).groups()
+        signed_in = Request(f"{address}v1/queues", headers={"Authorization": f"Bearer {key}"})
+        with urlopen(signed_in) as answer:
             assert "squads" in [each["queue"] for each in json.load(answer)["queues"]]
         summary, log = demo.communicate(timeout=120)
     assert demo.returncode == 0, log
@@ -66,6 +68,8 @@ def test_the_whole_loop_runs_without_a_terminal(no_shared_broker, tmp_path):
 
     assert min(numbers(r"([\d,]+) lobbies and (\d+) backfills")) > 0
     assert min(numbers(r"(\d+) read hot and (\d+) cold")) > 0
+    assert re.search(rf"maps chosen: ({'|'.join(cast.MAPS)}) \d+", summary)
+    assert f"by the {'compiled' if kernel.is_in_use() else 'uncompiled'} engine" in summary
     before, after = numbers(r"went from (\d+) to (\d+)")
     assert after < before
     assert_nothing_is_left(tmp_path, pids)
