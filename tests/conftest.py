@@ -14,13 +14,11 @@ from evenmatch.schemas.settings import Settings
 from evenmatch.streams.broker import LocalBroker
 from tests.container import ContainerBroker, docker_answers
 
-BROKER_FIXTURES = {"broker", "no_shared_broker"}
-
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if BROKER_FIXTURES.intersection(item.fixturenames):
+        if "shared_broker" in item.fixturenames:  # as each fixture with a broker needs
             item.add_marker("kafka")
         if "no_shared_broker" in item.fixturenames:
             item.add_marker("own_broker")

@@ -18,3 +18,12 @@ def test_every_source_folder_is_linked_installed_banned_by_bare_name_and_layered
 
 def test_every_public_name_imports():
     assert [getattr(evenmatch, name).__name__ for name in evenmatch.__all__] == evenmatch.__all__
+
+
+def test_ci_runs_each_test_file_that_pytest_does_not_collect():
+    """They need more than Python. .ci/gateway and .ci/upgrade find those in their folders."""
+    named = (ROOT / ".ci/run").read_text()
+    for file in ROOT.glob("tests/**/*.py"):
+        name = file.relative_to(ROOT)
+        if not file.name.startswith("test_") and "\ndef test_" in file.read_text():
+            assert name.parts[1] in ("gateway", "upgrade") or str(name) in named
