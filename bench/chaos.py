@@ -16,11 +16,12 @@ from pathlib import Path
 
 from evenmatch.schemas.kafka_settings import KafkaSettings
 from evenmatch.streams.broker import LocalCluster
+from tests.faults import gateway_checker
 from tests.faults.chaos import BROKER_FAULTS, OPERATIONS, PROCESS_FAULTS, chaos_on
 from tests.faults.checker import violations
-from tests.faults.history import History
+from tests.faults.history import History, verdict_of
 from tests.faults.kept import facts_of, history_of
-from tests.faults.whole_site import SITE_FAULTS, WholeSite, answers_of, mistold
+from tests.faults.whole_site import SITE_FAULTS, WholeSite, answers_of
 
 FAULTS = PROCESS_FAULTS + BROKER_FAULTS + SITE_FAULTS
 # The operations come in every other round, since each reads all the state.
@@ -44,7 +45,7 @@ def run(options: argparse.Namespace, directory: Path) -> None:
     load = {"records_per_sec": options.rate, "patience_sec": 30, "pools": 24}
     with LocalCluster(options.brokers) as cluster:
         kafka = KafkaSettings(cluster.address, partitions=6)
-        with chaos_on(cluster, kafka, directory, options.seed, WholeSite, **load) as chaos:
+        with chaos_on(cluster.brokers, kafka, directory, options.seed, WholeSite, **load) as chaos:
             chaos.rig.configure(("matcher-changelog", "ratings-changelog"), segment_ms=SEGMENT_MS)
 
             def announce(step: str) -> None:
@@ -62,6 +63,7 @@ def judge(directory: Path) -> bool:
     endings = Counter(each[0]["status"] for each in history.endings.values())
     queues = Counter(f"{each['queue']} {each['type']}" for each in history.lobbies)
     codes = Counter(each[0].get("code") for each in history.endings.values())
+    outcomes = Counter(f"{each['of']} {verdict_of(each)}" for each in history.outcomes)
     print(f"faults: {sum(faults.values())} {faults}")
     print(f"operations: { {step: n for step, n in facts['done'].items() if step not in FAULTS} }")
     print(f"tickets: {len(history.tickets):,} {dict(endings)}")
@@ -71,6 +73,7 @@ def judge(directory: Path) -> bool:
     print(f"refunds paid: {len({each['refund_id'] for each in history.ratings} - {None}):,}")
     print(f"versions of the settings: {len(history.versions) - 1}")
     print(f"aborted lobbies: {len(history.aborts):,}; tickets returned: {len(history.returns):,}")
+    print(f"outcomes: {len(history.outcomes):,} {dict(sorted(outcomes.items()))}")
     print(f"players erased: {len(history.erased_players):,}")
     print(f"dead letters: {sum(1 for _ in history.topics['dead-letters']):,}")
     print(f"outputs written and then aborted: {facts['aborted']:,}")
@@ -85,9 +88,12 @@ def judge_form_and_gateway(directory: Path, history: History) -> bool:
     if (answers := answers_of(directory)) is None:
         print("the run ended before the form service and the gateway had answered")
         return False
-    wrong = mistold(answers["told"], history.outputs("statuses"))
+    wrong = gateway_checker.faults_of(answers, history)
     print(f"players with a form: {answers['players_with_form']:,}")
-    print(f"tickets asked of the gateway: {len(answers['told']):,}; told wrongly: {len(wrong)}")
+    print(f"writes that the gateway took: {len(answers['accepted']):,}")
+    print(f"its answers to writes: {dict(sorted(answers['statuses'].items()))}")
+    print(f"asked of it: {len(answers['tickets']):,} tickets, {len(answers['lobbies']):,} lobbies")
+    print(f"lost or told wrongly: {len(wrong)}")
     for what in wrong[:20]:
         print(f"  {what}")
     return not wrong

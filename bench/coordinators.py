@@ -128,7 +128,9 @@ def main() -> int:
     with LocalCluster(3) as cluster:
         kafka = KafkaSettings(cluster.address, partitions=3)
         load = {"records_per_sec": options.rate, "until": until}
-        with chaos_on(cluster, kafka, directory, options.seed, CoordinatorKills, **load) as run:
+        with chaos_on(
+            cluster.brokers, kafka, directory, options.seed, CoordinatorKills, **load
+        ) as run:
             run.run(kills, gap_sec=1)
     given_up = sum(each.log.count("gave up on a call") for each in run.rig.instances)
     history = history_of(directory)

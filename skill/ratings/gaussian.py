@@ -40,7 +40,8 @@ class GaussianModel(Model):
 
     def imported(self, rating: Rating) -> Skill:
         """`mu` and `sigma` are taken as they are; what is missing comes from the Elo scale."""
-        if rating.sigma is not None:
+        # Beside an uncertainty and no `mu`, it is Glicko-2's volatility.
+        if rating.sigma is not None and (rating.mu is not None or rating.uncertainty is None):
             sigma = rating.sigma
         elif rating.uncertainty is not None:
             sigma = rating.uncertainty / self.points_per_mu

@@ -34,9 +34,9 @@ COMMAND_TRIES = 5
 
 
 @contextmanager
-def chaos_on(cluster, kafka, directory, seed, kind=None, **load):
-    """With a web hook for the allocator, which also shows the operator the latest lobbies."""
-    lobbies = deque(maxlen=50)
+def chaos_on(brokers, kafka, directory, seed, kind=None, **load):
+    """With a web hook for the allocator, which also hands each lobby to the studio."""
+    lobbies = deque()
 
     def hook(_, body):
         lobbies.append(lobby := json.loads(body))
@@ -48,17 +48,19 @@ def chaos_on(cluster, kafka, directory, seed, kind=None, **load):
         Rig(kafka, directory, QUEUES + LIMITS + ALLOCATOR.format(url)) as rig,
     ):
         try:
-            yield (kind or Chaos)(rig, cluster.brokers, lobbies, seed, **load)
+            yield (kind or Chaos)(rig, brokers, lobbies, seed, **load)
         except BaseException:  # No topic has been kept yet, and the fault may be a broker's.
-            for broker in cluster.brokers:
+            for broker in brokers:
                 broker.kill()
                 shutil.copytree(broker.log_file.parent, rig.directory / f"broker-{broker.node_id}")
             raise
 
 
 class Chaos:
+    played_share = 0.25  # of the lobbies: players leave these, and their games end
+
     def __init__(self, rig, brokers, lobbies, seed, records_per_sec, patience_sec=8, pools=6):
-        self._lobbies, self._to_abort = lobbies, deque()
+        self._new_lobbies, self._latest_lobbies, self._to_abort = lobbies, deque(maxlen=50), deque()
         self.rig, self.brokers, self.rng = rig, brokers, random.Random(seed)
         self.workload = Workload(rig.settings, seed, pools, patience_sec)
         self.done = Counter()
@@ -114,20 +116,28 @@ class Chaos:
             self._upset(verb, target)
 
     def _load(self):
-        owed, last, producer = 0.0, time.monotonic(), self.rig.producer
+        owed, last = 0.0, time.monotonic()
+        dice = random.Random(0)  # The faults' own are drawn in another thread.
         while not self._calm.wait(0.02):
             now = time.monotonic()
             owed, last = min(owed + (now - last) * self._rate * (not self._is_behind), 1000), now
             records = self.workload.take(int(owed))
             owed -= len(records)
+            while self._new_lobbies:
+                self._latest_lobbies.append(lobby := self._new_lobbies.popleft())
+                if dice.random() < self.played_share:
+                    self.workload.play(lobby)
             while self._to_abort:
                 records += self.workload.abort(self._to_abort.popleft())
-            stamp = int(time.time() * 1000)
-            for topic, partition, key, value, headers in records:
-                producer.produce(
-                    topic, value, key, partition, self._delivered, timestamp=stamp, headers=headers
-                )
-            producer.poll(0)
+            self._send(records)
+
+    def _send(self, records):
+        stamp, producer = int(time.time() * 1000), self.rig.producer
+        for topic, partition, key, value, headers in records:
+            producer.produce(
+                topic, value, key, partition, self._delivered, timestamp=stamp, headers=headers
+            )
+        producer.poll(0)
 
     def _watch_lag(self):
         """On a slow machine the load waits, or tickets would only expire in the backlog."""
@@ -150,7 +160,7 @@ class Chaos:
 
     def _operate(self, verb):
         if verb == "abort":
-            self._to_abort += self._lobbies.copy()
+            self._to_abort += self._latest_lobbies.copy()
             return
         if verb == "erase":
             command = ["erase", *{self.workload.someone() for _ in range(20)}]
@@ -215,7 +225,7 @@ class Chaos:
         self._replenish()
         aborted = sum(
             _count(rig.scan(name, "read_uncommitted")) - _count(rig.scan(name))
-            for name in ("lobbies", "statuses", "ratings")
+            for name in ("lobbies", "statuses", "outcomes", "ratings")
         )
         keep(rig, self.workload.sent, quiet["since"] + quiet_sec, done=self.done, aborted=aborted)
 

@@ -7,12 +7,15 @@ the code that opens stored state.
 import json
 from collections import Counter, defaultdict
 from itertools import pairwise
+from math import inf
 from typing import NamedTuple
 
 from evenmatch.matcher.core import Matcher
+from evenmatch.schemas.errors import StateError
 from evenmatch.schemas.settings_version import lay_over
 from evenmatch.skill.ratings.rater import Rater
-from tests.faults import live_checker, lobby_checker, rating_checker
+from tests.faults import life_checker, live_checker, lobby_checker, rating_checker
+from tests.faults.history import AUTOMATIC
 
 # A ticket this far past its patience must have ended, once faults have stopped.
 GRACE_SEC = 5
@@ -25,7 +28,13 @@ class Violation(NamedTuple):
 
 
 def violations(history):
-    return [Violation(number, what) for number, judge in JUDGES for what in judge(history)]
+    found = []
+    for number, judge in JUDGES:
+        try:
+            found += [Violation(number, what) for what in judge(history)]
+        except StateError as error:
+            found.append(Violation(number, f"the stored state does not open: {error}"))
+    return found
 
 
 def each_record_arrives_once(history):
@@ -55,18 +64,24 @@ def _has_cause(history, ticket, ending, lasting_queues):
     queue = ticket.get("queue", "default")
     if ending["status"] == "rejected":
         return ticket["invalid"] or queue not in lasting_queues
+    ids = {ticket["ticket_id"], *ending.get("stands_for", ())}
+    if ending.get("code") == "no_server":
+        since = min(history.tickets[each]["since"] for each in ids)
+        return ending["at"] >= since + ticket["patience_sec"] - history.early_sec
     if ending["status"] == "expired":
         return ending["at"] >= ticket["since"] + ticket["patience_sec"] - history.early_sec
     if ending["status"] != "cancelled":
         return not ticket["invalid"]
+    end = history.ends.get(lobby_id := ticket.get("backfill", {}).get("lobby_id"), {})
     is_erased = not history.erased_players.isdisjoint(ticket["players"])
     return {
         "erased": is_erased,
         "declined": queue == "checked",
         "no_answer": queue == "checked",
-        "lobby_aborted": ticket.get("backfill", {}).get("lobby_id") in history.aborts,
+        "lobby_aborted": lobby_id in history.aborts,
+        "lobby_finished": end.get("state") == "finished",
         "all_left": "backfill" in ticket,
-    }.get(ending.get("code"), ticket["ticket_id"] in history.cancels)
+    }.get(ending.get("code"), not ids.isdisjoint(history.cancels))
 
 
 def lobbies_and_statuses_agree(history):
@@ -91,16 +106,26 @@ def one_seat_each(history):
                 yield f"{ticket_id} is in two lobbies"
             seated.add(ticket_id)
             ticket = history.tickets[ticket_id]
-            # An abort takes a seat back, and an erasure forgets it.
-            if lobby["lobby_id"] not in history.aborts:
-                for player in set(ticket["players"]) - history.erased_players:
-                    seats[lobby["pool"], player].append((lobby["at"], ticket["made"]))
+            for player in set(ticket["players"]) - history.erased_players:
+                freed_at = _freed_at(history, lobby["lobby_id"], player)
+                seats[lobby["pool"], player].append((lobby["at"], freed_at, ticket["made"]))
     for (pool, player), taken in seats.items():
-        for (seated_at, _), (_, made) in pairwise(sorted(taken)):
-            if made <= seated_at + STRAGGLER_SEC - history.early_sec:
+        for (seated_at, freed_at, _), (again_at, _, made) in pairwise(sorted(taken)):
+            is_straggler = made <= seated_at + STRAGGLER_SEC - history.early_sec
+            if is_straggler and again_at < freed_at - history.early_sec:
                 yield f"{player} is seated twice in {pool}"
     if repeats := len(history.lobbies) - len(history.seatings):
         yield f"{repeats} lobbies or backfills have the id and revision of another"
+
+
+def _freed_at(history, lobby_id, player):
+    """When they left the lobby, or it ended."""
+    if lobby_id in history.aborts:
+        return -inf
+    for outcome in history.lives.get(lobby_id, ()):
+        if outcome["state"] == "finished" or player in outcome["players"]:
+            return outcome["at"]
+    return inf
 
 
 def stored_tickets_match_history(history):
@@ -109,8 +134,9 @@ def stored_tickets_match_history(history):
     for ticket_id in waiting.keys() ^ (history.tickets.keys() - history.endings.keys()):
         yield f"the changelog and the statuses disagree on {ticket_id}"
     for ticket_id in waiting.keys() & history.tickets.keys():
-        since = history.tickets[ticket_id]["since"]
-        if not since - history.early_sec <= waiting[ticket_id] <= since + 0.002:
+        ticket = history.tickets[ticket_id]
+        latest = ticket["made"] if AUTOMATIC.fullmatch(ticket_id) else ticket["since"]
+        if not ticket["since"] - history.early_sec <= waiting[ticket_id] <= latest + 0.002:
             yield f"{ticket_id} lost its wait"
 
 
@@ -145,7 +171,11 @@ def invalid_records_are_set_aside(history):
 
 def everything_ends(history):
     for ticket_id, ticket in history.tickets.items():
-        is_overdue = history.now > ticket["since"] + ticket["patience_sec"] + GRACE_SEC
+        since = ticket["since"]
+        if AUTOMATIC.fullmatch(ticket_id):  # Each leave gives it its patience anew.
+            life = history.lives.get(ticket["backfill"]["lobby_id"], ())
+            since = max([ticket["made"], *(each["at"] for each in life if each["of"] == "leave")])
+        is_overdue = history.now > since + ticket["patience_sec"] + GRACE_SEC
         if is_overdue and ticket_id not in history.endings:
             yield f"{ticket_id} never ended"
 
@@ -163,9 +193,12 @@ JUDGES = (
     (7, everything_ends),
     (8, live_checker.versions_govern),
     (9, live_checker.aborts_return_tickets_once),
-    (10, live_checker.lobbies_get_one_outcome),
+    (10, live_checker.lobbies_get_one_answer),
     (11, live_checker.the_erased_leave_no_trace),
     (12, lobby_checker.short_lobbies_ask_for_players),
     (13, lobby_checker.cooldowns_hold),
     (14, rating_checker.rating_commands_are_answered),
+    (14, life_checker.lobby_commands_are_answered),
+    (14, life_checker.outcomes_have_their_effects),
+    (15, life_checker.no_one_joins_an_ended_lobby),
 )

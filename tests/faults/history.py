@@ -14,7 +14,7 @@ from aiokafka.partitioner import murmur2
 from evenmatch.schemas.errors import RecordError
 from evenmatch.streams.wire.codec import Codec
 from tests.faults.ladders import Ladders
-from tests.faults.workload import QUEUES
+from tests.faults.workload import QUEUES, RESHAPED, STUDIO
 
 TOPICS = (
     "tickets", "results", "lobbies", "backfills", "statuses", "outcomes", "ratings",
@@ -22,7 +22,8 @@ TOPICS = (
     "matcher-changelog", "ratings-changelog", "allocator-changelog", "settings",
 )  # fmt: skip
 ENDINGS = {"matched", "cancelled", "superseded", "expired", "rejected"}
-AUTOMATIC = re.compile(r"auto-backfill:(\w+):(\d+)")
+AUTOMATIC = re.compile(r"auto-backfill:(\w+):(\d+)(\.\d+)?")
+LOBBY_COMMANDS = "assignment", "abort", "leave", "finish"
 
 
 class Entry(NamedTuple):
@@ -48,7 +49,10 @@ class History:
         self.doomed = set()  # Where the records lie that must be dead-lettered.
         self.copies = Counter()  # Of each record, by its number, in its rightful partition.
         self.strays = Counter()  # And in a wrong one.
+        self.unnumbered = []  # The inputs that the workload did not write itself.
         self.versions = self._versions()
+        # Those that no version of the settings removes or reshapes.
+        self.lasting_queues = set(self.versions[0]) - RESHAPED
         self.stored = {name: _fold(topics[name]) for name in TOPICS if "changelog" in name}
         # By topic, then partition and player: the offset of the last erasure, and of other news.
         self.erased, self.last_named = defaultdict(dict), defaultdict(dict)
@@ -59,12 +63,22 @@ class History:
         self.seatings = {(each["lobby_id"], each.get("revision", 0)): each for each in self.lobbies}
         self.ratings = list(self.outputs("ratings"))
         self.outcomes = list(self.outputs("outcomes"))
+        self._read_lives()
         self._read_statuses()
         # Lobbies with a ticket that was neither sent nor returned can be judged no further.
         self.phantoms = [
             e for e in self.lobbies if not all(t in self.tickets for t in e["tickets"])
         ]
         self.lobbies = [each for each in self.lobbies if each not in self.phantoms]
+        self.lobby_of, self.seatings_of = {}, defaultdict(list)
+        for lobby in self.lobbies:
+            self.lobby_of.update(dict.fromkeys(lobby["tickets"], lobby["lobby_id"]))
+            self.seatings_of[lobby["lobby_id"]].append(lobby)
+        # With two tickets, a player can take a seat elsewhere.
+        held = Counter(
+            p for t in self.tickets.values() if "backfill" not in t for p in t["players"]
+        )
+        self.may_drop_out = self.erased_players | {p for p, count in held.items() if count > 1}
 
     def queue_of(self, lobby):
         """Its queue's keys, in the version of the settings that it names."""
@@ -72,7 +86,7 @@ class History:
 
     def formed_at(self, lobby):
         """Before its ready check, if it had one."""
-        return self.proposed.get(lobby["lobby_id"], lobby["at"])
+        return self.proposed.get((lobby["lobby_id"], lobby["tickets"][0]), lobby["at"])
 
     def _versions(self):
         """The queues of each version. The first are those of the services' file."""
@@ -83,8 +97,8 @@ class History:
         return [{"default": {}} | tomllib.loads(text)["queues"] for text in texts]
 
     def _read_tickets(self):
-        self.tickets, self.cancels, self.aborts = {}, set(), {}
-        self.allocations = defaultdict(list)
+        self.tickets, self.cancels = {}, set()
+        self.commands, self.allocations = defaultdict(list), defaultdict(list)
         for entry, fields in self._inputs("tickets", "pool"):
             if fields["type"] == "ticket":
                 marks = {"made": entry.at, "since": entry.at, "invalid": "expect" in entry.headers}
@@ -93,18 +107,22 @@ class History:
                 self._note_names("tickets", entry, fields["players"])
             elif fields["type"] == "cancel":
                 self.cancels.add(fields["ticket_id"])
-            elif fields["type"] == "abort":
-                self.aborts.setdefault(fields["lobby_id"], fields)
-            if fields["type"] in ("abort", "assignment") and "sent" not in entry.headers:
+            elif fields["type"] in LOBBY_COMMANDS:
+                self.commands[fields["lobby_id"]].append(fields)
+            text = fields.get("reason") or fields.get("connection", "")
+            if fields["type"] in ("abort", "assignment") and not text.startswith(STUDIO):
                 self.allocations[fields["lobby_id"]].append(fields)
 
     def _read_results(self):
         self.ladders, homes = Ladders(), defaultdict(set)
+        self.results_for = defaultdict(set)  # by lobby: the ids of the matches that name it
         for entry, fields in self._inputs("results", "ladder"):
             if fields["type"] == "erase":
                 for ladder in homes[entry.partition]:
                     self.ladders.erase(ladder, fields["player"])
                 continue
+            if fields.get("lobby_id"):
+                self.results_for[fields["lobby_id"]].add(fields["match_id"])
             is_known = fields.get("match_id") in self.ladders.results
             if not self.ladders.take(fields):
                 self.doomed.add(("results", entry.partition, entry.offset))
@@ -113,9 +131,26 @@ class History:
                 self._note_names("results", entry, players)
                 homes[entry.partition].add(fields["ladder"])
 
+    def _read_lives(self):
+        """By lobby: the matcher's outcomes in order, the one that ended it, and who left it."""
+        self.lives, self.ends, self.leavers = defaultdict(list), {}, defaultdict(set)
+        for outcome in self.outcomes:
+            if outcome["of"] in LOBBY_COMMANDS:
+                self.lives[lobby_id := outcome["lobby_id"]].append(outcome)
+                if outcome["state"] in ("aborted", "finished"):
+                    self.ends.setdefault(lobby_id, outcome)
+                if outcome["of"] == "leave":
+                    self.leavers[lobby_id].update(outcome["players"])
+        self.aborts = {}  # The first that was not refused.
+        for lobby_id, commands in self.commands.items():
+            answers = (each for each in self.lives.get(lobby_id, ()) if each["of"] == "abort")
+            for abort in (each for each in commands if each["type"] == "abort"):
+                if next(answers, {"done": True})["done"]:
+                    self.aborts.setdefault(lobby_id, abort)
+
     def _read_statuses(self):
         self.endings, self.queued, self.proposed = defaultdict(list), set(), {}
-        self.returns, self.checks = [], []
+        self.returns, self.checks, self.assigned = [], [], []
         for status in self.outputs("statuses"):
             status = {key: value for key, value in status.items() if value is not None}
             if status["status"] in ENDINGS:
@@ -123,8 +158,10 @@ class History:
             elif status["status"] == "queued":
                 self.queued.add(status["ticket_id"])
             elif status["status"] == "proposed":
-                self.proposed.setdefault(status["lobby_id"], status["at"])
+                self.proposed.setdefault((status["lobby_id"], status["ticket_id"]), status["at"])
                 self.checks.append(status)
+            elif status["status"] == "assigned":
+                self.assigned.append(status)
             if "replaces" in status:
                 self.returns.append(status)
             if status["ticket_id"] not in self.tickets:
@@ -136,16 +173,23 @@ class History:
         }
         for status in self.returns:
             self._note_return(status, origins)
+        # An aborted lobby's ticket that does not return is told so under a new id.
+        self.farewells = [
+            status
+            for ticket_id in sorted(self.endings.keys() - self.tickets.keys())
+            if self.endings[ticket_id][0].get("stands_for")
+            for status in self.endings.pop(ticket_id)
+        ]
 
     def _note_automatic(self, status):
-        """The matcher's own backfill ticket, whose wait runs from the start of its lobby."""
+        """The matcher's own backfill ticket, whose wait began between `since` and `made`."""
         if not (found := AUTOMATIC.fullmatch(status["ticket_id"])):
             return
         if lobby := self.seatings.get((found[1], 0)):
             self.tickets[status["ticket_id"]] = {
                 **{key: status[key] for key in ("ticket_id", "players", "pool", "queue")},
                 "backfill": {"lobby_id": found[1], "revision": int(found[2])},
-                "patience_sec": self.queue_of(lobby).get("patience_sec", 0),
+                "patience_sec": self.versions[0].get(lobby["queue"], {}).get("patience_sec", 300),
                 "made": status["at"],
                 "since": lobby["at"],
                 "invalid": False,
@@ -158,6 +202,7 @@ class History:
             first = origins[first]
         since = status["at"] - status.get("waited_sec", 0)
         anew = {"ticket_id": ticket_id, "made": status["at"], "since": since}
+        anew["players"] = status["players"]  # Some of a party may have left.
         ticket = self.tickets.setdefault(ticket_id, self.tickets[first] | anew)
         ticket["since"] = min(ticket["since"], since)
 
@@ -172,9 +217,10 @@ class History:
                 fields = self._codec.decode(self.settings.kafka.prefix + name, entry.value)
             except RecordError:
                 fields = None
-            if "sent" not in entry.headers:  # From `erase`, or from the allocator.
+            if "sent" not in entry.headers:  # From `erase`, the allocator or the gateway.
                 if fields["type"] == "erase":
                     self.erased[name][entry.partition, fields["player"]] = entry.offset
+                self.unnumbered.append(fields)
                 yield entry, fields
                 continue
             if fields is not None:
@@ -202,3 +248,8 @@ def _fold(entries):
         if entry.value is None:
             del state[entry.partition][entry.key.decode()]
     return state
+
+
+def verdict_of(outcome):
+    """`done`, `repeat`, or the code of a refusal."""
+    return outcome["code"] or ("repeat" if outcome["repeat"] else "done")

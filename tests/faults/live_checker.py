@@ -36,7 +36,9 @@ def aborts_return_tickets_once(history):
     for lobby, seat in seats.values():
         for player in seat["players"]:
             last_seated[player] = max(last_seated[player], lobby["at"])
+    chosen_ids = defaultdict(set)
     for status in history.returns:
+        chosen_ids[status["ticket_id"]].update(status.get("stands_for", ()))
         lobby, seat = seats.get(old := status["replaces"], (None, None))
         if lobby is None or lobby["lobby_id"] not in history.aborts:
             yield f"{old} returned with no abort"
@@ -46,16 +48,26 @@ def aborts_return_tickets_once(history):
             owed_sec = min(seat["waited_sec"], history.tickets[old]["patience_sec"])
             if status.get("waited_sec", 0) < owed_sec - history.early_sec:
                 yield f"{status['ticket_id']} lost the wait of {old}"
+    dismissed = {(each.get("lobby_id"), *each["players"]) for each in history.farewells}
     for ticket_id, (lobby, seat) in seats.items():
         if (abort := history.aborts.get(lobby["lobby_id"])) is None:
             continue
-        players = set(seat["players"])
-        if players & set(abort.get("except", ())):
+        left = history.leavers.get(lobby["lobby_id"], ())
+        players = set(stayed := [player for player in seat["players"] if player not in left])
+        is_told = returned[ticket_id] or (lobby["lobby_id"], *stayed) in dismissed
+        is_owed_news = players and players.isdisjoint(history.may_drop_out)
+        if is_owed_news and not is_told and lobby["lobby_id"] in history.ends:
+            yield f"{ticket_id} heard nothing of the abort of {lobby['lobby_id']}"
+        if not players:
+            if returned[ticket_id]:
+                yield f"{ticket_id} returned although it had left"
+        elif players & set(abort.get("except", ())):
             if returned[ticket_id]:
                 yield f"{ticket_id} returned although it was excepted"
         elif not (returned[ticket_id] or players & history.erased_players):
             has_moved_on = any(last_seated[player] > lobby["at"] for player in players)
-            if not (has_moved_on or _has_left(history, lobby, players)):
+            is_cancelled = not history.cancels.isdisjoint(chosen_ids[ticket_id] | {ticket_id})
+            if not (has_moved_on or is_cancelled or _has_left(history, lobby, players)):
                 yield f"{ticket_id} did not return from {lobby['lobby_id']}"
 
 
@@ -69,7 +81,7 @@ def _has_left(history, lobby, players):
     return False
 
 
-def lobbies_get_one_outcome(history):
+def lobbies_get_one_answer(history):
     formed = {each["lobby_id"]: each["at"] for each in history.lobbies if each["type"] == "lobby"}
     stored = history.stored["allocator-changelog"].values()
     # Lobbies from well before the first start are left alone.
@@ -77,8 +89,11 @@ def lobbies_get_one_outcome(history):
     earliest = began - history.settings.allocator.give_up_sec + history.early_sec
     for lobby_id in formed.keys() | history.allocations.keys():
         outcomes = history.allocations.get(lobby_id, ())
-        if len(outcomes) != (lobby_id in formed) and (outcomes or formed[lobby_id] > earliest):
-            yield f"{lobby_id} has {len(outcomes)} outcomes"
+        # A lobby that the studio has assigned or ended needs no server.
+        is_settled = any(each["state"] != "formed" for each in history.lives.get(lobby_id, ()))
+        is_owed = formed.get(lobby_id, -inf) > earliest and not is_settled
+        if not is_owed <= len(outcomes) <= (lobby_id in formed):
+            yield f"{lobby_id} got {len(outcomes)} answers from the allocator"
         for outcome in outcomes:
             if outcome["type"] == "assignment" and outcome["connection"] != server_of(lobby_id):
                 yield f"{lobby_id} was sent to {outcome['connection']}"

@@ -11,13 +11,11 @@ CLAUSE = re.compile(r"\+properties\.(\w+):(?:\[(\S+) TO (\S+)\]|(\w+))")
 
 def lobbies_are_legal(history):
     """Each under the version of the settings that it names."""
-    running, tickets_held = {}, Counter()
-    for ticket_id, ticket in history.tickets.items():
-        if "backfill" not in ticket:
-            tickets_held.update(ticket["players"])
-        elif not AUTOMATIC.fullmatch(ticket_id):
-            running[ticket["backfill"]["lobby_id"]] = ticket
-    may_leave = history.erased_players | {p for p, count in tickets_held.items() if count > 1}
+    running = {
+        ticket["backfill"]["lobby_id"]: ticket
+        for ticket_id, ticket in history.tickets.items()
+        if "backfill" in ticket and not AUTOMATIC.fullmatch(ticket_id)
+    }
     for lobby in history.lobbies:
         name, joiners = lobby["lobby_id"], [history.tickets[each] for each in lobby["tickets"]]
         seated = _players(lobby["teams"])
@@ -25,6 +23,8 @@ def lobbies_are_legal(history):
             earlier = []
         elif before := history.seatings.get((name, lobby["revision"] - 1)):
             stayed = set(seated) - set(_players(joiners))
+            absent = set(_players(before["teams"])) - stayed
+            may_leave = (absent & history.may_drop_out) | history.leavers.get(name, set())
             if not _keeps_its_teams(before, lobby, stayed, may_leave):
                 yield f"{name} moved or lost a player who was seated"
             earlier = _seated_tickets(history, before, stayed)
@@ -43,9 +43,10 @@ def lobbies_are_legal(history):
             yield f"{name} plays in {lobby['region']}"
         if "roles" in queue and not _fills_its_roles(lobby, queue, joiners):
             yield f"{name} has the roles {[team['roles'] for team in lobby['teams']]}"
-        if "max_team_gap" in queue and _team_gap(lobby) > queue["max_team_gap"] + 1e-6:
+        is_new = lobby["type"] == "lobby"  # A backfill does not tell the ratings of those seated.
+        if is_new and "max_team_gap" in queue and _team_gap(lobby) > queue["max_team_gap"] + 1e-6:
             yield f"{name} has teams {_team_gap(lobby)} apart"
-        if "rules" in queue and not set.intersection(*(_maps(each) for each in joiners)):
+        if "rules" in queue and not set.intersection(*(_maps(each) for each in joiners + earlier)):
             yield f"{name} shares no map"
         for ticket in joiners:
             others = [other for other in joiners + earlier if other is not ticket]
@@ -84,24 +85,30 @@ def _has_its_shape(lobby, queue):
         return len(sizes) == 1
     if isinstance(teams, dict):
         named = {team["name"]: size for team, size in zip(lobby["teams"], sizes)}
-        return named == {name: team["size"] for name, team in teams.items()}
+        missing = [team["size"] - named.get(name, 0) for name, team in teams.items()]
+        return named.keys() == teams.keys() and _may_lack(lobby, missing)
     seats = queue.get("team_size") or sum(queue["roles"].values())
     missing = [seats - size for size in sizes]
     if len(sizes) != teams or missing != [team["open_seats"] for team in lobby["teams"]]:
         return False
     if "min_players" not in queue:
-        return not any(missing)
+        return _may_lack(lobby, missing)
     longest_sec = max(each["waited_sec"] for each in lobby["details"]) + 0.001
     fewest = min(rung["value"] for rung in queue["min_players"] if rung["at_sec"] <= longest_sec)
     return min(missing) >= 0 and (lobby["type"] == "backfill" or sum(sizes) >= fewest)
 
 
+def _may_lack(lobby, missing):
+    """Seats that players have left may be filled a few at a time."""
+    return min(missing) >= 0 if lobby["type"] == "backfill" else not any(missing)
+
+
 def _fills_its_roles(lobby, queue, tickets):
     given = {player: role for team in lobby["teams"] for player, role in team["roles"].items()}
-    listed = [each for ticket in tickets for each in ticket["roles"].items()]
-    return all(given[player] in roles for player, roles in listed) and all(
-        Counter(team["roles"].values()) == queue["roles"] for team in lobby["teams"]
-    )
+    listed = [(p, t["roles"][p]) for t in tickets for p in t["players"] if p in t["roles"]]
+    taken = [Counter(team["roles"].values()) for team in lobby["teams"]]
+    missing = [seats - each[role] for each in taken for role, seats in queue["roles"].items()]
+    return all(given.get(player) in roles for player, roles in listed) and _may_lack(lobby, missing)
 
 
 def _team_gap(lobby):
@@ -149,9 +156,14 @@ def short_lobbies_ask_for_players(history):
         and any(team["open_seats"] for team in lobby["teams"])
     }
     for lobby_id, revision in short - asked:
-        yield f"{lobby_id} is short at revision {revision}, and has no backfill ticket"
+        # No one is asked for in place of an erased player, or of a leaver without `refill`.
+        seated = {p for each in history.seatings_of[lobby_id] for p in _players(each["teams"])}
+        refills = all(each.get("refill", True) for each in history.commands.get(lobby_id, ()))
+        if refills and seated.isdisjoint(history.erased_players):
+            yield f"{lobby_id} is short at revision {revision}, and has no backfill ticket"
     for lobby_id, revision in asked - short:
-        yield f"{lobby_id} has a backfill ticket that it did not need at revision {revision}"
+        if not history.leavers.get(lobby_id):
+            yield f"{lobby_id} has a backfill ticket that it did not need at revision {revision}"
 
 
 def cooldowns_hold(history):

@@ -71,7 +71,7 @@ class Instance:
 
 
 class Rig:
-    def __init__(self, kafka, directory, toml="", properties=""):
+    def __init__(self, kafka, directory, toml="", properties="", makes_topics=True):
         self.directory = Path(directory)
         self.config = self.directory / "evenmatch.toml"
         self.config.write_text(
@@ -80,7 +80,8 @@ class Rig:
         )
         self.settings = Settings.load(self.config)
         self.kafka, self.instances = self.settings.kafka, []
-        ensure_topics(self.kafka)
+        if makes_topics:
+            ensure_topics(self.kafka)
         self.cluster, self.codec = Cluster(self.kafka), Codec(self.kafka)
         self.producer = Producer(producer_config(self.kafka))
 

@@ -184,6 +184,7 @@ class Simulation(World):
         self._upsets = ("join", "leave", "compaction")
         if seed % 3:  # Otherwise the clock is steady, and the checker can judge times exactly.
             self._upsets += ("clock forward", "clock back")
+        self._heard_of = set()
         self._storm_ends = 0
         self._set_back_sec = 0
 
@@ -216,6 +217,16 @@ class Simulation(World):
             self._upset(fault)
         if rng.random() < 0.1:
             self._operate(rng.choice(("apply", "rollback", "abort", "abort", "erase", "erase")))
+        self._begin_games()
+
+    def _begin_games(self):
+        for entry in self.kafka.read("lobbies"):
+            if entry.key not in self._heard_of:
+                self._heard_of.add(entry.key)
+                if self.rng.random() < 0.4:
+                    self.workload.play(
+                        self.codec.decode(self.kafka.prefix + "lobbies", entry.value)
+                    )
 
     def _operate(self, action):
         rng = self.rng

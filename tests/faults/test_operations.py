@@ -61,14 +61,20 @@ def test_all_three_services_report_and_stop_cleanly(rig):
     rig.send("tickets", duelist("a"), duelist("b"), duelist("c", queue="none"), {"players": ["d"]})
     rig.send("results", win("m"))
     rig.send("telemetry", {"player": "a", "at": 1, "signals": {"utility_timing": 1}})
+
+    def line(name, service, value, **labels):
+        labels |= {"service": service, "evenmatch_service": service}
+        listed = ",".join(f'{key}="{text}"' for key, text in sorted(labels.items()))
+        return f"evenmatch_{name}{{{listed}}} {value}"
+
     expected = {
-        'evenmatch_statuses_total{service="matcher",status="matched"} 2.0',
-        'evenmatch_statuses_total{service="matcher",status="rejected"} 1.0',
-        'evenmatch_lobbies_total{queue="default",service="matcher"} 1.0',
-        'evenmatch_wait_seconds_count{service="matcher"} 2.0',
-        'evenmatch_dead_letters_total{service="matcher"} 1.0',
-        'evenmatch_rating_changes_total{service="ratings"} 2.0',
-        'evenmatch_samples_total{service="form"} 1.0',
+        line("statuses_total", "matcher", 2.0, status="matched"),
+        line("statuses_total", "matcher", 1.0, status="rejected"),
+        line("lobbies_total", "matcher", 1.0, queue="default"),
+        line("wait_seconds_count", "matcher", 2.0),
+        line("dead_letters_total", "matcher", 1.0),
+        line("rating_changes_total", "ratings", 2.0),
+        line("samples_total", "form", 1.0),
     }
     wait_for(lambda: expected <= set(get(port, "/metrics")[1].splitlines()), "the metrics")
     assert get(port, "/other")[0] == 404

@@ -2,16 +2,20 @@
 
 import os
 from collections import Counter
+from contextlib import suppress
 from functools import partial
+from itertools import chain
 
 import pytest
 from msgspec.structs import replace
 
 from evenmatch.matcher.core import Events, Matcher
+from evenmatch.matcher.tickets.lobby_table import LobbyTable
+from evenmatch.schemas.errors import StateError
 from evenmatch.schemas.queue_settings import QueueSettings
-from evenmatch.schemas.records import Abort
+from evenmatch.schemas.records import Abort, Finish, Leave, Outcome, Status
 from evenmatch.schemas.settings_version import lay_over
-from evenmatch.skill.ratings import refunds
+from evenmatch.skill.ratings import ledger, refunds
 from evenmatch.skill.ratings.rater import Rater
 from evenmatch.streams.loop.loop import Loop
 from evenmatch.streams.loop.membership import Membership
@@ -19,13 +23,20 @@ from evenmatch.streams.loop.partition import Partition
 from evenmatch.streams.loop.transactions import Transactions, Writes
 from evenmatch.streams.services.allocator.service import AllocatorCore
 from evenmatch.streams.services.matcher import MatcherCore
+from evenmatch.streams.services.ratings import RatingsCore
+from evenmatch.streams.services.result_feed import ResultFeed
 from evenmatch.streams.services.settings_feed import InForce
 from tests.faults.checker import violations
-from tests.faults.history import ENDINGS
+from tests.faults.history import ENDINGS, verdict_of
 from tests.faults.simulation import CHANCES, Simulation
 from tests.faults.workload import QUEUE_SHARES, QUEUES
 
 pytestmark = pytest.mark.usefixtures("quiet_logs")
+REFUSALS = {
+    ("assignment", "aborted"), ("assignment", "finished"), ("assignment", "assigned"),
+    ("abort", "finished"), ("finish", "aborted"), ("leave", "aborted"), ("leave", "finished"),
+    ("leave", "not_in_lobby"), ("result", "already_reported"), ("result", "unknown_ladder"),
+}  # fmt: skip
 
 
 def test_the_invariants_hold_through_every_fault():
@@ -40,12 +51,16 @@ def test_the_invariants_hold_through_every_fault():
         overlaps += simulation.overlaps
         outcomes.update(endings[0]["status"] for endings in history.endings.values())
         outcomes.update((each["type"], each["queue"]) for each in history.lobbies)
+        outcomes.update((each["of"], verdict_of(each)) for each in history.outcomes)
         operations += simulation.operations
     if last:
         assert {(fault, at) for fault in ("kill", "freeze") for at in CHANCES} <= faults.keys()
         assert len({fault for fault, _ in faults}) == 10
-        backfills = {("backfill", "default"), ("backfill", "bots")}
+        backfills = {("backfill", each) for each in QUEUE_SHARES.keys() - {"event", "checked"}}
         assert outcomes.keys() >= ENDINGS | backfills | {("lobby", each) for each in QUEUE_SHARES}
+        commands = "abort", "leave", "finish", "result", "refund", "season"
+        assert outcomes.keys() >= {(of, it) for of in commands for it in ("done", "repeat")}
+        assert outcomes.keys() >= REFUSALS
         assert len(operations) == 4
         assert overlaps > 100
 
@@ -102,7 +117,12 @@ def send_outputs_outside_the_transaction(patch):
 
 
 def let_a_replaced_process_commit(patch):
-    patch.setitem(CHANCES, "begin", 0.1)
+    def freeze_a_commit_until_replaced(self, process, point):
+        if point == "begin" and self.kafka.elapsed < 40 and self.rng.random() < 0.03:
+            self.start(process.name)
+            self.freeze(process, 15)
+
+    patch.setattr(Simulation, "_strike", freeze_a_commit_until_replaced)
     patch.setattr(Transactions, "fence", lambda *_: None)
     patch.setattr(Membership, "proof", lambda self: self._consumer.consumer_group_metadata())
 
@@ -213,7 +233,106 @@ def return_tickets_without_their_wait(patch):
     meddle_with_aborts(patch, forgetful)
 
 
-def keep_a_lobby_after_its_outcome(patch):
+def meddle_with_outputs(patch, core, meddle):
+    """`meddle` takes each output, and gives those to write in its place."""
+    take = core.take_outputs
+    patch.setattr(core, "take_outputs", lambda *given: [*chain(*map(meddle, take(*given)))])
+
+
+def is_refusal(output):
+    return isinstance(output, Outcome) and not output.done
+
+
+def answer_no_refused_lobby_command(patch):
+    meddle_with_outputs(patch, MatcherCore, lambda each: [] if is_refusal(each) else [each])
+
+
+def answer_no_refused_rating_command(patch):
+    meddle_with_outputs(patch, RatingsCore, lambda each: [] if is_refusal(each) else [each])
+
+
+def call_a_refusal_done(patch):
+    def boast(output):
+        return [replace(output, done=True, code=None) if is_refusal(output) else output]
+
+    meddle_with_outputs(patch, MatcherCore, boast)
+
+
+def call_a_resend_new(patch):
+    patch.setattr(Rater, "knows_id_of", lambda *_: False)
+
+
+def commit_outcomes_after_their_effects(patch):
+    commit = Transactions.commit
+
+    def in_two(self, batch, _):
+        later = []
+        for writes in batch:
+            outcomes = [each for each in writes.outputs if each[0].endswith("outcomes")]
+            writes.outputs = [each for each in writes.outputs if each not in outcomes]
+            later.append(Writes(writes.offset, writes.changelog, [], outcomes))
+        commit(self, batch)
+        commit(self, later)
+
+    patch.setattr(Transactions, "commit", in_two)
+
+
+def answer_an_assignment_and_tell_no_player(patch):
+    def mute(output):
+        return [] if isinstance(output, Status) and output.status == "assigned" else [output]
+
+    meddle_with_outputs(patch, MatcherCore, mute)
+
+
+def answer_a_leave_and_keep_the_seat(patch):
+    patch.setattr(LobbyTable, "unseat", lambda *_: None)
+
+
+def fill_no_leavers_seat(patch):
+    apply = Matcher.apply
+
+    def stingy(self, record, now):
+        return apply(self, replace(record, refill=False) if type(record) is Leave else record, now)
+
+    patch.setattr(Matcher, "apply", stingy)
+
+
+def hear_of_no_result(patch):
+    poll = ResultFeed.poll
+    patch.setattr(ResultFeed, "poll", lambda self: poll(self)[:0])
+
+
+def say_that_a_lobby_ended_and_fill_it(patch, kind):
+    apply = Matcher.apply
+
+    def in_word_only(self, record, now):
+        if type(record) is not kind:
+            return apply(self, record, now)
+        of, state = ("abort", "aborted") if kind is Abort else ("finish", "finished")
+        events = Events()
+        events.outcomes.append(
+            Outcome(
+                of, record.lobby_id, now, True, record.lobby_id, state=state, counts={"returned": 0}
+            )
+        )
+        return events
+
+    patch.setattr(Matcher, "apply", in_word_only)
+
+
+def seat_players_in_a_finished_lobby(patch):
+    say_that_a_lobby_ended_and_fill_it(patch, Finish)
+
+
+def seat_players_in_an_aborted_lobby(patch):
+    say_that_a_lobby_ended_and_fill_it(patch, Abort)
+
+
+def refund_what_was_won_back(patch):
+    patch.setattr(ledger, "healing_per_point", lambda *_: 0.0)
+
+
+def keep_a_lobby_after_its_answer(patch):
     take = AllocatorCore.take_changes
     patch.setattr(AllocatorCore, "take_changes", lambda self: [c for c in take(self) if c[1]])
 
@@ -245,7 +364,8 @@ def publish_no_tombstones(patch):
         (send_outputs_outside_the_transaction, {1, 2, 4}),
         (let_a_replaced_process_commit, {1, 4}),
         (keep_no_changelog, {5}),
-        (forget_refund_ids, {4}),
+        (forget_refund_ids, {14}),
+        (refund_what_was_won_back, {4}),
         (drop_unreadable_records, {6}),
         (forward_twice, {1}),
         (sweep_only_on_input, {7}),
@@ -258,13 +378,24 @@ def publish_no_tombstones(patch):
         (return_tickets_at_every_abort, {9}),
         (return_tickets_without_their_wait, {9}),
         (return_the_excepted, {9}),
-        (keep_a_lobby_after_its_outcome, {10}),
+        (keep_a_lobby_after_its_answer, {10}),
         (store_no_lobbies, {10}),
         (erase_no_tickets, {11}),
         (erase_no_ratings, {11}),
         (publish_no_tombstones, {11}),
         (ask_for_no_backfill, {12}),
         (cool_no_one_down, {13}),
+        (answer_no_refused_lobby_command, {14}),
+        (answer_no_refused_rating_command, {14}),
+        (call_a_refusal_done, {14}),
+        (call_a_resend_new, {14}),
+        (commit_outcomes_after_their_effects, {14}),
+        (answer_an_assignment_and_tell_no_player, {14}),
+        (answer_a_leave_and_keep_the_seat, {14}),
+        (fill_no_leavers_seat, {14}),
+        (hear_of_no_result, {14}),
+        (seat_players_in_a_finished_lobby, {15}),
+        (seat_players_in_an_aborted_lobby, {15}),
     ],
 )
 def test_the_checker_catches_a_broken_product(sabotage, invariants, monkeypatch):
@@ -273,7 +404,8 @@ def test_the_checker_catches_a_broken_product(sabotage, invariants, monkeypatch)
     for seed in range(40):
         simulation = Simulation(seed)
         simulation.accept_loss = True  # Or the product might notice before the checker does.
-        broken |= {each.invariant for each in violations(simulation.play())}
+        with suppress(StateError):  # It has noticed all the same.
+            broken |= {each.invariant for each in violations(simulation.play())}
         if broken >= invariants:
             return
     pytest.fail(f"only invariants {broken} were found broken")

@@ -22,7 +22,7 @@ ON_ONE_BROKER = (
 def test_the_invariants_hold(brokers, faults, tmp_path):
     with LocalCluster(brokers) as cluster:
         kafka, load = KafkaSettings(cluster.address, partitions=3), {"records_per_sec": 100}
-        with chaos_on(cluster, kafka, tmp_path, brokers, patience_sec=5, **load) as chaos:
+        with chaos_on(cluster.brokers, kafka, tmp_path, brokers, patience_sec=5, **load) as chaos:
             chaos.run(faults, gap_sec=1.5)
     history = history_of(tmp_path)
     assert violations(history)[:5] == [], f"the topics and logs are in {tmp_path}"

@@ -1,23 +1,27 @@
-"""The fault run with the form service and a gateway too, which are outside the invariants.
+"""The fault run with the form service too, and with a gateway that takes a share of the writes.
 
-They are asked less: that the gateway tells the statuses as Kafka has them, and that form is read
-again once the faults are over.
+The gateway's answers are kept for `gateway_checker`. The form service is outside the invariants,
+and need only read form again once the faults are over.
 """
 
 import json
 import time
-from collections import defaultdict
 from threading import Thread
 
 from bench.form import Scenario, SimulatedPlayer
 from tests.faults.chaos import Chaos
+from tests.faults.gateway_checker import gist
+from tests.faults.poster import Poster
 from tests.faults.rig import wait_for
-from tests.faults.workload import player_of
+from tests.faults.workload import Posted, player_of
 from tests.gateway.harness import Api, free_port
 
 SITE_FAULTS = ("kill form", "kill gateway")
 ANSWERS = "answers.json"
-TICKETS_ASKED = 5000
+MOST_ASKED = 2500  # about, of tickets and of lobbies
+POSTED_SHARE = 0.05
+# While more than this wait for the gateway, the load goes straight to Kafka.
+MOST_BACKLOG = 200
 STREAK_EVERY_SEC = 2
 HISTORY_SEC, PLAY_SEC = 300, 400
 # A streak is of a player who has yet to queue, so that the matcher has their form in time.
@@ -29,6 +33,7 @@ class WholeSite(Chaos):
         super().__init__(*arguments, **load)
         self._api = Api(free_port(), "secret")
         (self.rig.directory / "gateway.key").write_text(self._api.key)
+        self._poster = Poster(self._api)
 
     def _replenish(self):
         database = str(self.rig.directory / "gateway.db")
@@ -44,6 +49,13 @@ class WholeSite(Chaos):
         super()._load()
         telemetry.join()
 
+    def _send(self, records):
+        for record in records:
+            if isinstance(record, Posted):
+                self._poster.post(record.fields)
+        self.workload.posted_share = POSTED_SHARE * (self._poster.backlog < MOST_BACKLOG)
+        super()._send([record for record in records if not isinstance(record, Posted)])
+
     def _send_streaks(self):
         while not self._calm.wait(STREAK_EVERY_SEC):
             number = self.workload.tickets + TICKETS_AHEAD
@@ -56,8 +68,10 @@ class WholeSite(Chaos):
         self.rig.producer.produce(topic, value, key, on_delivery=self._delivered)
 
     def _settle(self):
+        self._poster.finish()
         super()._settle()
-        answers = {"told": self._ask_gateway(), "players_with_form": self._players_with_form()}
+        answers = self._ask_gateway() | {"players_with_form": self._players_with_form()}
+        answers |= {"accepted": self._poster.accepted, "statuses": self._poster.answers}
         (self.rig.directory / ANSWERS).write_text(json.dumps(answers))
 
     def _players_with_form(self):
@@ -73,39 +87,29 @@ class WholeSite(Chaos):
         return wait_for(once_all_are_read, "the form of players who came after the faults")
 
     def _ask_gateway(self):
-        """The statuses of tickets from all through the run."""
+        """About tickets and lobbies from all through the run."""
+        began = time.monotonic()
 
         def has_caught_up():
             stale = self._api.ask("GET", "/v1/ladders").headers.get("X-Stale-Seconds")
-            return stale is not None and float(stale) < self.workload.patience_sec
+            return stale is not None and float(stale) < time.monotonic() - began
 
         wait_for(has_caught_up, "the gateway to catch up", 600)
-        told, tickets = {}, self.workload.tickets
-        for number in range(1, tickets + 1, max(tickets // TICKETS_ASKED, 1)):
+        tickets, lobbies = {}, {}
+        for number in _spread(range(1, self.workload.tickets + 1)):
             answer = self._api.ask("GET", f"/v1/tickets/t{number}")
             statuses = answer.body["history"] if answer.status == 200 else []
-            told[f"t{number}"] = [_gist(status) for status in statuses]
-        return told
+            tickets[f"t{number}"] = [gist(status) for status in statuses]
+        for lobby_id in _spread([entry.key.decode() for entry in self.rig.scan("lobbies")]):
+            lobbies[lobby_id] = self._api.get(f"/v1/lobbies/{lobby_id}")["state"]
+        return {"tickets": tickets, "lobbies": lobbies}
+
+
+def _spread(items):
+    return items[:: max(len(items) // MOST_ASKED, 1)]
 
 
 def answers_of(directory):
     """None from a run that ended before they were asked."""
     path = directory / ANSWERS
     return json.loads(path.read_text()) if path.exists() else None
-
-
-def mistold(told, statuses):
-    """Where the gateway's word differs from the committed statuses."""
-    committed = defaultdict(list)
-    for status in statuses:
-        if status["ticket_id"] in told:
-            committed[status["ticket_id"]].append(_gist(status))
-    return [
-        f"of {ticket_id} it told {said}, and Kafka has {committed[ticket_id]}"
-        for ticket_id, said in told.items()
-        if said != committed[ticket_id]
-    ]
-
-
-def _gist(status):
-    return [status["status"], status["at"], status.get("lobby_id")]

@@ -55,6 +55,7 @@ VERSIONS = (
     _EU_CLOSED + "[queues.event]\nteams = 3\nteam_size = 2",
     QUEUES + "[queues.event]\nteams = 2\nteam_size = 2",
 )
+RESHAPED = {"squads", "event"}
 ALLOCATOR = (
     '[allocator]\nurl = "{}"\nsecret = "whsec_simulatedAndLongEnoughToBeAKey00"\nattempts = 2\n'
 )
@@ -62,6 +63,9 @@ QUEUE_SHARES = {
     "default": 3, "squads": 2, "checked": 2, "bots": 3, "hunt": 1, "ranked": 2, "event": 1,
 }  # fmt: skip
 CROWD_TICKETS = 5
+STUDIO = "the studio"  # begins its own aborts and assignments, unlike the allocator's
+NEVER_POSTED = "cancel", "ready", "season"
+STRANGER = "never-seated"
 PATIENCE_SEC = 8
 GARBAGE = (
     None,
@@ -93,8 +97,17 @@ class Sent(NamedTuple):
     headers: list[tuple[str, bytes]]
 
 
+class Posted(NamedTuple):
+    """A record for the gateway's HTTP API. It has no number, and may be written many times."""
+
+    fields: dict
+
+
 class Workload:
     def __init__(self, settings, seed, pools=6, patience_sec=PATIENCE_SEC):
+        self.posted_share = 0.0
+        # Off where the last release may read them, since it rates these otherwise.
+        self.refunds_and_typos = True
         self.patience_sec = patience_sec
         self.tickets = self.results = self.sent = 0
         self._rng = random.Random(seed)
@@ -102,6 +115,7 @@ class Workload:
         self._codec = Codec(settings.kafka)
         self._pools = [f"pool-{n}" for n in range(pools)]
         self._later = []
+        self._games = []  # What each has yet to send, in order.
         self._crowd = None
 
     def take(self, count):
@@ -112,6 +126,12 @@ class Workload:
                 name, fields, expect = self._later.pop(self._rng.randrange(len(self._later)))
                 records.append(self._wrap(name, fields, expect))
                 continue
+            if self._games and self._rng.random() < min(len(self._games) / 10, 0.6):
+                game = self._rng.choice(self._games)
+                if (step := next(game, None)) is None:
+                    self._games.remove(game)
+                records += step or []
+                continue
             kinds = (self._ticket, self._result, self._backfill, self._invalid)
             records += self._rng.choices(kinds, (80, 16, 1, 3))[0]()
         return records
@@ -121,6 +141,7 @@ class Workload:
         after one of the others has queued again."""
         players = [player for team in lobby["teams"] for player in team["players"]]
         fields = {"type": "abort", "lobby_id": lobby["lobby_id"], "pool": lobby["pool"]}
+        fields["reason"] = STUDIO
         fields["except"] = self._rng.sample(players, self._rng.randrange(2))
         self._later.append(("tickets", fields, None))
         records = [self._wrap("tickets", fields)]
@@ -130,6 +151,42 @@ class Workload:
             again |= {"players": list(seat["players"]), "properties": seat["properties"]}
             records.insert(0, self._wrap("tickets", self._with_terms(again)))
         return records
+
+    def play(self, lobby):
+        """Over the records to come, players leave the lobby, others queue, and the game ends."""
+        self._games.append(self._game(lobby))
+
+    def _game(self, lobby):
+        rng, about = self._rng, {"lobby_id": lobby["lobby_id"], "pool": lobby["pool"]}
+        players = [player for team in lobby["teams"] for player in team["players"]]
+
+        def command(kind, **fields):
+            return [self._wrap("tickets", {"type": kind} | about | fields)]
+
+        def newcomer():
+            properties = rng.choice(lobby["details"])["properties"]
+            ticket = self._new_ticket(pool=lobby["pool"], queue=lobby["queue"])
+            ticket = self._with_terms(ticket | {"properties": dict(properties)})
+            self._answer_checks(ticket)
+            return [self._wrap("tickets", ticket)]
+
+        if rng.random() < 0.2:
+            yield command("assignment", connection=f"{STUDIO}'s server of {lobby['lobby_id']}")
+        for number in range(rng.choice((0, 1, 1, 2))):
+            leave = {"players": [rng.choice(players)], "refill": rng.random() < 0.9}
+            leave["players"] += [STRANGER] * (rng.random() < 0.05)
+            leave |= {"leave_id": f"leave-{number}"} if rng.random() < 0.7 else {}
+            for _ in range(rng.choice((1, 1, 2))):
+                yield command("leave", **leave)
+            if rng.random() < 0.7:
+                yield newcomer()
+        for ending in rng.sample(("finish", "result", "finish", "result", "abort", "leave"), 2):
+            if ending == "result":
+                yield self._result(lobby_id=lobby["lobby_id"])
+            else:
+                more = {"leave": {"players": players}, "abort": {"reason": STUDIO}, "finish": {}}
+                yield command(ending, **more[ending])
+            yield newcomer()
 
     def someone(self):
         """A player who has ratings, or who queued lately."""
@@ -173,10 +230,8 @@ class Workload:
         properties = {"mode": mode, "skill": rng.randrange(600)}
         ticket = self._with_terms(self._new_ticket(pool=pool, queue=queue, properties=properties))
         about = {"ticket_id": ticket["ticket_id"], "pool": pool}
-        if queue == "checked":
-            ready = {"type": "ready", "player": ticket["players"][0], "accept": rng.random() < 0.9}
-            self._later += [("tickets", ready | about, None)] * 3
-        elif rng.random() < 0.2:
+        self._answer_checks(ticket)
+        if queue != "checked" and rng.random() < 0.2:
             ticket["players"].append(ticket["players"][0].replace("player", "friend"))
         if rng.random() < 0.02:  # Still waiting at the end, so that there is state to compare.
             ticket["queries"] = [{"at_sec": 0, "query": "+properties.mode:none"}]
@@ -195,6 +250,12 @@ class Workload:
             batch.insert(0, {"type": "cancel"} | about)
         return [self._wrap("tickets", fields) for fields in batch]
 
+    def _answer_checks(self, ticket):
+        if ticket["queue"] == "checked":
+            ready = {"type": "ready", "ticket_id": ticket["ticket_id"], "pool": ticket["pool"]}
+            ready |= {"player": ticket["players"][0], "accept": self._rng.random() < 0.9}
+            self._later += [("tickets", ready, None)] * 3
+
     def _backfill(self):
         ticket = self._new_ticket(
             ranges=[{"at_sec": 0, "min": 3, "max": 3}],
@@ -203,7 +264,7 @@ class Workload:
         ticket["backfill"] = {"lobby_id": f"running-{self.tickets}"}
         return [self._wrap("tickets", ticket)]
 
-    def _result(self):
+    def _result(self, **fields):
         rng = self._rng
         self.results += 1
         first = self.results // 50  # Players come and go, so every refund is within reach.
@@ -216,7 +277,7 @@ class Workload:
             "ladder": rng.choice(LADDERS),
             "ended_at": "2026-01-01T00:00:00Z",
             "teams": [{"players": players[n::2], "rank": n + 1} for n in (0, 1)],
-        }
+        } | fields
         if result["ladder"] == "arena":
             for team, side in zip(result["teams"], rng.sample(("red", "blue"), 2)):
                 team |= {"side": side, "score": 20 - 8 * team["rank"] + rng.randrange(4)}
@@ -227,11 +288,11 @@ class Workload:
             upset = [team | {"rank": 3 - team["rank"]} for team in result["teams"]]
             self._later.append(("results", result | {"teams": upset}, None))
         records = [self._wrap("results", result)]
-        if rng.random() < 0.1:
+        if self.refunds_and_typos and rng.random() < 0.1:
             subject = rng.choice(({"match_id": result["match_id"]}, {"player": players[0]}))
             refund = {"type": "refund", "refund_id": f"r{self.results}", "ladder": result["ladder"]}
             self._later += [("results", refund | subject, None)] * 2
-        if rng.random() < 0.02:
+        if self.refunds_and_typos and rng.random() < 0.02:
             records.append(self._wrap("results", result | {"ladder": "chses"}))
         if rng.random() < 3 / (self.results + 50):  # Ever rarer, since each resets every player.
             season = {"type": "season", "season": f"s{self.results}", "ladder": result["ladder"]}
@@ -258,6 +319,9 @@ class Workload:
 
     def _wrap(self, name, fields, expect=None):
         rng, count = self._rng, self._kafka.partitions
+        may_post = self.posted_share and expect is None and fields["type"] not in NEVER_POSTED
+        if may_post and rng.random() < self.posted_share:
+            return Posted(fields)
         key = fields.get("pool" if name == "tickets" else "ladder", "default").encode()
         if expect is None and rng.random() < 0.7:
             value = self._codec.encode(parse_record(fields))[2]

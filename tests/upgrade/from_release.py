@@ -1,7 +1,4 @@
-"""The checkout takes over from the last release, on a real broker. Run by .ci/upgrade.
-
-RELEASE_SOURCE is that release's tree, and RELEASE_PYTHON a Python in which it is installed.
-"""
+"""The checkout takes over from the last release, on a real broker. Run by .ci/upgrade."""
 
 import json
 import os
@@ -14,29 +11,14 @@ import pytest
 
 from evenmatch import Settings
 from tests.faults.checker import STRAGGLER_SEC
-from tests.faults.rig import Instance, Rig, duelist, wait_for, win
+from tests.faults.rig import Rig, duelist, wait_for, win
 from tests.streams.form.test_form_service import assert_as_if_undisturbed, streaks
 from tests.test_docs import FENCE, FILE_COMMAND
+from tests.upgrade.release import OLD, SOURCE, send_by_old, start_old
 
-SOURCE, OLD = Path(os.environ["RELEASE_SOURCE"]), os.environ["RELEASE_PYTHON"]
 SERVICES = "matcher", "ratings", "form"
 CHECKED = "[queues.checked]\nteams = 2\nteam_size = 1\nready_check_sec = 280\n"
 PAGES = [SOURCE / "README.md", SOURCE / "examples/README.md", *sorted(SOURCE.glob("docs/*.md"))]
-
-
-def start_old(rig, *services):
-    log = rig.directory / f"{len(rig.instances)}.old.log"
-    # Isolated, or the working folder would put the checkout first.
-    rig.instances.append(
-        Instance(["run", *services, "--config", str(rig.config)], log, python=[OLD, "-I"])
-    )
-    return rig.instances[-1]
-
-
-def send_by_old(rig, records):
-    command = [OLD, "-I", "-c", "from evenmatch.cli.main import main; main()", "send", "-"]
-    lines = "\n".join(map(json.dumps, records))
-    subprocess.run([*command, "--config", rig.config], input=lines, text=True, check=True)
 
 
 def statuses(rig, ticket_id):
@@ -58,7 +40,7 @@ def test_the_checkout_takes_over_with_nothing_lost(kafka_settings, tmp_path):
     results = [win(f"m{n}", ended_at=f"2026-01-0{n}T00:00:00Z") for n in (1, 2, 3)]
     waiting = [duelist(f"w{n}", pool=f"pool-{n}", **patient) for n in range(20)]
     checked = [duelist(name, queue="checked", **patient) for name in ("cho", "dev")]
-    with Rig(kafka_settings.kafka, tmp_path, CHECKED) as rig:
+    with Rig(kafka_settings.kafka, tmp_path, CHECKED, makes_topics=False) as rig:
         old = start_old(rig, *SERVICES).wait_for_log("ready")
         send_by_old(rig, [*waiting, *checked, *results[:2], *as_fields(samples[:half])])
         wait_for(lambda: "proposed" in statuses(rig, "cho"), "the ready check")
@@ -85,12 +67,6 @@ def test_the_checkout_takes_over_with_nothing_lost(kafka_settings, tmp_path):
         assert {r["player"]: r["rating"] for r in rig.read("ratings")} == pytest.approx(in_one_go)
         assert_as_if_undisturbed(rig.settings, samples)
         assert new.end() == 0 and not rig.entries("dead-letters")
-
-
-def test_the_two_serve_side_by_side_through_a_rolling_change(kafka_settings, tmp_path):
-    kafka, script = kafka_settings.kafka, Path(__file__).with_name("rolling.py")
-    command = [OLD, "-I", script, SOURCE, sys.executable, kafka.brokers, kafka.prefix]
-    subprocess.run(command, cwd=tmp_path, check=True)
 
 
 def test_every_released_name_argument_and_flag_is_still_there():

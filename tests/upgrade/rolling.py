@@ -1,51 +1,58 @@
-"""A rolling change under load, driven and judged by the release's own fault run.
+"""A rolling upgrade under the fault runs' load, judged by their checker."""
 
-Run in the release's Python: rolling.py RELEASE_SOURCE NEW_PYTHON BROKERS PREFIX. So the traffic
-uses no new feature, and the release has to read all that the checkout writes, its state included.
-"""
+from collections import Counter
 
-import subprocess
-import sys
-from pathlib import Path
+from tests.faults.chaos import SERVICES, Chaos, chaos_on
+from tests.faults.checker import violations
+from tests.faults.kept import history_of
+from tests.faults.rig import wait_for
+from tests.upgrade.release import start_old
 
-source, new_python, brokers, prefix = sys.argv[1:]
-sys.path.append(source)
-
-from evenmatch.schemas.kafka_settings import KafkaSettings  # noqa: E402
-from tests.faults.chaos import Chaos  # noqa: E402
-from tests.faults.rig import MAIN, Instance, Rig  # noqa: E402
-from tests.faults.workload import QUEUES  # noqa: E402
-
-SERVICES = "matcher", "ratings"
-STEPS = [f"{to} {service}" for to in ("new", "new", "old", "new") for service in SERVICES]
-PYTHONS = {"old": [sys.executable, "-I"], "new": [new_python]}
-
-
-class Process(Instance):
-    def __init__(self, rig, release, service):
-        self.service, self.release = service, release
-        self.log_file = rig.directory / f"{len(rig.instances)}.{release}.log"
-        with self.log_file.open("wb") as log:
-            command = [*PYTHONS[release], "-c", MAIN, "run", service, "--config", rig.config]
-            self.process = subprocess.Popen(command, stderr=log)
-        rig.instances.append(self)
+OUTCOMES = 14  # The invariant that the release, which writes none, cannot keep.
+# An old process comes back once the new ones have stored their state, as after a careless restart.
+STEPS = [f"{verb} {service}" for verb in ("replace", "replace", "revive") for service in SERVICES]
 
 
 class Rolling(Chaos):
-    """Each step starts a process of one release, and then stops one of the other."""
+    played_share = 0  # The release knows no `leave` or `finish`.
 
-    def __init__(self, rig):
-        super().__init__(rig, [], seed=1, records_per_sec=100, patience_sec=5)
-        self._live += [Process(rig, "old", service) for service in SERVICES * 2]
+    def __init__(self, *arguments, **load):
+        super().__init__(*arguments, **load)
+        self.workload.refunds_and_typos = False
+        self._old = [start_old(self.rig, service) for service in SERVICES * 2]
+        self._live += self._old
 
-    def _upset(self, release, service):
-        leaving = next(p for p in self._live if p.service == service and p.release != release)
-        self._live.append(Process(self.rig, release, service).wait_for_log("partitions assigned"))
-        self._live.remove(leaving)
-        assert leaving.end() == 0, leaving.log[-2000:]
+    def _replenish(self):
+        for old in self._old:
+            if old in self._live and old.process.poll() is not None:
+                _assert_that_it_said_why(old)
+                self._live.remove(old)
+        super()._replenish()
+
+    def _upset(self, verb, service):
+        if verb == "revive":
+            old = start_old(self.rig, service)
+            wait_for(lambda: old.process.poll() or '"restored"' in old.log, "its turn")
+        else:
+            self._live.append(self.rig.start(service).wait_for_log("partitions assigned"))
+            old = next(each for each in self._old if each.service == service)
+            self._old.remove(old)
+            self._live[:] = [each for each in self._live if each is not old]
+        if old.end() != 0:
+            _assert_that_it_said_why(old)
 
 
-with Rig(KafkaSettings(brokers, prefix=prefix, partitions=4), Path.cwd(), QUEUES) as rig:
-    checker = Rolling(rig).run(STEPS, gap_sec=1.5)
-assert checker.lobbies and checker.ratings
-assert not checker.violations(), checker.violations()[:5]
+def _assert_that_it_said_why(old):
+    assert "later" in old.log[-2000:] and "Traceback" not in old.log, old.log[-2000:]
+
+
+def test_a_rolling_upgrade_loses_nothing(kafka_settings, tmp_path):
+    load = {"records_per_sec": 100, "patience_sec": 5}
+    with chaos_on([], kafka_settings.kafka, tmp_path, 1, Rolling, **load) as chaos:
+        chaos.run(STEPS, gap_sec=1)
+    history = history_of(tmp_path)
+    found = [each for each in violations(history) if each.invariant != OUTCOMES]
+    assert found[:5] == [], f"the topics and logs are in {tmp_path}"
+    assert history.lobbies and history.ratings and history.returns
+    answered = Counter(each["of"] for each in history.outcomes)
+    assert 0 < answered["result"] < history.ladders.answers.total(), "both releases must have rated"

@@ -206,3 +206,9 @@ def test_no_glicko2_win_costs_and_no_loss_pays():
         winner, loser = map(str, dice.sample(range(60), 2))
         after = play(rater, winner, loser, day=game / 100)
         assert after[winner].change >= 0 >= after[loser].change
+
+
+@pytest.mark.parametrize("model", ["trueskill", "weng-lin"])
+def test_glicko2s_volatility_is_not_taken_for_another_models_sigma(model):
+    imported = give(rater_for(model), "a", 1800, uncertainty=200, sigma=0.06)
+    assert imported.uncertainty == pytest.approx(200)
