@@ -34,7 +34,7 @@ channels:
       kafka: {partitions: 12, topicConfiguration: {cleanup.policy: [delete]}}
   results:
     address: evenmatch.results
-    description: Input to the ratings service.
+    description: Input to the ratings service. Matchers read it too, to finish the lobbies that results name.
     messages:
       result: {$ref: "#/components/messages/result"}
       import: {$ref: "#/components/messages/import"}

@@ -23,7 +23,7 @@ class Limits(Struct, frozen=True, forbid_unknown_fields=True):
     tickets_per_player: Size = 8
     pool_tickets: Size = 2_000_000
     patience_sec: Seconds = 86_400.0
-    # How long an ended ticket's id and a lobby's roster are remembered.
+    # How long an ended ticket's id is remembered, and a lobby after its last change.
     ticket_memory_sec: Seconds = 3600.0
     # How long after its last seat was taken a lobby can be aborted.
     abort_sec: Seconds = 900.0
