@@ -19,6 +19,7 @@ from prometheus_client.core import GaugeMetricFamily
 from evenmatch.gateway.database.connection import connect
 from evenmatch.gateway.database.files import default_database
 from evenmatch.gateway.database.migrations import claim, migrate
+from evenmatch.gateway.filler.rebuild import empty_if_erasures_were_missed
 from evenmatch.gateway.filler.service import Filler
 from evenmatch.gateway.filler.source import TOPICS
 from evenmatch.gateway.routes import ROUTES
@@ -51,15 +52,19 @@ def services(
     """Checks all that can be checked before they start, and brings the database up to date."""
     Access(settings.gateway)
     ensure_topics(settings.kafka, TOPICS)
+    cluster, topics = Cluster(settings.kafka), Topics(settings.kafka)
+    topic, erasures = topics.statuses, topics.erasures
     try:
-        topic = Topics(settings.kafka).statuses
-        topic_id = Cluster(settings.kafka).describe(topic).id
+        topic_id = cluster.describe(topic).id
+        first_erasure = cluster.offsets(erasures, [0], "first")[0]
     except KafkaException as error:
         raise cluster_error("describe the topics", error.args[0]) from None
     url = url or str(default_database(topic_id))
     with closing(connect(url, may_create=True)) as db:
         migrate(db)
         claim(db, topic, topic_id)
+        with db.transaction(writes=True):  # The filler would too, but after the first answers.
+            empty_if_erasures_were_missed(db, erasures, first_erasure)
         made_key = None if keys_set(settings.gateway) else db.keep_key(secrets.token_urlsafe(32))
     return {"gateway": partial(Server, url, made_key, host, port), "filler": partial(Filler, url)}
 
@@ -113,7 +118,10 @@ class Server:
         log.info("listening", extra={"host": self._host, "port": port, "console": console})
         self._gateway = gateway
         async with asyncio.TaskGroup() as group:
-            watchers = [group.create_task(each.watch()) for each in (gateway.news, gateway.outbox)]
+            watchers = [
+                group.create_task(each.watch())
+                for each in (gateway.news, gateway.outbox, gateway.actions)
+            ]
             while not stop.is_set():
                 self._turned_at = time.monotonic()
                 await asyncio.sleep(TURN_SEC)

@@ -1,12 +1,12 @@
 """What every route is given."""
 
 import asyncio
-import logging
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Concatenate, ParamSpec, TypeVar
 
+from evenmatch.gateway.action_log import ActionLog
 from evenmatch.gateway.database.connection import Connection, DatabaseError
 from evenmatch.gateway.database.pool import Database
 from evenmatch.gateway.live import FollowedSettings
@@ -14,11 +14,11 @@ from evenmatch.gateway.news import News
 from evenmatch.gateway.outbox import Outbox
 from evenmatch.gateway.presence import Presence
 from evenmatch.gateway.sideline import Sideline
+from evenmatch.gateway.used_ids import UsedIds
 from evenmatch.gateway.web.access import Access
+from evenmatch.gateway.web.app import Deed
 from evenmatch.gateway.web.problems import RefusalError
 from evenmatch.schemas.settings import Settings
-
-log = logging.getLogger("evenmatch.gateway")
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -26,8 +26,15 @@ READING_THREADS = 4
 # How long a read waits for the database to catch up with what was written before it was asked.
 CATCH_UP_SEC = 3.0
 RECHECK_SEC = 0.03
-# What names the target of an operator's action. A player's id is not among them: it may be erased.
-_TARGETS = ("queue", "refund_id", "version", "note")
+# How long a write waits for what it could do without.
+AT_HAND_SEC = 0.5
+
+
+class BehindError(RefusalError):
+    """Nothing was found, and the database may not have read it yet."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__(503, f"no {what} is known yet, and the database is behind Kafka")
 
 
 class Gateway:
@@ -38,9 +45,11 @@ class Gateway:
         self.outbox = Outbox(settings)
         self.presence = Presence(settings.kafka)
         self.database = Database(url, READING_THREADS)
-        # With a thread of its own, so that no slow page holds up the streams.
-        self._news_database = Database(url, 1)
-        self.news = News(self._news_database, settings.gateway.streams)
+        # Each has a thread of its own, so that no slow page holds it up.
+        self._own_threads = for_news, for_ids, for_actions = [Database(url, 1) for _ in range(3)]
+        self.news = News(for_news, settings.gateway.streams)
+        self.used_ids = UsedIds(for_ids, self.news, settings.limits.ticket_memory_sec)
+        self.actions = ActionLog(for_actions)
         self.explanations = Sideline("explanations", most_waiting=16)
         self.changes = Sideline("changes", most_waiting=4)
         self.erasures = Sideline("erasures", most_waiting=4)
@@ -50,18 +59,6 @@ class Gateway:
     def stale_sec(self) -> float:
         return self.news.stale_sec
 
-    async def read_fresh(
-        self, is_whole: Callable[[T], object], question: Callable[[Connection], T]
-    ) -> T:
-        """Asks again until the answer is whole, or has all that Kafka had at the start."""
-        asked_at, give_up = time.time(), time.monotonic() + CATCH_UP_SEC
-        while True:
-            is_last = self.news.as_of >= asked_at or time.monotonic() > give_up
-            answer = await self.database.read(question)
-            if is_whole(answer) or is_last or not self.outbox.is_up:
-                return answer
-            await asyncio.sleep(RECHECK_SEC)
-
     async def find(
         self,
         what: str,
@@ -69,35 +66,72 @@ class Gateway:
         *args: P.args,
         **named: P.kwargs,
     ) -> T:
-        return self.require(
-            what, await self.read_fresh(bool, lambda db: question(db, *args, **named))
-        )
+        return await self.find_whole(what, bool, lambda db: question(db, *args, **named))
+
+    async def find_whole(
+        self,
+        what: str,
+        is_whole: Callable[[T | None], object],
+        question: Callable[[Connection], T | None],
+    ) -> T:
+        """Asks again until the answer is whole, or has all that Kafka had at the start.
+
+        Only then is it sure that there is no such thing. Until then the caller should try again.
+        """
+        asked_at, give_up = time.time(), time.monotonic() + CATCH_UP_SEC
+        while True:
+            has_caught_up = self.news.as_of >= asked_at
+            answer = await self.database.read(question)
+            is_last = has_caught_up or time.monotonic() > give_up or not self.outbox.is_up
+            if answer is not None and (is_last or is_whole(answer)):
+                return answer
+            if has_caught_up:
+                raise RefusalError(404, f"no {what} is known")
+            if is_last:
+                raise BehindError(what)
+            await asyncio.sleep(RECHECK_SEC)
+
+    async def wait_for(
+        self,
+        seconds: float,
+        question: Callable[Concatenate[Connection, P], T],
+        *args: P.args,
+        **named: P.kwargs,
+    ) -> T:
+        """The first answer that is not empty, or else the last."""
+        give_up = time.monotonic() + seconds
+        while not (answer := await self.database.read(question, *args, **named)):
+            if time.monotonic() > give_up:
+                break
+            await asyncio.sleep(RECHECK_SEC)
+        return answer
+
+    async def if_at_hand(
+        self, question: Callable[Concatenate[Connection, P], T], *args: P.args, **named: P.kwargs
+    ) -> T | None:
+        """For a write that must go on without the database."""
+        with suppress(DatabaseError, TimeoutError):
+            async with asyncio.timeout(AT_HAND_SEC):
+                return await self.database.read(question, *args, **named)
+        return None
 
     def require(self, what: str, found: T | None) -> T:
-        if found is None:
-            behind = self.stale_sec > CATCH_UP_SEC
-            raise RefusalError(
-                404, f"no {what} is known{'; the database is behind Kafka' * behind}"
-            )
-        return found
+        """For what is not worth waiting for."""
+        if found is not None:
+            return found
+        if self.stale_sec > CATCH_UP_SEC:
+            raise BehindError(what)
+        raise RefusalError(404, f"no {what} is known")
 
-    async def log_action(
-        self, key: str, action: str, asked: Mapping[str, Any], status: int
-    ) -> None:
-        body = asked.get("body")
-        given = {**asked, **(body if isinstance(body, dict) else {})}
-        named = ((name, given.get(name, getattr(body, name, None))) for name in _TARGETS)
-        parts = (f"{name} {value!s:.256}" for name, value in named if value not in (None, ""))
-        facts = {"key": key, "action": action, "target": ", ".join(parts) or None, "status": status}
-        log.info("operator's action", extra=facts)
-        with suppress(DatabaseError):  # Pausing a queue must work without it.
-            sql = "INSERT INTO actions VALUES (?, ?, ?, ?, ?)"
-            await self.database.write(lambda db: db.run(sql, time.time(), *facts.values()))
+    def log_action(self, deed: Deed) -> None:
+        self.actions.add(deed)
 
     async def close(self) -> None:
+        with suppress(DatabaseError):
+            await self.actions.write()
         for sideline in (self.explanations, self.changes, self.erasures, self.previews):
             sideline.close()
-        for database in (self.database, self._news_database):
+        for database in (self.database, *self._own_threads):
             database.close()
         self.live.close()
         await self.outbox.close()

@@ -3,6 +3,7 @@
 from importlib.resources import files
 
 from evenmatch.gateway.database.connection import Connection
+from evenmatch.gateway.filler import from_version_1
 from evenmatch.schemas.errors import StateError
 
 
@@ -27,6 +28,8 @@ def migrate(db: Connection) -> None:
             for statement in filter(str.strip, script.format(text=db.text_type).split(";\n")):
                 db.run(statement)
             db.run("INSERT INTO migrations VALUES (?)", version)
+        if applied == 1:
+            from_version_1.move_rows(db)
 
 
 def claim(db: Connection, topic: str, topic_id: str) -> None:

@@ -16,6 +16,8 @@ WAITING = ("queued", "proposed")
 # Spelt as the partial index is, or the index would go unused.
 IS_WAITING = "status IN ('queued', 'proposed')"
 AS_FORMED = -1
+# What stands for the name of an erased player.
+ERASED = "(erased)"
 
 _encode = msgspec.json.Encoder().encode
 _decode_seating = msgspec.json.Decoder(Lobby | Backfill).decode
@@ -41,6 +43,11 @@ class StoredTicket(Struct, gc=False):
     rating: float | None = None
     region: str | None = None
     role: str | None = None
+    code: str | None = None
+    first_id: str | None = None
+    held_by: str | None = None
+    held_reason: str | None = None
+    held_until: float | None = None
 
 
 SELECT_TICKETS = f"SELECT {', '.join(StoredTicket.__struct_fields__)} FROM tickets"

@@ -1,7 +1,6 @@
 """A queue's figures for a span of time. Two spans add up to a longer one, percentiles included."""
 
 import math
-import re
 from typing import Literal, TypeAlias, TypeVar
 
 from msgspec import Struct, field
@@ -109,15 +108,6 @@ def labels(rating: float | None, region: str | None, role: str | None) -> dict[G
         low = int(rating // RATING_BAND) * RATING_BAND
         band = f"{low}-{low + RATING_BAND - 1}"
     return {"rating": band, "region": region or "none", "role": role or "none"}
-
-
-def main_cause(reason: str | None) -> str:
-    """What an `expired` status names first, without the counts that differ between tickets."""
-    causes = (reason or "").partition(": ")[2]
-    first = re.split(r", (?=\d)|; ", causes)[0]
-    first = re.sub(r"giving \d+ of .*", "but too few", first)
-    first = re.sub(r"^[\d,]+ ruled out \((.*)\)$", r"\1", first)
-    return re.sub(r"^[\d,]+ ", "others ", first) or "unknown"
 
 
 def _add_counts(counts: dict[Key, int], more: dict[Key, int]) -> None:

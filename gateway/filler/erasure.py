@@ -1,101 +1,132 @@
 """Takes an erased player out of the tables, and out of any older record that is read later.
 
 What is theirs alone is deleted. Tickets and lobbies stay, for the others in them, without the
-player's name, properties, query, attributes or rating.
+player's name, properties, query, attributes or rating. A digest of the id is kept with the time of
+the erasure, and no other row refers to it.
 """
 
 from collections import Counter
 from collections.abc import Collection, Mapping
 from hashlib import sha256
 from math import floor
-from typing import Any
 
 import msgspec
 
 from evenmatch.gateway.database.connection import Connection
-from evenmatch.gateway.database.rows import to_json
+from evenmatch.gateway.database.rows import ERASED, to_json
+from evenmatch.gateway.filler.mentions import Mentions, Where
+from evenmatch.gateway.filler.scrubbing import finder, possible_names, scrubbed, struck
 from evenmatch.gateway.filler.skills import move_places
 
-ERASED = "(erased)"
-_NAMING = frozenset({"players", "left", "at_fault", "except", "owner"})
-_KEYED_BY_PLAYER = frozenset({"roles", "ratings", "attributes", "stats"})
+_Remark = tuple[str, float, Where]
+_THEIRS = "WHERE player = ? AND at <= ?"
 
 
-def enforce(db: Connection, erasures: Mapping[str, float], written: Collection[str]) -> bool:
+def enforce(db: Connection, erasures: Mapping[str, float], written: Mentions) -> bool:
     """Erase these players as of those times, and again any erased before who were just written."""
+    known = _erased_among(db, erasures)
+    # Each partition of the services' input brings a copy of an erasure.
+    new = {player: at for player, at in erasures.items() if at > known.get(player, -1.0)}
     db.run_each(
-        "INSERT INTO erased VALUES (?, ?) ON CONFLICT (digest) DO UPDATE SET at = excluded.at "
-        "WHERE excluded.at > erased.at",
-        [(digest(player), at) for player, at in erasures.items()],
+        "INSERT INTO erased VALUES (?, ?) ON CONFLICT (digest) DO UPDATE SET at = excluded.at",
+        [(digest(player), at) for player, at in new.items()],
     )
-    if db.one("SELECT 1 FROM erased LIMIT 1") is None:
+    if (latest := db.value("SELECT max(at) FROM erased")) is None:
         return False
-    players = {digest(player): player for player in {*erasures, *written}}
-    found = db.among("SELECT digest, at FROM erased WHERE digest IN", players)
-    # A list, so that every one of them is erased.
-    return any([_erase(db, players[each], at) for each, at in found])
+    remarks = {remark for remark in written.remarks if remark[1] <= latest}
+    texts = {words for words, _, _ in remarks}
+    in_texts = {name for words in texts for name in possible_names(words)}
+    if new:
+        remarks |= _remarks_naming(db, new)
+        _strike_from_actions(db, new)
+    erased = _erased_among(db, {*new, *written.players, *in_texts})
+    changed = sum(_erase(db, player, at) for player, at in erased.items())
+    return _strike_from_remarks(db, remarks, erased) or bool(changed or new)
 
 
 def digest(player: str) -> str:
     return sha256(player.encode(errors="replace")).hexdigest()
 
 
-def _erase(db: Connection, player: str, at: float) -> bool:
-    theirs = "WHERE player = ? AND at <= ?"
-    # Mentions stay, under the digest, to find the records that are still to come for them.
-    changed = db.run(f"UPDATE mentions SET player = ? {theirs}", digest(player), player, at)
-    mentions = "SELECT DISTINCT ticket, lobby_id FROM mentions WHERE player = ?"
-    for ticket, lobby_id in db.all(mentions, digest(player)):
-        if ticket is not None:
-            changed += _scrub_ticket(db, ticket, player)
-        else:
-            changed += _scrub_rows(db, "seatings", "revision", "lobby_id", lobby_id, player)
-            changed += _scrub_rows(db, "lobby_news", "type", "lobby_id", lobby_id, player)
-    places = db.all(f"SELECT ladder, place FROM ratings {theirs} AND place IS NOT NULL", player, at)
+def _erased_among(db: Connection, players: Collection[str]) -> dict[str, float]:
+    by_digest = {digest(player): player for player in players}
+    found = db.among("SELECT digest, at FROM erased WHERE digest IN", by_digest)
+    return {by_digest[each]: at for each, at in found}
+
+
+def _erase(db: Connection, player: str, at: float) -> int:
+    """Returns how many rows it deleted."""
+    mentions = f"SELECT DISTINCT ticket, lobby_id, match_id FROM mentions {_THEIRS}"
+    for where in db.all(mentions, player, at):
+        _scrub(db, Where(*where), player)
+    places = db.all(
+        f"SELECT ladder, place FROM ratings {_THEIRS} AND place IS NOT NULL", player, at
+    )
     move_places(db, Counter({(ladder, floor(place)): -1 for ladder, place in places}))
-    for table in ("ratings", "rating_changes", "forms"):
-        changed += db.run(f"DELETE FROM {table} {theirs}", player, at)
-    return changed > 0
+    tables = ("mentions", "ratings", "rating_changes", "set_aside", "forms")
+    return sum(db.run(f"DELETE FROM {table} {_THEIRS}", player, at) for table in tables)
 
 
-def _scrub_ticket(db: Connection, ticket: int, player: str) -> int:
-    deleted = db.run("DELETE FROM tickets_as_sent WHERE ticket = ?", ticket)
-    for players, reason in db.all("SELECT players, reason FROM tickets WHERE id = ?", ticket):
-        clean = _scrubbed({"players": msgspec.json.decode(players), "reason": reason}, player)
-        db.run(
-            "UPDATE tickets SET players = ?, reason = ?, rating = NULL WHERE id = ?",
-            *(to_json(clean["players"]), clean["reason"], ticket),
+def _remarks_naming(db: Connection, players: Collection[str]) -> set[_Remark]:
+    names = finder(players)
+    texts = list(filter(names.search, db.column("SELECT DISTINCT words FROM remarks")))
+    rows = db.among("SELECT words, at, ticket, lobby_id FROM remarks WHERE words IN", texts)
+    return {(words, at, Where(*where)) for words, at, *where in rows}
+
+
+def _strike_from_remarks(db: Connection, remarks: set[_Remark], erased: dict[str, float]) -> bool:
+    has_struck = False
+    for words, at, where in remarks:
+        named = [name for name, erased_at in erased.items() if at <= erased_at and name in words]
+        if named and (clean := struck(words, finder(named))) != words:
+            for player in named:
+                _scrub(db, where, player)
+            db.run("UPDATE remarks SET words = ? WHERE at = ? AND words = ?", clean, at, words)
+            has_struck = True
+    return has_struck
+
+
+def _strike_from_actions(db: Connection, players: Collection[str]) -> None:
+    db.run_each("UPDATE actions SET player = ? WHERE player = ?", [(ERASED, p) for p in players])
+    names = finder(players)
+    for column in ("why", "cause"):
+        texts = db.column(f"SELECT DISTINCT {column} FROM actions WHERE {column} IS NOT NULL")
+        db.run_each(
+            f"UPDATE actions SET {column} = ? WHERE {column} = ?",
+            [(struck(words, names), words) for words in texts if names.search(words)],
         )
-    return _scrub_rows(db, "statuses", "id", "ticket", ticket, player) + deleted
 
 
-def _scrub_rows(
-    db: Connection, table: str, part: str, column: str, key: object, player: str
-) -> int:
-    """Rewrites the bodies of the rows whose `column` is `key`, which `part` tells apart."""
-    rows = db.all(f"SELECT {part}, body FROM {table} WHERE {column} = ?", key)
-    changed = [
-        (clean, key, which)
-        for which, body in rows
-        if (clean := to_json(_scrubbed(msgspec.json.decode(body), player))) != body
-    ]
-    db.run_each(f"UPDATE {table} SET body = ? WHERE {column} = ? AND {part} = ?", changed)
-    return len(changed)
+def _scrub(db: Connection, where: Where, player: str) -> None:
+    name = finder([player])
+
+    def rewrite(table: str, column: str, key: object) -> None:
+        bodies = db.column(f"SELECT body FROM {table} WHERE {column} = ?", key)
+        cleaned = {it: to_json(scrubbed(msgspec.json.decode(it), player, name)) for it in bodies}
+        db.run_each(
+            f"UPDATE {table} SET body = ? WHERE {column} = ? AND body = ?",
+            [(clean, key, body) for body, clean in cleaned.items() if clean != body],
+        )
+
+    if where.ticket is not None:
+        _scrub_ticket(db, where.ticket, player)
+        rewrite("statuses", "ticket", where.ticket)
+    if where.lobby_id is not None:
+        for table in ("seatings", "outcomes"):
+            rewrite(table, "lobby_id", where.lobby_id)
+    if where.match_id is not None:
+        rewrite("results", "match_id", where.match_id)
 
 
-def _scrubbed(fields: dict[str, Any], player: str) -> dict[str, Any]:
-    clean = dict(fields)
-    if "properties" in fields and player in fields["players"]:
-        clean |= {"properties": {}, "query": "*", "party_id": None}
-    for name, value in fields.items():
-        if name in _NAMING and isinstance(value, list):
-            clean[name] = [ERASED if each == player else each for each in value]
-        elif name in _NAMING and value == player:
-            clean[name] = ERASED
-        elif name in _KEYED_BY_PLAYER:
-            clean[name] = {key: each for key, each in value.items() if key != player}
-        elif name == "reason" and value:
-            clean[name] = value.replace(repr(player), ERASED)
-        elif name in ("teams", "details"):
-            clean[name] = [_scrubbed(each, player) for each in value]
-    return clean
+def _scrub_ticket(db: Connection, ticket: int, player: str) -> None:
+    sql = "SELECT players, reason, held_reason FROM tickets WHERE id = ?"
+    for party, *texts in db.all(sql, ticket):
+        players = [ERASED if each == player else each for each in msgspec.json.decode(party)]
+        clean = [words and struck(words, finder([player])) for words in texts]
+        db.run(
+            "UPDATE tickets SET players = ?, reason = ?, held_reason = ? WHERE id = ?",
+            *(to_json(players), *clean, ticket),
+        )
+        if ERASED in players:
+            db.run("UPDATE tickets SET rating = NULL WHERE id = ?", ticket)
+            db.run("DELETE FROM tickets_as_sent WHERE ticket = ?", ticket)

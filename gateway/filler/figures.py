@@ -9,7 +9,6 @@ from evenmatch.gateway.database.tally import (
     QUALITY_BANDS,
     Tally,
     labels,
-    main_cause,
 )
 from evenmatch.schemas.records import Backfill, Lobby
 
@@ -26,10 +25,10 @@ class Figures:
         tally.growth += (ticket.status in WAITING) - was_waiting
         tally.cancelled += ticket.status == "cancelled"
         tally.rejected += ticket.status == "rejected"
-        if was_waiting and ticket.waited_sec is not None:
+        if ticket.status in ("matched", "expired") and ticket.waited_sec is not None:
             tally.waits.count(ticket.status, ticket.waited_sec)
         if ticket.status == "expired":
-            tally.count_expiries(main_cause(ticket.reason), 1)
+            tally.count_expiries(ticket.code or "unknown", 1)
 
     def count_in_groups(self, ticket: StoredTicket) -> None:
         """Once both its wait and the ticket as sent are known."""

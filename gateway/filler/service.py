@@ -1,6 +1,6 @@
 """Fills the database from the topics. Every gateway runs a filler, and one at a time is at work.
 
-A batch, its offsets and the next number in `progress.batch` are one transaction, which fails if
+A batch, its offsets and the next `progress.batch_number` are one transaction, which fails if
 another filler has raised that number meanwhile. So no record is written twice or passed over,
 whoever dies and however clocks differ. After any fault a filler starts again from the database.
 """
@@ -15,6 +15,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
 from evenmatch.gateway.database.connection import Connection, DatabaseError, connect
 from evenmatch.gateway.filler.batch import Entry, write_batch
+from evenmatch.gateway.filler.rebuild import empty_if_erasures_were_missed, put_history_back
+from evenmatch.gateway.filler.receipts import Receipts
 from evenmatch.gateway.filler.retention import prune
 from evenmatch.gateway.filler.source import TOPICS, Source
 from evenmatch.gateway.live import FollowedSettings
@@ -30,7 +32,6 @@ HEARTBEAT_SEC = 0.5
 TAKE_OVER_SEC = 3.0
 RETRY_SEC = 0.25
 PRUNE_INTERVAL_SEC = 5.0
-DISCARD_INTERVAL_SEC = 1.0
 
 
 class _OvertakenError(Exception):
@@ -43,8 +44,7 @@ class Filler:
         self._turned_at = time.monotonic()
         self._is_connected = self._is_filling = False
         self._batch = self._records = 0
-        # When next to take erased rows off the disk. A process that died may have left some.
-        self._discard_at: float | None = 0.0
+        self._receipts = Receipts(settings.kafka)
 
     def report(self) -> Report:
         families = [
@@ -78,7 +78,7 @@ class Filler:
         seen_at = time.monotonic()
         while not stop.is_set():
             with db.transaction(writes=False):
-                [(batch, is_held)] = db.all("SELECT batch, is_held FROM progress")
+                [(batch, is_held)] = db.all("SELECT batch_number, is_held FROM progress")
             self._is_connected, self._turned_at = True, time.monotonic()
             if batch != self._batch:
                 self._batch, seen_at = batch, self._turned_at
@@ -90,7 +90,13 @@ class Filler:
     def _fill(self, db: Connection, followed: FollowedSettings, stop: Event) -> None:
         cluster, prefix = Cluster(self._settings.kafka), self._settings.kafka.prefix
         partitions = {prefix + name: cluster.describe(prefix + name).partitions for name in TOPICS}
-        with db.transaction(writes=False):
+        erasures = prefix + "erasures"
+        first_erasure = cluster.offsets(erasures, [0], "first")[0]
+        with db.transaction(writes=True):
+            self._hold(db)
+            if empty_if_erasures_were_missed(db, erasures, first_erasure):
+                self._receipts.note_deleted_rows()
+                self._batch += 1
             rows = db.all("SELECT topic, part, next_offset FROM offsets")
         offsets = {(topic, part): offset for topic, part, offset in rows}
         with closing(Source(self._settings, cluster, partitions, offsets)) as source:
@@ -102,16 +108,14 @@ class Filler:
                 if entries or source.as_of > written_as_of or now - self._turned_at > HEARTBEAT_SEC:
                     self._commit(db, source, entries, followed.settings)
                     written_as_of = source.as_of
-                if self._discard_at is not None and now >= self._discard_at:
-                    is_done = db.discard_old_pages()
-                    self._discard_at = None if is_done else now + DISCARD_INTERVAL_SEC
+                self._receipts.follow_up(db, source.next_erasure)
                 if now - pruned_at > PRUNE_INTERVAL_SEC:
                     with db.transaction(writes=True):
                         self._hold(db)
                         if not prune(db, self._settings, time.time()):
                             pruned_at = now
         with db.transaction(writes=True):
-            db.run("UPDATE progress SET is_held = 0 WHERE batch = ?", self._batch)
+            db.run("UPDATE progress SET is_held = 0 WHERE batch_number = ?", self._batch)
 
     def _commit(
         self, db: Connection, source: Source, entries: list[Entry], settings: Settings
@@ -124,15 +128,19 @@ class Filler:
                 "DO UPDATE SET next_offset = excluded.next_offset",
                 source.take_offsets(),
             )
+            if source.as_of:
+                has_erased |= put_history_back(db)
             db.run("UPDATE progress SET as_of = ? WHERE as_of < ?", source.as_of, source.as_of)
-        if has_erased and self._discard_at is None:
-            self._discard_at = 0.0
+        if has_erased:
+            self._receipts.note_deleted_rows()
         self._records += len(entries)
         self._turned_at = time.monotonic()
 
     def _hold(self, db: Connection) -> None:
         if not db.run(
-            "UPDATE progress SET batch = batch + 1, is_held = 1 WHERE batch = ?", self._batch
+            "UPDATE progress SET batch_number = batch_number + 1, is_held = 1 "
+            "WHERE batch_number = ?",
+            self._batch,
         ):
             raise _OvertakenError
         self._batch += 1

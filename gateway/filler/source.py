@@ -7,36 +7,30 @@ from collections.abc import Mapping
 from contextlib import closing, suppress
 from threading import Event, Thread
 
-from confluent_kafka import (
-    OFFSET_BEGINNING,
-    OFFSET_END,
-    Consumer,
-    KafkaError,
-    KafkaException,
-    Message,
-    TopicPartition,
-)
+from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, KafkaError, KafkaException, Message
 
 from evenmatch.gateway.filler.batch import Entry
 from evenmatch.gateway.filler.retention import DAY_SEC
 from evenmatch.gateway.filler.skills import Forgotten
 from evenmatch.schemas.errors import RecordError
-from evenmatch.schemas.records import MAX_NAME_CHARS, MAX_SECONDS, Rating, Seating, Status
+from evenmatch.schemas.records import MAX_NAME_CHARS, MAX_SECONDS, Outcome, Rating, Seating, Status
 from evenmatch.schemas.settings import Settings
-from evenmatch.streams.loop.cluster import REQUEST_SEC, Cluster, refuse_if_denied
+from evenmatch.streams.cluster.groupless import GrouplessConsumer, Place
+from evenmatch.streams.loop.cluster import Cluster
 from evenmatch.streams.wire.codec import Codec, parse_rating_key
+from evenmatch.streams.wire.stamps import made_at_ms
 
 log = logging.getLogger("evenmatch.gateway")
 
 # Read only as far back as the database keeps what they hold.
-RECENT_TOPICS = ("tickets", "results", "lobbies", "backfills", "statuses")
+RECENT_TOPICS = ("tickets", "results", "lobbies", "backfills", "statuses", "outcomes")
 TOPICS = (*RECENT_TOPICS, "ratings", "form", "erasures")
 BATCH_RECORDS = 2000
 WAIT_SEC = 0.1
 ENDS_INTERVAL_SEC = 0.2
 _ENDS_KEPT = 600
-
-Place = tuple[str, int]  # a topic and a partition
+# Enough to get past the markers of a few transactions, to a partition's oldest record.
+_FIRST_OFFSETS = 100
 
 
 class Source:
@@ -54,37 +48,36 @@ class Source:
         self._settings, self._cluster = settings, cluster
         self._prefix = settings.kafka.prefix
         self._places = [(topic, n) for topic, count in partitions.items() for n in range(count)]
-        self._positions = {place: offsets.get(place, 0) for place in self._places}
-        self._moved: set[Place] = set()
+        self._erasures = self._prefix + "erasures", 0
         self._ends: deque[tuple[float, dict[Place, int]]] = deque(maxlen=_ENDS_KEPT)
         self._closed = Event()
         self._codec = Codec(settings.kafka, settings.limits)
-        self._consumer = cluster.consumer({"enable.partition.eof": True, "fetch.wait.max.ms": 50})
+        self._consumer = GrouplessConsumer(cluster.consumer, {"fetch.wait.max.ms": 50})
         try:
-            self._consumer.assign(self._starts(offsets))
+            self._positions = self._starts(offsets)
+            self._consumer.start(self._positions)
         except BaseException:
             self.close()
             raise
+        # Where it starts is stored too, or erasures deleted before it began would pass for missed.
+        self._moved = {self._erasures}
         Thread(target=self._watch_ends, name="evenmatch-ends", daemon=True).start()
+
+    @property
+    def next_erasure(self) -> int:
+        return self._positions[self._erasures]
 
     def read(self) -> list[Entry]:
         """What is ready, as soon as anything is."""
         entries = []
-        first = self._consumer.poll(WAIT_SEC)
-        for message in (
-            [first, *self._consumer.consume(BATCH_RECORDS, 0)] if first is not None else ()
-        ):
-            place, offset = (message.topic() or "", message.partition() or 0), message.offset() or 0
-            if (error := message.error()) is None:
-                self._positions[place] = offset + 1
+        for place, fetched in self._consumer.read(BATCH_RECORDS, WAIT_SEC).items():
+            if fetched.error is not None:
+                raise KafkaException(fetched.error)
+            if fetched.position != self._positions[place]:
+                self._positions[place] = fetched.position
                 self._moved.add(place)
+            for message in fetched.messages:
                 entries += self._entries(message)
-            elif error.code() == KafkaError._PARTITION_EOF:
-                self._positions[place] = offset  # Past the markers that end transactions.
-            else:
-                refuse_if_denied(error)
-                if error.fatal():
-                    raise KafkaException(error)
         while self._ends and self._has_reached(self._ends[0][1]):
             self.as_of = self._ends.popleft()[0]
         return entries
@@ -99,36 +92,58 @@ class Source:
         self._consumer.close()
         self._codec.close()
 
-    def _starts(self, offsets: Mapping[Place, int]) -> list[TopicPartition]:
-        kept_sec = self._settings.gateway.retention_days * DAY_SEC
-        since_ms = max(int((time.time() - kept_sec) * 1000), 0)
-        starts = {place: offsets.get(place, OFFSET_BEGINNING) for place in self._places}
+    def _starts(self, stored: Mapping[Place, int]) -> dict[Place, int]:
+        # The ends come first: what is written between the questions must not be passed over.
+        ends = self._consumer.offsets_at(self._places, OFFSET_END)
+        firsts = self._consumer.offsets_at(self._places, OFFSET_BEGINNING)
+        if stored.get(self._erasures, firsts[self._erasures]) < firsts[self._erasures]:
+            raise KafkaException(KafkaError(KafkaError._AUTO_OFFSET_RESET, "erasures were missed"))
+        starts = {
+            place: max(min(stored.get(place, 0), ends[place]), firsts[place])
+            for place in self._places
+        }
         recent = [
             place
             for place in self._places
-            if place not in offsets and place[0].removeprefix(self._prefix) in RECENT_TOPICS
+            if place not in stored and place[0].removeprefix(self._prefix) in RECENT_TOPICS
         ]
-        # The ends come first: what is written between the two questions must not be passed over.
-        ends = _offsets_at(self._consumer, recent, OFFSET_END)
-        for place, offset in _offsets_at(self._consumer, recent, since_ms).items():
+        since = max(time.time() - self._settings.gateway.retention_days * DAY_SEC, 0)
+        if not stored:
+            since = max(since, self._erasures_known_since(firsts, ends))
+        for place, offset in self._consumer.offsets_at(recent, int(since * 1000)).items():
             starts[place] = offset if offset >= 0 else ends[place]
-        return [TopicPartition(*place, offset) for place, offset in starts.items()]
+        return starts
+
+    def _erasures_known_since(self, firsts: dict[Place, int], ends: dict[Place, int]) -> float:
+        """An older lobby could name a player whose erasure Kafka no longer has.
+
+        An erasure is in `erasures` and in each partition of `tickets`. Any one copy will do.
+        """
+        tickets = self._prefix + "tickets"
+        holders = [self._erasures, *(place for place in self._places if place[0] == tickets)]
+        if not all(firsts[place] for place in holders):
+            return 0.0
+        spans = {p: range(firsts[p], min(firsts[p] + _FIRST_OFFSETS, ends[p])) for p in holders}
+        oldest = [each.messages[0] for _, each in self._consumer.read_spans(spans) if each.messages]
+        return min((message.timestamp()[1] / 1000 for message in oldest), default=time.time())
 
     def _has_reached(self, ends: Mapping[Place, int]) -> bool:
         return all(self._positions[place] >= end for place, end in ends.items())
 
     def _watch_ends(self) -> None:
         """With a client of its own, since a reader's questions wait behind its fetches."""
-        with closing(self._cluster.consumer({})) as asker:
+        with closing(GrouplessConsumer(self._cluster.consumer)) as asker:
             while not self._closed.is_set():
                 with suppress(KafkaException):
-                    self._ends.append((time.time(), _offsets_at(asker, self._places, OFFSET_END)))
+                    self._ends.append((time.time(), asker.offsets_at(self._places, OFFSET_END)))
                 self._closed.wait(ENDS_INTERVAL_SEC)
 
     def _entries(self, message: Message) -> list[Entry]:
         topic, value = message.topic() or "", message.value()
         name = topic.removeprefix(self._prefix)
-        where = message.offset() or 0, message.timestamp()[1] / 1000
+        # A result's outcome quotes when it was made, which forwarding may move to a header.
+        at_ms = made_at_ms(message) if name == "results" else message.timestamp()[1]
+        where = message.offset() or 0, at_ms / 1000
         try:
             if value is None and name in ("ratings", "form"):
                 return [Entry(_forgotten(name, message.key()), *where)]
@@ -145,14 +160,6 @@ class Source:
             return []
 
 
-def _offsets_at(consumer: Consumer, places: list[Place], time_ms: int) -> dict[Place, int]:
-    asked = [TopicPartition(*place, time_ms) for place in places]
-    found = consumer.offsets_for_times(asked, REQUEST_SEC) if asked else []
-    if error := next((each.error for each in found if each.error), None):
-        raise KafkaException(error)
-    return {(each.topic, each.partition): each.offset for each in found}
-
-
 def _forgotten(topic: str, key: bytes | None) -> Forgotten:
     if topic == "form":
         return Forgotten((key or b"").decode(errors="replace"), None)
@@ -163,12 +170,17 @@ def _forgotten(topic: str, key: bytes | None) -> Forgotten:
 def _is_storable(record: object) -> bool:
     """The matcher's records have no bounds of their own, and an index has."""
     if isinstance(record, Status):
-        names = [record.ticket_id, *record.players]
+        names = [record.ticket_id, *record.players, *record.at_fault, *record.stands_for]
+        names.append(record.replaces or "")
     elif isinstance(record, Seating):
         names = [record.lobby_id, *(player for team in record.teams for player in team.players)]
+    elif isinstance(record, Outcome):
+        names = [record.id, record.lobby_id or "", record.match_id or "", *record.players]
     else:
         return True
-    longest = max(map(len, (record.pool, record.queue, *names)))
+    if not isinstance(record, Outcome):
+        names += record.pool, record.queue
+    longest = max(map(len, names))
     if longest > MAX_NAME_CHARS or not 0 <= record.at <= MAX_SECONDS:
         raise RecordError("a name is too long, or the time is out of range")
     return True

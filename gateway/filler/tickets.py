@@ -1,13 +1,14 @@
 """Tickets as they were sent, and their statuses, into the tables."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 
 from msgspec.structs import astuple
 
 from evenmatch.gateway.database.connection import Connection
 from evenmatch.gateway.database.rows import (
     ACCEPTED,
+    ERASED,
     SELECT_TICKETS,
     WAITING,
     StoredTicket,
@@ -15,6 +16,9 @@ from evenmatch.gateway.database.rows import (
     to_json,
 )
 from evenmatch.gateway.filler.figures import Figures
+from evenmatch.gateway.filler.mentions import Mentions, Where
+from evenmatch.matcher.store.entry import AUTOMATIC
+from evenmatch.matcher.tickets.reasons import LOBBY_ABORTED
 from evenmatch.schemas.records import ENDINGS, Status, Ticket
 from evenmatch.schemas.settings import Settings
 
@@ -23,15 +27,21 @@ _UPDATE_TICKET = "ON CONFLICT (id) DO UPDATE SET " + ", ".join(
 )
 
 
-class Mention(NamedTuple):
-    player: str
-    at: float
-    ticket: int | None
-    lobby_id: str | None
+def mention_others(mentions: Mentions, status: Status, since: float, ticket: int) -> None:
+    """Whom a status may name besides its own players."""
+    if status.at_fault:
+        mentions.add(status.at_fault, since, Where(ticket), is_theirs=False)
+    is_of_an_abort = status.replaces or status.code == LOBBY_ABORTED.code
+    if is_of_an_abort and status.reason and status.reason != LOBBY_ABORTED.words:
+        mentions.add_remark(status.reason, since, Where(ticket))
 
 
 class TicketWriter:
-    """Loads the rows that some records are about, changes them in memory, and writes them once."""
+    """Loads the rows that some records are about, changes them in memory, and writes them once.
+
+    A ticket that the matcher made after an abort was never sent. It is an heir of the one that was,
+    and takes its size, rating, region and role, whichever of the two is read first.
+    """
 
     def __init__(
         self,
@@ -39,53 +49,75 @@ class TicketWriter:
         records: Sequence[object],
         settings: Settings,
         figures: Figures,
-        mentions: list[Mention],
+        mentions: Mentions,
     ) -> None:
-        self.players: set[str] = set()
         self._memory_sec = settings.limits.ticket_memory_sec
         self._figures, self._mentions = figures, mentions
-        names = {each.ticket_id for each in records if isinstance(each, Ticket | Status)}
-        known = stored_tickets(db.among(f"{SELECT_TICKETS} WHERE ticket_id IN", names))
-        self._rows = {(row.ticket_id, row.pool): row for row in known}
+        self._rows: dict[tuple[str, str], StoredTicket] = {}
+        self._heirs = defaultdict[tuple[str, str], list[StoredTicket]](list)
+        sent = {each.ticket_id for each in records if isinstance(each, Ticket)}
+        named = set(sent)
+        for each in records:
+            if isinstance(each, Status):
+                named.update((each.ticket_id, each.replaces or each.ticket_id, *each.stands_for))
+        self._load(db, "ticket_id", named)
+        self._load(db, "first_id", sent)
+        self._load(db, "ticket_id", {first_id for first_id, _ in self._heirs} - named)
         [(self._last_ticket, self._last_status)] = db.all(
             "SELECT last_ticket, last_status FROM progress"
         )
         self._bodies: dict[int, str] = {}
         self._statuses: list[tuple[int, int, int, str]] = []
+        self._stand_ins: list[tuple[object, ...]] = []
         self._reused: dict[int, int] = {}
 
     def sent(self, ticket: Ticket, at: float, rating: float | None) -> None:
-        row = self._row(ticket, at - ticket.waited_sec, at)
-        if row.sent_at is not None and at - row.sent_at < self._memory_sec:
-            return  # The matcher takes it for a repeat.
+        since = at - ticket.waited_sec
+        row = self._row(ticket, since, at)
         was_counted = row.sent_at is not None
+        if _has_ended(row) and at - row.at > self._memory_sec:
+            self._start_anew(row, ticket, since)
+            row.status, row.since, row.at, row.queue = ACCEPTED, since, at, ticket.queue
+            row.lobby_id = row.reason = row.code = None
+        elif row.sent_at is not None and (
+            at - row.sent_at < self._memory_sec or (row.status != ACCEPTED and row.at <= at)
+        ):
+            return  # The matcher takes it for a repeat, or rejects it.
         row.sent_at, row.rating = at, rating
         row.size = 0 if ticket.backfill else len(ticket.players)
         row.region = min(ticket.pings, key=ticket.pings.__getitem__) if ticket.pings else None
         row.role = next(iter((ticket.roles or {}).get(ticket.players[0], ())), None)
         self._bodies[row.id] = to_json(ticket)
-        if row.waited_sec is not None and not was_counted:
-            self._figures.count_in_groups(row)
+        if not was_counted:
+            for each in (row, *self._heirs.get((row.ticket_id, row.pool), ())):
+                _inherit(each, row)
+                if each.waited_sec is not None:
+                    self._figures.count_in_groups(each)
 
     def hear(self, status: Status, offset: int) -> None:
         since = status.at - (status.waited_sec or 0.0)
+        is_new = (status.ticket_id, status.pool) not in self._rows
         row = self._row(status, since, status.at)
-        was_waiting, has_ended = row.status in WAITING, row.status not in (ACCEPTED, *WAITING)
-        if has_ended and status.status != "assigned":
-            # The matcher has forgotten the id, and this is another ticket under it.
-            self._reused[row.id] = self._last_status
-            row.players, row.waited_sec = to_json(status.players), None
-            self._mention(status, since, row)
-        # A ticket that already waits may take over the wait of one whose lobby was aborted.
+        was_waiting = row.status in WAITING
+        if _has_ended(row) and status.status != "assigned":
+            self._start_anew(row, status, since)
+        if status.ticket_id.startswith(AUTOMATIC):  # a backfill of the matcher's own making
+            row.size = 0
         if status.status == "queued" and (status.replaces or not was_waiting):
-            row.since, row.queue, row.replaces = since, status.queue, status.replaces
-        row.status, row.at = status.status, status.at
+            row.since, row.queue = since, status.queue
+        if status.replaces or (is_new and status.stands_for):
+            self._stand_in(row, status, offset)
+        row.status, row.at, row.code = status.status, status.at, status.code
         row.lobby_id, row.reason = status.lobby_id, status.reason
-        if status.status in ("matched", "expired") and was_waiting:
+        if status.held_by:
+            row.held_by, row.held_reason = status.held_by, status.held_reason
+            row.held_until = status.held_until
+        if status.status in ("matched", "expired") and (was_waiting or status.replaces):
             row.waited_sec = max(status.at - row.since, 0.0)
         self._figures.count_status(row, was_waiting)
-        if status.status in ENDINGS and row.waited_sec is not None and row.sent_at is not None:
+        if status.status in ENDINGS and row.waited_sec is not None and self._as_sent(row):
             self._figures.count_in_groups(row)
+        mention_others(self._mentions, status, row.since, row.id)
         self._last_status += 1
         self._statuses.append((self._last_status, row.id, offset, to_json(status)))
 
@@ -97,21 +129,67 @@ class TicketWriter:
             "ON CONFLICT (ticket) DO UPDATE SET body = excluded.body",
         )
         db.insert("statuses", self._statuses)
+        db.insert("stand_ins", self._stand_ins)
         db.run_each("DELETE FROM statuses WHERE ticket = ? AND id <= ?", list(self._reused.items()))
         if self._rows:
             counts = self._last_ticket, self._last_status
             db.run("UPDATE progress SET last_ticket = ?, last_status = ?", *counts)
 
+    def _load(self, db: Connection, column: str, names: Collection[str]) -> None:
+        for row in stored_tickets(db.among(f"{SELECT_TICKETS} WHERE {column} IN", names)):
+            is_first_seen = self._rows.setdefault((row.ticket_id, row.pool), row) is row
+            if is_first_seen and row.first_id and row.sent_at is None:
+                self._heirs[row.first_id, row.pool].append(row)
+
     def _row(self, record: Ticket | Status, since: float, at: float) -> StoredTicket:
-        self.players.update(record.players)
         key = record.ticket_id, record.pool
         if (row := self._rows.get(key)) is None:
             self._last_ticket += 1
             party = to_json(record.players), len(record.players)
             row = StoredTicket(self._last_ticket, *key, record.queue, *party, ACCEPTED, since, at)
             self._rows[key] = row
-            self._mention(record, since, row)
+            self._mentions.add(record.players, since, Where(row.id), is_theirs=True)
+        elif ERASED in row.players:  # This record names the player again.
+            self._mentions.add(record.players, row.since, Where(row.id), is_theirs=False)
         return row
 
-    def _mention(self, record: Ticket | Status, since: float, row: StoredTicket) -> None:
-        self._mentions += [Mention(player, since, row.id, None) for player in record.players]
+    def _start_anew(self, row: StoredTicket, record: Ticket | Status, since: float) -> None:
+        """The matcher has forgotten the id, and this is another ticket under it."""
+        self._reused[row.id] = self._last_status
+        row.players, row.waited_sec = to_json(record.players), None
+        row.replaces = row.first_id = row.held_by = row.held_reason = row.held_until = None
+        self._mentions.add(record.players, since, Where(row.id), is_theirs=True)
+
+    def _stand_in(self, row: StoredTicket, status: Status, offset: int) -> None:
+        """With this status the row takes the place of a ticket whose lobby was aborted."""
+        if status.replaces:
+            links: list[tuple[str, str | None]] = [(status.replaces, None)]
+            row.replaces = status.replaces
+        else:
+            links = [(name, status.lobby_id) for name in status.stands_for if status.lobby_id]
+        self._stand_ins += [
+            (name, row.pool, lobby_id, row.id, offset, status.at) for name, lobby_id in links
+        ]
+        if row.sent_at is None and row.first_id is None:
+            name = status.stands_for[0] if status.stands_for else status.replaces or ""
+            earlier = self._rows.get((name, row.pool))
+            row.first_id = (earlier and earlier.first_id) or name
+            self._heirs[row.first_id, row.pool].append(row)
+            if first := self._as_sent(row):
+                _inherit(row, first)
+
+    def _as_sent(self, row: StoredTicket) -> StoredTicket | None:
+        """The row of the ticket that was sent, once that has been read."""
+        if row.sent_at is not None:
+            return row
+        first = self._rows.get((row.first_id or "", row.pool))
+        return first if first and first.sent_at is not None else None
+
+
+def _has_ended(row: StoredTicket) -> bool:
+    return row.status != ACCEPTED and row.status not in WAITING
+
+
+def _inherit(heir: StoredTicket, first: StoredTicket) -> None:
+    heir.size, heir.rating = first.size, first.rating
+    heir.region, heir.role = first.region, first.role

@@ -1,6 +1,5 @@
 """Players, their history and the leaderboards."""
 
-from collections.abc import Collection
 from math import floor
 
 from msgspec import Struct
@@ -35,6 +34,13 @@ class PlayerView(Struct):
     lobbies: list[Lobby]
 
 
+class Waits(Struct):
+    """Newest first."""
+
+    tickets: list[TicketSummary]
+    next: str | None
+
+
 class History(Struct):
     """Newest first."""
 
@@ -60,27 +66,18 @@ class Ladder(Struct):
     players: int
 
 
-def erased_among(db: Connection, names: Collection[str]) -> set[str]:
-    """What is left of an erased player is mentioned under a digest, which is nobody's name."""
-    return {digest for [digest] in db.among("SELECT digest FROM erased WHERE digest IN", names)}
-
-
 def player_view(db: Connection, player: str) -> PlayerView | None:
-    if erased_among(db, [player]):
-        return None
     rated = db.all(
         "SELECT ladder, place, body FROM ratings WHERE player = ? ORDER BY ladder", player
     )
     form = db.value("SELECT body FROM forms WHERE player = ?", player)
     recent = (
-        "SELECT {0} FROM mentions WHERE player = ? AND {0} IS NOT NULL ORDER BY at DESC LIMIT ?"
+        "SELECT lobby_id FROM mentions WHERE player = ? AND lobby_id IS NOT NULL "
+        "AND is_theirs = 1 ORDER BY at DESC LIMIT ?"
     )
-    ticket_rows = set(db.column(recent.format("ticket"), player, RECENT))
-    # A lobby is mentioned again by its result.
-    lobby_ids = list(dict.fromkeys(db.column(recent.format("lobby_id"), player, 2 * RECENT)))[
-        :RECENT
-    ]
-    tickets = stored_tickets(db.among(f"{SELECT_TICKETS} WHERE id IN", ticket_rows))
+    # A lobby is mentioned again by each of its backfills.
+    lobby_ids = list(dict.fromkeys(db.column(recent, player, 2 * RECENT)))[:RECENT]
+    tickets = waits(db, player, RECENT, None).tickets
     played = [lobby for each in lobby_ids for lobby in lobbies(db, "lobby_id = ?", each)]
     if not (rated or form or tickets or played):
         return None
@@ -89,9 +86,24 @@ def player_view(db: Connection, player: str) -> PlayerView | None:
         {ladder: from_json(body, Rating) for ladder, _, body in rated},
         {ladder: _rank(db, ladder, place) for ladder, place, _ in rated if place is not None},
         from_json(form, Form) if form else None,
-        [summary(row) for row in sorted(tickets, key=lambda row: -row.since)],
+        tickets,
         sorted(played, key=lambda lobby: -lobby.at),
     )
+
+
+def waits(db: Connection, player: str, limit: int, after: str | None) -> Waits:
+    before = key_in(after, tuple[float, Integer]) if after else (MAX_SECONDS, 0)
+    keys = db.all(
+        "SELECT DISTINCT at, ticket FROM mentions WHERE player = ? AND ticket IS NOT NULL "
+        "AND is_theirs = 1 AND (at, ticket) < (?, ?) ORDER BY at DESC, ticket DESC LIMIT ?",
+        *(player, *before, limit + 1),
+    )
+    page = dict.fromkeys(ticket for _, ticket in keys[:limit])
+    rows = {row.id: row for row in stored_tickets(db.among(f"{SELECT_TICKETS} WHERE id IN", page))}
+    # A row may be past retention, or hold another's ticket by now, if its id was used again.
+    found = [summary(rows[ticket]) for ticket in page if ticket in rows]
+    following = cursor(*keys[limit - 1]) if len(keys) > limit else None
+    return Waits([each for each in found if player in each.players], following)
 
 
 def history(
@@ -130,6 +142,19 @@ def leaderboard(db: Connection, ladder: str, limit: int, after: str | None) -> L
         entries.append(Placing(**asdict(from_json(body, Rating)), rank=ranks[place]))
     following = cursor(*rows[limit - 1][:2]) if len(rows) > limit else None
     return Leaderboard(ladder, _players_above(db, ladder, int(MAX_RATING) + 1), entries, following)
+
+
+def page_around(db: Connection, ladder: str, limit: int, player: str) -> Leaderboard | None:
+    """With the player in its middle. None if they have no rank."""
+    place = db.value("SELECT place FROM ratings WHERE player = ? AND ladder = ?", player, ladder)
+    if place is None:
+        return None
+    above = db.one(
+        "SELECT place, player FROM ratings WHERE ladder = ? AND place IS NOT NULL "
+        "AND (place, player) < (?, ?) ORDER BY place DESC, player DESC LIMIT 1 OFFSET ?",
+        *(ladder, place, player, (limit - 1) // 2),
+    )
+    return leaderboard(db, ladder, limit, cursor(*above) if above else None)
 
 
 def _rank(db: Connection, ladder: str, place: float) -> int:

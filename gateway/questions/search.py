@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from evenmatch.gateway.database.connection import Connection
 from evenmatch.gateway.database.rows import AS_FORMED
-from evenmatch.gateway.questions import players, tickets
+from evenmatch.gateway.questions import tickets
 
 FOUND_OF_EACH = 10
 _AFTER_EVERY_CHARACTER = chr(0x10FFFF)
@@ -25,7 +25,6 @@ def starting_with(db: Connection, start: str) -> SearchResults:
         )
 
     named = {each for table in ("ratings", "forms", "mentions") for each in ids(table, "player")}
-    named -= players.erased_among(db, named)
     rows = [row for each in ids("tickets", "ticket_id") for row in tickets.named(db, each)]
     return SearchResults(
         sorted(named)[:FOUND_OF_EACH],

@@ -1,6 +1,6 @@
-"""Tickets and lobbies."""
+"""Tickets, and the lobbies that seated them."""
 
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import msgspec
 from msgspec import Struct
@@ -17,22 +17,25 @@ from evenmatch.gateway.database.rows import (
 )
 from evenmatch.gateway.web.problems import RefusalError
 from evenmatch.schemas.records import (
-    Abort,
-    Assignment,
     Backfill,
     Lobby,
-    Rating,
-    Result,
     Status,
     StatusName,
     Ticket,
 )
 
 Standing: TypeAlias = StatusName | Literal["accepted"]
+SEATED = ("matched", "assigned")
+# An event's id is its status's offset in Kafka, plus this for each abort before it: a ticket and
+# the one that takes its place may be in different partitions.
+IDS_PER_TICKET = 10**15
 
 
 class TicketView(Status, frozen=True, tag="status"):
-    """The latest status, and all else that is known. It is `accepted` until the matcher answers."""
+    """The latest status, and all else that is known. It is `accepted` until the matcher answers.
+
+    After an abort it is the status of the ticket that took its place, whose id is `replaced_by`.
+    """
 
     status: Standing  # type: ignore[assignment]
     lobby: Lobby | Backfill | None = None
@@ -56,16 +59,25 @@ class TicketSummary(Struct):
     region: str | None
     role: str | None
     is_backfill: bool
+    waited_sec: float | None
+    code: str | None
+    replaces: str | None
+    held_by: str | None
+    held_reason: str | None
+    held_until: float | None
 
 
-class LobbyView(Lobby, frozen=True, tag="lobby"):
-    """The lobby as it formed, and what has become of it."""
+class Event(NamedTuple):
+    id: int
+    body: str
+    status: Status
 
-    connection: str | None = None
-    backfills: list[Backfill] = []
-    abort: Abort | None = None
-    result: Result | None = None
-    rating_changes: list[Rating] = []
+
+class Trail(NamedTuple):
+    """A ticket and those that took its place after aborts, with all their statuses in order."""
+
+    rows: list[StoredTicket]
+    events: list[Event]
 
 
 def named(db: Connection, ticket_id: str) -> list[StoredTicket]:
@@ -92,8 +104,34 @@ def summary(row: StoredTicket) -> TicketSummary:
     return msgspec.convert(fields, TicketSummary)
 
 
-def events(db: Connection, ticket: int) -> list[tuple[int, str]]:
-    return db.all("SELECT event_id, body FROM statuses WHERE ticket = ? ORDER BY id", ticket)
+def trail(db: Connection, ticket_id: str, pool: str | None) -> Trail | None:
+    if (row := find(db, ticket_id, pool)) is None:
+        return None
+    found, first_event = Trail([], []), 0
+    sql = "SELECT event_id, body FROM statuses WHERE ticket = ? AND event_id >= ? ORDER BY id"
+    while True:
+        base = len(found.rows) * IDS_PER_TICKET
+        stored = db.all(sql, row.id, first_event)
+        own = [Event(base + offset, body, from_json(body, Status)) for offset, body in stored]
+        found.rows.append(row)
+        found.events.extend(own)
+        matched = next((each.status for each in own if each.status.status == "matched"), None)
+        if matched is None or (following := _stand_in(db, matched)) is None:
+            return found
+        row, first_event = following
+        if row in found.rows:  # Only an id that was used again could lead back.
+            return found
+
+
+def _stand_in(db: Connection, matched: Status) -> tuple[StoredTicket, int] | None:
+    """The ticket that took this one's place, and the status with which it did."""
+    sql = "SELECT ticket, event_id FROM stand_ins WHERE pool = ? AND at >= ? AND ticket_id = ?"
+    since, chosen_id = (matched.pool, matched.at), (*matched.stands_for, matched.ticket_id)[0]
+    link = db.one(f"{sql} AND lobby_id IS NULL", *since, matched.ticket_id) or db.one(
+        f"{sql} AND lobby_id = ?", *since, chosen_id, matched.lobby_id
+    )
+    rows = stored_tickets(db.all(f"{SELECT_TICKETS} WHERE id = ?", link[0])) if link else []
+    return (rows[0], link[1]) if link and rows else None
 
 
 def as_sent(db: Connection, ticket: int) -> Ticket | None:
@@ -102,18 +140,21 @@ def as_sent(db: Connection, ticket: int) -> Ticket | None:
 
 
 def ticket_view(db: Connection, ticket_id: str, pool: str | None) -> TicketView | None:
-    if (row := find(db, ticket_id, pool)) is None:
+    if (found := trail(db, ticket_id, pool)) is None:
         return None
-    history = [from_json(body, Status) for _, body in events(db, row.id)]
+    first, row = found.rows[0], found.rows[-1]
+    history = [each.status for each in found.events]
     latest = asdict(history[-1]) if history else _unanswered(row)
-    replacing = "SELECT ticket_id FROM tickets WHERE replaces = ? AND pool = ?"
+    # `assigned` follows `matched`, which is the status that tells of the wait.
+    latest |= {"held_by": row.held_by, "held_reason": row.held_reason, "held_until": row.held_until}
+    sent = find(db, first.first_id, first.pool) if first.first_id and not first.sent_at else first
     return TicketView(
         **latest,
         lobby=_seating_of(db, row),
         since=row.since,
         history=history,
-        ticket=as_sent(db, row.id),
-        replaced_by=db.value(replacing, row.ticket_id, row.pool),
+        ticket=as_sent(db, sent.id) if sent else None,
+        replaced_by=None if row is first else row.ticket_id,
     )
 
 
@@ -128,25 +169,6 @@ def lobbies(db: Connection, where: str, *values: object) -> list[Lobby]:
     return [from_json(body, Lobby) for body in db.column(sql, *values)]
 
 
-def lobby_view(db: Connection, lobby_id: str) -> LobbyView | None:
-    known = seatings(db, lobby_id)
-    if not known or not isinstance(known[0], Lobby):
-        return None
-    news = dict(db.all("SELECT type, body FROM lobby_news WHERE lobby_id = ?", lobby_id))
-    assignment = from_json(news["assignment"], Assignment) if "assignment" in news else None
-    result = from_json(news["result"], Result) if "result" in news else None
-    changes = "SELECT body FROM rating_changes WHERE match_id = ? AND ladder = ? ORDER BY event_id"
-    bodies = db.column(changes, result.match_id, result.ladder) if result else []
-    return LobbyView(
-        **asdict(known[0]),
-        connection=assignment.connection if assignment else None,
-        backfills=[each for each in known if isinstance(each, Backfill)],
-        abort=from_json(news["abort"], Abort) if "abort" in news else None,
-        result=result,
-        rating_changes=[from_json(body, Rating) for body in bodies],
-    )
-
-
 def _unanswered(row: StoredTicket) -> dict[str, Any]:
     names = {"ticket_id": row.ticket_id, "pool": row.pool, "queue": row.queue, "owner": None}
     return {
@@ -158,7 +180,7 @@ def _unanswered(row: StoredTicket) -> dict[str, Any]:
 
 
 def _seating_of(db: Connection, row: StoredTicket) -> Lobby | Backfill | None:
-    if row.status not in ("matched", "assigned") or row.lobby_id is None:
+    if row.status not in SEATED or row.lobby_id is None:
         return None
     known = seatings(db, row.lobby_id)
     return next((each for each in reversed(known) if row.ticket_id in each.tickets), None)

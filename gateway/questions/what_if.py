@@ -17,7 +17,7 @@ from evenmatch.gateway.database.rows import (
     from_json,
     stored_tickets,
 )
-from evenmatch.gateway.questions import tickets
+from evenmatch.gateway.questions import lobbies, tickets
 from evenmatch.gateway.web.problems import RefusalError
 from evenmatch.matcher.core import Matcher
 from evenmatch.matcher.explain.analysis import explain
@@ -146,7 +146,7 @@ def _as_sent(db: Connection, rows: Collection[StoredTicket]) -> list[Ticket]:
 
 
 def _returned(db: Connection, row: StoredTicket) -> Ticket | None:
-    """A ticket that came back from an aborted lobby was never sent under its new id."""
+    """A ticket that returned from an abort was never sent, nor was one of the matcher's."""
     earlier: StoredTicket | None = row
     seen = set()
     while earlier and earlier.replaces and earlier.id not in seen:
@@ -154,7 +154,7 @@ def _returned(db: Connection, row: StoredTicket) -> Ticket | None:
         earlier = tickets.find(db, earlier.replaces, row.pool)
         if earlier and (ticket := tickets.as_sent(db, earlier.id)):
             return replace(ticket, ticket_id=row.ticket_id)
-    return None
+    return None if row.size else lobbies.matchers_backfill(db, row)
 
 
 def _with_roster(db: Connection, ticket: Ticket) -> Ticket:

@@ -1,16 +1,20 @@
 """Bodies are the records of the topics, less what the route's address says already."""
 
+import time
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from msgspec import NODEFAULT, Struct, defstruct, field
+from msgspec import NODEFAULT, Meta, Struct, defstruct, field
 from msgspec.structs import fields
 
+from evenmatch.gateway.state import Gateway
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.parsing import parse_record
-from evenmatch.schemas.records import Record
+from evenmatch.schemas.records import CommandName, Leave, LobbyCommand, Record, Refund, Result
 
 R = TypeVar("R", bound=Record)
+EventId = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+Note = Annotated[str, Meta(max_length=200, description="Why, for the log of actions.")]
 
 
 class Receipt(Struct):
@@ -19,7 +23,33 @@ class Receipt(Struct):
     accepted: bool
 
 
+class CommandReceipt(Receipt):
+    """Kafka has the command. `GET /v1/outcomes/{of}/{id}?since={at}` says what came of it."""
+
+    of: CommandName
+    id: str
+    at: float
+
+
 ACCEPTED = Receipt(True)
+
+
+async def send_command(
+    gateway: Gateway, command: LobbyCommand | Result | Refund, *more: Record
+) -> CommandReceipt:
+    match command:
+        case Result():
+            command_id = command.match_id
+        case Refund():
+            command_id = command.refund_id
+        case Leave() if command.leave_id:
+            command_id = command.leave_id
+        case _:
+            command_id = command.lobby_id
+    of: Any = command.__struct_config__.tag
+    receipt = CommandReceipt(True, of, command_id, time.time())
+    await gateway.outbox.send([command, *more])
+    return receipt
 
 
 def shaped_like(kind: type[Record], name: str, optional: set[str], **more: Any) -> Any:

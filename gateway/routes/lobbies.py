@@ -1,85 +1,206 @@
-"""A lobby: its server, its empty seats, and giving it up."""
+"""A lobby: its server, its leavers and empty seats, and its end."""
 
+import time
+import uuid
 from hashlib import sha256
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
-from evenmatch.gateway.questions import tickets
-from evenmatch.gateway.questions.tickets import LobbyView
-from evenmatch.gateway.routes.bodies import ACCEPTED, Receipt, record, shaped_like
+from evenmatch.gateway import events
+from evenmatch.gateway.database.rows import ERASED
+from evenmatch.gateway.questions import lobbies, outcomes, tickets
+from evenmatch.gateway.questions.lobbies import LobbyView
+from evenmatch.gateway.routes.bodies import (
+    CommandReceipt,
+    EventId,
+    Note,
+    record,
+    send_command,
+    shaped_like,
+)
 from evenmatch.gateway.routes.tickets import TicketReceipt, submit
 from evenmatch.gateway.state import Gateway
-from evenmatch.gateway.web.routing import Fields, Routes
+from evenmatch.gateway.web.problems import RefusalError
+from evenmatch.gateway.web.routing import Events, Fields, Routes
 from evenmatch.schemas.errors import RecordError
-from evenmatch.schemas.records import Abort, Assignment, Backfill, Lobby, Name, Ticket
+from evenmatch.schemas.records import (
+    Abort,
+    Assignment,
+    Backfill,
+    Finish,
+    Formation,
+    Leave,
+    Lobby,
+    LobbyCommand,
+    Name,
+    Ticket,
+)
+from evenmatch.schemas.rehearsals import needs_no_server
 from evenmatch.streams.client.building import backfill_ticket
 
 routes = Routes()
 
-LobbyAssignment: Any = shaped_like(Assignment, "LobbyAssignment", {"lobby_id", "pool"})
-LobbyAbort: Any = shaped_like(Abort, "LobbyAbort", {"lobby_id", "pool"})
+# How long a request for a backfill waits to hear which ticket the matcher made for it.
+MATCHER_SEC = 10.0
+_ADDRESSED = {"lobby_id", "pool"}
+LobbyAssignment: Any = shaped_like(Assignment, "LobbyAssignment", _ADDRESSED)
+LobbyAbort: Any = shaped_like(Abort, "LobbyAbort", _ADDRESSED)
+LobbyLeave: Any = shaped_like(Leave, "LobbyLeave", _ADDRESSED)
+LobbyFinish: Any = shaped_like(Finish, "LobbyFinish", _ADDRESSED)
 LobbyBackfill: Any = shaped_like(
     Ticket, "LobbyBackfill", {"ticket_id", "players", "pool", "queue"}, left=tuple[Name, ...]
 )
 
 
+@routes.add("GET /v1/lobbies/events", "read")
+async def follow_lobbies(
+    gateway: Gateway,
+    pool: Name | None = None,
+    queue: Name | None = None,
+    last_event_id: EventId | None = None,
+) -> Events[Lobby]:
+    """New lobbies, from now or from after `Last-Event-ID`.
+
+    A rehearsal's lobbies come only if `pool` names theirs.
+    """
+
+    def is_wanted(its_pool: str, its_queue: str) -> bool:
+        in_pool = its_pool == pool if pool else not needs_no_server(its_pool)
+        return in_pool and queue in (None, its_queue)
+
+    if last_event_id is None:
+        stored = await gateway.database.read(lambda db: db.value("SELECT last_lobby FROM progress"))
+        # A database that is far behind has yet to store lobbies that are long over.
+        is_behind = gateway.stale_sec > outcomes.SKEW_SEC
+        last_event_id = max(stored, int((time.time() - outcomes.SKEW_SEC) * 1e6) * is_behind)
+    return Events(events.of_lobbies(gateway, is_wanted, last_event_id))
+
+
 @routes.add("GET /v1/lobbies/{lobby_id}", "read", refusals=(404,))
 async def get_lobby(gateway: Gateway, lobby_id: Name) -> LobbyView:
-    """A lobby as it formed, with its server, backfills and result."""
-    return await gateway.find("such lobby", tickets.lobby_view, lobby_id)
+    """A lobby as it formed, with its state, server, backfills, result and outcomes."""
+    return await gateway.find("such lobby", lobbies.lobby_view, lobby_id)
 
 
 @routes.add("POST /v1/lobbies/{lobby_id}/assignment", "service", 202, (404,))
-async def assign_server(gateway: Gateway, lobby_id: Name, body: Fields[LobbyAssignment]) -> Receipt:
+async def assign_server(
+    gateway: Gateway, lobby_id: Name, body: Fields[LobbyAssignment]
+) -> CommandReceipt:
     """Tell a lobby's tickets where to connect."""
     return await _send_to_its_pool(gateway, record(Assignment, body, lobby_id=lobby_id), body)
 
 
 @routes.add("POST /v1/lobbies/{lobby_id}/abort", "service", 202, (404,))
-async def abort_lobby(gateway: Gateway, lobby_id: Name, body: Fields[LobbyAbort]) -> Receipt:
+async def abort_lobby(
+    gateway: Gateway, lobby_id: Name, body: Fields[LobbyAbort], note: Note | None = None
+) -> CommandReceipt:
     """Give a lobby up. Its tickets return with their wait, but for those of `except`."""
     return await _send_to_its_pool(gateway, record(Abort, body, lobby_id=lobby_id), body)
 
 
-@routes.add("POST /v1/lobbies/{lobby_id}/backfill", "service", 202, (404,))
+@routes.add("POST /v1/lobbies/{lobby_id}/finish", "service", 202, (404,))
+async def finish_lobby(
+    gateway: Gateway, lobby_id: Name, body: Fields[LobbyFinish], note: Note | None = None
+) -> CommandReceipt:
+    """The game is over: no one joins it, and it cannot be aborted.
+
+    A result that names the lobby does this too.
+    """
+    return await _send_to_its_pool(gateway, record(Finish, body, lobby_id=lobby_id), body)
+
+
+@routes.add("POST /v1/lobbies/{lobby_id}/leave", "service", 202, (404,))
+async def leave_lobby(
+    gateway: Gateway, lobby_id: Name, body: Fields[LobbyLeave], note: Note | None = None
+) -> CommandReceipt:
+    """These players have left a running lobby. With `refill`, the matcher asks for as many."""
+    leave = record(Leave, body, lobby_id=lobby_id)
+    lobby: LobbyView | None
+    if body.get("pool") is None:
+        lobby = await _lobby(gateway, lobby_id)
+    elif not (lobby := await gateway.if_at_hand(lobbies.lobby_view, lobby_id)):
+        return await send_command(gateway, leave)
+    pool, formation = body.get("pool") or lobby.pool, leave.formation or _formation(lobby)
+    return await send_command(gateway, replace(leave, pool=pool, formation=formation))
+
+
+@routes.add("POST /v1/lobbies/{lobby_id}/backfill", "service", 202, (404, 409))
 async def request_backfill(
     gateway: Gateway, lobby_id: Name, body: Fields[LobbyBackfill]
 ) -> TicketReceipt:
     """Ask for players to take the seats of those who `left`.
 
-    Any other field is laid over the backfill ticket that is made from the lobby. The default
+    With only `left` this is a leave, and the answer names the ticket that the matcher made for it.
+    Any other field is laid over a backfill ticket that is made from the lobby. Then the default
     `ticket_id` comes from the request, so give your own to ask the same thing a second time.
     """
     asked = sha256(msgspec.json.encode([lobby_id, body], order="sorted")).hexdigest()[:24]
-    fields = {"ticket_id": f"backfill-{asked}"} | {k: v for k, v in body.items() if v is not None}
+    given = {name: value for name, value in body.items() if value is not None}
     try:
-        left = msgspec.convert(fields.pop("left", ()), tuple[Name, ...])
-        ticket_id = msgspec.convert(fields["ticket_id"], Name)
+        left = msgspec.convert(given.pop("left", ()), tuple[Name, ...])
+        ticket_id = msgspec.convert(given.get("ticket_id", f"backfill-{asked}"), Name)
     except msgspec.ValidationError as error:
         raise RecordError(f"invalid `left` or `ticket_id`: {error}") from None
+    if left and not given:
+        return await _refill(gateway, await _lobby(gateway, lobby_id), left)
+    fields, leaves = given | {"ticket_id": ticket_id}, []
     if "backfill" not in fields or "players" not in fields:
-        known = await _seatings(gateway, lobby_id)
+        lobby = await _lobby(gateway, lobby_id)
         # The request that this repeats may have been met, and the leavers' seats taken.
-        if await gateway.database.read(tickets.find, ticket_id, known[0].pool):
-            return TicketReceipt(ticket_id, known[0].pool)
-        fields = msgspec.to_builtins(backfill_ticket(known[-1], left, fields))
+        if await gateway.database.read(tickets.find, ticket_id, lobby.pool):
+            return TicketReceipt(ticket_id, lobby.pool)
+        fields = msgspec.to_builtins(backfill_ticket(_last_seating(lobby), left, fields))
+        if left:
+            leaves = [Leave(lobby_id, left, lobby.pool, False, formation=_formation(lobby))]
     ticket = record(Ticket, fields)
     if ticket.backfill is None or ticket.backfill.lobby_id != lobby_id:
         raise RecordError(f"`backfill.lobby_id` must be {lobby_id!r}")
-    return await submit(gateway, ticket)
+    return await submit(gateway, ticket, leaves)
+
+
+async def _refill(gateway: Gateway, lobby: LobbyView, left: tuple[str, ...]) -> TicketReceipt:
+    leave_id = uuid.uuid4().hex
+    leave = Leave(lobby.lobby_id, left, lobby.pool, True, leave_id, formation=_formation(lobby))
+    await gateway.outbox.send([leave])
+    answers = await gateway.wait_for(MATCHER_SEC, outcomes.of_command, "leave", leave_id, 0.0)
+    if not answers:
+        raise RefusalError(503, "Kafka has the leave, and no matcher has answered it yet")
+    if not (answer := answers[0]).done:
+        status = 422 if answer.code == "not_in_lobby" else 409
+        raise RefusalError(status, answer.reason or "the matcher refused it")
+    # If it is a repeat, the ticket that was made the first time may have been met since.
+    earlier = await gateway.database.read(outcomes.stored, "lobby_id = ?", lobby.lobby_id)
+    made = (each for each in reversed(earlier) if not set(left).isdisjoint(each.players))
+    for outcome in (answer, *made):
+        if outcome.backfill_id:
+            return TicketReceipt(outcome.backfill_id, lobby.pool)
+    raise RefusalError(409, "they have left, and no one is left to play with those who would join")
+
+
+def _last_seating(lobby: LobbyView) -> Lobby | Backfill:
+    return lobby.backfills[-1] if lobby.backfills else lobby
+
+
+def _formation(lobby: LobbyView) -> Formation:
+    """The matcher needs it for a game that has outlasted its memory."""
+    teams = tuple(tuple(each for each in team if each != ERASED) for team in lobby.roster)
+    roles = {who: role for team in _last_seating(lobby).teams for who, role in team.roles.items()}
+    seated = {player: roles[player] for team in teams for player in team if player in roles}
+    return Formation(lobby.queue, teams, lobby.region, seated)
 
 
 async def _send_to_its_pool(
-    gateway: Gateway, news: Assignment | Abort, body: dict[str, Any]
-) -> Receipt:
+    gateway: Gateway, command: LobbyCommand, body: dict[str, Any]
+) -> CommandReceipt:
     if body.get("pool") is None:
-        news = replace(news, pool=(await _seatings(gateway, news.lobby_id))[0].pool)
-    await gateway.outbox.send([news])
-    return ACCEPTED
+        gateway.outbox.require_kafka()
+        pool = await gateway.find("such lobby", lobbies.pool_of, command.lobby_id)
+        command = replace(command, pool=pool)
+    return await send_command(gateway, command)
 
 
-async def _seatings(gateway: Gateway, lobby_id: str) -> list[Lobby | Backfill]:
+async def _lobby(gateway: Gateway, lobby_id: str) -> LobbyView:
     gateway.outbox.require_kafka()
-    return await gateway.find("such lobby", lambda db: tickets.seatings(db, lobby_id) or None)
+    return await get_lobby(gateway, lobby_id)

@@ -1,14 +1,16 @@
-"""For those on call: how the gateway stands, search, and what operators have done."""
+"""For those on call: how the gateway stands, search, outcomes, and the log of actions."""
 
 from msgspec import Struct
 
-from evenmatch.gateway.questions.paging import Cursor, Limit, cursor, key_in
+from evenmatch.gateway.questions import actions, outcomes
+from evenmatch.gateway.questions.actions import Actions
+from evenmatch.gateway.questions.paging import Cursor, Limit
 from evenmatch.gateway.questions.search import SearchResults, starting_with
 from evenmatch.gateway.state import Gateway
 from evenmatch.gateway.web.access import Caller
 from evenmatch.gateway.web.routing import Routes
 from evenmatch.schemas.gateway_settings import Role
-from evenmatch.schemas.records import MAX_SECONDS, Name
+from evenmatch.schemas.records import CommandName, Name, Outcome, Seconds
 
 routes = Routes()
 
@@ -22,19 +24,10 @@ class Health(Struct):
     stale_sec: float
 
 
-class Action(Struct):
-    """`status` is that of the answer."""
+class Outcomes(Struct):
+    """Oldest first. None yet means that it is not known what came of the command."""
 
-    at: float
-    key: str
-    action: str
-    target: str | None
-    status: int
-
-
-class Actions(Struct):
-    actions: list[Action]
-    next: str | None
+    outcomes: list[Outcome]
 
 
 @routes.add("GET /v1/health", "read")
@@ -49,11 +42,16 @@ async def search(gateway: Gateway, q: Name) -> SearchResults:
     return await gateway.database.read(starting_with, q)
 
 
+@routes.add("GET /v1/outcomes/{of}/{command_id}", "read")
+async def list_outcomes(
+    gateway: Gateway, of: CommandName, command_id: Name, since: Seconds = 0.0
+) -> Outcomes:
+    """What came of a command, by the `of`, `id` and `at` of its receipt."""
+    return Outcomes(await gateway.database.read(outcomes.of_command, of, command_id, since))
+
+
 @routes.add("GET /v1/actions", "operator")
 async def list_actions(gateway: Gateway, limit: Limit = 50, after: Cursor | None = None) -> Actions:
-    """What operators have done, newest first."""
-    [before] = key_in(after, tuple[float]) if after else [MAX_SECONDS]
-    sql = "SELECT * FROM actions WHERE at < ? ORDER BY at DESC LIMIT ?"
-    rows = await gateway.database.read(lambda db: db.all(sql, before, limit + 1))
-    following = cursor(rows[limit - 1][0]) if len(rows) > limit else None
-    return Actions([Action(*row) for row in rows[:limit]], following)
+    """Who did what to which thing, why, and what came of it. Newest first."""
+    await gateway.actions.write()
+    return await gateway.database.read(actions.latest, limit, after)

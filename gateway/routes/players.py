@@ -4,14 +4,22 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from evenmatch.gateway.questions import players
+from evenmatch.gateway.questions import lobbies, matches, players
+from evenmatch.gateway.questions.matches import MatchView
 from evenmatch.gateway.questions.paging import Cursor, Limit
-from evenmatch.gateway.questions.players import History, Ladder, Leaderboard, PlayerView
-from evenmatch.gateway.routes.bodies import ACCEPTED, Receipt, record
+from evenmatch.gateway.questions.players import History, Ladder, Leaderboard, PlayerView, Waits
+from evenmatch.gateway.routes.bodies import (
+    ACCEPTED,
+    CommandReceipt,
+    Note,
+    Receipt,
+    record,
+    send_command,
+)
 from evenmatch.gateway.state import Gateway
 from evenmatch.gateway.web.problems import RefusalError
 from evenmatch.gateway.web.routing import Fields, Routes
-from evenmatch.schemas.records import Erase, Name, Refund, Result, Sample
+from evenmatch.schemas.records import Erase, Finish, Name, Refund, Result, Sample
 from evenmatch.skill.ratings.results import checked_players
 from evenmatch.streams.operations.erasure import Erasure, erase
 
@@ -19,15 +27,26 @@ routes = Routes()
 
 
 @routes.add("POST /v1/results", "service", 202)
-async def report_result(gateway: Gateway, body: Fields[Result]) -> Receipt:
-    """Rate a match.
+async def report_result(gateway: Gateway, body: Fields[Result]) -> CommandReceipt:
+    """Rate a match, and finish the lobby that it names.
 
     A `match_id` counts once, however often it is sent.
     """
     result = record(Result, body)
     checked_players(result, gateway.live.settings.limits.result_players)
-    await gateway.outbox.send([result])
-    return ACCEPTED
+    # The matcher reads results too, but only a finish is sure to reach it before later tickets.
+    if result.lobby_id and (pool := await gateway.if_at_hand(lobbies.pool_of, result.lobby_id)):
+        return await send_command(gateway, result, Finish(result.lobby_id, pool))
+    return await send_command(gateway, result)
+
+
+@routes.add("GET /v1/matches/{match_id}", "read", refusals=(404, 409))
+async def get_match(gateway: Gateway, match_id: Name, ladder: Name | None = None) -> MatchView:
+    """The result that counted, its rating changes, and the outcomes of results and refunds.
+
+    `ladder` is needed only if several ladders have a match of this id.
+    """
+    return await gateway.find("such match", matches.match_view, match_id, ladder)
 
 
 @routes.add("POST /v1/samples", "service", 202)
@@ -43,17 +62,18 @@ async def report_samples(
 
 
 @routes.add("POST /v1/refunds", "operator", 202)
-async def refund(gateway: Gateway, body: Fields[Refund]) -> Receipt:
+async def refund(
+    gateway: Gateway, body: Fields[Refund], note: Note | None = None
+) -> CommandReceipt:
     """Take back a match, or give a player's opponents what they lost.
 
     A `refund_id` counts once.
     """
-    await gateway.outbox.send([record(Refund, body)])
-    return ACCEPTED
+    return await send_command(gateway, record(Refund, body))
 
 
 @routes.add("POST /v1/erasures", "operator")
-async def erase_player(gateway: Gateway, body: Fields[Erase]) -> Erasure:
+async def erase_player(gateway: Gateway, body: Fields[Erase], note: Note | None = None) -> Erasure:
     """Remove a player from all that evenmatch keeps.
 
     The answer says what was found, which services have done their part, and how long Kafka may
@@ -68,6 +88,14 @@ async def erase_player(gateway: Gateway, body: Fields[Erase]) -> Erasure:
 async def get_player(gateway: Gateway, player: Name) -> PlayerView:
     """A player's ratings, form, and latest tickets and lobbies."""
     return await gateway.find("such player", players.player_view, player)
+
+
+@routes.add("GET /v1/players/{player}/tickets", "read")
+async def list_waits(
+    gateway: Gateway, player: Name, limit: Limit = 50, after: Cursor | None = None
+) -> Waits:
+    """A player's tickets, each with its wait and what held it up."""
+    return await gateway.database.read(players.waits, player, limit, after)
 
 
 @routes.add("GET /v1/players/{player}/history", "read")
@@ -92,9 +120,18 @@ async def list_ladders(gateway: Gateway) -> list[Ladder]:
 
 @routes.add("GET /v1/ladders/{ladder}/leaderboard", "read", refusals=(404,))
 async def get_leaderboard(
-    gateway: Gateway, ladder: Name, limit: Limit = 50, after: Cursor | None = None
+    gateway: Gateway,
+    ladder: Name,
+    limit: Limit = 50,
+    after: Cursor | None = None,
+    around: Name | None = None,
 ) -> Leaderboard:
-    """A ladder's players, best first, without the provisional."""
+    """A ladder's players, best first, without the provisional.
+
+    `around` gives the page that has this player in its middle.
+    """
+    if around and not after:
+        return await gateway.find("such ranked player", players.page_around, ladder, limit, around)
     board = await gateway.database.read(players.leaderboard, ladder, limit, after)
     if not board.players and ladder not in gateway.live.settings.ladders:
         raise RefusalError(404, "no such ladder is known")

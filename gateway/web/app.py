@@ -2,9 +2,10 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import aclosing, suppress
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import msgspec
 from aiohttp import web
@@ -35,6 +36,18 @@ _encode = msgspec.json.Encoder().encode
 Endpoint = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 
+class Deed(NamedTuple):
+    """A request to a logged route. It has an `answer`, or else the `cause` of its refusal."""
+
+    at: float
+    key: str
+    action: str
+    arguments: Mapping[str, Any]
+    status: int
+    answer: object = None
+    cause: str | None = None
+
+
 class State(Protocol):
     """What the handlers are given first."""
 
@@ -43,9 +56,7 @@ class State(Protocol):
     @property
     def stale_sec(self) -> float: ...
 
-    async def log_action(
-        self, key: str, action: str, asked: Mapping[str, Any], status: int
-    ) -> None: ...
+    def log_action(self, deed: Deed) -> None: ...
 
 
 def application(routes: Sequence[Route], state: State, body_bytes: int) -> web.Application:
@@ -70,14 +81,14 @@ def application(routes: Sequence[Route], state: State, body_bytes: int) -> web.A
 
 def _endpoint(route: Route, state: State, body_bytes: int) -> Endpoint:
     async def act(caller: Caller, arguments: dict[str, Any]) -> Any:
-        status = route.status
+        asked = time.time(), caller.name, route.handler.__name__, arguments
         try:
-            return await route.handler(state, **arguments)
+            answer = await route.handler(state, **arguments)
         except Exception as error:
-            status = _status_of(error)
+            state.log_action(Deed(*asked, _status_of(error), cause=_cause_of(error)))
             raise
-        finally:
-            await state.log_action(caller.name, route.handler.__name__, arguments, status)
+        state.log_action(Deed(*asked, route.status, answer))
+        return answer
 
     async def endpoint(request: web.Request) -> web.StreamResponse:
         headers = _API_HEADERS
@@ -163,13 +174,16 @@ def _status_of(error: Exception) -> int:
     return 503 if isinstance(error, EvenmatchError) else 500
 
 
+def _cause_of(error: Exception) -> str:
+    if _status_of(error) == 500:
+        return "a fault of evenmatch's own, which its log describes"
+    return printable(error.cause if isinstance(error, RefusalError) else str(error), 2000)
+
+
 def _refusal(error: Exception, headers: dict[str, str]) -> web.Response:
-    status = _status_of(error)
-    cause = error.cause if isinstance(error, RefusalError) else str(error)
-    if status == 500:
+    if (status := _status_of(error)) == 500:
         log.error("internal error", exc_info=error)
-        cause = "a fault of evenmatch's own, which its log describes"
-    body = _encode(Problem(printable(cause, 2000)))
+    body = _encode(Problem(_cause_of(error)))
     return web.Response(
         body=body, status=status, headers=headers | _REFUSAL_HEADERS.get(status, {})
     )

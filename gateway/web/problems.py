@@ -12,7 +12,7 @@ MEANINGS = {
     415: "The body is not declared as JSON.",
     422: "It is invalid. `error` gives the cause.",
     429: "Too many at once. Wait for `Retry-After` seconds.",
-    503: "Kafka or the database is unavailable. A write may have been taken: send it again.",
+    503: "Kafka or the database is down or behind. A write may have been taken: send it again.",
 }
 
 

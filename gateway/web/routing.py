@@ -2,6 +2,7 @@
 
 The first parameter is the application's own state. Of the others, `body` is the JSON body, `caller`
 the key's holder, `last_event_id` that header, and the rest come from the path or else the query.
+An operator's changes, and routes that take a `note`, go to the log of actions.
 """
 
 import inspect
@@ -62,8 +63,9 @@ class Route:
     ) -> None:
         self.method, self.path = line.split()
         self.role, self.status, self.refusals, self.handler = role, status, refusals, handler
-        self.is_logged = role == "operator" and self.method != "GET" and not changes_nothing
         hints = get_type_hints(handler, include_extras=True)
+        is_operators = role == "operator" and self.method != "GET" and not changes_nothing
+        self.is_logged = is_operators or "note" in hints
         self.answer, self.body = hints["return"], hints.get("body")
         self._checks_own_body = get_origin(self.body) is Fields
         if self._checks_own_body:

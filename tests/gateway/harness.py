@@ -162,10 +162,17 @@ class Api:
     def reaches(self, ticket_id, status):
         return self.until(f"/v1/tickets/{part(ticket_id)}", lambda it: it["status"] == status)
 
+    def outcome(self, receipt):
+        path = f"/v1/outcomes/{receipt['of']}/{part(receipt['id'])}?since={receipt['at']}"
+        return self.until(path, lambda it: it["outcomes"])["outcomes"][-1]
+
     def events(self, ticket_id, after=None):
+        return self.stream(f"/v1/tickets/{part(ticket_id)}/events", after)
+
+    def stream(self, path, after=None):
         """Yields each event's id and data."""
         headers = {} if after is None else {"Last-Event-ID": str(after)}
-        with self._open("GET", f"/v1/tickets/{part(ticket_id)}/events", None, headers) as response:
+        with self._open("GET", path, None, headers) as response:
             if response.status not in (200, 204):
                 raise ConnectionError(response.status)
             for line in response:

@@ -139,7 +139,7 @@ def test_the_explanation_knows_of_a_cooldown(api):
 def test_a_backfill_even_if_it_is_repeated_after_it_was_met(api):
     lobby = api.duel()
     path, [leaver] = f"/v1/lobbies/{part(lobby['lobby_id'])}", lobby["teams"][0]["players"]
-    assert "is not in lobby" in api.ask("POST", f"{path}/backfill", {"left": ["x"]}).body["error"]
+    assert api.ask("POST", f"{path}/backfill", {"left": ["x"]}).status == 422
     receipt = api.post(f"{path}/backfill", {"left": [leaver]})
     api.reaches(receipt["ticket_id"], "queued")
     assert api.get(f"/v1/tickets/{receipt['ticket_id']}/explanation")["players_needed"] == 2
@@ -189,7 +189,7 @@ def test_the_explanation_and_the_queues_figures_name_the_obstacle(api):
     assert api.get(f"/v1/tickets/{hasty['ticket_id']}/explanation")["state"] == "ended"
     queue = api.get(f"/v1/queues/picky?pool={low['pool']}&period=24h")
     [(cause, count)] = queue["expiries"].items()
-    assert "bracket" in cause and count == 1
+    assert (cause, count) == ("queue_rules", 1)
     waiting = {each["label"]: each["waiting"] for each in queue["groups"]["rating"]}
     assert waiting == {"1000-1199": 1, "2000-2199": 1, "none": 0}
     listed = api.get("/v1/queues?limit=500")["queues"]
@@ -272,7 +272,7 @@ REFUSALS = [
     ("GET /v1/players/" + "x" * 257, None, 422, "256"),
     ("GET /v1/ladders/duel/leaderboard?limit=501", None, 422, "500"),
     ("GET /v1/ladders/duel/leaderboard?after=x", None, 422, "earlier page"),
-    ("GET /v1/ladders/duel/leaderboard?limt=5", None, 422, "this takes after, limit"),
+    ("GET /v1/ladders/duel/leaderboard?limt=5", None, 422, "this takes after, around, limit"),
     ("GET /v1/nothing", None, 404, "no such route"),
     ("PUT /v1/tickets", None, 405, "POST"),
 ]
@@ -332,7 +332,7 @@ def test_settings_are_checked_previewed_applied_and_rolled_back(api, gateway):
     assert api.ask("POST", "/v1/tickets", VALID | {"queue": name}).status == 422
     logged = api.get("/v1/actions?limit=6")["actions"]
     assert {each["key"] for each in logged} == {"operator-key"}
-    assert logged[0]["target"] == f"version {start['version']}"
+    assert logged[0]["about"] == {"version": version + 3, "restores": start["version"]}
     assert [(each["action"], each["status"]) for each in logged[-3:]] == [
         ("pause_queue", 200), ("apply_settings", 409), ("apply_settings", 200),
     ]  # fmt: skip

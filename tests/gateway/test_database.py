@@ -133,8 +133,10 @@ def test_a_ticket_that_takes_over_an_aborted_ones_wait_shows_it(db):
     steps.append(matcher.apply(Abort(lobby.lobby_id, except_=("bo",)), START + 41))
     statuses = [status for events in steps for status in events.statuses]
     fill(db, [Entry(status, offset, status.at) for offset, status in enumerate(statuses)])
-    assert tickets.ticket_view(db, "old", None).replaced_by == "new"
-    assert tickets.ticket_view(db, "new", None).since == START + 41 - 30
+    old = tickets.ticket_view(db, "old", None)
+    assert old.replaced_by == "new"
+    assert [each.status for each in old.history] == ["queued", "matched", "queued"]
+    assert tickets.ticket_view(db, "new", None).since == START
 
 
 def test_a_rating_whose_change_is_no_number_does_not_stop_the_filling(db):
@@ -144,9 +146,10 @@ def test_a_rating_whose_change_is_no_number_does_not_stop_the_filling(db):
     assert [(each.rating, each.change) for each in changes] == [(1510, 10), (1500, 0)]
 
 
-def test_an_erased_players_digest_leads_to_nothing(db):
+def test_an_erased_players_digest_leads_to_nothing(db, url):
     fill(db, *evening(9).values(), [Entry(Erase("player4x", START + 99), 0, START + 99)])
     assert players.player_view(db, digest("player4x")) is None
+    assert dump(url).count(digest("player4x")) == len(db.all("SELECT * FROM erased")) == 1
 
 
 def test_ranks_and_pages_agree_with_sorting(db):

@@ -44,7 +44,7 @@ def test_two_gateways_fill_and_answer_with_one_made_key(new_site, pooled):
         first = site.run("matcher", "gateway", database=pooled).ready()
         second = site.run("gateway", database=pooled).ready()
         assert first.api.key == second.api.key
-        site.send("tickets", *(duelist(f"t{number}") for number in range(TICKETS)))
+        site.send("tickets", *(duelist(f"t{number}", queue="duel") for number in range(TICKETS)))
         for each in (first, second):
             each.api.until("/v1/queues/duel", lambda it: it["summary"]["matched"] == TICKETS)
             for _ in range(10):  # psycopg would prepare a statement at its fifth use.

@@ -1,0 +1,30 @@
+"""What became of commands."""
+
+from evenmatch.gateway.database.connection import Connection
+from evenmatch.gateway.database.rows import from_json
+from evenmatch.schemas.records import Outcome
+
+# Kafka's timestamps are in whole milliseconds.
+ROUNDING_SEC = 0.002
+# How far the clock of whoever decided may be behind the sender's.
+SKEW_SEC = 5.0
+MOST_LISTED = 500
+
+
+def stored(db: Connection, where: str, *values: object) -> list[Outcome]:
+    """Oldest first."""
+    sql = f"SELECT body FROM outcomes WHERE {where} ORDER BY at, id LIMIT {MOST_LISTED}"
+    return [from_json(body, Outcome) for body in db.column(sql, *values)]
+
+
+def of_command(db: Connection, of: str, command_id: str, since: float) -> list[Outcome]:
+    """Of the commands with this id that were sent from that time on."""
+    found = stored(
+        db, "command_id = ? AND command = ? AND at >= ?", command_id, of, since - SKEW_SEC
+    )
+    return [each for each in found if (when_sent(each) or since) >= since - ROUNDING_SEC]
+
+
+def when_sent(outcome: Outcome) -> float | None:
+    """By the sender's clock, if it says. A time that was in the decider's future is cut to `at`."""
+    return outcome.sent_at if outcome.sent_at and outcome.sent_at < outcome.at else None
