@@ -7,7 +7,7 @@ from evenmatch.streams.client.aio import (
     AsyncTicketHandle,
 )
 from evenmatch.streams.client.plain import Client, CommandHandle, Subscription, TicketHandle
-from evenmatch.streams.client.tracking import TicketEndedError
+from evenmatch.streams.client.progress import TicketEndedError
 
 __all__ = [
     "AsyncClient",

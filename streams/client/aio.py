@@ -37,6 +37,7 @@ from evenmatch.streams.client.building import (
     leave_of,
 )
 from evenmatch.streams.client.commands import Command, SentCommand
+from evenmatch.streams.client.progress import Progress
 from evenmatch.streams.client.session import (
     REFILL_ID_SEC,
     Feed,
@@ -45,7 +46,6 @@ from evenmatch.streams.client.session import (
     is_real,
     settings_for,
 )
-from evenmatch.streams.client.tracking import Progress
 from evenmatch.streams.wire.sender import QUEUE_FULL_PAUSE_SEC, Stamped
 
 T = TypeVar("T")

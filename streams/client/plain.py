@@ -37,6 +37,7 @@ from evenmatch.streams.client.building import (
     leave_of,
 )
 from evenmatch.streams.client.commands import Command, SentCommand
+from evenmatch.streams.client.progress import Progress
 from evenmatch.streams.client.session import (
     PARENTS,
     REFILL_ID_SEC,
@@ -46,7 +47,6 @@ from evenmatch.streams.client.session import (
     is_real,
     settings_for,
 )
-from evenmatch.streams.client.tracking import Progress
 from evenmatch.streams.wire.sender import Stamped
 
 T = TypeVar("T")

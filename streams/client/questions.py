@@ -5,11 +5,15 @@ from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from threading import RLock
 from typing import Any, Generic, Self, TypeVar
-from weakref import WeakSet, WeakValueDictionary
+from weakref import WeakValueDictionary, ref
 
 from evenmatch.schemas.errors import EvenmatchError
 
 T = TypeVar("T")
+
+
+class _Members(list[ref[T]]):
+    """Weakly held. A WeakSet would do, but costs several times as much for each ticket."""
 
 
 class Awaited:
@@ -20,8 +24,8 @@ class Awaited:
         self._failure: EvenmatchError | None = None
         # Unbound functions, since a cycle would keep a dropped handle's news coming.
         self._questions: list[tuple[Callable[[Any], Any], Future[Any]]] = []
-        # The sets that it is in. Each lives for as long as it has a member.
-        self.memberships: list[WeakSet[Any]] = []
+        # The lists that it is in. Each lives for as long as it has a member.
+        self.memberships: list[_Members[Any]] = []
 
     def fail(self, cause: EvenmatchError) -> None:
         """No more news will come."""
@@ -60,18 +64,18 @@ class Audience(Generic[A]):
     """Who waits for news under each key. One whose handle is dropped is forgotten."""
 
     def __init__(self) -> None:
-        self._by_key: WeakValueDictionary[Hashable, WeakSet[A]] = WeakValueDictionary()
+        self._by_key: WeakValueDictionary[Hashable, _Members[A]] = WeakValueDictionary()
 
     def __len__(self) -> int:
         return len(self._by_key)
 
     def add(self, key: Hashable, awaited: A) -> None:
-        members = self._by_key.setdefault(key, WeakSet())
-        members.add(awaited)
+        members = self._by_key.setdefault(key, _Members())
+        members.append(ref(awaited))
         awaited.memberships.append(members)
 
     def of(self, key: Hashable) -> list[A]:
-        return list(self._by_key.get(key, ()))
+        return [each for held in self._by_key.get(key, ()) if (each := held()) is not None]
 
     def everyone(self) -> list[A]:
-        return [awaited for members in list(self._by_key.values()) for awaited in members]
+        return [awaited for key in list(self._by_key) for awaited in self.of(key)]

@@ -30,6 +30,12 @@ _MAX_IN_FLIGHT = 5
 _IN_FLIGHT = ("max.in.flight", "max.in.flight.requests.per.connection")
 _WITHIN_A_TRANSACTION = ("socket.timeout.ms", "message.timeout.ms", "delivery.timeout.ms")
 _DEFAULT_TRANSACTION_MS = 60_000
+_FORBIDDEN = (
+    KafkaError.CLUSTER_AUTHORIZATION_FAILED,
+    KafkaError.GROUP_AUTHORIZATION_FAILED,
+    KafkaError.TOPIC_AUTHORIZATION_FAILED,
+    KafkaError.TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
+)
 
 _Client = TypeVar("_Client")
 
@@ -43,7 +49,7 @@ class ForbiddenError(ClusterError):
 
 
 def is_forbidden(error: KafkaError) -> bool:
-    return error.name().endswith("AUTHORIZATION_FAILED")
+    return error.code() in _FORBIDDEN
 
 
 def cluster_error(task: str, error: KafkaError) -> ClusterError:

@@ -1,20 +1,14 @@
 """The topics: their names, what they hold, and creating or checking them."""
 
 import logging
-import time
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
-from itertools import combinations
 from typing import NamedTuple
 
-from confluent_kafka import KafkaError, KafkaException
+from confluent_kafka import KafkaException
 from confluent_kafka.admin import (  # type: ignore[attr-defined]
     AdminClient,
-    AlterConfigOpType,
     ClusterMetadata,
-    ConfigEntry,
-    ConfigResource,
-    ResourceType,
 )
 from confluent_kafka.cimpl import NewTopic, murmur2
 
@@ -23,20 +17,26 @@ from evenmatch.streams.cluster.connection import (
     ClusterError,
     admin_config,
     as_cluster_error,
-    cluster_error,
     require_broker,
 )
-from evenmatch.streams.cluster.deadlines import GivenUpError, answer_within, with_deadlines
+from evenmatch.streams.cluster.deadlines import with_deadlines
+from evenmatch.streams.cluster.topic_admin import (
+    COMPACTION_LAG,
+    TooFewBrokersError,
+    create_as_allowed,
+    set_config,
+    visible_configs,
+    wait_for_leaders,
+)
 
 log = logging.getLogger("evenmatch.topics")
 
-ADMIN_TIMEOUT_SEC = 30
 SOUND_REPLICAS = 3
 _CLUSTERS_OWN_REPLICAS = -1
 DAY_MS = 86_400_000
 # Without this deadline, Kafka compacts a topic only once half of it is out of date, so an erased
 # player's records can stay for good. A week is the least that Confluent Cloud takes.
-COMPACTION_LAG, LONGEST_COMPACTION_LAG_MS = "max.compaction.lag.ms", 30 * DAY_MS
+LONGEST_COMPACTION_LAG_MS = 30 * DAY_MS
 NEVER_MS = 2**62
 # Kafka never compacts the segment being written, which by default grows for a week or to 1 GiB.
 COMPACTED = {
@@ -45,10 +45,6 @@ COMPACTED = {
     "segment.ms": "3600000",
     COMPACTION_LAG: str(7 * DAY_MS),
 }
-# What a cluster may refuse, the least needed first, and each choice of these to do without.
-_WISHES = (("segment.bytes", "segment.ms"), ("min.insync.replicas",), (COMPACTION_LAG,))
-_DISPENSABLE = [sum(some, ()) for n in range(len(_WISHES) + 1) for some in combinations(_WISHES, n)]
-_REFUSED = (KafkaError.POLICY_VIOLATION, KafkaError.INVALID_CONFIG, KafkaError.INVALID_REQUEST)
 
 
 class TopicSpec(NamedTuple):
@@ -128,7 +124,7 @@ def ensure_topics(kafka: KafkaSettings, only: Iterable[str] = REQUIRED) -> dict[
     admin = with_deadlines(AdminClient(admin_config(kafka)))
     existing = [topic for topic in specs if topic in _partition_counts(cluster)]
     with as_cluster_error("set up the topics"):
-        for topic, config in _configs(admin, existing).items():
+        for topic, config in visible_configs(admin, existing).items():
             if fault := cleanup_fault(topic, specs[topic], config["cleanup.policy"]):
                 raise ClusterError(fault)
         for topic in existing:
@@ -136,7 +132,7 @@ def ensure_topics(kafka: KafkaSettings, only: Iterable[str] = REQUIRED) -> dict[
                 log.warning("%s", fault)
         if missing := [topic for topic in specs if topic not in existing]:
             _create(kafka, admin, cluster, {topic: specs[topic] for topic in missing})
-            cluster = _wait_for_leaders(admin, missing)
+            cluster = wait_for_leaders(admin, missing)
     for fault in partition_faults(kafka, cluster, only):
         raise ClusterError(fault)
     counts = _partition_counts(cluster)
@@ -194,7 +190,7 @@ def give_compaction_a_deadline(kafka: KafkaSettings) -> None:
     specs = {kafka.prefix + name: spec for name, spec in SPECS.items() if spec.compacted}
     admin = with_deadlines(AdminClient(admin_config(kafka)))
     with as_cluster_error("read the topics' settings"):
-        configs = _configs(admin, [topic for topic in specs if topic in known])
+        configs = visible_configs(admin, [topic for topic in specs if topic in known])
     faults = {
         topic: fault
         for topic, config in configs.items()
@@ -203,12 +199,9 @@ def give_compaction_a_deadline(kafka: KafkaSettings) -> None:
         and (fault := compaction_fault(topic, specs[topic], config))
     }
     lag_ms = COMPACTED[COMPACTION_LAG]
-    change = ConfigEntry(COMPACTION_LAG, lag_ms, incremental_operation=AlterConfigOpType.SET)
     for topic, fault in faults.items():
-        resource = ConfigResource(ResourceType.TOPIC, topic, incremental_configs=[change])
         try:
-            asked = admin.incremental_alter_configs([resource], request_timeout=ADMIN_TIMEOUT_SEC)
-            answer_within(asked[resource], ADMIN_TIMEOUT_SEC, "incremental_alter_configs")
+            set_config(admin, topic, COMPACTION_LAG, lag_ms)
             log.info("gave compaction a deadline", extra={"topic": topic, COMPACTION_LAG: lag_ms})
         except KafkaException as refusal:
             log.warning("%s", fault, extra={"cause": refusal.args[0].str()})
@@ -229,10 +222,6 @@ def _partition_counts(cluster: ClusterMetadata) -> dict[str, int]:
     return {name: len(each.partitions) for name, each in cluster.topics.items() if each.partitions}
 
 
-class _TooFewBrokersError(ClusterError):
-    pass
-
-
 def _create(
     kafka: KafkaSettings,
     admin: AdminClient,
@@ -247,11 +236,11 @@ def _create(
 
     def create_with(replicas: int) -> None:
         topics = [_new_topic(kafka, cluster, name, spec, replicas) for name, spec in specs.items()]
-        _create_as_allowed(admin, topics, only_asking)
+        create_as_allowed(admin, topics, only_asking)
 
     try:
         create_with(kafka.replication_factor or SOUND_REPLICAS)
-    except _TooFewBrokersError:
+    except TooFewBrokersError:
         if kafka.replication_factor:
             raise
         create_with(_CLUSTERS_OWN_REPLICAS)
@@ -268,76 +257,3 @@ def _new_topic(
     if replicas != _CLUSTERS_OWN_REPLICAS:
         config["min.insync.replicas"] = "2" if replicas >= SOUND_REPLICAS else "1"
     return NewTopic(name, partitions, replicas, config=config)
-
-
-def _create_as_allowed(admin: AdminClient, topics: list[NewTopic], only_asking: bool) -> None:
-    """Managed clusters keep some settings to themselves, so a refusal is tried without those."""
-    for left_out in _DISPENSABLE:
-        tried = {topic.topic: _without(topic, left_out) for topic in topics}
-        asked = admin.create_topics(
-            list(tried.values()), request_timeout=ADMIN_TIMEOUT_SEC, validate_only=only_asking
-        )
-        errors: dict[str, KafkaError] = {}
-        for name, answer in asked.items():
-            try:
-                answer_within(answer, ADMIN_TIMEOUT_SEC, "create_topics")
-            except GivenUpError:
-                raise
-            except KafkaException as refusal:
-                errors[name] = refusal.args[0]
-        if left_out and not only_asking and (made := sorted(tried.keys() - errors.keys())):
-            log.warning(
-                "the cluster refused some topic settings, so its own apply",
-                extra={"settings": list(left_out), "topics": made},
-            )
-        topics = [t for t in topics if t.topic in errors and errors[t.topic].code() in _REFUSED]
-        for name, error in errors.items():
-            if error.code() == KafkaError.INVALID_REPLICATION_FACTOR:
-                raise _TooFewBrokersError(f"cannot create topic {name}: {error.str()}")
-            may_mend = error.code() in _REFUSED and left_out != _DISPENSABLE[-1]
-            if not may_mend and error.code() != KafkaError.TOPIC_ALREADY_EXISTS:
-                raise cluster_error(f"create topic {name}", error)
-        if not topics:
-            return
-
-
-def _without(topic: NewTopic, names: tuple[str, ...]) -> NewTopic:
-    config = {name: value for name, value in (topic.config or {}).items() if name not in names}
-    return NewTopic(topic.topic, topic.num_partitions, topic.replication_factor, config=config)
-
-
-def _wait_for_leaders(admin: AdminClient, names: list[str]) -> ClusterMetadata:
-    deadline = time.monotonic() + ADMIN_TIMEOUT_SEC
-    while True:
-        cluster = admin.list_topics(timeout=ADMIN_TIMEOUT_SEC)
-        led = {
-            name
-            for name, topic in cluster.topics.items()
-            if topic.partitions and all(p.leader >= 0 for p in topic.partitions.values())
-        }
-        if led.issuperset(names):
-            return cluster
-        if time.monotonic() > deadline:
-            raise ClusterError(f"topic {min(set(names) - led)} was created but has no leader")
-        time.sleep(0.05)
-
-
-def _configs(admin: AdminClient, topics: list[str]) -> dict[str, dict[str, str]]:
-    """The settings of those topics that we may see."""
-    if not topics:
-        return {}
-    configs = {}
-    resources = [ConfigResource(ResourceType.TOPIC, topic) for topic in topics]
-    described = admin.describe_configs(resources, request_timeout=ADMIN_TIMEOUT_SEC)
-    for resource, config in described.items():
-        try:
-            entries = answer_within(config, ADMIN_TIMEOUT_SEC, "describe_configs")
-        except KafkaException as error:
-            # A role that may only write need not be allowed to read a topic's configuration, and
-            # a topic that another process has just created may not be known to every broker yet.
-            unseen = KafkaError.TOPIC_AUTHORIZATION_FAILED, KafkaError.UNKNOWN_TOPIC_OR_PART
-            if error.args[0].code() in unseen:
-                continue
-            raise
-        configs[resource.name] = {name: each.value for name, each in entries.items() if each.value}
-    return configs

@@ -18,8 +18,8 @@ from evenmatch.schemas.parsing import parse_record
 from evenmatch.schemas.settings import Settings
 from evenmatch.streams.cluster.connection import ClusterError, ForbiddenError, require_broker
 from evenmatch.streams.cluster.rights import WATCHED_TOPICS
+from evenmatch.streams.cluster.topic_admin import COMPACTION_LAG
 from evenmatch.streams.cluster.topics import (
-    COMPACTION_LAG,
     NEVER_MS,
     SOURCES,
     SPECS,
