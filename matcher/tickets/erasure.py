@@ -55,7 +55,12 @@ def _was_in(lobby: KnownLobby, players: Set[str]) -> bool:
         or any(not players.isdisjoint(team) for team in lobby.teams or ())
         or any(player in players for player, _ in lobby.played)
         or not players.isdisjoint((*lobby.left, *(lobby.roles or ())))
+        or any(_holds_a_name(each, players) for each in lobby.leave_ids)
     )
+
+
+def _holds_a_name(leave_id: str, players: Set[str]) -> bool:
+    return not leave_id.startswith(VEILED) and any(player in leave_id for player in players)
 
 
 def _strike_from_lobby(table: LobbyTable, lobby: KnownLobby, players: Set[str]) -> None:
@@ -73,8 +78,7 @@ def _strike_from_lobby(table: LobbyTable, lobby: KnownLobby, players: Set[str]) 
             seat.gone = tuple(each for each in seat.gone if each not in players)
     lobby.left = tuple(each for each in lobby.left if each not in players)
     lobby.leave_ids = tuple(
-        veiled(each) if not each.startswith(VEILED) and any(p in each for p in players) else each
-        for each in lobby.leave_ids
+        veiled(each) if _holds_a_name(each, players) else each for each in lobby.leave_ids
     )
     lobby.played = tuple(each for each in lobby.played if each[0] not in players)
     table.save(lobby)

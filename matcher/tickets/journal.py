@@ -24,7 +24,7 @@ from evenmatch.matcher.tickets.lifecycle import Lifecycle
 from evenmatch.matcher.tickets.pages import LISTS, Page
 from evenmatch.matcher.tickets.ready import ReadyCheck
 from evenmatch.matcher.tickets.reasons import CHECK_FAILED
-from evenmatch.matcher.tickets.seats import KnownLobby, Origin, TakenSeat
+from evenmatch.matcher.tickets.seats import KnownLobby, Origin, TakenSeat, encode_stored
 from evenmatch.schemas.errors import StateError
 from evenmatch.schemas.records import Backfill, Lobby, Ticket
 
@@ -80,14 +80,6 @@ class _StoredPace(_Stored):
     pace: list[Any]
 
 
-def _plain(value: Entry | str) -> Ticket | str:
-    # A name may be of a subclass of str, such as NumPy's.
-    return value.ticket() if isinstance(value, Entry) else str.__str__(value)
-
-
-_encode = msgspec.json.Encoder(enc_hook=_plain).encode
-
-
 class PoolJournal:
     """Knows which of a pool's pages are stored, and under which numbers."""
 
@@ -107,7 +99,7 @@ class PoolJournal:
                 stored = _StoredTicket(
                     FORMAT_VERSION, ticket, entry.since, entry.order, entry.leavers, entry.origin
                 )
-                yield self._key("ticket", ticket_id), _encode(stored)
+                yield self._key("ticket", ticket_id), encode_stored(stored)
             elif is_stored:
                 yield self._key("ticket", ticket_id), None
         for key in sorted(checks.changed):
@@ -186,7 +178,10 @@ class PoolJournal:
                 for lobby_id in sorted(told.lobby_ids & table.by_id.keys()) if told else ():
                     table.save(table.by_id[lobby_id])
                 for number, part in zip(numbers, _parts(page, len(numbers))):
-                    yield self._key("page", number), _encode(_StoredPage(FORMAT_VERSION, part))
+                    yield (
+                        self._key("page", number),
+                        encode_stored(_StoredPage(FORMAT_VERSION, part)),
+                    )
         memory.rewritten.clear()
         memory.close_page()
         newest = islice(reversed(memory.pages), len(memory.pages) - len(self._stored))
@@ -205,10 +200,13 @@ class PoolJournal:
                     yield self._key("pace", queue), None
             elif pace.at > self._paces_stored_at.get(queue, -inf):
                 self._paces_stored_at[queue] = pace.at
-                yield self._key("pace", queue), _encode(_StoredPace(FORMAT_VERSION, pace.stored()))
+                yield (
+                    self._key("pace", queue),
+                    encode_stored(_StoredPace(FORMAT_VERSION, pace.stored())),
+                )
 
     def _key(self, sort: str, name: str | int) -> str:
-        return _encode((sort, self._name, name)).decode()
+        return encode_stored((sort, self._name, name)).decode()
 
 
 def restore(
@@ -277,14 +275,16 @@ def _restore_checks(pool: Lifecycle, values: dict[str, bytes], now: float, event
 
 def _stored_check(check: ReadyCheck) -> bytes:
     tickets, silent = [entry.ticket_id for entry in check.entries], sorted(check.silent)
-    return _encode(_StoredCheck(FORMAT_VERSION, check.record, tickets, silent, check.duration_sec))
+    return encode_stored(
+        _StoredCheck(FORMAT_VERSION, check.record, tickets, silent, check.duration_sec)
+    )
 
 
 def _page_values(page: Page) -> list[bytes]:
     longest = max(len(getattr(page, name)) for name in LISTS)
     count = -(-longest // MAX_PAGE_ITEMS)
     if count <= 1:
-        value = _encode(_StoredPage(FORMAT_VERSION, page))
+        value = encode_stored(_StoredPage(FORMAT_VERSION, page))
         if len(value) <= MAX_PAGE_BYTES or longest == 1:
             return [value]
         count = min(2 * len(value) // MAX_PAGE_BYTES, longest)
@@ -293,19 +293,19 @@ def _page_values(page: Page) -> list[bytes]:
 
 def _lobby_values(lobby: KnownLobby) -> list[bytes]:
     """The lobby, and then any parts that its seats are in."""
-    whole = _encode(_StoredLobby(FORMAT_VERSION, lobby))
+    whole = encode_stored(_StoredLobby(FORMAT_VERSION, lobby))
     if len(whole) <= MAX_SEATED_BYTES:
         return [whole]
     parts: list[list[Any]] = []
     room = 0
-    for seat in map(_encode, lobby.seats):
+    for seat in map(encode_stored, lobby.seats):
         if len(seat) > room:
             parts.append([])
             room = MAX_SEATED_BYTES
         parts[-1].append(Raw(seat))
         room -= len(seat)
-    head = _encode(_StoredLobby(FORMAT_VERSION, replace(lobby, seats=[])))
-    return [head, *(_encode(_StoredSeats(FORMAT_VERSION, part)) for part in parts)]
+    head = encode_stored(_StoredLobby(FORMAT_VERSION, replace(lobby, seats=[])))
+    return [head, *(encode_stored(_StoredSeats(FORMAT_VERSION, part)) for part in parts)]
 
 
 def _part_name(lobby_id: str, number: int) -> str:

@@ -278,8 +278,8 @@ class Lifecycle:
         if lobby.connection is not None:
             events.statuses += [seat.status("assigned", lobby, now) for seat in joined]
         self._lobbies.unseat(lobby, set(lobby.players()).difference(request.players))
-        self._lobbies.seat_more(lobby, joined)
         self._lobbies.touch(lobby, now)
+        self._lobbies.seat_more(lobby, joined)
         return lobby
 
     def _call_off(

@@ -1,7 +1,8 @@
 """The lobbies that a pool has seated, by id, ticket and player.
 
-A lobby keeps its seats while it runs. Once it ends it keeps only its state and who played.
-Either way it is forgotten `limits.ticket_memory_sec` after it last changed.
+A lobby keeps its seats while it runs, packed small once it is too old to abort. When it ends it
+keeps only its state and who played. It is forgotten `limits.ticket_memory_sec` after it last
+changed.
 """
 
 from collections import deque
@@ -27,6 +28,8 @@ class LobbyTable:
         self.changed: dict[str, None] | None = {} if journal else None
         self._played_at: dict[str, Any] = {}  # when each took the latest seat that they gave up
         self._by_age: deque[tuple[float, str]] = deque()
+        self._unpacked: deque[tuple[float, str]] = deque()
+        self._abort_sec: float = min(limits.abort_sec, limits.ticket_memory_sec)
         self._window_sec: float = limits.ticket_memory_sec
         self._running: dict[str, tuple[str, ...]] = running
         self._here: tuple[str, ...] = (pool,)
@@ -41,7 +44,9 @@ class LobbyTable:
 
     def add(self, lobby: KnownLobby) -> None:
         self.by_id[lobby.lobby_id] = lobby
-        self._by_age.append((lobby.at, lobby.lobby_id))
+        aged = (lobby.at, lobby.lobby_id)
+        self._by_age.append(aged)
+        self._unpacked.append(aged)
         self._index_seats(lobby, lobby.seats)
         self._start_running(lobby)
         self.save(lobby)
@@ -54,6 +59,7 @@ class LobbyTable:
             if lobby.is_running():
                 self._start_running(lobby)
         self._by_age = deque(sorted([(lobby.at, lobby.lobby_id) for lobby in lobbies]))
+        self._unpacked = self._by_age.copy()
         seats = [(seat, lobby) for lobby in lobbies for seat in lobby.seats]
         for _, n in sorted([(seats[n][0].at, n) for n in range(len(seats))]):
             self._index_seats(seats[n][1], [seats[n][0]])
@@ -75,6 +81,7 @@ class LobbyTable:
     def seat_more(self, lobby: KnownLobby, seats: list[TakenSeat]) -> None:
         lobby.seats = lobby.seats + seats
         self._index_seats(lobby, seats)
+        self._unpacked.append((lobby.at, lobby.lobby_id))
         joined = {player for seat in seats for player in seat.ticket.players}
         lobby.left = tuple([player for player in lobby.left if player not in joined])
 
@@ -116,6 +123,10 @@ class LobbyTable:
 
     def forget(self, now: float, asking: dict[str, Any]) -> None:
         """A lobby that is `asking` for players stays."""
+        while self._unpacked and self._unpacked[0][0] + self._abort_sec < now:
+            lobby = self.by_id.get(self._unpacked.popleft()[1])
+            for seat in () if lobby is None else lobby.seats:
+                seat.pack()
         while self.next_due() <= now:
             at, lobby_id = self._by_age.popleft()
             lobby = self.by_id.get(lobby_id)

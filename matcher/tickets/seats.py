@@ -3,7 +3,8 @@
 from collections.abc import Collection
 from typing import Any, Literal
 
-from msgspec import Struct
+import msgspec
+from msgspec import Raw, Struct
 from msgspec.structs import replace
 
 from evenmatch.matcher.store.entry import Entry
@@ -22,8 +23,30 @@ class Origin(Struct, frozen=True, gc=False, array_like=True):
     not_before: float  # it sits out until then
 
 
+class PackedTicket:
+    """A ticket as JSON, which takes a fraction of the memory, and what its statuses need."""
+
+    __slots__ = ("json", "owner", "players", "pool", "ticket_id")
+
+    def __init__(self, ticket: Ticket) -> None:
+        self.ticket_id, self.players = ticket.ticket_id, ticket.players
+        self.owner, self.pool = ticket.owner, ticket.pool
+        self.json = encode_stored(ticket)
+
+
+def _plain(value: Entry | PackedTicket | str) -> Ticket | Raw | str:
+    if isinstance(value, Entry):
+        return value.ticket()
+    # A name may be of a subclass of str, such as NumPy's.
+    return Raw(value.json) if isinstance(value, PackedTicket) else str.__str__(value)
+
+
+encode_stored = msgspec.json.Encoder(enc_hook=_plain).encode
+_decode_ticket = msgspec.json.Decoder(Ticket).decode
+
+
 class TakenSeat(Struct, gc=False, eq=False, array_like=True, omit_defaults=True):
-    # An `Entry`, or a `Ticket` once restored. Its `waited_sec` is its wait until it was seated.
+    # An `Entry`, a `Ticket` or a `PackedTicket`. Its `waited_sec` is its wait until it was seated.
     ticket: Any
     at: float
     origin: Origin | None = None
@@ -36,8 +59,14 @@ class TakenSeat(Struct, gc=False, eq=False, array_like=True, omit_defaults=True)
         return tuple([player for player in self.ticket.players if player not in self.gone])
 
     def as_sent(self) -> Ticket:
+        if isinstance(self.ticket, PackedTicket):
+            return _decode_ticket(self.ticket.json)
         ticket: Ticket = self.ticket.ticket() if isinstance(self.ticket, Entry) else self.ticket
         return ticket
+
+    def pack(self) -> None:
+        if not isinstance(self.ticket, PackedTicket):
+            self.ticket = PackedTicket(self.as_sent())
 
     def ids(self) -> tuple[str, ...]:
         """Every id that means this seat."""

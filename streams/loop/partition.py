@@ -9,7 +9,7 @@ from confluent_kafka import Message
 from msgspec.structs import replace
 
 from evenmatch.schemas.errors import RecordError, SettingsError
-from evenmatch.schemas.records import DEFAULT, MAX_NAME_CHARS, Seating, Status
+from evenmatch.schemas.records import DEFAULT, MAX_NAME_CHARS, Outcome, Seating, Status
 from evenmatch.streams.cluster.groupless import Fetched
 from evenmatch.streams.cluster.topics import partition_for
 from evenmatch.streams.loop.changelog import CHECKPOINT_KEY, encode_checkpoint, signed_offset
@@ -276,5 +276,5 @@ def _ever_lighter(output: Written) -> Iterator[Written]:
     if isinstance(output, Seating):
         yield replace(output, details=[replace(each, properties={}) for each in output.details])
         yield replace(output, details=[])
-    elif isinstance(output, Status):
+    elif isinstance(output, Status | Outcome):
         yield replace(output, players=())

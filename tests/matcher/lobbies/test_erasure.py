@@ -44,6 +44,12 @@ def leaves(new_game):
     return game
 
 
+def leaves_a_game_that_is_aborted(new_game):
+    game = leaves(new_game)
+    game.command("abort")
+    return game
+
+
 def is_named_in_an_abort(new_game):
     game = new_game(DUEL, ticket(ANN), ticket("b"))
     game.command("abort", reason=f"{ANN} cheats", **{"except": [ANN]})
@@ -81,6 +87,7 @@ def is_only_listed(new_game):
     [
         declines,
         leaves,
+        leaves_a_game_that_is_aborted,
         is_named_in_an_abort,
         returns_from_an_abort,
         finishes_a_game,

@@ -88,6 +88,17 @@ def test_a_lobby_gives_its_seats_up_when_it_ends():
     assert sum(map(len, game.stored.values())) < 400
 
 
+def test_a_lobby_too_old_to_abort_still_knows_what_its_tickets_asked_for(new_game):
+    picky = ticket("a", query="-properties.player:stalker")
+    game = new_game(f"{DOUBLES}[limits]\nabort_sec = 10", picky, *solos("bcd"))
+    game.send(ticket("stalker"), at=20).command("assignment", connection="host:1")
+    game.command("leave", players=["d"])
+    assert game.send(picky, ticket("x"), at=21).joiners() == ["x"]
+    assert game.story("a") == ["queued", "matched", "assigned"]
+    game.restart().command("leave", players=["x"])
+    assert game.joiners() == ["x"]
+
+
 def test_a_lobby_that_never_ends_is_forgotten_but_not_while_it_asks_for_players(new_game):
     picky = ticket("a", query="-properties.player:stalker")
     game = new_game(f"{DOUBLES}[limits]\nticket_memory_sec = 20", picky, *solos("bcd"))
