@@ -4,7 +4,7 @@ import ast
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
-# The kernel has its own of these, in arrays.pxi and numbers.pxi.
+# The kernel has its own of these, in arrays.pxi and functions.pxi.
 ARRAYS = "evenmatch.matcher.store.arrays"
 ARRAY_TYPES = ("Floats", "Ints")
 C_MATH = ("exp", "inf", "log", "sqrt")

@@ -37,7 +37,7 @@ C_NUMBERS = {"int": "cython.longlong", "float": "cython.double", "bool": "cython
 _HEADER = """# cython: language_level=3, binding=False, auto_pickle=False
 # cython: overflowcheck={is_checked}, nonecheck={is_checked}
 cimport cython
-include "numbers.pxi"
+include "functions.pxi"
 include "arrays.pxi"
 """
 # A C function cannot hold these, so a function that does is called as Python's are.
@@ -175,6 +175,8 @@ class _Typer(ast.NodeTransformer):
                 if not name.startswith("__"):
                     node.func = ast.Attribute(self._base, name)
                     node.args.insert(0, _code("self"))
+            case ast.Attribute(text, "isascii") if not node.args:
+                node.func, node.args = _code("is_ascii"), [text]
         return self.generic_visit(node)
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:  # noqa: N802

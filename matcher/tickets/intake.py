@@ -1,8 +1,8 @@
 """Plain dicts or typed tickets in, checked entries or their rejections out.
 
 Each ticket takes the same steps: its fields are checked as a `Sent`, its terms are looked up or
-checked, and the two make its `Entry`, which its queue's rules then check. Only a ticket that fails
-is read again, to allow for loose JSON or else to word the fault.
+checked, and the two make its `Entry`, which its queue's rules then check. A batch that fails is
+taken ticket by ticket, and one at fault is read again, to allow for loose JSON or to say why.
 """
 
 from collections.abc import Mapping
@@ -17,6 +17,7 @@ from evenmatch.matcher.store.entry import Entry
 from evenmatch.matcher.tickets.reasons import INVALID, UNKNOWN_QUEUE
 from evenmatch.matcher.tickets.sent import (
     UNPACKABLE,
+    Batch,
     Sent,
     fields_of,
     name_the_field,
@@ -27,7 +28,7 @@ from evenmatch.matcher.tickets.sent import (
 from evenmatch.matcher.tickets.terms import TermsCache
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.limits import Limits
-from evenmatch.schemas.records import MAX_NAME_CHARS, BackfillRequest, Points, Ticket
+from evenmatch.schemas.records import MAX_NAME_CHARS, BackfillRequest, Points
 
 # The most bytes that a lone player's ticket can take beyond its terms: five names and their keys.
 NAMES_BYTES = 5 * (4 * MAX_NAME_CHARS + 32)
@@ -47,14 +48,13 @@ class Intake:
 
     def read(self, tickets: list[Any]) -> list[Any]:
         """An Entry or a Rejection for each ticket, in order."""
-        return [self._read(ticket) for ticket in tickets]
-
-    def _read(self, ticket: Any) -> Any:
         try:
-            is_typed: bool = type(ticket) is not dict and isinstance(ticket, Ticket)
-            return self._entry(convert(fields_of(ticket) if is_typed else ticket, Sent))
+            fields = [each if type(each) is dict else fields_of(each) for each in tickets]
+            return [self._entry(sent) for sent in convert((fields,), Batch).tickets]
         except UNPACKABLE:
-            return self._read_again(ticket)
+            if len(tickets) == 1:
+                return [self._read_again(tickets[0])]
+        return [self.read([ticket])[0] for ticket in tickets]
 
     def _read_again(self, ticket: object) -> Any:
         fields: dict[str, Any] = {}

@@ -14,9 +14,7 @@ from evenmatch.schemas.records import DEFAULT, MAX_NAME_CHARS, PropertyValue, Ti
 
 TicketLike: TypeAlias = Ticket | Mapping[str, Any]
 
-# The fields that many tickets have in common. terms.py checks them once for all that are alike.
-TERMS = ("queue", "queries", "ranges", "multiple_of", "patience_sec", "fill", "properties")
-# Of those, the ones that are costly to check. They stay as they came until the terms prove new.
+# These are costly to check, and many tickets have the same, so terms.py checks them once for all.
 UNCHECKED = ("queries", "ranges", "properties")
 
 # A Ticket, with every other field checked.
@@ -32,6 +30,8 @@ Sent: Any = msgspec.defstruct(
     gc=False,
     forbid_unknown_fields=True,
 )
+# msgspec keeps what it works out about a Struct, but would study a bare list[Sent] at each call.
+Batch: Any = msgspec.defstruct("Batch", [("tickets", list[Sent])], array_like=True)
 
 # msgspec takes a NumPy number for a mapping, and gets an IndexError from it.
 UNPACKABLE = (
@@ -61,8 +61,10 @@ def plain_number(value: Any) -> object:
     raise TypeError(f"a {type(value).__name__} is not text, a number, a boolean or a list")
 
 
-def fields_of(ticket: Ticket) -> dict[str, Any]:
+def fields_of(ticket: object) -> object:
     """Making a Ticket checks nothing, and msgspec trusts a typed value, so it is taken apart."""
+    if not isinstance(ticket, Ticket):
+        return ticket
     fields = structs.asdict(ticket)
     if ticket.backfill is not None:
         fields["backfill"] = msgspec.to_builtins(ticket.backfill, enc_hook=plain_number)

@@ -2,7 +2,6 @@
 
 from bisect import bisect_right
 from collections.abc import Mapping
-from operator import attrgetter
 from sys import intern
 from typing import Any
 
@@ -13,7 +12,7 @@ from evenmatch.matcher.query.shapes import ShapeCache
 from evenmatch.matcher.query.tree import Asker
 from evenmatch.matcher.rules.queue import QueueRules
 from evenmatch.matcher.store.terms import Schedule, Stage, Terms
-from evenmatch.matcher.tickets.sent import TERMS, UNCHECKED, plain_number
+from evenmatch.matcher.tickets.sent import UNCHECKED, plain_number
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.limits import Limits
 from evenmatch.schemas.records import PropertyValue, QueryRung, Ticket
@@ -21,15 +20,16 @@ from evenmatch.schemas.records import PropertyValue, QueryRung, Ticket
 MOST_TERMS = 32_768
 MOST_TERMS_BYTES = 16_000_000
 
+_TERMS = ("queue", "queries", "ranges", "multiple_of", "patience_sec", "fill", "properties")
 _FIELD_TYPES = {field.name: field.type for field in msgspec.structs.fields(Ticket)}
-# A party's size and a ticket's TERMS. Their MessagePack bytes are the key to those already checked.
+# A party's size and a ticket's terms. Their MessagePack bytes are the key to those already checked.
 Packed: Any = msgspec.defstruct(
     "Packed",
     [
         ("party_size", int),  # 0 for a backfill, whose players are no party
         *[
             (name, _FIELD_TYPES[name] | None if name in UNCHECKED else _FIELD_TYPES[name])
-            for name in TERMS
+            for name in _TERMS
         ],
     ],
     array_like=True,
@@ -42,7 +42,6 @@ class TermsCache:
         self._shapes: ShapeCache = ShapeCache(limits)
         self._rules: Mapping[str, QueueRules] = rules
         self._limits: Limits = limits
-        self._values_of: Any = attrgetter(*TERMS)
         self._pack: Any = msgspec.msgpack.Encoder(enc_hook=plain_number).encode
         self._unpack: Any = msgspec.msgpack.Decoder(Packed).decode
         self._terms: dict[bytes, Terms] = {}
@@ -52,8 +51,19 @@ class TermsCache:
 
     def terms(self, sent: Any, party_size: int) -> Terms:
         """Raises RecordError, or one of UNPACKABLE for a value of the wrong type."""
-        values: tuple[Any, ...] = self._values_of(sent)
-        key = self._pack((party_size,) + values)
+        # Packed's fields, spelt out: reading them by name costs a tenth of a plain ticket's intake.
+        key = self._pack(
+            (
+                party_size,
+                sent.queue,
+                sent.queries,
+                sent.ranges,
+                sent.multiple_of,
+                sent.patience_sec,
+                sent.fill,
+                sent.properties,
+            )
+        )
         known = self._terms.get(key)
         return self._check(key) if known is None else known
 

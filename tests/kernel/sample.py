@@ -56,6 +56,10 @@ def bit(place: int) -> tuple[int, int, int]:
     return guarded, 1 << folded, 1 << min(abs(place), 62)
 
 
+def is_plain(text: str) -> bool:
+    return text.isascii()
+
+
 def has(sizes: AnySize, size: int) -> bool:
     return bool(sizes >> size & 1)
 

@@ -23,6 +23,7 @@ ARGUMENTS = {
     "power_of_floats": (FLOATS, FLOATS),
     **dict.fromkeys(("square", "root", "logarithm", "exponential", "truncated"), (FLOATS,)),
     "rounded": (FLOATS,),
+    "is_plain": (("", "ann", "zoë", "\ud800", b"ann", b"\xff"),),
     "bit": (INTS,),
     "has": ((0, 5, 1 << 64, 1 << 100 | 1), INTS),
     "by_keyword": (INTS, INTS),

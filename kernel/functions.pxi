@@ -1,7 +1,11 @@
-# The functions of `math` that the matcher calls most, in C. They raise where Python's do.
+# The functions of Python's that the matcher calls most, in C. They raise where Python's do.
 
 cimport libc.math
 from libc.math cimport INFINITY
+
+
+cdef extern from "Python.h":
+    bint PyUnicode_IS_ASCII(object text)
 
 
 cdef inline double sqrt(double number) except? -1:
@@ -32,3 +36,9 @@ cdef inline long long whole(double number) except? -1:
 cdef long long _too_large(object number) except? -1:
     """Python words the error, whether for infinity, NaN or over 64 bits."""
     return int(number)
+
+
+cdef inline bint is_ascii(object text) except -1:
+    if type(text) is str:
+        return PyUnicode_IS_ASCII(text) != 0
+    return text.isascii()
