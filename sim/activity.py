@@ -52,7 +52,8 @@ class Activity:
                 self._since[key].setdefault(record.ticket_id, record.at - (record.waited_sec or 0))
             if record.status not in ENDINGS:
                 return
-            since = self._since[key].pop(record.ticket_id, None)
+            if not record.is_of_a_second_ticket:
+                since = self._since[key].pop(record.ticket_id, None)
         if not record.at >= now - self._window_sec:
             return
         seconds = self._seconds[key]

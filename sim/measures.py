@@ -86,6 +86,8 @@ class Tally:
     def heard(self, status: Status) -> None:
         if status.status == "rejected":
             self._rejections[status.reason or ""] += 1
+        if status.is_of_a_second_ticket:
+            return
         if status.status in ENDINGS and (held := self._tickets.pop(status.ticket_id, None)):
             ticket, since, rating = held
             if status.status == "expired" and status.at > self.arrivals_end:

@@ -65,6 +65,8 @@ class Spelling:
 
     def number(self, text: str) -> float:
         """Reads 1.5, 1,5, 1 234,5, 1,234.5 and 12%. Raises RecordError."""
+        if text.isdecimal() and len(text) <= _MAX_CHARS:
+            return float(text)
         text = text.strip().removeprefix("'")
         if not text.isascii():
             text = text.translate(_FULL_WIDTH)

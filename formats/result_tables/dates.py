@@ -30,24 +30,31 @@ class Dates:
         self.column, self._clock = file.column(tuple(dates)), file.column(tuple(clocks))
         # By line, the first and last moment of a date that is known only in part.
         self._spans: dict[int, tuple[datetime, datetime]] = {}
+        # Most rows have the date of the row above.
+        self._last_spelt: tuple[str, str | None] = "", None
+        self._last_read: datetime | None = None
 
     def of(self, line: int, row: Row) -> datetime | None:
         """None unless the day is known. Raises RecordError."""
         text = value(row, self.column)
         if not text:
             return None
+        clock = row.get(self._clock)
+        if (text, clock) == self._last_spelt:
+            return self._last_read
         try:
             if partial := _PARTIAL.fullmatch(text):
                 self._note_span(line, partial[1], partial[2])
                 return None
-            if (clock := row.get(self._clock)) and ":" not in text and _CLOCK.fullmatch(clock):
-                day = cells.moment(text, self._file.spelling)
-                return self._file.spelling.moment(f"{day:%Y-%m-%d} {clock}")
-            return cells.moment(text, self._file.spelling)
+            moment = cells.moment(text, self._file.spelling)
+            if clock and ":" not in text and _CLOCK.fullmatch(clock):
+                moment = self._file.spelling.moment(f"{moment.date()} {clock}")
         except AmbiguousError:
             raise
         except RecordError as error:
             raise RecordError(f"{error} (--column {self.column}= leaves it out)") from None
+        self._last_spelt, self._last_read = (text, clock), moment
+        return moment
 
     def in_order(self, matches: list[Match]) -> list[Match]:
         """Earliest first. A match with no date, or part of one, stays as near its row as it can."""

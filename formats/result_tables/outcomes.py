@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 from evenmatch.formats.files import pgn
@@ -234,6 +235,7 @@ class Outcome:
         return None
 
 
+@lru_cache(maxsize=1024)
 def _score_line(text: str) -> tuple[float, float] | None:
     if found := _SCORE_LINE.fullmatch(text.removeprefix("'")):
         first, second = (_points(part.replace(",", "."), Spelling()) for part in found.group(1, 2))

@@ -6,6 +6,7 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from evenmatch.formats.files.spelling import Spelling
 from evenmatch.formats.result_tables import cells, match_ids, restarts
 from evenmatch.formats.result_tables.cells import Match, flag, value
 from evenmatch.formats.result_tables.dates import Dates
@@ -27,7 +28,7 @@ _LEFT = ("left", "leaver", "abandoned", "quit")
 COLUMNS = {*_MATCH, *_PLAYER, *_TEAM, *_PLACE, *_WON, *_POINTS, *_LEFT}
 OWN_COLUMNS = {*_PLAYER, *_TEAM, *_PLACE}
 
-_FIRST = re.compile(r"[=t#]?[01](?:st|\.0?|=)?")
+_ORDINAL = re.compile(r"[=t#]?(\d+)(?:st|nd|rd|th|\.|=)?")
 _TIME_OF_DAY = re.compile(r"[T\s,]+\d\d?:.*")
 _UNPLACED = frozenset({"dnf", "dq", "dsq", "ret", "nc"})
 
@@ -125,7 +126,7 @@ def _outcome_column(file: ResultFile) -> str:
     for row in file.first_rows:
         said, is_first = (
             row.get(won, "").lower(),
-            bool(_FIRST.fullmatch(row.get(first, "").lower())),
+            _is_first(row.get(first, ""), file.spelling),
         )
         if cells.SCORES.get(said) == 1 or said in cells.YES:
             winners.append(is_first)
@@ -133,6 +134,20 @@ def _outcome_column(file: ResultFile) -> str:
             losers.append(is_first)
     # Where no one won, as in a draw, a few of those in first place are no winners.
     return first if not winners or sum(winners) > 4 * sum(losers) else won
+
+
+def _place(text: str, spelling: Spelling) -> float:
+    if text.lower() in _UNPLACED:
+        return math.inf
+    ordinal = _ORDINAL.fullmatch(text.lower())
+    return spelling.number(ordinal[1] if ordinal else text)
+
+
+def _is_first(text: str, spelling: Spelling) -> bool:
+    try:
+        return 0 <= _place(text, spelling) <= 1
+    except RecordError:
+        return False
 
 
 def _totals(teams: list[list[float]]) -> list[float]:
@@ -157,7 +172,7 @@ class _Reader:
         teams = [len({seat.row.get(self.team, seat.line) for seat in part}) for part in parts]
         said = [{seat.row.get(self.outcome, "").lower() for seat in part} for part in parts]
         if self.outcome in _PLACE:
-            whole = [any(map(_FIRST.fullmatch, places)) for places in said]
+            whole = [any(_is_first(place, self.spelling) for place in places) for places in said]
         else:
             whole = [count > 1 for count in teams]
         if self.outcome in _WON:
@@ -252,11 +267,7 @@ class _Reader:
             raise RecordError(f"`{self.outcome}` is empty")
         word = text.lower()
         if self.outcome in _PLACE:
-            if word in _UNPLACED:
-                return -math.inf
-            place = re.fullmatch(r"[=t#]?(\d+)(?:st|nd|rd|th|\.|=)?", word)
-            rank = self.spelling.number(place[1] if place else text)
-            return -cells.checked_rank(self.outcome, rank)
+            return -cells.checked_rank(self.outcome, _place(text, self.spelling))
         if self.outcome in _POINTS:
             return cells.checked_score(self.file, self.outcome, self.spelling.number(text))
         if word in cells.SCORES:

@@ -99,6 +99,7 @@ def test_other_rows_show_whether_the_winner_is_a_side(rate, table, rated, refuse
         "season,match,player,score\n1,1,a,9\n2,1,c,8\n1,1,b,3\n2,1,d,4",
         "date,game_id,player,place\n2025-03-06 18:00,1,a,1\n2025-03-06 18:00,1,b,2\n"
         "2025-03-06 21:00,1,c,1\n2025-03-06 21:00,1,d,2",
+        "week,game,player,place\n1,1,a,01\n1,1,b,02\n2,1,c,１\n2,1,d,２",
         "date,match_id,winner,loser\n2025-03-06,1,a,b\n2025-03-13,1,c,d",
         "match_id,winner,loser\n1,a,b\n1,c,d\n1,a,b",
     ],

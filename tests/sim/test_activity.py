@@ -1,3 +1,5 @@
+from msgspec.structs import replace
+
 from evenmatch import Matcher
 from evenmatch.schemas.records import Lobby, Status, Team
 from evenmatch.sim.activity import Activity, QueueActivity
@@ -5,6 +7,14 @@ from evenmatch.sim.activity import Activity, QueueActivity
 
 def status(ticket_id, at, name):
     return Status(ticket_id, (ticket_id,), None, "eu", "ranked", at, name)
+
+
+def test_a_second_ticket_under_a_used_id_leaves_the_first_waiting():
+    activity = Activity(window_sec=60)
+    activity.hear(status("a", 0, "queued"), now=0)
+    activity.hear(replace(status("a", 1, "rejected"), code="used_id"), now=1)
+    [queue] = activity.queues(2)
+    assert (queue.waiting, queue.rejected) == (1, 1)
 
 
 def test_figures_cover_the_window_and_waiting_tickets_outlast_it():
