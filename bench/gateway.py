@@ -59,7 +59,7 @@ team_size = 1
 requests_per_sec = 1000000
 """
 HEADERS = f"Host: localhost\r\nAuthorization: Bearer {KEYS['service']}\r\n"
-CPU_METRIC = 'process_cpu_seconds_total{service="gateway"}'
+CPU_METRIC = 'process_cpu_seconds_total{evenmatch_service="gateway",service="gateway"}'
 ROUNDS, POSTS, CONNECTIONS = 5, 10_000, 256
 IDLE_STREAMS, LOBBIES, LOBBY_INTERVAL_SEC = 10_000, 160, 0.1  # which spans a round of heartbeats
 ATTEMPTS, PATIENCE_SEC = 20, 60
