@@ -13,7 +13,7 @@ from evenmatch.schemas.text import printable
 
 COMMANDS = (
     "demo", "broker", "run", "send", "tail", "top", "match", "rate", "form", "explain",
-    "simulate", "calibrate", "import", "season", "replay", "check", "settings", "erase",
+    "simulate", "calibrate", "import", "season", "replay", "check", "settings", "erase", "rehearse",
 )  # fmt: skip
 
 

@@ -1,0 +1,73 @@
+"""A deployment that keeps its promises is accused of nothing, however its news is delayed."""
+
+from pathlib import Path
+
+import pytest
+from msgspec.structs import replace
+
+from evenmatch import Settings
+from evenmatch.rehearsal.plan import Plan
+from evenmatch.rehearsal.play import Play
+from evenmatch.schemas.errors import SettingsError
+from evenmatch.schemas.records import Assignment, Result, Ticket
+from tests.rehearsal.in_process import SHOOTER, Deployment
+
+EXAMPLES = sorted((Path(__file__).parents[2] / "examples" / "settings").glob("*.toml"))
+
+
+@pytest.mark.parametrize(("seed", "most_lag_sec"), list(enumerate([0, 0.1, 0.3, 1, 2])))
+def test_every_mishap_is_played_and_no_promise_is_broken(seed, most_lag_sec):
+    deployment = Deployment(seed=seed, most_lag_sec=most_lag_sec, seconds=90, game_sec=6)
+    judge = deployment.run()
+    assert judge.evidence == {}
+    assert (+judge.figures.counts).keys() >= {
+        *("tickets", "lobbies", "lobbies with bots", "backfills", "seats with a block list"),
+        *("tickets asked if ready", "assignments", "aborts", "leaves", "finishes", "results"),
+    }
+    assert judge.figures.waits.spreads().keys() >= {"ranked", "casual"}
+    assert len(deployment.matcher) == 0
+
+
+@pytest.mark.parametrize("path", [None, *EXAMPLES], ids=lambda path: path and path.stem)
+def test_any_queue_gets_games_and_no_ticket_is_rejected(path):
+    players = 400 if path and path.stem == "battle_royale" else 80
+    deployment = Deployment(path.read_text() if path else "", players=players, seconds=60)
+    judge = deployment.run()
+    assert judge.evidence == {}
+    assert judge.figures.waits.spreads().keys() >= set(deployment.play.queues)
+    assert not any(ending.startswith("rejected") for ending in judge.figures.endings)
+
+
+def test_it_keeps_to_its_own_pools_and_ladders_and_to_its_pace():
+    deployment = Deployment(players=400, pools=2, rate=20, seconds=30)
+    deployment.run()
+    tickets = {each.ticket_id: each for each in deployment.requests if isinstance(each, Ticket)}
+    assert {each.pool for each in tickets.values()} == {"rehearsal:test:0", "rehearsal:test:1"}
+    ladders = {each.ladder for each in deployment.requests if isinstance(each, Result)}
+    assert ladders == {"rehearsal:ranked", "rehearsal:casual"}
+    assert sum(len(each.players) for each in tickets.values()) == pytest.approx(600, rel=0.15)
+    assert deployment.play.players.missed == 0
+
+
+def test_it_stops_at_the_first_real_server_and_still_cleans_up():
+    class WithABackend(Deployment):
+        def take(self, request):
+            is_assignment = isinstance(request, Assignment)
+            super().take(replace(request, connection="real:1") if is_assignment else request)
+
+    deployment = WithABackend()
+    deployment.run()
+    assert deployment.play.servers.real_server == "real:1"
+    assert deployment.play.closed_at < 10 and len(deployment.matcher) == 0
+
+
+@pytest.mark.parametrize(
+    ("plan", "cause"),
+    [
+        (Plan(100, 10, queues=["rankd"]), "no queue 'rankd'; did you mean ranked"),
+        (Plan(13, 10), "takes 14 players, and there are only 13"),
+    ],
+)
+def test_a_plan_that_cannot_be_played_is_refused(plan, cause):
+    with pytest.raises(SettingsError, match=cause):
+        Play(plan, plan.queues_among(Settings.from_toml(SHOOTER).queues))
