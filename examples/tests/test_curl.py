@@ -1,17 +1,20 @@
 import json
+import os
 import subprocess
 
 from tests.gateway.harness import Site
 from tests.test_docs import ROOT, blocks
 
 
-def test_the_readmes_life_of_a_ticket(kafka_settings, tmp_path):
+def test_the_readmes_life_of_a_game(kafka_settings, tmp_path):
     [script] = [each.values[0] for each in blocks("sh") if "post tickets" in each.values[0]]
     toml = (ROOT / "examples" / "settings" / "chess.toml").read_text()
     with Site(kafka_settings.kafka, tmp_path, toml, has_keys=False) as site:
         port = site.run("matcher", "ratings", "gateway").ready().port
         command = ["sh", "-ec", script.replace(":8080", f":{port}")]
-        printed = subprocess.check_output(command, text=True, timeout=120)
+        environment = os.environ | {"XDG_STATE_HOME": str(site.directory)}
+        printed = subprocess.check_output(command, env=environment, text=True, timeout=120)
     events = [json.loads(line[6:]) for line in printed.splitlines() if line.startswith("data: ")]
     assert [each["status"] for each in events] == ["queued", "matched", "assigned"]
-    assert '"error"' not in printed and float(printed.split()[-1]) > 1500
+    assert '"error"' not in printed and '"finished"' in printed.splitlines()
+    assert float(printed.split()[-1]) > 1500

@@ -55,28 +55,34 @@ def test_javas_tickets_make_a_lobby(rig, tmp_path):
     assert repr(properties) == "[('level', 12), ('mode', 'coop'), ('voice', True)]"
 
 
-def test_go_takes_a_lobby_and_has_it_filled(rig, tmp_path):
+def test_go_plays_a_game_with_a_leaver_to_its_end(kafka_settings, tmp_path):
     def ticket(player):
         return {
             "players": [player],
             "pool": "eu",
-            "ranges": [{"at_sec": 0, "min": 3, "max": 3}],
+            "queue": "doubles",
             "queries": [{"at_sec": 0, "query": "+properties.maps:dust +properties.level:12"}],
             "properties": {"maps": ["dust", "nuke"], "level": 12, "voice": True},
         }
 
-    rig.start("matcher")
-    run(rig, "go", "build", "-o", tmp_path / "server", cwd=ROOT / "examples/go")
-    command = [tmp_path / "server", "-brokers", rig.kafka.brokers, "-prefix", rig.kafka.prefix]
-    with Client(rig.settings) as client, subprocess.Popen(command) as server:
-        try:
-            first = client.submit_many(map(ticket, ["ann", "bob", "cho"]))[0]
-            assert first.connection(WAIT_SEC) == "127.0.0.1:7777"
-            late = client.submit(ticket("dev"))
-            fill, lobby = late.lobby(WAIT_SEC), first.lobby(WAIT_SEC)
-            assert fill.lobby_id == lobby.lobby_id
-            assert set(fill.teams[0].players) == {"dev", *lobby.teams[0].players[1:]}
-            assert late.connection(WAIT_SEC) == "127.0.0.1:7777"
-        finally:
-            server.terminate()
+    toml = "[queues.doubles]\nteams = 2\nteam_size = 2\nladder = 'doubles'"
+    with Rig(kafka_settings.kafka, tmp_path, toml) as rig:
+        rig.start("matcher", "ratings").wait_for_log("ready")
+        run(rig, "go", "build", "-o", tmp_path / "server", cwd=ROOT / "examples/go")
+        options = ["-brokers", rig.kafka.brokers, "-prefix", rig.kafka.prefix, "-game", "5s"]
+        with Client(rig.settings) as client:
+            first = client.submit_many(map(ticket, ["ann", "bob", "cho", "dev"]))[0]
+            lobby, late = first.lobby(WAIT_SEC), client.submit(ticket("eve"))
+            with subprocess.Popen([tmp_path / "server", *options]) as server:
+                try:
+                    assert first.connection(WAIT_SEC) == "127.0.0.1:7777"
+                    assert late.connection(WAIT_SEC) == "127.0.0.1:7777"
+                    wait_for(lambda: len(rig.read("outcomes")) == 4, "the game's end")
+                finally:
+                    server.terminate()
+        outcomes = {(each["of"], each["lobby_id"], each["done"]) for each in rig.read("outcomes")}
+        winners = {each["player"] for each in rig.read("ratings") if each["change"] > 0}
+    commands = "assignment", "leave", "result", "finish"
+    assert outcomes == {(command, lobby.lobby_id, True) for command in commands}
+    assert winners == {"eve", lobby.teams[0].players[1]}
     assert server.returncode == 0
