@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from contextlib import suppress
 from functools import partial
-from itertools import chain
+from itertools import chain, count
 
 import pytest
 from msgspec.structs import replace
@@ -117,13 +117,13 @@ def send_outputs_outside_the_transaction(patch):
 
 
 def let_a_replaced_process_commit(patch):
-    def freeze_a_commit_until_replaced(self, process, point):
-        if point == "begin" and self.kafka.elapsed < 40 and self.rng.random() < 0.03:
-            self.start(process.name)
-            self.freeze(process, 15)
+    init, numbers = Transactions.__init__, count()
 
-    patch.setattr(Simulation, "_strike", freeze_a_commit_until_replaced)
-    patch.setattr(Transactions, "fence", lambda *_: None)
+    def under_ids_of_its_own(self, cluster, membership, group):
+        init(self, cluster, membership, f"{group}-{next(numbers)}")
+
+    patch.setitem(CHANCES, "begin", 0.1)
+    patch.setattr(Transactions, "__init__", under_ids_of_its_own)
     patch.setattr(Membership, "proof", lambda self: self._consumer.consumer_group_metadata())
 
 

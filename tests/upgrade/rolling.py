@@ -2,15 +2,18 @@
 
 from collections import Counter
 
-from tests.faults.chaos import SERVICES, Chaos, chaos_on
+from msgspec.structs import replace
+
+from tests.faults.chaos import INSTANCES, SERVICES, Chaos, chaos_on
 from tests.faults.checker import violations
 from tests.faults.kept import history_of
 from tests.faults.rig import wait_for
 from tests.upgrade.release import start_old
 
 OUTCOMES = 14  # The invariant that the release, which writes none, cannot keep.
-# An old process comes back once the new ones have stored their state, as after a careless restart.
-STEPS = [f"{verb} {service}" for verb in ("replace", "replace", "revive") for service in SERVICES]
+# In the manual's order. Then an old process comes back, as after a careless restart.
+STEPS = [f"replace {service}" for service in SERVICES for _ in range(INSTANCES)]
+STEPS += [f"revive {service}" for service in SERVICES]
 
 
 class Rolling(Chaos):
@@ -19,7 +22,7 @@ class Rolling(Chaos):
     def __init__(self, *arguments, **load):
         super().__init__(*arguments, **load)
         self.workload.refunds_and_typos = False
-        self._old = [start_old(self.rig, service) for service in SERVICES * 2]
+        self._old = [start_old(self.rig, service) for service in SERVICES * INSTANCES]
         self._live += self._old
 
     def _replenish(self):
@@ -48,7 +51,8 @@ def _assert_that_it_said_why(old):
 
 def test_a_rolling_upgrade_loses_nothing(kafka_settings, tmp_path):
     load = {"records_per_sec": 100, "patience_sec": 5}
-    with chaos_on([], kafka_settings.kafka, tmp_path, 1, Rolling, **load) as chaos:
+    kafka = replace(kafka_settings.kafka, partitions=4)  # So that a third process gets one.
+    with chaos_on([], kafka, tmp_path, 1, Rolling, **load) as chaos:
         chaos.run(STEPS, gap_sec=1)
     history = history_of(tmp_path)
     found = [each for each in violations(history) if each.invariant != OUTCOMES]
