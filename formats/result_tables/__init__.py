@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from evenmatch.formats.files.lines import FileError
 from evenmatch.formats.notices import warn
-from evenmatch.formats.result_tables import cells, layouts, match_rows, player_rows
+from evenmatch.formats.result_tables import cells, layouts, match_rows, outcome_columns, player_rows
 from evenmatch.formats.result_tables.cells import Match, Numbered
 from evenmatch.formats.result_tables.dates import Dates
 from evenmatch.formats.result_tables.result_file import ResultFile
@@ -25,7 +25,8 @@ def read_table(file: ResultFile) -> Iterator[Numbered]:
         layout = layout if layout.is_usual and not file.chosen & player_rows.OWN_COLUMNS else None
     if layout:
         dates = Dates(file)
-        matches = match_rows.read(file, layouts.with_numbered_players(layout, file), dates)
+        layout = outcome_columns.checked(file, layouts.with_numbered_players(layout, file))
+        matches = match_rows.read(file, layout, dates)
     elif player_rows.fits(file):
         dates = Dates(file)
         matches = list(player_rows.read(file, dates))

@@ -113,10 +113,10 @@ def note_casual(file: ResultFile, line: int, name: str) -> None:
 
 def moment(text: str, spelling: Spelling) -> datetime:
     """Any date, Unix time in seconds or milliseconds, or a spreadsheet's count of days."""
-    if re.fullmatch(r"\d{9,10}(\.\d+)?", text):
+    if re.fullmatch(r"\d{9,10}(\.\d+)?|1\.\d+[eE]\+0?9", text):
         return _EPOCH + timedelta(seconds=float(text))
-    if re.fullmatch(r"1\d{12}", text):
-        return _EPOCH + timedelta(milliseconds=int(text))
+    if re.fullmatch(r"1\d{12}(\.0)?|1\.\d+[eE]\+12", text):
+        return _EPOCH + timedelta(milliseconds=float(text))
     if re.fullmatch(r"\d{5}([.,]\d+)?", text):
         return _SPREADSHEET_EPOCH + timedelta(days=float(text.replace(",", ".")))
     return spelling.moment(text)

@@ -116,7 +116,7 @@ class Dates:
         for name, text in next(iter(self._file.first_rows), {}).items():
             if name in cells.ENDED or _BIRTH.search(name):
                 continue
-            if _DATE_WORD.fullmatch(name) or (not _NUMBER.fullmatch(text) and self._is_date(text)):
+            if (_DATE_WORD.fullmatch(name) or not _NUMBER.fullmatch(text)) and self._is_date(text):
                 return name
         return ""
 

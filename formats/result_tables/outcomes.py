@@ -7,7 +7,6 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from evenmatch.formats.files import pgn
-from evenmatch.formats.files.lines import FileError
 from evenmatch.formats.files.spelling import Spelling
 from evenmatch.formats.result_tables import cells
 from evenmatch.formats.result_tables.cells import flag, value
@@ -46,8 +45,6 @@ class Habits(NamedTuple):
 
 
 def habits_of(file: ResultFile, layout: Layout) -> Habits:
-    """Raises FileError for ranks that are no outcome."""
-    _refuse_standings(file, layout)
     by_side = by_initial = False
     unnamed = set()
     for column in (name for name in layout.stated if name.startswith("winner")):
@@ -60,20 +57,6 @@ def habits_of(file: ResultFile, layout: Layout) -> Habits:
                     by_initial |= side is None and initial is not None
     has_moves = file.is_pgn and any(row.get("moves") == pgn.SOME_MOVES for row in file.first_rows)
     return Habits(by_side, by_initial, "0" in unnamed and "2" not in unnamed, has_moves)
-
-
-def _refuse_standings(file: ResultFile, layout: Layout) -> None:
-    if not layout.ranks or layout.lists_winner_first or not file.chosen.isdisjoint(layout.ranks):
-        return
-    pairs = ([row.get(name, "") for name in layout.ranks] for row in file.first_rows)
-    no_one_first = sum(all(text.isdigit() and text > "1" for text in pair) for pair in pairs)
-    if 2 * no_one_first > len(file.first_rows):
-        first, second = layout.ranks
-        raise FileError(
-            f"{file.name}: in most rows neither `{first}` nor `{second}` is 1, so they look like "
-            f"standings. Name the outcome with --column winner=HEADER, or give --column "
-            f"{first}={first} if the lower number did win"
-        )
 
 
 class Outcome:
@@ -152,9 +135,9 @@ class Outcome:
                 self._pass_over(name)
                 return None
             expected = "a side, or draw" if "winner" in name else "the likes of 1-0, ½-½ or win"
-            raise RecordError(
-                f"`{name}` is {text!r:.80}; expected {expected} (--column {name}= leaves it out)"
-            )
+            has_another = self._layout.points or len(self._layout.stated) > 1
+            advice = f" (--column {name}= leaves it out)" if has_another else ""
+            raise RecordError(f"`{name}` is {text!r:.80}; expected {expected}{advice}")
         name, lead = next(iter(leads.items()))
         if self._layout.sides[0] == "white" and _score_line(self._row[name]) == (0, 0):
             self._pass_over(name)  # a double forfeit

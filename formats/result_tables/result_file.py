@@ -98,7 +98,8 @@ class ResultFile(RecordFile):
     def advice(self, columns: Container[str] = ()) -> str:
         return (
             "Expected the likes of `winner,loser`, `white,black,result`, "
-            "`team1,team2,score1,score2`, `match_id,player,team,rank` or `player,rating`. "
+            "`player,opponent,result`, `team1,team2,score1,score2`, `match_id,player,team,rank` "
+            "or `player,rating`. "
             "Say which column is which with --column ROLE=HEADER for each, where ROLE is one of "
             "those names"
         )

@@ -152,6 +152,27 @@ def test_the_maps_of_one_series_are_each_a_match_and_world_ranks_no_outcome(rate
     assert matches(ratings) == ["a b"] and "--column match_id=HEADER" in done.stderr
 
 
+@pytest.mark.parametrize("results", [("-3", "0"), ("2", "0")], ids=["margin", "pools"])
+def test_a_result_in_other_numbers_gives_way_to_the_score_or_is_refused(rate, results):
+    table = "home,away,result,home_score,away_score\na,b,{},14,17\nc,d,{},17,17".format(*results)
+    assert [rating["change"] for rating in rate(table)[0]] == [-10, 10, 0, 0]
+    with pytest.raises(EvenmatchError, match="0 may be a draw or a loss"):
+        rate(table, "--column", "home_score=")
+
+
+def test_one_clubs_results_are_not_taken_for_the_home_sides(rate):
+    rows = "us,a,2,0,W\nb,us,0,1,W\nus,c,0,1,L\nd,us,3,0,L"
+    table = f"home,away,home_score,away_score,result\n{rows}"
+    with pytest.raises(EvenmatchError, match="against the score in 2 of 4") as refusal:
+        rate(table)
+    assert matches(rate(table, *advised(refusal.value))[0]) == ["us a", "us b", "c us", "d us"]
+
+
+def test_unix_time_that_a_spreadsheet_rounded_still_orders_matches(rate):
+    table = "created_at,winner,loser\n1.50421E+12,c,d\n1504130000000.0,a,b"
+    assert matches(rate(table, *advised(rate(table)[1].stderr))[0]) == ["a b", "c d"]
+
+
 def test_standings_are_not_taken_for_an_outcome(rate):
     ratings, done = rate("player_1,player_2,winner,rank_1,rank_2\na,b,,1,40")
     assert (ratings, done.exit_code) == ([], 1)
