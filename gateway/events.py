@@ -81,7 +81,8 @@ async def of_lobbies(
     """`is_wanted` takes a lobby's pool and queue."""
     with gateway.news.listening() as inbox:
         gateway.news.subscribe(inbox, [None])
-        yield None
+        # A bare id, so that a client that is cut off before its first lobby resumes from here.
+        yield last_id, ""
         sent_at = time.monotonic()
         while True:
             found = []
@@ -96,4 +97,4 @@ async def of_lobbies(
                 return
             if time.monotonic() - sent_at > HEARTBEAT_SEC:
                 sent_at = time.monotonic()
-                yield None
+                yield last_id, ""

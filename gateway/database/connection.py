@@ -83,10 +83,10 @@ class Connection(ABC):
     def lock_for_migration(self) -> None: ...
 
     @abstractmethod
-    def discard_old_pages(self) -> bool:
-        """Outside a transaction: take what was deleted off the disk, as far as a client can.
+    def purge(self, names: Collection[str] | None) -> Iterator[float]:
+        """Takes deleted names off the disk, as far as a client can. None stands for any name.
 
-        False if a reader still needs it, and then this must be called again.
+        Each step is taken outside a transaction, and gives the seconds to leave before the next.
         """
 
     @abstractmethod

@@ -4,7 +4,7 @@ Nothing here relies on a session's state, since a pooler such as PgBouncer may g
 transaction another session.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import psycopg
 from psycopg.abc import Buffer
@@ -76,9 +76,9 @@ class Postgres(Connection):
     def lock_for_migration(self) -> None:
         self.all("SELECT pg_advisory_xact_lock(?)", _MIGRATION_LOCK)
 
-    def discard_old_pages(self) -> bool:
+    def purge(self, names: Collection[str] | None) -> Iterator[float]:
         """That is left to the server's vacuum."""
-        return True
+        return iter(())
 
     def keep_key(self, new_key: str) -> str:
         """In a table, so that all the gateways of one database take the same key."""

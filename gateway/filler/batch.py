@@ -35,8 +35,8 @@ class Entry(NamedTuple):
     at: float  # Kafka's timestamp
 
 
-def write_batch(db: Connection, entries: Sequence[Entry], settings: Settings) -> bool:
-    """Returns whether it erased anyone."""
+def write_batch(db: Connection, entries: Sequence[Entry], settings: Settings) -> set[str]:
+    """Returns whom it erased."""
     records = [entry.record for entry in entries]
     figures, mentions = Figures(), Mentions()
     skills = SkillWriter(db, records, settings)

@@ -22,8 +22,11 @@ _Remark = tuple[str, float, Where]
 _THEIRS = "WHERE player = ? AND at <= ?"
 
 
-def enforce(db: Connection, erasures: Mapping[str, float], written: Mentions) -> bool:
-    """Erase these players as of those times, and again any erased before who were just written."""
+def enforce(db: Connection, erasures: Mapping[str, float], written: Mentions) -> set[str]:
+    """Erase these players as of those times, and again any erased before who were just written.
+
+    Returns whose names it took out.
+    """
     known = _erased_among(db, erasures)
     # Each partition of the services' input brings a copy of an erasure.
     new = {player: at for player, at in erasures.items() if at > known.get(player, -1.0)}
@@ -32,7 +35,7 @@ def enforce(db: Connection, erasures: Mapping[str, float], written: Mentions) ->
         [(digest(player), at) for player, at in new.items()],
     )
     if (latest := db.value("SELECT max(at) FROM erased")) is None:
-        return False
+        return set()
     remarks = {remark for remark in written.remarks if remark[1] <= latest}
     texts = {words for words, _, _ in remarks}
     in_texts = {name for words in texts for name in possible_names(words)}
@@ -40,8 +43,8 @@ def enforce(db: Connection, erasures: Mapping[str, float], written: Mentions) ->
         remarks |= _remarks_naming(db, new)
         _strike_from_actions(db, new)
     erased = _erased_among(db, {*new, *written.players, *in_texts})
-    changed = sum(_erase(db, player, at) for player, at in erased.items())
-    return _strike_from_remarks(db, remarks, erased) or bool(changed or new)
+    deleted = {player for player, at in erased.items() if _erase(db, player, at)}
+    return deleted | _strike_from_remarks(db, remarks, erased) | new.keys()
 
 
 def digest(player: str) -> str:
@@ -74,16 +77,18 @@ def _remarks_naming(db: Connection, players: Collection[str]) -> set[_Remark]:
     return {(words, at, Where(*where)) for words, at, *where in rows}
 
 
-def _strike_from_remarks(db: Connection, remarks: set[_Remark], erased: dict[str, float]) -> bool:
-    has_struck = False
+def _strike_from_remarks(
+    db: Connection, remarks: set[_Remark], erased: dict[str, float]
+) -> set[str]:
+    taken_out = set()
     for words, at, where in remarks:
         named = [name for name, erased_at in erased.items() if at <= erased_at and name in words]
         if named and (clean := struck(words, finder(named))) != words:
             for player in named:
                 _scrub(db, where, player)
             db.run("UPDATE remarks SET words = ? WHERE at = ? AND words = ?", clean, at, words)
-            has_struck = True
-    return has_struck
+            taken_out.update(named)
+    return taken_out
 
 
 def _strike_from_actions(db: Connection, players: Collection[str]) -> None:

@@ -32,6 +32,7 @@ def empty_if_erasures_were_missed(db: Connection, topic: str, first_offset: int)
         db.run(f"DELETE FROM {table}")
     db.run("UPDATE actions SET player = NULL, why = NULL, cause = NULL")
     db.run("UPDATE progress SET batch_number = batch_number + 1, is_held = 0, as_of = 0")
+    db.run("UPDATE progress SET must_purge = 1")
     return True
 
 

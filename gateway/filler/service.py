@@ -44,7 +44,6 @@ class Filler:
         self._turned_at = time.monotonic()
         self._is_connected = self._is_filling = False
         self._batch = self._records = 0
-        self._receipts = Receipts(settings.kafka)
 
     def report(self) -> Report:
         families = [
@@ -95,20 +94,20 @@ class Filler:
         with db.transaction(writes=True):
             self._hold(db)
             if empty_if_erasures_were_missed(db, erasures, first_erasure):
-                self._receipts.note_deleted_rows()
                 self._batch += 1
             rows = db.all("SELECT topic, part, next_offset FROM offsets")
         offsets = {(topic, part): offset for topic, part, offset in rows}
+        receipts = Receipts(db, self._settings.kafka)
         with closing(Source(self._settings, cluster, partitions, offsets)) as source:
-            self._commit(db, source, [], followed.settings)
+            self._commit(db, source, receipts, [], followed.settings)
             log.info("filling the database")
             self._is_filling, written_as_of, pruned_at = True, 0.0, 0.0
             while not stop.is_set():
                 entries, now = source.read(), time.monotonic()
                 if entries or source.as_of > written_as_of or now - self._turned_at > HEARTBEAT_SEC:
-                    self._commit(db, source, entries, followed.settings)
+                    self._commit(db, source, receipts, entries, followed.settings)
                     written_as_of = source.as_of
-                self._receipts.follow_up(db, source.next_erasure)
+                receipts.follow_up(source.next_erasure)
                 if now - pruned_at > PRUNE_INTERVAL_SEC:
                     with db.transaction(writes=True):
                         self._hold(db)
@@ -118,21 +117,25 @@ class Filler:
             db.run("UPDATE progress SET is_held = 0 WHERE batch_number = ?", self._batch)
 
     def _commit(
-        self, db: Connection, source: Source, entries: list[Entry], settings: Settings
+        self,
+        db: Connection,
+        source: Source,
+        receipts: Receipts,
+        entries: list[Entry],
+        settings: Settings,
     ) -> None:
         with db.transaction(writes=True):
             self._hold(db)
-            has_erased = bool(entries) and write_batch(db, entries, settings)
+            if erased := entries and write_batch(db, entries, settings):
+                receipts.note_erased(erased)
             db.run_each(
                 "INSERT INTO offsets VALUES (?, ?, ?) ON CONFLICT (topic, part) "
                 "DO UPDATE SET next_offset = excluded.next_offset",
                 source.take_offsets(),
             )
-            if source.as_of:
-                has_erased |= put_history_back(db)
+            if source.as_of and put_history_back(db):
+                receipts.note_erased(None)
             db.run("UPDATE progress SET as_of = ? WHERE as_of < ?", source.as_of, source.as_of)
-        if has_erased:
-            self._receipts.note_deleted_rows()
         self._records += len(entries)
         self._turned_at = time.monotonic()
 

@@ -1,7 +1,6 @@
 """A lobby: its server, its leavers and empty seats, and its end."""
 
 import time
-import uuid
 from hashlib import sha256
 from typing import Any
 
@@ -30,7 +29,6 @@ from evenmatch.schemas.records import (
     Assignment,
     Backfill,
     Finish,
-    Formation,
     Leave,
     Lobby,
     LobbyCommand,
@@ -38,7 +36,7 @@ from evenmatch.schemas.records import (
     Ticket,
 )
 from evenmatch.schemas.rehearsals import needs_no_server
-from evenmatch.streams.client.building import backfill_ticket
+from evenmatch.streams.client.building import backfill_ticket, leave_of
 
 routes = Routes()
 
@@ -122,7 +120,8 @@ async def leave_lobby(
         lobby = await _lobby(gateway, lobby_id)
     elif not (lobby := await gateway.if_at_hand(lobbies.lobby_view, lobby_id)):
         return await send_command(gateway, leave)
-    pool, formation = body.get("pool") or lobby.pool, leave.formation or _formation(lobby)
+    pool = body.get("pool") or lobby.pool
+    formation = leave.formation or _leave(lobby, leave.players, leave.refill).formation
     return await send_command(gateway, replace(leave, pool=pool, formation=formation))
 
 
@@ -153,7 +152,7 @@ async def request_backfill(
             return TicketReceipt(ticket_id, lobby.pool)
         fields = msgspec.to_builtins(backfill_ticket(_last_seating(lobby), left, fields))
         if left:
-            leaves = [Leave(lobby_id, left, lobby.pool, False, formation=_formation(lobby))]
+            leaves = [_leave(lobby, left, refill=False)]
     ticket = record(Ticket, fields)
     if ticket.backfill is None or ticket.backfill.lobby_id != lobby_id:
         raise RecordError(f"`backfill.lobby_id` must be {lobby_id!r}")
@@ -161,10 +160,8 @@ async def request_backfill(
 
 
 async def _refill(gateway: Gateway, lobby: LobbyView, left: tuple[str, ...]) -> TicketReceipt:
-    leave_id = uuid.uuid4().hex
-    leave = Leave(lobby.lobby_id, left, lobby.pool, True, leave_id, formation=_formation(lobby))
-    await gateway.outbox.send([leave])
-    answers = await gateway.wait_for(MATCHER_SEC, outcomes.of_command, "leave", leave_id, 0.0)
+    sent = await send_command(gateway, _leave(lobby, left, refill=True))
+    answers = await gateway.wait_for(MATCHER_SEC, outcomes.of_command, sent.of, sent.id, 0.0)
     if not answers:
         raise RefusalError(503, "Kafka has the leave, and no matcher has answered it yet")
     if not (answer := answers[0]).done:
@@ -183,12 +180,14 @@ def _last_seating(lobby: LobbyView) -> Lobby | Backfill:
     return lobby.backfills[-1] if lobby.backfills else lobby
 
 
-def _formation(lobby: LobbyView) -> Formation:
-    """The matcher needs it for a game that has outlasted its memory."""
-    teams = tuple(tuple(each for each in team if each != ERASED) for team in lobby.roster)
-    roles = {who: role for team in _last_seating(lobby).teams for who, role in team.roles.items()}
-    seated = {player: roles[player] for team in teams for player in team if player in roles}
-    return Formation(lobby.queue, teams, lobby.region, seated)
+def _leave(lobby: LobbyView, players: tuple[str, ...], refill: bool) -> Leave:
+    """It quotes the matcher's last roster, for a game that has outlasted the matcher's memory."""
+    seating = _last_seating(lobby)
+    teams = [
+        replace(team, players=[each for each in now if each != ERASED])
+        for team, now in zip(seating.teams, lobby.roster)
+    ]
+    return leave_of(replace(seating, teams=teams), players, refill)
 
 
 async def _send_to_its_pool(

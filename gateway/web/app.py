@@ -160,10 +160,16 @@ async def _stream(
         with suppress(ConnectionError, StopAsyncIteration):
             await response.prepare(request)
             while True:
-                text = ":\n\n" if event is None else f"id: {event[0]}\ndata: {event[1]}\n\n"
-                await response.write(text.encode())
+                await response.write(_event_text(event).encode())
                 event = await anext(source)
     return response
+
+
+def _event_text(event: tuple[int, str] | None) -> str:
+    if event is None:
+        return ":\n\n"
+    event_id, data = event
+    return f"id: {event_id}\ndata: {data}\n\n" if data else f"id: {event_id}\n\n"
 
 
 def _status_of(error: Exception) -> int:

@@ -30,7 +30,7 @@ class Fields(dict[str, Any], Generic[T]):
 class Events(Generic[T]):
     """An answer in server-sent events: ids with T as JSON, or None to show that the line is alive.
 
-    With no `source` there will never be any more.
+    An id with no text only says where to resume. With no `source` there will never be any more.
     """
 
     source: AsyncGenerator[tuple[int, str] | None, None] | None

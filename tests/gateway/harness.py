@@ -169,7 +169,7 @@ class Api:
     def events(self, ticket_id, after=None):
         return self.stream(f"/v1/tickets/{part(ticket_id)}/events", after)
 
-    def stream(self, path, after=None):
+    def stream(self, path, after=None, bare_ids=False):
         """Yields each event's id and data."""
         headers = {} if after is None else {"Last-Event-ID": str(after)}
         with self._open("GET", path, None, headers) as response:
@@ -177,8 +177,11 @@ class Api:
                 raise ConnectionError(response.status)
             for line in response:
                 if line.startswith(b"id: "):
-                    number = int(line[4:])
+                    number, is_bare = int(line[4:]), True
+                elif line == b"\n" and bare_ids and is_bare:
+                    yield number, None
                 elif line.startswith(b"data: ") and line.endswith(b"\n"):
+                    is_bare = False
                     yield number, json.loads(line[6:])
 
     def duel(self, *players, **fields):
@@ -215,13 +218,13 @@ class Api:
 class Running:
     """One `evenmatch run`, in a process group of its own."""
 
-    def __init__(self, site, arguments, cwd=None, environment=None):
+    def __init__(self, site, arguments, cwd=None, environment=None, takes_port=True):
         self.port, self._log = free_port(), site.directory / f"{fresh('run')}.log"
         self.api = Api(self.port, KEYS["operator"] if site.has_keys else None)
         command = [sys.executable, "-c", MAIN, "run", *arguments, "--config", site.config]
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(
-                [*command, "--gateway-port", str(self.port)],
+                [*command, *["--gateway-port", str(self.port)] * takes_port],
                 stderr=log,
                 cwd=cwd or site.directory,
                 env=os.environ | {"XDG_STATE_HOME": str(site.directory)} | (environment or {}),

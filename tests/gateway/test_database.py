@@ -16,10 +16,10 @@ from evenmatch.gateway.filler.batch import Entry, write_batch
 from evenmatch.gateway.filler.erasure import digest
 from evenmatch.gateway.filler.retention import DAY_SEC, prune
 from evenmatch.gateway.filler.skills import Forgotten
-from evenmatch.gateway.questions import players, queues, tickets, what_if
+from evenmatch.gateway.questions import outcomes, players, queues, tickets, what_if
 from evenmatch.schemas.errors import EvenmatchError, StateError
 from evenmatch.schemas.gateway_settings import GatewaySettings
-from evenmatch.schemas.records import Abort, Erase, Form, Rating, Ticket
+from evenmatch.schemas.records import Abort, Assignment, Erase, Form, Outcome, Rating, Ticket
 from tests.gateway.harness import QUEUES, dump
 
 SETTINGS = Settings.from_toml(QUEUES)
@@ -98,13 +98,75 @@ def test_one_large_batch_stores_what_many_small_ones_do(db, new_database):
             assert question(db) == question(other) and all(question(db))
 
 
-def test_an_erased_name_leaves_sqlites_files(tmp_path):
+def test_erased_names_leave_sqlites_files_even_where_pages_were_split(tmp_path):
+    rng = random.Random(1)
+    names = [f"{rng.getrandbits(48):012x}é" for _ in range(3000)]
+
+    def stored():
+        content = b"".join(map(Path.read_bytes, tmp_path.iterdir()))
+        return {name for name in names[:1001] if name.encode() in content}
+
     with closing(connect(str(tmp_path / "gateway.db"), may_create=True)) as db:
         migrations.migrate(db)
-        fill(db, *evening(9).values(), [Entry(Erase("player4x", START + 99), 0, START + 99)])
-        db.discard_old_pages()
-        stored = b"".join(map(Path.read_bytes, tmp_path.iterdir()))
-    assert b"player5x" in stored and b"player4x" not in stored
+        ratings = [Rating(name, rng.gauss(1500, 200)) for name in names for _ in range(3)]
+        rng.shuffle(ratings)
+        fill(db, *([Entry(it, 0, START) for it in ratings[n::90]] for n in range(90)))
+        fill(db, [Entry(Erase(name), 0, START + 1) for name in names[:1000]])
+        list(db.purge(["a name that is not there"]))
+        assert len(stored()) > 1, "deleting alone leaves some, which is what this test is for"
+        list(db.purge(names[:1000]))
+        assert stored() == {names[1000]}
+
+
+def test_a_name_in_free_text_goes_whichever_is_read_first(new_database):
+    abort = Outcome("abort", "l", START, True, "l", note="玩家ann lee掉线, as ann leeds planned")
+    entries = [[Entry(abort, 0, START)], [Entry(Erase("ann lee"), 0, START + 1)]]
+    for batches in (entries, entries[::-1]):
+        with closing(connect(new_database(), may_create=True)) as db:
+            migrations.migrate(db)
+            fill(db, *batches)
+            [stored] = outcomes.of_command(db, "abort", "l", 0.0)
+            notes = {stored.note, db.value("SELECT words FROM remarks")}
+            assert notes == {"玩家(erased)掉线, as ann leeds planned"}
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_one_id_never_skips_a_status_whatever_order_its_partitions_are_read_in(db, seed):
+    matcher, rng = Matcher(SETTINGS), random.Random(seed)
+    sent = [Ticket(name, (name,), queue="duel", pings={"eu": 9.0}) for name in ("ann", "bo")]
+    told = matcher.add_many(sent, START).statuses
+    for turn, left_out in enumerate([(), (), ("ann",)], 1):
+        swept = matcher.sweep(START + 40 * turn)
+        abort = Abort(swept.lobbies[0].lobby_id, except_=left_out)
+        told += swept.statuses + matcher.apply(abort, START + 40 * turn).statuses
+    hers = [each for each in told if each.players == ("ann",)]
+    partitions = {"tickets": [Entry(sent[0], 0, START)]}
+    for status in hers:
+        entries = partitions.setdefault(status.ticket_id, [])
+        entries.append(Entry(status, len(entries), status.at))
+    while unread := [entries for entries in partitions.values() if entries]:
+        fill(db, [rng.choice(unread).pop(0)])
+        if trail := tickets.trail(db, "ann", None):
+            assert [each.status for each in trail.events] == hers[: len(trail.events)]
+    assert (len(trail.events), hers[-1].status) == (len(hers), "cancelled")
+    assert [each.id for each in trail.events] == sorted({each.id for each in trail.events})
+    assert {row.region for row in trail.rows} == {"eu"}
+
+
+def test_a_long_wait_keeps_its_obstacle_after_the_game(db):
+    matcher = Matcher(SETTINGS)
+    told = matcher.add_many([Ticket("long", ("ann",), queue="picky")], START).statuses
+    for second in range(0, 300, 10):
+        told += matcher.sweep(START + second).statuses
+    told += matcher.add_many([Ticket("late", ("bo",), queue="picky")], START + 300).statuses
+    swept = matcher.sweep(START + 300)
+    assignment = Assignment(swept.lobbies[0].lobby_id, "game.example:1")
+    told += swept.statuses + matcher.apply(assignment, START + 301).statuses
+    fill(db, [Entry(status, offset, status.at) for offset, status in enumerate(told)])
+    view, [wait] = tickets.ticket_view(db, "long", None), players.waits(db, "ann", 5, None).tickets
+    assert (view.status, view.held_by) == ("assigned", "no_other_tickets")
+    assert (wait.waited_sec, wait.held_by, wait.held_until) == (300, view.held_by, view.held_until)
+    assert START + 200 < view.held_until <= START + 300
 
 
 def test_an_explanation_seats_the_unrated_at_their_ladders_start(db, url):

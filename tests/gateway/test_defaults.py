@@ -1,8 +1,10 @@
 """A gateway that is given nothing: its key, its SQLite file, and what surrounds it."""
 
+import resource
 import sqlite3
 import stat
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -97,4 +99,38 @@ def test_an_erasure_waits_for_a_reader_and_holds_nothing_up(site, tmp_path):
     wait_for(lambda: readiness(probes) == 503, "/readyz to fail", 30)
     assert "Restart the gateway" in api.ask("GET", "/v1/tickets/t2").body["error"]
     assert not path.exists()
+    running.kill()
+
+
+@pytest.mark.kafka
+def test_with_no_room_on_the_disk_it_is_not_ready_and_then_loses_nothing(site, tmp_path):
+    def limit_files(most_bytes):
+        pid = running.process.pid
+        for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
+            resource.prlimit(
+                int(child), resource.RLIMIT_FSIZE, (most_bytes, resource.RLIM_INFINITY)
+            )
+
+    probes, database = free_port(), str(tmp_path / "gateway.db")
+    running = site.run("gateway", f"--http-port={probes}", database=database).ready()
+    limit_files(0)
+    running.api.post("/v1/tickets", duelist("while-full"))
+    wait_for(lambda: readiness(probes) == 503, "/readyz to fail", 60)
+    assert running.api.ask("GET", "/v1/tickets/while-full").status == 503
+    limit_files(resource.RLIM_INFINITY)
+    running.api.reaches("while-full", "accepted")
+    wait_for(lambda: readiness(probes) == 200, "/readyz to pass", 60)
+    running.kill()
+
+
+@pytest.mark.kafka
+def test_it_starts_among_the_variables_that_kubernetes_sets_for_services(site):
+    environment = {}
+    for name in ("", "_GATEWAY", "_HTTP", "_DATABASE", "_BROKERS", "_API", "_CONFIG"):
+        address = "tcp://127.0.0.1:8080"
+        own = {"SERVICE_HOST": "127.0.0.1", "SERVICE_PORT": "8080", "SERVICE_PORT_HTTP": "8080"}
+        own |= {"PORT": address, "PORT_8080_TCP": address, "PORT_8080_TCP_PROTO": "tcp"}
+        own |= {"PORT_8080_TCP_PORT": "8080", "PORT_8080_TCP_ADDR": "127.0.0.1"}
+        environment |= {f"EVENMATCH{name}_{key}": value for key, value in own.items()}
+    running = site.run("matcher", environment=environment, takes_port=False).ready()
     running.kill()

@@ -255,21 +255,18 @@ def test_another_ticket_under_a_used_id_is_refused_and_a_retry_is_not(api, site)
 
 
 def test_new_lobbies_come_as_a_stream_that_resumes(api):
-    seat(api)
-    with ThreadPoolExecutor(1) as pool:
-        stream = api.stream("/v1/lobbies/events")
-        first = pool.submit(next, stream)
-        made = []
-        while not first.done():  # The stream starts from whenever it opens.
-            made.append(seat(api)[1])
-    first_id, lobby = first.result()
-    assert lobby in made
-    for _ in range(2):
-        rehearsed = queue_up(api, "rehearsal:x")
+    api.get(path_of(seat(api)[1]))
+    live = api.stream("/v1/lobbies/events", bare_ids=True)
+    opened_at, nothing = next(live)
+    made = [seat(api)[1]]
+    rehearsed, _ = (queue_up(api, "rehearsal:x") for _ in range(2))
     api.reaches(rehearsed, "matched")
-    expected = [*made[made.index(lobby) + 1 :], seat(api)[1]]
-    for source in (stream, api.stream("/v1/lobbies/events", first_id)):
-        assert [each for _, each in islice(source, len(expected))] == expected
+    made.append(seat(api)[1])
+    assert nothing is None
+    assert list(islice((each for _, each in live if each), 2)) == made
+    heard = list(islice(api.stream("/v1/lobbies/events", opened_at), 2))
+    assert [each for _, each in heard] == made
+    assert next(api.stream("/v1/lobbies/events", heard[0][0])) == heard[1]
     assert rehearsed in next(api.stream("/v1/lobbies/events?pool=rehearsal:x", 0))[1]["tickets"]
 
 

@@ -25,6 +25,9 @@ def test_writes_are_refused_and_reads_say_their_age(no_shared_broker, new_databa
         api.until("/v1/health", lambda it: not it["kafka_is_up"])
         for line in ("DELETE /v1/tickets/before", "POST /v1/queues/duel/pause"):
             assert api.ask(*line.split()).body == {"error": "Kafka cannot be reached"}
+        assert api.ask("POST", "/v1/refunds", {"refund_id": "r", "match_id": "m"}).status == 503
+        assert api.get("/v1/actions")["actions"][0]["outcome"] == "unknown"
+        assert api.ask("GET", "/v1/tickets/during").status == 503
         down_sec, read = time.time() - killed_at, api.ask("GET", "/v1/tickets/before")
         assert read.status == 200 and float(read.headers["X-Stale-Seconds"]) > down_sec - 0.1
 

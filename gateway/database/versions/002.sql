@@ -4,6 +4,9 @@
 ALTER TABLE progress RENAME COLUMN batch TO batch_number;
 ALTER TABLE progress ADD COLUMN last_outcome BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE progress ADD COLUMN last_lobby BIGINT NOT NULL DEFAULT 0;
+-- 1 from an erasure until what it deleted is off the disk.
+ALTER TABLE progress ADD COLUMN must_purge INTEGER NOT NULL DEFAULT 0;
+UPDATE progress SET must_purge = 1 WHERE EXISTS (SELECT 1 FROM erased);
 
 ALTER TABLE tickets ADD COLUMN code {text};
 -- Of a ticket that took another's place after an abort: the id that their sender chose.
