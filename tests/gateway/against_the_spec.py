@@ -25,13 +25,16 @@ def test_no_500_and_no_departure(new_site, new_database):
     with new_site() as site:
         running = site.run("matcher", "ratings", "form", "gateway", database=new_database()).ready()
         lobby = running.api.duel()
-        running.api.finish(lobby)
+        result = running.api.finish(lobby)
         running.api.post(f"/v1/lobbies/{lobby['lobby_id']}/assignment", {"connection": "a:1"})
         # Without these, nearly every answer about a ticket, lobby or player would be a 404.
         known = {
             "ticket_id": lobby["tickets"][0],
             "lobby_id": lobby["lobby_id"],
             "player": lobby["teams"][0]["players"][0],
+            "match_id": result["match_id"],
+            "command_id": result["match_id"],
+            "of": "result",
             "ladder": "duel",
             "queue": "duel",
         }
@@ -45,6 +48,7 @@ def test_no_500_and_no_departure(new_site, new_database):
             command += ["--checks", "all", "--exclude-checks", NOT_PROMISED, "--seed", "1"]
             command += ["--phases", "fuzzing", "--max-examples", EXAMPLES, "--no-shrink"]
             command += ["--request-timeout", "60", "--max-response-time", "60"]
+            command += ["--exclude-path", "/v1/lobbies/events"]  # It never ends.
             command += ["--suppress-health-check", "all"]
             done = subprocess.run(command, cwd=site.directory, capture_output=True, text=True)
             print(done.stdout)
