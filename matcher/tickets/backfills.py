@@ -65,7 +65,7 @@ class Backfills:
         request = entry.backfill
         assert request is not None
         teams = self._book.lane(entry).rules.seats.teams_of(request, entry.players)
-        lobby.queue, lobby.teams = entry.terms.schedule.queue, [list(team) for team in teams]
+        lobby.queue, lobby.teams = entry.terms.schedule.queue, tuple(teams)
         lobby.region, lobby.roles = request.region, request.roles
         self._book.lobbies.touch(lobby, now)
 
@@ -118,7 +118,7 @@ class Backfills:
         moved_on = {
             p for seat in lobby.seats for p in seat.players() if table.has_sat_since(p, seat.at)
         }
-        teams = tuple(tuple(team) for team in lobby.teams or ())
+        teams = lobby.teams or ()
         players = tuple(player for team in teams for player in team)
         if len(players) >= most or moved_on.issuperset(players):
             return None

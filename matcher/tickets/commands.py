@@ -13,7 +13,7 @@ from evenmatch.matcher.tickets.lifecycle import Lifecycle
 from evenmatch.matcher.tickets.lobby_states import LOBBY_MOVES
 from evenmatch.matcher.tickets.lobby_table import MOST_LEAVERS
 from evenmatch.matcher.tickets.memory import veiled
-from evenmatch.matcher.tickets.seats import KnownLobby, without_players
+from evenmatch.matcher.tickets.seats import KnownLobby, teams_without, without_players
 from evenmatch.schemas.records import (
     Abort,
     Assignment,
@@ -171,7 +171,7 @@ def _leave(
     if lobby.lobby_id not in table.by_id:
         table.add(lobby)
     if formation.teams:
-        lobby.teams = [[p for p in team if p not in lobby.left] for team in formation.teams]
+        lobby.teams = teams_without(formation.teams, lobby.left)
         lobby.region, lobby.roles = formation.region, formation.roles or None
     leavers = [p for p in dict.fromkeys(leave.players) if p in present and p not in lobby.left]
     if leave.leave_id is not None:
@@ -226,5 +226,4 @@ def _shorten_roster(
 
 def _roster(lifecycle: Lifecycle, lobby: KnownLobby) -> Facts:
     backfill = lifecycle.book.backfills.get(lobby.lobby_id)
-    teams = None if lobby.teams is None else tuple(map(tuple, lobby.teams))
-    return {"teams": teams, "backfill_id": backfill and backfill.ticket_id}
+    return {"teams": lobby.teams, "backfill_id": backfill and backfill.ticket_id}

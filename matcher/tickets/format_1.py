@@ -66,7 +66,7 @@ def _lobby(
     queue = note.seats[0].queue if note.seats else DEFAULT
     if note.is_aborted:
         return KnownLobby(note.lobby_id, queue, at, state="aborted")
-    seats = [_seat(status, tickets.get(status.ticket_id)) for status in note.seats]
+    seats = tuple(_seat(status, tickets.get(status.ticket_id)) for status in note.seats)
     lobby = KnownLobby(note.lobby_id, queue, at, seats, revision=note.revision)
     if note.connection is not None:
         lobby.state, lobby.connection = "assigned", note.connection

@@ -142,7 +142,7 @@ class PoolJournal:
             lobby = lobbies[lobby_id] = _decode(values[lobby_id], _StoredLobby).lobby
             count = 0
             while part := seat_parts.get(_part_name(lobby_id, count)):
-                lobby.seats += _decode(part, _StoredSeats).seats
+                lobby.seats += tuple(_decode(part, _StoredSeats).seats)
                 self._seat_parts[lobby_id] = count = count + 1
             _read_tickets(lobby.seats)
         for page in self.pool.book.memory.pages:
@@ -304,7 +304,7 @@ def _lobby_values(lobby: KnownLobby) -> list[bytes]:
             room = MAX_SEATED_BYTES
         parts[-1].append(Raw(seat))
         room -= len(seat)
-    head = encode_stored(_StoredLobby(FORMAT_VERSION, replace(lobby, seats=[])))
+    head = encode_stored(_StoredLobby(FORMAT_VERSION, replace(lobby, seats=())))
     return [head, *(encode_stored(_StoredSeats(FORMAT_VERSION, part)) for part in parts)]
 
 
@@ -312,7 +312,7 @@ def _part_name(lobby_id: str, number: int) -> str:
     return f"{number}:{lobby_id}"
 
 
-def _read_tickets(seats: list[TakenSeat]) -> None:
+def _read_tickets(seats: tuple[TakenSeat, ...]) -> None:
     try:
         for seat in seats:
             seat.ticket = msgspec.convert(seat.ticket, Ticket)

@@ -199,16 +199,19 @@ class Lifecycle:
             waits.append(entry.waited_sec)
             if entry.backfill is None:
                 seats.append(TakenSeat(entry, now, entry.origin))
-        teams = [list(team.players) for team in record.teams]
-        roles = {p: role for team in record.teams for p, role in team.roles.items()} or None
+        teams, taken = tuple([tuple(team.players) for team in record.teams]), tuple(seats)
+        rules = self.book.lane(entries[0]).rules
+        roles = None
+        if rules.roles is not None:
+            roles = {p: role for team in record.teams for p, role in team.roles.items()}
         if isinstance(record, Lobby):
             events.lobbies.append(record)
-            lobby = KnownLobby(lobby_id, record.queue, now, seats, teams, record.region, roles)
+            lobby = KnownLobby(lobby_id, record.queue, now, taken, teams, record.region, roles)
             self._lobbies.add(lobby)
         else:
-            lobby = self._fill(record, entries[0], seats, events)
+            lobby = self._fill(record, entries[0], taken, events)
             lobby.teams, lobby.roles = teams, roles
-        settings = self.book.lane(entries[0]).rules.settings
+        settings = rules.settings
         if settings.avoid_rematch_sec and len(record.teams) > 1:
             rivals = [list(team) for team in teams]
             self._memory.note_rivals(Rivalry(now + settings.avoid_rematch_sec, rivals), now)
@@ -269,7 +272,7 @@ class Lifecycle:
         self.end(entries, "cancelled", reason, now, events)
 
     def _fill(
-        self, record: Backfill, request: Entry, joined: list[TakenSeat], events: Events
+        self, record: Backfill, request: Entry, joined: tuple[TakenSeat, ...], events: Events
     ) -> KnownLobby:
         lobby, now = self.backfills.lobby_of(request, record.at), record.at
         quoted: int = (request.backfill and request.backfill.revision) or 0

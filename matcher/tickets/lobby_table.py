@@ -9,7 +9,7 @@ from collections import deque
 from math import inf
 from typing import Any
 
-from evenmatch.matcher.tickets.seats import KnownLobby, TakenSeat
+from evenmatch.matcher.tickets.seats import KnownLobby, TakenSeat, teams_without
 from evenmatch.schemas.limits import Limits
 from evenmatch.schemas.records import LobbyState
 
@@ -62,7 +62,7 @@ class LobbyTable:
         self._unpacked = self._by_age.copy()
         seats = [(seat, lobby) for lobby in lobbies for seat in lobby.seats]
         for _, n in sorted([(seats[n][0].at, n) for n in range(len(seats))]):
-            self._index_seats(seats[n][1], [seats[n][0]])
+            self._index_seats(seats[n][1], (seats[n][0],))
 
     def keep(self, lobby: KnownLobby, now: float) -> None:
         """Count its age from now."""
@@ -78,8 +78,8 @@ class LobbyTable:
         self.keep(lobby, now)
         self.save(lobby)
 
-    def seat_more(self, lobby: KnownLobby, seats: list[TakenSeat]) -> None:
-        lobby.seats = lobby.seats + seats
+    def seat_more(self, lobby: KnownLobby, seats: tuple[TakenSeat, ...]) -> None:
+        lobby.seats += seats
         self._index_seats(lobby, seats)
         self._unpacked.append((lobby.at, lobby.lobby_id))
         joined = {player for seat in seats for player in seat.ticket.players}
@@ -101,9 +101,9 @@ class LobbyTable:
         self._index_played(played)
         everyone = (*lobby.played, *played)
         self._forget_played(everyone[:-MOST_LEAVERS])
-        lobby.seats, lobby.played = kept, everyone[-MOST_LEAVERS:]
+        lobby.seats, lobby.played = tuple(kept), everyone[-MOST_LEAVERS:]
         if lobby.teams is not None:
-            lobby.teams = [[each for each in team if each not in gone] for team in lobby.teams]
+            lobby.teams = teams_without(lobby.teams, gone)
         if lobby.roles is not None:
             lobby.roles = {each: role for each, role in lobby.roles.items() if each not in gone}
 
@@ -145,7 +145,7 @@ class LobbyTable:
         self.seat_of.pop(player, None)
         self._played_at.pop(player, None)
 
-    def _index_seats(self, lobby: KnownLobby, seats: list[Any]) -> None:
+    def _index_seats(self, lobby: KnownLobby, seats: tuple[Any, ...]) -> None:
         for seat in seats:
             ticket = seat.ticket
             self.of_ticket[ticket.ticket_id] = lobby
@@ -155,7 +155,9 @@ class LobbyTable:
                 self.seat_of[player] = seat
 
     def _start_running(self, lobby: KnownLobby) -> None:
-        self._running[lobby.lobby_id] = self._running.get(lobby.lobby_id, ()) + self._here
+        pools = self._running.setdefault(lobby.lobby_id, self._here)
+        if pools is not self._here:
+            self._running[lobby.lobby_id] = pools + self._here
 
     def _stop_running(self, lobby: KnownLobby) -> None:
         pools = self._running.pop(lobby.lobby_id)

@@ -1,6 +1,6 @@
 """A seated lobby, as it is kept and stored. A field with a default is left out while it has it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any, Literal
 
 import msgspec
@@ -31,7 +31,7 @@ class PackedTicket:
     def __init__(self, ticket: Ticket) -> None:
         self.ticket_id, self.players = ticket.ticket_id, ticket.players
         self.owner, self.pool = ticket.owner, ticket.pool
-        self.json = encode_stored(ticket)
+        self.json = bytes(memoryview(encode_stored(ticket)))  # The encoder leaves room to spare.
 
 
 def _plain(value: Entry | PackedTicket | str) -> Ticket | Raw | str:
@@ -90,12 +90,14 @@ class TakenSeat(Struct, gc=False, eq=False, array_like=True, omit_defaults=True)
 
 
 class KnownLobby(Struct, gc=False, eq=False, omit_defaults=True):
+    """It holds tuples, since the garbage collector would keep walking the lists of them all."""
+
     lobby_id: str
     queue: str
     at: float  # when it last changed
-    seats: list[TakenSeat] = []
+    seats: tuple[TakenSeat, ...] = ()
     # Who is on each team now. Players whom a backfill ticket listed may be here with no seat.
-    teams: list[list[str]] | None = None
+    teams: tuple[tuple[str, ...], ...] | None = None
     region: str | None = None
     roles: dict[str, str] | None = None
     state: LobbyState = "formed"
@@ -125,11 +127,17 @@ class KnownLobby(Struct, gc=False, eq=False, omit_defaults=True):
         return len(self.players()) if self.teams is None else sum(map(len, self.teams))
 
 
+def teams_without(
+    teams: Iterable[Iterable[str]], gone: Collection[str]
+) -> tuple[tuple[str, ...], ...]:
+    return tuple(tuple(player for player in team if player not in gone) for team in teams)
+
+
 def without_players(ticket: Ticket, gone: Collection[str]) -> Ticket:
     if not gone:
         return ticket
     if request := ticket.backfill:
-        teams = request.teams and tuple(tuple(p for p in t if p not in gone) for t in request.teams)
+        teams = request.teams and teams_without(request.teams, gone)
         details = request.details and still_seated(request.details, gone)
         request = replace(request, teams=teams, roles=_but(request.roles, gone), details=details)
     return replace(
