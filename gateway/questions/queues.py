@@ -1,18 +1,25 @@
 """Queues, now and over a period."""
 
 import re
-from collections import Counter
-from collections.abc import Collection, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Mapping
 from math import inf
 from typing import Literal, TypeAlias, TypeVar, get_args
 
 from msgspec import Struct
 
 from evenmatch.gateway.database.connection import Connection
-from evenmatch.gateway.database.rows import IS_WAITING, SELECT_TICKETS, from_json, stored_tickets
+from evenmatch.gateway.database.rows import (
+    IS_WAITING,
+    SELECT_TICKETS,
+    StoredTicket,
+    from_json,
+    stored_tickets,
+)
 from evenmatch.gateway.database.tally import (
     KEPT_SEC_BY_STEP,
     QUALITY_BANDS,
+    RATING_BAND,
     Grouping,
     Tally,
     Totals,
@@ -21,7 +28,8 @@ from evenmatch.gateway.database.tally import (
 )
 from evenmatch.gateway.questions.paging import cursor, key_in
 from evenmatch.gateway.questions.tickets import TicketSummary, lobbies, summary
-from evenmatch.schemas.records import DEFAULT, Lobby
+from evenmatch.schemas.errors import RecordError
+from evenmatch.schemas.records import DEFAULT, MAX_SECONDS, Integer, Lobby
 from evenmatch.schemas.settings import Settings
 
 T = TypeVar("T", Totals, Tally)
@@ -51,8 +59,11 @@ class Span(Figures):
 
 
 class Group(Figures):
+    """`waiting` and `longest_wait_sec` are of those who wait now."""
+
     label: str
     waiting: int
+    longest_wait_sec: float | None
 
 
 class QueueSummary(Figures):
@@ -90,6 +101,11 @@ class QueueView(Struct):
     longest_waiting: list[TicketSummary]
     last_expired: list[TicketSummary]
     last_lobbies: list[Lobby]
+
+
+class QueueTickets(Struct):
+    tickets: list[TicketSummary]
+    next: str | None
 
 
 class _Pings(Struct):
@@ -137,13 +153,69 @@ def queue_view(
         overall,
         step_sec,
         series[::-1],
-        _groups(db, name, whole),
+        _groups(db, name, whole, now),
         [whole.qualities.get(band, 0) for band in range(QUALITY_BANDS)],
         dict(Counter(whole.expiries).most_common()),
         tickets(f"{IS_WAITING} ORDER BY since"),
         tickets("status = 'expired' ORDER BY at DESC"),
         lobbies(db, f"{_OWN} ORDER BY at DESC LIMIT {LISTED}", *name),
     )
+
+
+def waiting_tickets(
+    db: Connection,
+    name: tuple[str, str],
+    group: Mapping[Grouping, str | None],
+    limit: int,
+    after: str | None,
+) -> QueueTickets:
+    """Longest waiting first. `group` has the labels that they must have, or None for any."""
+    conditions, values = [IS_WAITING], list[object]()
+    for grouping, label in group.items():
+        if label is None:
+            continue
+        if grouping != "rating":
+            conditions.append(f"size > 0 AND coalesce({grouping}, 'none') = ?")
+            values.append(label)
+        elif label == "none":
+            conditions.append("size > 0 AND rating IS NULL")
+        elif (low := _lower_end(label)) < inf:
+            conditions.append("size > 0 AND rating >= ? AND rating < ?")
+            values += [low, low + RATING_BAND]
+        else:
+            raise RecordError("`rating` must be the label of a band, such as 1400-1599, or none")
+    start = key_in(after, tuple[float, Integer]) if after else (-MAX_SECONDS, 0)
+    rows = db.all(
+        f"{SELECT_TICKETS} WHERE {_OWN} AND {' AND '.join(conditions)} AND (since, id) > (?, ?) "
+        "ORDER BY since, id LIMIT ?",
+        *(*name, *values, *start, limit + 1),
+    )
+    return _page(stored_tickets(rows), limit, lambda row: row.since)
+
+
+def expired_tickets(
+    db: Connection,
+    name: tuple[str, str],
+    earliest: float,
+    cause: str | None,
+    limit: int,
+    after: str | None,
+) -> QueueTickets:
+    """Newest first."""
+    end = key_in(after, tuple[float, Integer]) if after else (MAX_SECONDS, 0)
+    rows = db.all(
+        f"{SELECT_TICKETS} WHERE {_OWN} AND status = 'expired' {'AND cause = ?' if cause else ''} "
+        "AND at > ? AND (at, id) < (?, ?) ORDER BY at DESC, id DESC LIMIT ?",
+        *(*name, *([cause] if cause else []), earliest, *end, limit + 1),
+    )
+    return _page(stored_tickets(rows), limit, lambda row: row.at)
+
+
+def _page(
+    rows: list[StoredTicket], limit: int, order: Callable[[StoredTicket], float]
+) -> QueueTickets:
+    following = cursor(order(rows[limit - 1]), rows[limit - 1].id) if len(rows) > limit else None
+    return QueueTickets([summary(row) for row in rows[:limit]], following)
 
 
 def recent_regions(db: Connection) -> set[str]:
@@ -205,26 +277,36 @@ def _summary(
     )
 
 
-def _groups(db: Connection, name: tuple[str, str], whole: Tally) -> dict[Grouping, list[Group]]:
-    waiting = Counter[tuple[Grouping, str]]()
-    sql = f"SELECT rating, region, role FROM tickets WHERE {_OWN} AND {IS_WAITING} AND size > 0"
-    for row in db.all(sql, *name):
+def _groups(
+    db: Connection, name: tuple[str, str], whole: Tally, now: float
+) -> dict[Grouping, list[Group]]:
+    waits_now = defaultdict[tuple[Grouping, str], list[float]](list)
+    columns = "since, rating, region, role"
+    sql = f"SELECT {columns} FROM tickets WHERE {_OWN} AND {IS_WAITING} AND size > 0"
+    for since, *row in db.all(sql, *name):
         for grouping, label in labels(*row).items():
             whole.group(grouping, label)
-            waiting[grouping, label if label in whole.groups[grouping] else "other"] += 1
+            shown = label if label in whole.groups[grouping] else "other"
+            waits_now[grouping, shown].append(max(now - since, 0.0))
+
+    def group(grouping: Grouping, label: str) -> Group:
+        waiting = waits_now[grouping, label]
+        longest = round(max(waiting), 1) if waiting else None
+        return Group(*_figures(whole.groups[grouping][label]), label, len(waiting), longest)
+
+    # Rating bands go by their lower end, and names by the alphabet.
     return {
         grouping: [
-            Group(*_figures(waits), label, waiting[grouping, label])
-            for label, waits in sorted(whole.groups.get(grouping, {}).items(), key=_in_order)
+            group(grouping, label)
+            for label in sorted(sorted(whole.groups.get(grouping, ())), key=_lower_end)
         ]
         for grouping in get_args(Grouping)
     }
 
 
-def _in_order(group: tuple[str, Waits]) -> tuple[float, str]:
-    """Rating bands by their lower end, and names by the alphabet."""
-    number = re.match(r"-?\d{1,9}", group[0])
-    return int(number[0]) if number else inf, group[0]
+def _lower_end(label: str) -> float:
+    number = re.match(r"-?\d{1,9}", label)
+    return float(number[0]) if number else inf
 
 
 def _figures(waits: Waits) -> tuple[int, int, float | None, float | None]:

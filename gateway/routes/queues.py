@@ -1,16 +1,22 @@
 """What waits, and how the queues have done."""
 
 import time
+from typing import Annotated
 
+from msgspec import Meta
+
+from evenmatch.gateway.database.tally import Grouping
 from evenmatch.gateway.questions import queues
 from evenmatch.gateway.questions.paging import Cursor, Limit
-from evenmatch.gateway.questions.queues import Period, QueueList, QueueView
+from evenmatch.gateway.questions.queues import PERIODS, Period, QueueList, QueueTickets, QueueView
 from evenmatch.gateway.questions.services import Services, services
 from evenmatch.gateway.state import Gateway
 from evenmatch.gateway.web.routing import Routes
 from evenmatch.schemas.records import DEFAULT, Name
 
 routes = Routes()
+
+Cause = Annotated[str, Meta(max_length=4096, description="A key of the queue's `expiries`.")]
 
 
 @routes.add("GET /v1/queues", "read")
@@ -30,6 +36,40 @@ async def get_queue(
     settings, now = gateway.live.settings, time.time()
     found = await gateway.database.read(queues.queue_view, settings, now, (pool, queue), period)
     return gateway.require("such queue", found)
+
+
+@routes.add("GET /v1/queues/{queue}/waiting", "read")
+async def list_waiting(
+    gateway: Gateway,
+    queue: Name,
+    pool: Name = DEFAULT,
+    rating: Name | None = None,
+    region: Name | None = None,
+    role: Name | None = None,
+    limit: Limit = 50,
+    after: Cursor | None = None,
+) -> QueueTickets:
+    """The tickets that wait, longest first.
+
+    `rating`, `region` and `role` each take the `label` of one of the queue's `groups`.
+    """
+    group: dict[Grouping, str | None] = {"rating": rating, "region": region, "role": role}
+    return await gateway.database.read(queues.waiting_tickets, (pool, queue), group, limit, after)
+
+
+@routes.add("GET /v1/queues/{queue}/expired", "read")
+async def list_expired(
+    gateway: Gateway,
+    queue: Name,
+    pool: Name = DEFAULT,
+    period: Period = "15m",
+    cause: Cause | None = None,
+    limit: Limit = 50,
+    after: Cursor | None = None,
+) -> QueueTickets:
+    """The tickets that expired in a period, newest first."""
+    name, earliest = (pool, queue), time.time() - PERIODS[period][0]
+    return await gateway.database.read(queues.expired_tickets, name, earliest, cause, limit, after)
 
 
 @routes.add("GET /v1/services", "read")
