@@ -3,7 +3,7 @@
 // A view is a function of the address's name and query. It loads what it needs, and returns the
 // page, which is patched over the one on screen.
 
-import { Refusal, get, session, withQuery } from "./lib/api.js";
+import { Refusal, get, isOutage, session, withQuery } from "./lib/api.js";
 import { h, patch } from "./lib/dom.js";
 import * as format from "./lib/format.js";
 import { heading, notice, state } from "./lib/parts.js";
@@ -11,8 +11,10 @@ import { troubles } from "./lib/troubles.js";
 import leaderboard from "./views/leaderboard.js";
 import lobby from "./views/lobby.js";
 import log from "./views/log.js";
+import match from "./views/match.js";
 import player from "./views/player.js";
 import queue from "./views/queue.js";
+import { expiredTickets, waitingTickets } from "./views/queue_tickets.js";
 import queues from "./views/queues.js";
 import search from "./views/search.js";
 import settings from "./views/settings.js";
@@ -23,6 +25,7 @@ const REFRESH_MS = 2000;
 const BANNER_MS = 1000;
 const VIEWS = {
   "": queues, queues, "queues/": queue, "players/": player, "tickets/": ticket, "lobbies/": lobby,
+  "matches/": match, "waiting/": waitingTickets, "expired/": expiredTickets,
   leaderboards: leaderboard, "leaderboards/": leaderboard, search, settings, log,
 };
 const ADVICE = {
@@ -74,14 +77,14 @@ async function refresh() {
   if (own !== turn) return;
   contact.askedAt = null;
   if (failure?.status === 401) return askForKey();
-  const isOutage = [0, 429, 502, 503, 504].includes(failure?.status);
   // What was last seen is worth more than an error, to someone in the middle of an outage.
-  if (!(hasPage && isOutage)) {
+  if (!(hasPage && isOutage(failure))) {
     show(failure ? failed(failure) : content);
+    if (!hasPage) main.querySelector("mark")?.scrollIntoView({ block: "center" });
     hasPage = !failure;
     contact.shownAt = hasPage ? performance.now() : null;
   }
-  contact.failure = isOutage ? failure : null;
+  contact.failure = isOutage(failure) ? failure : null;
   showHealth();
   timer = setTimeout(() => document.hidden || refresh(), REFRESH_MS);
 }

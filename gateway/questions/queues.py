@@ -104,6 +104,9 @@ class QueueView(Struct):
 
 
 class QueueTickets(Struct):
+    """`at` is the gateway's clock, to measure waits by."""
+
+    at: float
     tickets: list[TicketSummary]
     next: str | None
 
@@ -165,6 +168,7 @@ def queue_view(
 def waiting_tickets(
     db: Connection,
     name: tuple[str, str],
+    now: float,
     group: Mapping[Grouping, str | None],
     limit: int,
     after: str | None,
@@ -190,13 +194,14 @@ def waiting_tickets(
         "ORDER BY since, id LIMIT ?",
         *(*name, *values, *start, limit + 1),
     )
-    return _page(stored_tickets(rows), limit, lambda row: row.since)
+    return _page(stored_tickets(rows), now, limit, lambda row: row.since)
 
 
 def expired_tickets(
     db: Connection,
     name: tuple[str, str],
-    earliest: float,
+    now: float,
+    period: Period,
     cause: str | None,
     limit: int,
     after: str | None,
@@ -206,16 +211,16 @@ def expired_tickets(
     rows = db.all(
         f"{SELECT_TICKETS} WHERE {_OWN} AND status = 'expired' {'AND cause = ?' if cause else ''} "
         "AND at > ? AND (at, id) < (?, ?) ORDER BY at DESC, id DESC LIMIT ?",
-        *(*name, *([cause] if cause else []), earliest, *end, limit + 1),
+        *(*name, *([cause] if cause else []), now - PERIODS[period][0], *end, limit + 1),
     )
-    return _page(stored_tickets(rows), limit, lambda row: row.at)
+    return _page(stored_tickets(rows), now, limit, lambda row: row.at)
 
 
 def _page(
-    rows: list[StoredTicket], limit: int, order: Callable[[StoredTicket], float]
+    rows: list[StoredTicket], now: float, limit: int, order: Callable[[StoredTicket], float]
 ) -> QueueTickets:
     following = cursor(order(rows[limit - 1]), rows[limit - 1].id) if len(rows) > limit else None
-    return QueueTickets([summary(row) for row in rows[:limit]], following)
+    return QueueTickets(now, [summary(row) for row in rows[:limit]], following)
 
 
 def recent_regions(db: Connection) -> set[str]:

@@ -8,7 +8,7 @@ from msgspec import Meta
 from evenmatch.gateway.database.tally import Grouping
 from evenmatch.gateway.questions import queues
 from evenmatch.gateway.questions.paging import Cursor, Limit
-from evenmatch.gateway.questions.queues import PERIODS, Period, QueueList, QueueTickets, QueueView
+from evenmatch.gateway.questions.queues import Period, QueueList, QueueTickets, QueueView
 from evenmatch.gateway.questions.services import Services, services
 from evenmatch.gateway.state import Gateway
 from evenmatch.gateway.web.routing import Routes
@@ -54,7 +54,8 @@ async def list_waiting(
     `rating`, `region` and `role` each take the `label` of one of the queue's `groups`.
     """
     group: dict[Grouping, str | None] = {"rating": rating, "region": region, "role": role}
-    return await gateway.database.read(queues.waiting_tickets, (pool, queue), group, limit, after)
+    name, now = (pool, queue), time.time()
+    return await gateway.database.read(queues.waiting_tickets, name, now, group, limit, after)
 
 
 @routes.add("GET /v1/queues/{queue}/expired", "read")
@@ -68,8 +69,10 @@ async def list_expired(
     after: Cursor | None = None,
 ) -> QueueTickets:
     """The tickets that expired in a period, newest first."""
-    name, earliest = (pool, queue), time.time() - PERIODS[period][0]
-    return await gateway.database.read(queues.expired_tickets, name, earliest, cause, limit, after)
+    name, now = (pool, queue), time.time()
+    return await gateway.database.read(
+        queues.expired_tickets, name, now, period, cause, limit, after
+    )
 
 
 @routes.add("GET /v1/services", "read")

@@ -1,12 +1,16 @@
 // Buttons that change something. They ask first, and show a refusal where it was asked for.
 
-import { session } from "./api.js";
+import { isOutage, session } from "./api.js";
 import { h, patch } from "./dom.js";
 import * as format from "./format.js";
 import { notice } from "./parts.js";
 
 const TOAST_MS = 6000;
+const UNKNOWN = "Whether it took effect is unknown. The log will show its outcome when that comes.";
 let toastTimer;
+
+/** Kafka has the command, and no service has said what became of it. */
+export class Unanswered extends Error {}
 
 export function redraw() {
   dispatchEvent(new Event("refresh"));
@@ -37,9 +41,9 @@ export function field(label, name, attributes = {}) {
 }
 
 /**
- * A dialog with a `title`, `words` and perhaps `fields`. `act` takes the fields' values, and returns
- * what to say once it is done. If there is a `prepare`, it gives more words, which come before the
- * operator can agree.
+ * A dialog with a `title`, `words` and perhaps `fields`. `act` takes the fields' values and a
+ * function to tell of its progress, and returns what to say once it is done. If there is a `prepare`,
+ * it gives more words, which come before the operator can agree.
  */
 export async function confirm(label, tone, { title, words, fields, prepare, act }) {
   const [prepared, progress] = [h("div.stack"), h("div", { role: "alert" })];
@@ -49,13 +53,17 @@ export async function confirm(label, tone, { title, words, fields, prepare, act 
     event.preventDefault();
     go.disabled = true;
     back.textContent = "Close";
-    patch(progress, h("p.faint", "Working… Closing this does not stop it."));
+    const tell = (words) => patch(progress, h("p.faint", words, " Closing this does not stop it."));
+    tell("Working…");
     try {
-      toast(await act(Object.fromEntries(new FormData(event.target))));
+      toast(await act(Object.fromEntries(new FormData(event.target)), tell));
       dialog.close();
     } catch (error) {
-      if (!dialog.open) toast(`${label}: ${error.message}`);
-      patch(progress, notice("red", format.sentence(error.message)));
+      // A write that got no answer may have been made all the same.
+      const isUnknown = error instanceof Unanswered || (isOutage(error) && error.status !== 429);
+      const words = `${format.sentence(error.message)}${isUnknown ? ` ${UNKNOWN}` : ""}`;
+      if (!dialog.open) toast(`${label}: ${words}`);
+      patch(progress, notice(isUnknown ? "amber" : "red", words));
       back.textContent = "Go back";
       go.disabled = false;
       go.focus();

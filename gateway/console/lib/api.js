@@ -12,6 +12,9 @@ export class Refusal extends Error {
   }
 }
 
+/** The gateway, or something behind it, is down or busy. */
+export const isOutage = (error) => [0, 429, 502, 503, 504].includes(error?.status);
+
 export const session = {
   health: null,
   may: (role) => ROLES.indexOf(session.health?.role) >= ROLES.indexOf(role),

@@ -8,21 +8,26 @@ const ERASED = "(erased)";
 const TONES = {
   queued: "blue", proposed: "violet", matched: "green", assigned: "green", expired: "amber",
   rejected: "red", paused: "amber", aborted: "red", hot: "red", cold: "blue", played: "green",
+  finished: "green", void: "amber", done: "green", refused: "red", unknown: "amber",
 };
 
 const unlessDefault = (pool) => (pool === "default" ? null : pool);
 export const address = {
-  player: (name) => path`#/players/${name}`,
+  player: (name, after) => withQuery(path`#/players/${name}`, { after }),
   ticket: (id, pool) => withQuery(path`#/tickets/${id}`, { pool }),
   lobby: (id) => path`#/lobbies/${id}`,
   queue: (name, pool, period) => withQuery(path`#/queues/${name}`, { pool: unlessDefault(pool), period }),
-  ladder: (name, after) => withQuery(path`#/leaderboards/${name}`, { after }),
+  waiting: (queue, pool, query) => withQuery(path`#/waiting/${queue}`, { pool: unlessDefault(pool), ...query }),
+  expired: (queue, pool, query) => withQuery(path`#/expired/${queue}`, { pool: unlessDefault(pool), ...query }),
+  match: (id, ladder) => withQuery(path`#/matches/${id}`, { ladder }),
+  ladder: (name, query) => withQuery(path`#/leaderboards/${name}`, query),
 };
 
 export const link = (href, text) => h("a", { href }, h("bdi", text));
 export const playerLink = (name) => (name === ERASED ? h("span.faint", name) : link(address.player(name), name));
 export const ticketLink = (id, pool) => link(address.ticket(id, pool), id);
 export const lobbyLink = (id) => (id ? link(address.lobby(id), id) : format.NONE);
+export const matchLink = (id, ladder) => link(address.match(id, ladder), id);
 export const queueLink = ({ queue, pool }, period) => [
   link(address.queue(queue, pool, period), queue),
   unlessDefault(pool) && h("small", " in ", h("bdi", pool)),
@@ -30,6 +35,7 @@ export const queueLink = ({ queue, pool }, period) => [
 export const listed = (items) => items.map((item, place) => [place > 0 && ", ", item]);
 export const badge = (word) => h(`span.badge.${Object.hasOwn(TONES, word) ? TONES[word] : "grey"}`, word);
 export const time = (at) => h("time", { title: format.fullTime(at) }, format.moment(at));
+export const change = (value) => h(`span.toned.${value > 0 ? "green" : value < 0 ? "red" : "grey"}`, format.signed(value));
 export const state = (...words) => h("p.state", words);
 export const notice = (tone, ...words) => h(`p.notice.${tone}`, words);
 

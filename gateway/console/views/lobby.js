@@ -1,44 +1,33 @@
-import { action, field, newId } from "../lib/actions.js";
-import { get, path, post } from "../lib/api.js";
+import { action } from "../lib/actions.js";
+import { get, path } from "../lib/api.js";
 import { barColumn } from "../lib/charts.js";
+import { asEvent, carryOut, eventTable, whyField, withNote } from "../lib/commands.js";
 import { h } from "../lib/dom.js";
 import * as format from "../lib/format.js";
-import { asCode, badge, card, facts, figures, heading, listed, playerLink, queueLink, table, ticketLink, time } from "../lib/parts.js";
-import { change } from "./player.js";
+import { asCode, badge, card, facts, figures, heading, listed, matchLink, playerLink, queueLink, table, ticketLink, time } from "../lib/parts.js";
+import { changeColumn, refundButton } from "./match.js";
+
+const RUNNING = ["formed", "assigned"];
 
 export default async function (id) {
   const lobby = await get(path`lobbies/${id}`);
   const { result, abort, backfills } = lobby;
-  const { teams } = backfills.at(-1) ?? lobby;
-  const standing = result ? (result.void ? "void" : "played") : abort ? "aborted" : lobby.connection ? "assigned" : "formed";
-  const means = teams.map((team) => team.rating).filter(Number.isFinite);
-  const costs = Object.entries(lobby.costs).filter(([, cost]) => cost).sort(([, a], [, b]) => b - a);
-  const noCosts = Object.keys(lobby.costs).length ? "It cost nothing." : "None is recorded. Costs come with a queue's target_wait_sec.";
-  const costColumns = [
-    { name: "Term", cell: ([name]) => format.words(name) },
-    barColumn("Share", costs, ([, cost]) => cost, "amber"),
-    { name: "Points a player", figure: ([, cost]) => format.decimal(cost, 1) },
-  ];
-  const backfillColumns = [
-    { name: "Tickets", cell: (each) => listed(each.tickets.map((ticket) => ticketLink(ticket, lobby.pool))) },
-    { name: "When", figure: (each) => time(each.at) },
-  ];
+  const latest = backfills.at(-1);
+  // A backfill changes these, so each says which time it is of.
+  const figure = (name, show) => [latest ? `${name} as formed` : name, show(lobby), latest && `${show(latest)} after the last backfill`];
+  const actions = RUNNING.includes(lobby.state) ? [finishButton(lobby), abortButton(lobby)] : result && lobby.state !== "void" && refundButton(result);
   return [
-    heading({
-      kind: "Lobby",
-      name: id,
-      beside: badge(standing),
-      actions: result ? !result.void && refundButton(result) : !abort && abortButton(lobby),
-    }),
+    heading({ kind: "Lobby", name: id, beside: badge(lobby.state), actions }),
     figures(
-      ["Quality", format.decimal(lobby.quality)],
-      ["Team gap", format.points(means.length > 1 ? Math.max(...means) - Math.min(...means) : null)],
-      ["Longest wait", format.duration(Math.max(0, ...lobby.details.map((each) => each.waited_sec)))],
+      figure("Quality", (seating) => format.decimal(seating.quality)),
+      figure("Team gap", (seating) => format.points(teamGap(seating))),
+      [latest ? "Longest wait as formed" : "Longest wait", format.duration(Math.max(0, ...lobby.details.map((each) => each.waited_sec)))],
       ["Region", lobby.region ?? format.NONE],
     ),
-    h("div.columns", teams.map((team, place) => teamCard(lobby, team, place))),
+    h("div.columns", (latest ?? lobby).teams.map((_, place) => teamCard(lobby, place))),
     h(
       "div.columns",
+      card("What happened", eventTable([seated(lobby, "Formed"), ...backfills.map((each) => seated(each, "Backfill")), ...lobby.outcomes.map(asEvent)])),
       card(
         "About",
         facts([
@@ -46,63 +35,114 @@ export default async function (id) {
           ["Queue", queueLink(lobby)],
           ["Formed", time(lobby.at)],
           ["Settings", lobby.settings_version && `version ${lobby.settings_version}`],
-          ["Match", result?.match_id],
-          ["Left early", result?.left.length > 0 && listed(result.left.map(playerLink))],
+          ["Match", result && matchLink(result.match_id, result.ladder)],
+          ["Left early", result?.left?.length > 0 && listed(result.left.map(playerLink))],
           ["Aborted for", abort?.reason],
           ...Object.entries(lobby.shared).map(([name, values]) => [name, values.join(", ")]),
         ]),
       ),
-      card("Costs", table("Costs", costColumns, costs, noCosts)),
-      backfills.length > 0 && card("Backfills", table("Backfills", backfillColumns, backfills)),
+      costsCard(latest ? "Costs as formed" : "Costs", lobby.costs),
     ),
   ];
 }
 
-function teamCard(lobby, team, place) {
-  const details = [lobby, ...lobby.backfills].flatMap((each) => each.details);
-  const ticketOf = (player) => details.findLast((each) => each.players.includes(player));
-  const changes = (player) => lobby.rating_changes.filter((each) => each.player === player);
-  const own = (table, player) => (table && Object.hasOwn(table, player) ? table[player] : null);
-  const ratingOf = (player) =>
-    own(ticketOf(player)?.ratings, player) ?? changes(player).map((each) => each.rating - each.change)[0];
+function teamGap({ teams }) {
+  const means = teams.map((team) => team.rating).filter(Number.isFinite);
+  return means.length > 1 ? Math.max(...means) - Math.min(...means) : null;
+}
+
+function seated({ at, tickets, pool }, what) {
+  const detail = what === "Formed" ? format.plural(tickets.length, "ticket") : listed(tickets.map((id) => ticketLink(id, pool)));
+  return { at, what, detail };
+}
+
+function costsCard(title, all) {
+  const costs = Object.entries(all).filter(([, cost]) => cost).sort(([, a], [, b]) => b - a);
+  const whenEmpty = Object.keys(all).length ? "It cost nothing." : "None is recorded. Costs come with a queue's target_wait_sec.";
   const columns = [
-    { name: "Player", cell: (player) => [playerLink(player), " ", h("small", own(team.roles, player))] },
-    { name: "Ticket", cell: (player) => ticketOf(player) && ticketLink(ticketOf(player).ticket_id, lobby.pool), isMinor: true },
-    { name: "Waited", figure: (player) => format.duration(ticketOf(player)?.waited_sec) },
-    team.players.some(ratingOf) && { name: "Rating", figure: (player) => format.points(ratingOf(player)) },
-    lobby.rating_changes.length > 0 && {
-      name: "Change",
-      figure: (player) => change(changes(player).reduce((sum, each) => sum + each.change, 0)),
-    },
+    { name: "Term", cell: ([name]) => format.words(name) },
+    barColumn("Share", costs, ([, cost]) => cost, "amber"),
+    { name: "Points a player", figure: ([, cost]) => format.decimal(cost, 1) },
   ];
-  const rank = lobby.result?.teams.find((each) => each.players.includes(team.players[0]))?.rank;
-  const remarks = [
-    team.rating !== null && `rating ${format.points(team.rating)}`,
-    team.win_chance !== null && `${format.percent(team.win_chance)} to win`,
-    team.open_seats > 0 && format.plural(team.open_seats, "open seat"),
-    rank && `placed ${rank}`,
+  return card(title, table(title, columns, costs, whenEmpty));
+}
+
+const own = (byPlayer, player) => (byPlayer && Object.hasOwn(byPlayer, player) ? byPlayer[player] : null);
+
+/** Everyone who has sat on a team, with when they joined by a backfill, and whether they have left. */
+function seatsOf(lobby, place) {
+  const seatings = [lobby, ...lobby.backfills];
+  const details = seatings.flatMap((each) => each.details);
+  const isOnTeam = (seating, player) => seating.teams[place]?.players.includes(player);
+  const leaves = lobby.outcomes.filter((each) => each.of === "leave" && each.done && !each.repeat);
+  return [...new Set(seatings.flatMap((each) => each.teams[place]?.players ?? []))].map((player) => {
+    const [first, last] = [seatings.find((each) => isOnTeam(each, player)), seatings.findLast((each) => isOnTeam(each, player))];
+    const leftAt = leaves.findLast((each) => each.players.includes(player) && each.at >= last.at)?.at;
+    return {
+      player,
+      role: own(last.teams[place].roles, player),
+      ticket: details.findLast((each) => each.players.includes(player)),
+      joinedAt: first !== lobby && first.at,
+      hasLeft: leftAt !== undefined || last !== seatings.at(-1),
+      leftAt,
+    };
+  });
+}
+
+function teamCard(lobby, place) {
+  const seats = seatsOf(lobby, place);
+  const firstChange = (player) => lobby.rating_changes.find((each) => each.player === player);
+  const ratingOf = ({ player, ticket }) => own(ticket?.ratings, player) ?? (firstChange(player) && firstChange(player).rating - firstChange(player).change);
+  const who = ({ player, role, joinedAt, hasLeft, leftAt }) => [
+    playerLink(player),
+    role && h("small", " ", role),
+    joinedAt && h("div", h("small", "joined at ", time(joinedAt))),
+    hasLeft && h("div", h("small.toned.amber", "left", leftAt && [" at ", time(leftAt)])),
   ];
-  const title = `Team ${team.name ?? place + 1}`;
-  return card(title, h("p.faint", remarks.filter(Boolean).join(" · ")), table(title, columns, team.players));
+  const columns = [
+    { name: "Player", cell: who },
+    { name: "Ticket", cell: ({ ticket }) => ticket && ticketLink(ticket.ticket_id, lobby.pool), isMinor: true },
+    { name: "Waited", figure: ({ ticket }) => format.duration(ticket?.waited_sec) },
+    seats.some(ratingOf) && { name: "Rating", figure: (seat) => format.points(ratingOf(seat)) },
+    changeColumn(lobby.rating_changes, (seat) => seat.player),
+  ];
+  const rank = lobby.result?.teams.find((team) => seats.some((seat) => team.players.includes(seat.player)))?.rank;
+  const [formed, refilled] = [lobby.teams[place], lobby.backfills.at(-1)?.teams[place]];
+  const isChanged = refilled || seats.some((seat) => seat.hasLeft);
+  const remarks = [rank && `Placed ${rank}`, formed && outlook(isChanged && "As formed", formed), refilled && outlook("After the last backfill", refilled)];
+  const title = `Team ${(refilled ?? formed).name ?? place + 1}`;
+  return card(title, h("div.faint", remarks.filter(Boolean).map((each) => h("p", each))), table(title, columns, seats));
+}
+
+function outlook(when, { rating, win_chance, open_seats }) {
+  const known = [
+    rating !== null && `rating ${format.points(rating)}`,
+    win_chance !== null && `${format.percent(win_chance)} to win`,
+    open_seats > 0 && format.plural(open_seats, "open seat"),
+  ].filter(Boolean);
+  return known.length > 0 && `${when ? `${when}: ` : ""}${known.join(" · ")}`;
 }
 
 function abortButton({ lobby_id, pool }) {
   return action("Abort lobby", { role: "service" }, () => ({
     title: `Abort ${lobby_id}?`,
     words: "It will not be played. Its tickets go back to the queue, and keep their wait.",
-    fields: field("Reason", "reason", { maxlength: 1024 }),
-    act: ({ reason }) =>
-      post(path`lobbies/${lobby_id}/abort`, { pool, reason: reason || null }).then(() => "The abort is on its way."),
+    fields: whyField("reason"),
+    async act({ reason }, tell) {
+      const { repeat } = await carryOut(path`lobbies/${lobby_id}/abort`, { pool, reason: reason || null }, tell);
+      return repeat ? "It had been aborted already." : "The lobby is aborted.";
+    },
   }));
 }
 
-function refundButton({ match_id, ladder }) {
-  return action("Refund match", {}, () => {
-    const refund = { refund_id: newId("console"), match_id, ladder };
-    return {
-      title: `Refund ${match_id}?`,
-      words: "Every player's rating change from this match is taken back. This cannot be undone.",
-      act: () => post("refunds", refund).then(() => "The refund is on its way."),
-    };
-  });
+function finishButton({ lobby_id, pool }) {
+  return action("Finish lobby", { role: "service", tone: "blue" }, () => ({
+    title: `Finish ${lobby_id}?`,
+    words: "Its game is over: nobody is sent to it any more, and it can no longer be aborted. A result still counts.",
+    fields: whyField(),
+    async act({ note }, tell) {
+      const { repeat } = await carryOut(withNote(path`lobbies/${lobby_id}/finish`, note), { pool }, tell);
+      return repeat ? "It had finished already." : "The lobby is finished.";
+    },
+  }));
 }

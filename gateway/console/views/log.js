@@ -1,23 +1,35 @@
 import { get, withQuery } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import * as format from "../lib/format.js";
-import { card, heading, pager, table, time } from "../lib/parts.js";
+import { address, badge, card, heading, link, lobbyLink, matchLink, pager, playerLink, table, ticketLink, time } from "../lib/parts.js";
 
 export default async function (_, { after }) {
   const { actions, next } = await get("actions", { after });
-  const outcome = ({ status }) => (status < 400 ? h("span.badge.green", "done") : h("span.badge.red", `error ${status}`));
   const columns = [
-    { name: "Action", cell: (each) => [format.words(each.action), each.target && h("div.faint", each.target)] },
-    { name: "Key", cell: (each) => each.key },
-    { name: "Outcome", cell: outcome },
-    { name: "When", figure: (each) => time(each.at) },
+    { name: "Action", cell: (each) => [format.words(each.action), things(each), each.why && h("div", h("q", h("bdi", each.why)))] },
+    { name: "Outcome", cell: (each) => [badge(each.outcome), each.cause && h("div", each.cause)] },
+    { name: "Who and when", figure: (each) => [h("div.wraps", h("bdi", each.key)), h("small", time(each.at))] },
   ];
   return [
     heading({ name: "Log" }),
     card(
       "What operators have done",
-      table("Actions", columns, actions, "Nothing yet. Settings, pauses, refunds and erasures will be listed here."),
+      table("Actions", columns, actions, "Nothing yet. Settings, pauses, aborts, cancels, refunds and erasures will be listed here."),
       pager(after && "#/log", next && withQuery("#/log", { after: next })),
     ),
   ];
+}
+
+/** What it was done to. Rows from an earlier release have only words. */
+function things({ about, target }) {
+  const { lobby_id, ticket_id, pool, match_id, ladder, player, queue, version } = about;
+  const named = [
+    lobby_id && ["lobby ", lobbyLink(lobby_id)],
+    ticket_id && ["ticket ", ticketLink(ticket_id, pool)],
+    match_id && ["match ", matchLink(match_id, ladder)],
+    player && ["player ", playerLink(player)],
+    queue && ["queue ", link(address.queue(queue), queue)],
+    version && ["version ", link(withQuery("#/settings", { before: Number(version) + 1 }), String(version))],
+  ].filter(Boolean);
+  return (named.length ? named : [target]).map((each) => h("div.faint", each));
 }

@@ -1,37 +1,50 @@
-import { action, field, newId } from "../lib/actions.js";
+import { action, field } from "../lib/actions.js";
 import { get, path, post } from "../lib/api.js";
 import { barColumn, timeChart } from "../lib/charts.js";
+import { refundAction, whyField, withNote } from "../lib/commands.js";
 import { h } from "../lib/dom.js";
 import * as format from "../lib/format.js";
-import { TICKET_COLUMNS, address, badge, card, figures, heading, link, lobbyTable, moving, state, table, time } from "../lib/parts.js";
+import { TICKET_COLUMNS, address, badge, card, change, figures, heading, link, lobbyTable, matchLink, moving, pager, state, table, time } from "../lib/parts.js";
+import { holdUp } from "./ticket.js";
 
 const CHARTED_CHANGES = 200;
 const LISTED = 5;
+const WAITS_ON_A_PAGE = 10;
 
-export const change = (value) => h(`span.toned.${value > 0 ? "green" : value < 0 ? "red" : "grey"}`, format.signed(value));
-
-export default async function (name) {
-  const player = await get(path`players/${name}`);
+export default async function (name, { after }) {
+  const [player, waits] = await Promise.all([get(path`players/${name}`), get(path`players/${name}/tickets`, { after, limit: WAITS_ON_A_PAGE })]);
   const ratings = Object.values(player.ratings);
   const histories = await Promise.all(
     ratings.map(({ ladder }) => get(path`players/${name}/history`, { ladder, limit: CHARTED_CHANGES })),
   );
-  const { ticket, queue, status, since } = TICKET_COLUMNS;
   return [
     heading({ kind: "Player", name, actions: eraseButton(name) }),
+    waitsCard(name, waits, after),
     ratings.length ? ratings.map((each, place) => ladderCard(each, player.ranks[each.ladder], histories[place].changes))
       : card("Ratings", state("No rating yet. One comes with the first result that names this player.")),
-    h(
-      "div.columns",
-      card("Recent tickets", moving(table("Tickets", [ticket, queue, status, since], player.tickets, "No recent ticket."))),
-      card("Recent lobbies", lobbyTable(player.lobbies, "No recent lobby.")),
-      formCard(player.form),
-    ),
+    h("div.columns", card("Recent lobbies", lobbyTable(player.lobbies, "No recent lobby.")), formCard(player.form)),
   ];
 }
 
+function waitsCard(player, { tickets, next }, after) {
+  const { ticket, queue, since } = TICKET_COLUMNS;
+  const why = (each) => (each.obstacle ? holdUp(each.obstacle, each.since) : each.reason && format.sentence(each.reason));
+  const columns = [
+    ticket,
+    queue,
+    { name: "What came of it", cell: (each) => [badge(each.status), why(each) && h("div", why(each))] },
+    { name: "Waited", figure: (each) => format.duration(each.waited_sec) },
+    { ...since, isMinor: true },
+  ];
+  return card(
+    "Waits",
+    moving(table("Waits", columns, tickets, "No recent ticket.")),
+    pager(after && address.player(player), next && address.player(player, next)),
+  );
+}
+
 function ladderCard(rating, rank, changes) {
-  const cause = (each) => (each.refund_id ? "refund" : (each.match_id ?? "import or new season"));
+  const cause = (each) => (each.refund_id ? "refund" : each.match_id ? matchLink(each.match_id, each.ladder) : "import or new season");
   const columns = [
     { name: "Match", cell: cause },
     { name: "Change", figure: (each) => change(each.change) },
@@ -44,7 +57,7 @@ function ladderCard(rating, rank, changes) {
     `Ladder ${rating.ladder}`,
     figures(
       ["Rating", format.points(rating.rating), rating.uncertainty !== null && `± ${format.points(rating.uncertainty)}`],
-      ["Rank", rank ? link(address.ladder(rating.ladder), format.count(rank)) : "Provisional", rating.tier],
+      ["Rank", rank ? link(address.ladder(rating.ladder, { around: rating.player }), format.count(rank)) : "Provisional", rating.tier],
       ["Games", format.count(rating.games)],
     ),
     h("div.columns", timeChart(chart), table("Rating changes", columns, changes.slice(0, LISTED), "No recent change.")),
@@ -64,25 +77,19 @@ function formCard(form) {
 }
 
 function refundButton({ player, ladder }) {
-  return action("Refund opponents", {}, () => {
-    const refund = { refund_id: newId("console"), player, ladder };
-    return {
-      title: `Refund the opponents of ${player}?`,
-      words: `Those who lost rating to this player on ${ladder} get it back, as after a ban for cheating. This cannot be undone.`,
-      act: () => post("refunds", refund).then(() => "The refund is on its way."),
-    };
-  });
+  const words = `Those who lost rating to this player on ${ladder} get it back, as after a ban for cheating.`;
+  return refundAction("Refund opponents", `Refund the opponents of ${player}?`, words, { player, ladder });
 }
 
 function eraseButton(player) {
   return action("Erase", {}, () => ({
     title: `Erase ${player}?`,
     words: "Their ratings, history, form and waiting tickets are removed for good, from every service and from this console.",
-    fields: field("Type the player's id to confirm", "typed", { required: true }),
-    async act({ typed }) {
+    fields: [field("Type the player's id to confirm", "typed", { required: true }), whyField()],
+    async act({ typed, note }) {
       // A field of one line cannot hold a line break.
       if (typed !== player.replace(/[\r\n]/g, "")) throw new Error("That is not this player's id.");
-      const { services } = await post("erasures", { player });
+      const { services } = await post(withNote("erasures", note), { player });
       const late = Object.keys(services).filter((name) => services[name] !== "done");
       return late.length ? `Erased. Still to do their part: ${late.join(", ")}.` : "Erased.";
     },

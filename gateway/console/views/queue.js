@@ -3,9 +3,12 @@ import { get, path, post } from "../lib/api.js";
 import { barColumn, timeChart } from "../lib/charts.js";
 import { h } from "../lib/dom.js";
 import * as format from "../lib/format.js";
-import { TICKET_COLUMNS, address, badge, card, figures, heading, lobbyTable, moving, table, time } from "../lib/parts.js";
+import { TICKET_COLUMNS, address, badge, card, figures, heading, link, lobbyTable, moving, table, time } from "../lib/parts.js";
+import { placeAndRole } from "./queue_tickets.js";
 import { WAITS, expiredShare, periodTabs, sinceActive } from "./queues.js";
 
+// Labels past the most that the gateway tells apart count together under this one.
+const OTHER = "other";
 const UNGROUPED = {
   rating: "No ticket here has a rating.",
   region: "No ticket here gives pings.",
@@ -34,6 +37,10 @@ export default async function (name, { pool = "default", period = "15m" }) {
   const finished = (name) => (span) => (span === series.at(-1) ? null : span[name]);
   // By the gateway's clock, which the browser's may differ from.
   const now = view.longest_waiting[0]?.since + summary.longest_wait_sec;
+  const causes = Object.entries(view.expiries).map(([cause, count]) => [
+    link(address.expired(name, pool, { period, cause: cause === OTHER ? null : cause }), cause),
+    count,
+  ]);
   const flow = [
     { name: "Waiting", colour: "blue", value: (span) => span.waiting },
     { name: "Matched", colour: "green", value: finished("matched") },
@@ -44,6 +51,7 @@ export default async function (name, { pool = "default", period = "15m" }) {
     ticket,
     players,
     { name: "Rating", figure: (each) => format.points(each.rating), isMinor: true },
+    ...placeAndRole(view.longest_waiting),
     { name: "Waited", figure: (each) => format.duration(now - each.since) },
   ];
   const expired = [
@@ -71,33 +79,39 @@ export default async function (name, { pool = "default", period = "15m" }) {
       chart("Waits", WAITS, format.duration),
       chart(`Tickets, in steps of ${format.duration(view.step_sec)}`, flow),
     ),
-    h("div.columns.narrow", Object.entries(view.groups).map(groupCard)),
+    h("div.columns.narrow", Object.entries(view.groups).map((each) => groupCard(summary, ...each))),
     h(
       "div.columns",
-      card("Longest waiting", moving(table("Longest waiting", waiting, view.longest_waiting, "Nobody waits just now."))),
+      card(
+        "Longest waiting",
+        moving(table("Longest waiting", waiting, view.longest_waiting, "Nobody waits just now.")),
+        summary.waiting > view.longest_waiting.length && h("p", link(address.waiting(name, pool), "All who wait")),
+      ),
       card("Latest lobbies", lobbyTable(view.last_lobbies, "None has formed. Open a waiting ticket to see why.")),
     ),
     h(
       "div.columns.narrow",
       chart("Lobby quality", [{ name: "Mean", colour: "green", value: (span) => span.quality }], format.decimal),
       counts("Lobbies by quality", "Quality", qualityBands(view.qualities), "green", "No lobby formed in this period."),
-      counts("Expiries by cause", "Cause", Object.entries(view.expiries), "amber", "No ticket expired in this period."),
+      counts("Expiries by cause", "Cause", causes, "amber", "No ticket expired in this period."),
     ),
     card("Latest expiries", moving(table("Latest expiries", expired, view.last_expired.slice(0, 5), "No ticket has expired."))),
   ];
 }
 
-function groupCard([grouping, groups]) {
+function groupCard({ queue, pool }, grouping, groups) {
   const title = `Waits by ${grouping}`;
   const columns = [
-    { name: format.words(grouping), cell: (each) => each.label },
+    { name: format.words(grouping), cell: ({ label, waiting }) => (waiting && label !== OTHER ? link(address.waiting(queue, pool, { [grouping]: label }), label) : label) },
     { name: "Now", figure: (each) => format.count(each.waiting) },
+    { name: "Longest", figure: (each) => format.duration(each.longest_wait_sec) },
     { name: "Median", figure: (each) => format.duration(each.wait_p50_sec) },
-    { name: "9 in 10", figure: (each) => format.duration(each.wait_p90_sec) },
+    { name: "9 in 10", figure: (each) => format.duration(each.wait_p90_sec), isMinor: true },
     { name: "Expired", figure: (each) => format.percent(expiredShare(each)) },
   ];
   const rows = groups.some((each) => each.label !== "none") ? groups : [];
-  return card(title, table(title, columns, rows, UNGROUPED[grouping]));
+  const legend = rows.length > 0 && h("small", "Now and longest are of those waiting. The rest is of waits that have ended.");
+  return card(title, table(title, columns, rows, UNGROUPED[grouping]), legend);
 }
 
 function qualityBands(qualities) {

@@ -1,11 +1,11 @@
 import { get } from "../lib/api.js";
-import { TICKET_COLUMNS, card, heading, lobbyLink, playerLink, state, table } from "../lib/parts.js";
+import { TICKET_COLUMNS, card, heading, lobbyLink, matchLink, playerLink, state, table } from "../lib/parts.js";
 
 const MOST = 10;
 
 export default async function (_, { q }) {
-  if (!q) return [heading({ name: "Search" }), state("Type a player's, ticket's or lobby's id above, or its start.")];
-  const { players, tickets, lobbies } = await get("search", { q });
+  if (!q) return [heading({ name: "Search" }), state("Type a player's, ticket's, lobby's or match's id above, or its start.")];
+  const { players, tickets, lobbies, matches } = await get("search", { q });
   const { ticket, queue, status, since } = TICKET_COLUMNS;
   const found = (title, columns, rows) =>
     rows.length > 0 &&
@@ -15,7 +15,8 @@ export default async function (_, { q }) {
     found("Players", [{ name: "Player", cell: playerLink }], players),
     found("Tickets", [ticket, queue, status, since], tickets),
     found("Lobbies", [{ name: "Lobby", cell: lobbyLink }], lobbies),
-    !(players.length + tickets.length + lobbies.length) &&
+    found("Matches", [{ name: "Match", cell: (each) => matchLink(each.match_id, each.ladder) }, { name: "Ladder", cell: (each) => each.ladder }], matches),
+    !(players.length + tickets.length + lobbies.length + matches.length) &&
       state("No id starts with this. Capitals count, and old tickets and lobbies are forgotten."),
   ];
 }

@@ -1,6 +1,7 @@
 import { action } from "../lib/actions.js";
 import { get, path, remove } from "../lib/api.js";
 import { barColumn } from "../lib/charts.js";
+import { whyField } from "../lib/commands.js";
 import { h } from "../lib/dom.js";
 import * as format from "../lib/format.js";
 import { asCode, badge, card, facts, figures, heading, listed, lobbyLink, notice, playerLink, queueLink, state, table, ticketLink, time } from "../lib/parts.js";
@@ -9,19 +10,22 @@ const OPEN = ["accepted", "queued", "proposed"];
 
 export default async function (id, { pool }) {
   const view = await get(path`tickets/${id}`, { pool });
+  const { history } = view;
   const isOpen = OPEN.includes(view.status);
   const why = isOpen && (await get(path`tickets/${id}/explanation`, { pool: view.pool }).catch((error) => error));
-  const ending = view.history?.findLast((each) => each.status !== "assigned");
-  const replaces = view.history?.findLast((each) => each.replaces)?.replaces;
+  // A `used_id` refuses another ticket under this id, and says nothing of this one.
+  const ending = history.findLast((each) => each.status !== "assigned" && each.code !== "used_id");
+  const replaces = history.find((each) => each.ticket_id === id && each.replaces)?.replaces;
   const columns = [
     { name: "Status", cell: (each) => badge(each.status) },
     { name: "Detail", cell: detail },
     { name: "When", figure: (each) => time(each.at) },
   ];
   return [
-    heading({ kind: view.ticket?.backfill ? "Backfill ticket" : "Ticket", name: id, beside: badge(view.status), actions: isOpen && cancelButton(view) }),
+    heading({ kind: view.ticket?.backfill ? "Backfill ticket" : "Ticket", name: id, beside: badge(view.status), actions: isOpen && cancelButton(id, view.pool) }),
     !isOpen && view.reason && notice("amber", format.sentence(view.reason)),
     why && whyCard(why),
+    holdUpsCard(view),
     h(
       "div.columns",
       card(
@@ -30,17 +34,29 @@ export default async function (id, { pool }) {
           ["Players", listed(view.players.map(playerLink))],
           ["Queue", queueLink(view)],
           ["Since", time(view.since)],
-          ["Waited", !isOpen && format.duration(ending.at - view.since)],
+          ["Waited", !isOpen && ending && format.duration(ending.at - view.since)],
           ["Lobby", view.lobby && lobbyLink(view.lobby_id)],
           ["Server", view.connection && asCode(view.connection)],
           ["Replaces", replaces && ticketLink(replaces, view.pool)],
-          ["Replaced by", view.replaced_by && ticketLink(view.replaced_by, view.pool)],
+          ["Goes on as", view.replaced_by && ticketLink(view.replaced_by, view.pool)],
         ]),
       ),
-      card("Statuses", table("Statuses", columns, view.history ?? [], "None yet. See that a matcher is running.")),
+      card("Statuses", table("Statuses", columns, history, "None yet. See that a matcher is running.")),
     ),
     card("As it was sent", view.ticket ? asSent(view.ticket) : state("The ticket itself is not kept.")),
   ];
+}
+
+/** What the matcher recorded when a long wait ended, as a sentence. */
+export function holdUp({ reason, until }, since) {
+  return [format.sentence(reason), until && [" That held until ", time(until), `, ${format.duration(until - since)} into the wait.`]];
+}
+
+/** A ticket whose lobby was aborted has waited, and may have been held up, more than once. */
+function holdUpsCard({ history, since }) {
+  const held = history.filter((each) => each.held_by);
+  const one = (each) => notice("blue", holdUp({ reason: each.held_reason, until: each.held_until }, since));
+  return held.length > 0 && card("What held it up", held.map(one));
 }
 
 function asSent({ type, ticket_id, players, pool, queue, at, waited_sec, queries = [], ...rest }) {
@@ -51,7 +67,7 @@ function asSent({ type, ticket_id, players, pool, queue, at, waited_sec, queries
 }
 
 function detail({ reason, connection, lobby_id, estimated_wait_sec: estimate }) {
-  return reason ?? connection ?? lobby_id ?? (estimate === undefined ? "" : `expected to wait ${format.duration(estimate)}`);
+  return reason ?? connection ?? (lobby_id && lobbyLink(lobby_id)) ?? (estimate === undefined ? "" : `expected to wait ${format.duration(estimate)}`);
 }
 
 function whyCard(why) {
@@ -91,10 +107,14 @@ function nextRung({ in_sec, changes, candidates }) {
   return h("p", `In ${format.duration(in_sec)}, `, listed(moves), `. Then ${format.count(candidates)} of those waiting would fit.`);
 }
 
-function cancelButton({ ticket_id, pool }) {
+function cancelButton(id, pool) {
   return action("Cancel ticket", { role: "service" }, () => ({
-    title: `Cancel ${ticket_id}?`,
+    title: `Cancel ${id}?`,
     words: "Its players leave the queue and lose their place.",
-    act: () => remove(path`tickets/${ticket_id}`, { pool }).then(() => "The cancel is on its way."),
+    fields: whyField(),
+    async act({ note }) {
+      await remove(path`tickets/${id}`, { pool, note: note || null });
+      return "The cancel has been sent. The ticket's status will show what came of it.";
+    },
   }));
 }

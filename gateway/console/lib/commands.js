@@ -1,0 +1,71 @@
+// Commands that a service decides. That Kafka took one is not that it was done: only its outcome says.
+
+import { Unanswered, action, field, newId } from "./actions.js";
+import { get, path, post, withQuery } from "./api.js";
+import { h } from "./dom.js";
+import * as format from "./format.js";
+import { badge, listed, playerLink, table, time } from "./parts.js";
+
+const OUTCOME_MS = 60000;
+const LOOK_MS = 300;
+
+export const whyField = (name = "note") => field("Why, for the log", name, { maxlength: 200 });
+export const withNote = (address, note) => withQuery(address, { note: note || null });
+
+/** Sends a command, and returns its outcome if it was done. A refusal is thrown, with its reason. */
+export async function carryOut(address, body, tell) {
+  const { of, id, at } = await post(address, body);
+  tell("Sent. What becomes of it is unknown until its outcome comes.");
+  for (const end = performance.now() + OUTCOME_MS; performance.now() < end; ) {
+    const answer = await get(path`outcomes/${of}/${id}`, { since: at }).catch(() => null);
+    const outcome = answer?.outcomes[0];
+    if (outcome?.done) return outcome;
+    if (outcome) throw new Error(`Refused: ${outcome.reason}`);
+    await new Promise((wake) => setTimeout(wake, LOOK_MS));
+  }
+  throw new Unanswered("No service has answered yet.");
+}
+
+export function refundAction(label, title, words, subject) {
+  return action(label, {}, () => {
+    // A second try from this dialog keeps the id, so it cannot pay twice.
+    const refund = { refund_id: newId("console"), ...subject };
+    return {
+      title,
+      words: `${words} This cannot be undone.`,
+      fields: whyField(),
+      async act({ note }, tell) {
+        const counted = counts(await carryOut(withNote("refunds", note), refund, tell));
+        return `The refund was made${counted ? ` (${counted})` : ""}.`;
+      },
+    };
+  });
+}
+
+function counts(outcome) {
+  return Object.entries(outcome.counts ?? {}).map(([name, count]) => `${name.replaceAll("_", " ")}: ${format.count(count)}`).join(", ");
+}
+
+/** An outcome as a row of `eventTable`. */
+export function asEvent(outcome) {
+  const { of, at, done, repeat, reason, note, connection, players = [] } = outcome;
+  const details = [
+    !done && reason,
+    players.length > 0 && [of === "abort" && "not returned: ", listed(players.map(playerLink))],
+    connection,
+    note && h("q", h("bdi", note)),
+    counts(outcome),
+  ];
+  const detail = details.filter(Boolean).map((each) => h("div", each));
+  return { at, what: format.words(of), outcome: !done ? "refused" : repeat ? "repeat" : "done", detail };
+}
+
+/** Each event has a time, `what` happened, its `outcome` and a `detail`. */
+export function eventTable(events) {
+  const columns = [
+    { name: "What", cell: (each) => [each.what, " ", each.outcome && badge(each.outcome)] },
+    { name: "Detail", cell: (each) => each.detail },
+    { name: "When", figure: (each) => time(each.at) },
+  ];
+  return table("What happened", columns, events.toSorted((a, b) => a.at - b.at), "No service has answered yet.");
+}
