@@ -202,16 +202,16 @@ def expired_tickets(
     name: tuple[str, str],
     now: float,
     period: Period,
-    cause: str | None,
+    code: str | None,
     limit: int,
     after: str | None,
 ) -> QueueTickets:
     """Newest first."""
     end = key_in(after, tuple[float, Integer]) if after else (MAX_SECONDS, 0)
     rows = db.all(
-        f"{SELECT_TICKETS} WHERE {_OWN} AND status = 'expired' {'AND cause = ?' if cause else ''} "
+        f"{SELECT_TICKETS} WHERE {_OWN} AND status = 'expired' {'AND code = ?' if code else ''} "
         "AND at > ? AND (at, id) < (?, ?) ORDER BY at DESC, id DESC LIMIT ?",
-        *(*name, *([cause] if cause else []), now - PERIODS[period][0], *end, limit + 1),
+        *(*name, *([code] if code else []), now - PERIODS[period][0], *end, limit + 1),
     )
     return _page(stored_tickets(rows), now, limit, lambda row: row.at)
 

@@ -1,9 +1,6 @@
 """What waits, and how the queues have done."""
 
 import time
-from typing import Annotated
-
-from msgspec import Meta
 
 from evenmatch.gateway.database.tally import Grouping
 from evenmatch.gateway.questions import queues
@@ -15,8 +12,6 @@ from evenmatch.gateway.web.routing import Routes
 from evenmatch.schemas.records import DEFAULT, Name
 
 routes = Routes()
-
-Cause = Annotated[str, Meta(max_length=4096, description="A key of the queue's `expiries`.")]
 
 
 @routes.add("GET /v1/queues", "read")
@@ -64,14 +59,17 @@ async def list_expired(
     queue: Name,
     pool: Name = DEFAULT,
     period: Period = "15m",
-    cause: Cause | None = None,
+    code: Name | None = None,
     limit: Limit = 50,
     after: Cursor | None = None,
 ) -> QueueTickets:
-    """The tickets that expired in a period, newest first."""
+    """The tickets that expired in a period, newest first.
+
+    `code` takes a key of the queue's `expiries`.
+    """
     name, now = (pool, queue), time.time()
     return await gateway.database.read(
-        queues.expired_tickets, name, now, period, cause, limit, after
+        queues.expired_tickets, name, now, period, code, limit, after
     )
 
 

@@ -22,7 +22,7 @@ export default async function (_, { after }) {
 
 /** What it was done to. Rows from an earlier release have only words. */
 function things({ about, target }) {
-  const { lobby_id, ticket_id, pool, match_id, ladder, player, queue, version } = about;
+  const { lobby_id, ticket_id, pool, match_id, ladder, player, queue, version, restores } = about;
   const named = [
     lobby_id && ["lobby ", lobbyLink(lobby_id)],
     ticket_id && ["ticket ", ticketLink(ticket_id, pool)],
@@ -30,6 +30,7 @@ function things({ about, target }) {
     player && ["player ", playerLink(player)],
     queue && ["queue ", link(address.queue(queue), queue)],
     version && ["version ", link(withQuery("#/settings", { before: Number(version) + 1 }), String(version))],
+    restores !== undefined && (Number(restores) ? `back to version ${restores}` : "back to the services' own files"),
   ].filter(Boolean);
   return (named.length ? named : [target]).map((each) => h("div.faint", each));
 }

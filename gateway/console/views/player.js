@@ -28,7 +28,7 @@ export default async function (name, { after }) {
 
 function waitsCard(player, { tickets, next }, after) {
   const { ticket, queue, since } = TICKET_COLUMNS;
-  const why = (each) => (each.obstacle ? holdUp(each.obstacle, each.since) : each.reason && format.sentence(each.reason));
+  const why = (each) => (each.held_by ? holdUp(each, each.since) : each.reason && format.sentence(each.reason));
   const columns = [
     ticket,
     queue,

@@ -37,8 +37,8 @@ export default async function (name, { pool = "default", period = "15m" }) {
   const finished = (name) => (span) => (span === series.at(-1) ? null : span[name]);
   // By the gateway's clock, which the browser's may differ from.
   const now = view.longest_waiting[0]?.since + summary.longest_wait_sec;
-  const causes = Object.entries(view.expiries).map(([cause, count]) => [
-    link(address.expired(name, pool, { period, cause: cause === OTHER ? null : cause }), cause),
+  const causes = Object.entries(view.expiries).map(([code, count]) => [
+    link(address.expired(name, pool, { period, code: code === OTHER ? null : code }), format.words(code)),
     count,
   ]);
   const flow = [

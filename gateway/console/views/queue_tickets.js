@@ -35,8 +35,8 @@ export async function waitingTickets(queue, { pool = "default", rating, region, 
   ];
 }
 
-export async function expiredTickets(queue, { pool = "default", period, cause, after }) {
-  const { tickets, next } = await get(path`queues/${queue}/expired`, { pool, period, cause, after });
+export async function expiredTickets(queue, { pool = "default", period, code, after }) {
+  const { tickets, next } = await get(path`queues/${queue}/expired`, { pool, period, code, after });
   const columns = [
     ticket,
     { ...players, isMinor: true },
@@ -44,11 +44,11 @@ export async function expiredTickets(queue, { pool = "default", period, cause, a
     { name: "When", figure: (each) => time(each.at) },
   ];
   return [
-    heading({ kind: queueLink({ queue, pool }, period), name: cause ? `Expired: ${cause}` : "Expired" }),
+    heading({ kind: queueLink({ queue, pool }, period), name: code ? `Expired: ${format.words(code)}` : "Expired" }),
     card(
       "Newest first",
       moving(table("Tickets", columns, tickets, "None in this period.")),
-      pager(after && address.expired(queue, pool, { period, cause }), next && address.expired(queue, pool, { period, cause, after: next })),
+      pager(after && address.expired(queue, pool, { period, code }), next && address.expired(queue, pool, { period, code, after: next })),
     ),
   ];
 }

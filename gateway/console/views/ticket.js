@@ -48,14 +48,14 @@ export default async function (id, { pool }) {
 }
 
 /** What the matcher recorded when a long wait ended, as a sentence. */
-export function holdUp({ reason, until }, since) {
+export function holdUp({ held_reason: reason, held_until: until }, since) {
   return [format.sentence(reason), until && [" That held until ", time(until), `, ${format.duration(until - since)} into the wait.`]];
 }
 
 /** A ticket whose lobby was aborted has waited, and may have been held up, more than once. */
 function holdUpsCard({ history, since }) {
   const held = history.filter((each) => each.held_by);
-  const one = (each) => notice("blue", holdUp({ reason: each.held_reason, until: each.held_until }, since));
+  const one = (each) => notice("blue", holdUp(each, since));
   return held.length > 0 && card("What held it up", held.map(one));
 }
 

@@ -5,12 +5,21 @@ import shutil
 
 import pytest
 
+from tests.gateway.harness import QUEUES
+
+PAIR = """
+[queues.pair]
+team_size = 2
+roles = { tank = 1, healer = 1 }
+max_ping_ms = 50
+patience_sec = 3600
+"""
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 
 @pytest.fixture(scope="module")
 def site(new_site):
-    with new_site() as site:
+    with new_site(QUEUES + PAIR) as site:
         yield site
 
 

@@ -9,7 +9,7 @@ import time
 import pytest
 from playwright.sync_api import expect
 
-from tests.gateway.console.steps import act, region, sign_in, wait
+from tests.gateway.console.steps import PHONE, act, region, sign_in, wait
 from tests.gateway.harness import KEYS, fresh, part
 
 pytestmark = pytest.mark.kafka
@@ -61,7 +61,7 @@ def test_from_a_queue_to_why_a_ticket_waits_and_cancelling_it(page, api):
     page.get_by_role("row").filter(has_text=pool).get_by_role("link").click()
     expect(region(page, "Waits by rating")).to_contain_text("2000-2199")
     expect(region(page, "Waits by region")).to_contain_text("eu")
-    expect(region(page, "Expiries by cause")).to_contain_text("bracket")
+    expect(region(page, "Expiries by cause")).to_contain_text("Queue rules")
     page.get_by_role("link", name="24 hours").click()
     expect(region(page, "Tickets, in steps of 15 min").get_by_role("img")).to_be_visible()
     region(page, "Longest waiting").get_by_role("link", name="low").first.click()
@@ -97,7 +97,7 @@ def test_by_keyboard_from_a_search_to_a_player_and_their_lobby(page, api):
     expect(region(page, "Form")).to_contain_text("Steady")
     expect(page.get_by_role("button", name="Erase")).to_be_disabled()
     region(page, "Recent lobbies").get_by_role("link").press("Enter")
-    expect(region(page, "Team 1")).to_contain_text(re.compile(f"placed 1.*{winner}"))
+    expect(region(page, "Team 1")).to_contain_text(re.compile(f"Placed 1.*{winner}"))
     expect(region(page, "About")).to_contain_text("game.example:1")
     page.go_back()
     expect(page.get_by_role("heading", level=1)).to_have_text(winner)
@@ -114,7 +114,7 @@ def test_waiting_for_a_better_lobby_and_a_lobbys_costs(page, api):
     expect(region(page, "Costs")).to_contain_text("Gap40.0Spread20.0")
 
 
-def test_a_leaderboards_pages(page, api, site):
+def test_a_leaderboards_pages_and_a_rank_that_opens_its_own(page, api, site):
     imports = [{"player": f"p{n}", "rating": 3000 - n, "ladder": "default"} for n in range(60)]
     site.send("results", *(each | {"type": "rating"} for each in imports))
     sign_in(page, api, "leaderboards/duel")
@@ -122,28 +122,21 @@ def test_a_leaderboards_pages(page, api, site):
     expect(region(page, "60 ranked players")).to_be_visible()
     page.get_by_role("link", name="Next page").click()
     expect(page.locator("tbody tr").first).to_contain_text("51p502950")
+    page.get_by_role("link", name="p57").click()
+    region(page, "Ladder default").get_by_role("link", name="58").click()
+    expect(page.locator("tr:has(mark)")).to_contain_text("58p572943")
+    expect(page.locator("mark")).to_be_in_viewport()
 
 
-def test_refunds_and_the_log(page, api):
+def test_a_read_key_on_a_phone_is_told_why_it_cannot_act(page, api):
     lobby = api.duel()
-    [winner], [loser] = (team["players"] for team in lobby["teams"])
-    api.finish(lobby)
-    sign_in(page, api, f"lobbies/{lobby['lobby_id']}")
-    act(page, "Refund match")
-    page.get_by_role("link", name=winner).click()
-    expect(page.get_by_role("table", name="Rating changes")).to_contain_text("refund")
-
-    again = api.duel()
-    [winner], [loser] = (team["players"] for team in again["teams"])
-    api.finish(again)
-    page.goto(f"{api.url}/#/players/{winner}")
-    expect(page.get_by_role("heading", level=1)).to_have_text(winner)
-    act(page, "Refund opponents")
-    api.until(f"/v1/players/{loser}", lambda it: it["ratings"]["duel"]["refund_id"])
-    page.get_by_role("link", name="Log").click()
-    expect(
-        page.get_by_role("row").filter(has_text=re.compile("Refund.*operator-key"))
-    ).to_have_count(2)
+    page.set_viewport_size(PHONE)
+    sign_in(page, api, f"lobbies/{lobby['lobby_id']}", role="read")
+    expect(page.get_by_text("read-key (read)")).to_be_in_viewport()
+    expect(page.get_by_role("button", name="Abort lobby")).to_be_disabled()
+    expect(page.get_by_text("needs the role service").last).to_be_in_viewport()
+    page.get_by_role("link", name=lobby["teams"][0]["players"][0]).click()
+    expect(page.get_by_text("needs the role operator")).to_be_in_viewport()
 
 
 def test_aborting_and_erasing(page, api):
@@ -154,7 +147,7 @@ def test_aborting_and_erasing(page, api):
 
     [player] = lobby["teams"][0]["players"]
     page.get_by_role("link", name=lobby["tickets"][0]).click()
-    expect(region(page, "About")).to_contain_text("Replaced by")
+    expect(region(page, "About")).to_contain_text("Goes on as")
     page.go_back()
     page.get_by_role("link", name=player).click()
     page.get_by_role("button", name="Erase").click()
@@ -168,12 +161,12 @@ def test_aborting_and_erasing(page, api):
 def test_on_a_phone_with_markup_for_names_every_view_fits_and_shows_text(page, api):
     name = MARKUP * 4
     lobby = api.duel(name, fresh("bo"))
-    api.finish(lobby)
+    result = api.finish(lobby)
     query = f'+properties.mode:"{MARKUP}"'
     wait(api, name, 1500, MARKUP, queries=[{"at_sec": 0, "query": query}])
     wait(api, fresh("other"), 1500, MARKUP)
     api.reaches(name, "queued")
-    page.set_viewport_size({"width": 360, "height": 740})
+    page.set_viewport_size(PHONE)
     sign_in(page, api)
     for address, words in {
         "queues": MARKUP,
@@ -181,6 +174,8 @@ def test_on_a_phone_with_markup_for_names_every_view_fits_and_shows_text(page, a
         f"tickets/{part(name)}": query,
         f"players/{part(name)}": "Ladder duel",
         f"lobbies/{lobby['lobby_id']}": name,
+        f"matches/{result['match_id']}": name,
+        f"waiting/picky?pool={part(MARKUP)}": name,
         f"search?q={part(MARKUP)}": name,
         "leaderboards/duel": name,
         "settings": "History",

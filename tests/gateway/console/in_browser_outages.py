@@ -1,13 +1,11 @@
 """What the console says while something is down, in Chromium."""
 
-import os
 import re
-import signal
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.gateway.console.steps import act, region, sign_in, wait
+from tests.gateway.console.steps import act, region, sign_in, stalled, wait
 
 pytestmark = pytest.mark.kafka
 
@@ -42,11 +40,10 @@ def test_when_the_gateway_hangs_or_dies_the_page_stays_and_gives_its_age(page, s
     expect(region(page, "All queues")).to_be_visible()
     failed = []
     page.on("requestfailed", lambda request: failed.append(request))
-    os.killpg(second.process.pid, signal.SIGSTOP)
-    expect(banner).to_contain_text(re.compile(r"gateway has not answered.*are \d+ s old"))
-    assert failed == [], "the banner must not wait for a request to time out"
-    expect(page.locator("#session .light")).to_have_text("No contact")
-    os.killpg(second.process.pid, signal.SIGCONT)
+    with stalled(second):
+        expect(banner).to_contain_text(re.compile(r"gateway has not answered.*are \d+ s old"))
+        assert failed == [], "the banner must not wait for a request to time out"
+        expect(page.locator("#session .light")).to_have_text("No contact")
     expect(banner).not_to_contain_text("gateway")
 
     second.kill()
