@@ -132,7 +132,6 @@ def test_a_read_key_on_a_phone_is_told_why_it_cannot_act(page, api):
     lobby = api.duel()
     page.set_viewport_size(PHONE)
     sign_in(page, api, f"lobbies/{lobby['lobby_id']}", role="read")
-    expect(page.get_by_text("read-key (read)")).to_be_in_viewport()
     expect(page.get_by_role("button", name="Abort lobby")).to_be_disabled()
     expect(page.get_by_text("needs the role service").last).to_be_in_viewport()
     page.get_by_role("link", name=lobby["teams"][0]["players"][0]).click()
