@@ -104,7 +104,7 @@ function teamCard(lobby, place) {
     { name: "Ticket", cell: ({ ticket }) => ticket && ticketLink(ticket.ticket_id, lobby.pool), isMinor: true },
     { name: "Waited", figure: ({ ticket }) => format.duration(ticket?.waited_sec) },
     seats.some(ratingOf) && { name: "Rating", figure: (seat) => format.points(ratingOf(seat)) },
-    changeColumn(lobby.rating_changes, (seat) => seat.player),
+    changeColumn(lobby),
   ];
   const rank = lobby.result?.teams.find((team) => seats.some((seat) => team.players.includes(seat.player)))?.rank;
   const [formed, refilled] = [lobby.teams[place], lobby.backfills.at(-1)?.teams[place]];

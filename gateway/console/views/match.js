@@ -11,18 +11,18 @@ const WITHOUT_A_RESULT = {
 
 export default async function (id, { ladder }) {
   const match = await get(path`matches/${id}`, { ladder });
-  const { result, rating_changes } = match;
+  const { result } = match;
   const seats = result?.teams.flatMap((team) => team.players.map((player) => ({ player, rank: team.rank })));
   const columns = [
     { name: "Player", cell: ({ player }) => [playerLink(player), result.left?.includes(player) && h("small", " left early")] },
     { name: "Placed", figure: ({ rank }) => format.count(rank) },
-    changeColumn(rating_changes, (seat) => seat.player),
+    changeColumn(match),
   ];
   return [
     heading({ kind: "Match", name: id, beside: badge(match.state), actions: match.state === "played" && refundButton(match) }),
     h(
       "div.columns",
-      card("Result", result ? table("Result", columns, seats) : state(WITHOUT_A_RESULT[match.state])),
+      card("Result", result ? table("Result", columns, seats) : state(WITHOUT_A_RESULT[match.state] ?? "The result itself is no longer kept.")),
       card(
         "About",
         facts([
@@ -35,11 +35,10 @@ export default async function (id, { ladder }) {
   ];
 }
 
-/** What a match has done to each player's rating, with any refund counted in. */
-export function changeColumn(changes, playerOf) {
-  const own = (row) => changes.filter((each) => each.player === playerOf(row));
-  const total = (row) => (own(row).length ? own(row).reduce((sum, each) => sum + each.change, 0) : null);
-  return changes.length > 0 && { name: "Change", figure: (row) => change(total(row)) };
+/** What a match, or a lobby's match, did to each player's rating. */
+export function changeColumn({ rating_changes, state }) {
+  const figure = ({ player }) => change(rating_changes.find((each) => each.player === player)?.change);
+  return rating_changes.length > 0 && { name: state === "void" ? "Before refund" : "Change", figure };
 }
 
 export function refundButton({ match_id, ladder }) {

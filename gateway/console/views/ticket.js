@@ -13,8 +13,7 @@ export default async function (id, { pool }) {
   const { history } = view;
   const isOpen = OPEN.includes(view.status);
   const why = isOpen && (await get(path`tickets/${id}/explanation`, { pool: view.pool }).catch((error) => error));
-  // A `used_id` refuses another ticket under this id, and says nothing of this one.
-  const ending = history.findLast((each) => each.status !== "assigned" && each.code !== "used_id");
+  const ending = history.findLast((each) => each.status !== "assigned");
   const replaces = history.find((each) => each.ticket_id === id && each.replaces)?.replaces;
   const columns = [
     { name: "Status", cell: (each) => badge(each.status) },
@@ -48,8 +47,8 @@ export default async function (id, { pool }) {
 }
 
 /** What the matcher recorded when a long wait ended, as a sentence. */
-export function holdUp({ held_reason: reason, held_until: until }, since) {
-  return [format.sentence(reason), until && [" That held until ", time(until), `, ${format.duration(until - since)} into the wait.`]];
+export function holdUp({ held_by, held_reason: reason, held_until: until }, since) {
+  return [h("strong", `${format.words(held_by)}. `), format.sentence(reason), until && [" That held until ", time(until), `, ${format.duration(until - since)} into the wait.`]];
 }
 
 /** A ticket whose lobby was aborted has waited, and may have been held up, more than once. */

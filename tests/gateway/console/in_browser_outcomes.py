@@ -107,7 +107,7 @@ def test_a_match_with_no_lobby_is_found_and_voided_once(page, api, rater):
     act(page, "Refund match")
     expect(page.locator("#toast")).to_contain_text("The refund was made")
     expect(standing(page)).to_have_text("void")
-    expect(row(region(page, "Result"), winner)).to_contain_text("0.0")
+    expect(region(page, "Result")).to_contain_text("Before refund")
     button(second_dialog, "Refund match").click()
     expect(second_dialog.get_by_role("alert")).to_contain_text(re.compile(r"Refused: \w"))
     late.close()
@@ -134,15 +134,17 @@ def test_a_refund_is_unknown_until_its_outcome_comes(page, api, rater):
 
 
 def test_a_refund_whose_answer_is_lost_is_not_called_failed_and_pays_once(page, api, rater):
-    match_id = api.finish(api.duel())["match_id"]
-    sign_in(page, api, f"matches/{match_id}")
+    played = api.finish(api.duel())
+    [winner] = played["teams"][0]["players"]
+    sign_in(page, api, f"matches/{played['match_id']}")
     page.route("**/v1/refunds", lambda call: (call.fetch(), call.abort()), times=1)
     button(dialog := ask(page, "Refund match"), "Refund match").click()
     expect(dialog.get_by_role("alert")).to_contain_text("Whether it took effect is unknown")
     expect(standing(page)).to_have_text("void")
     button(dialog, "Refund match").click()
     expect(page.locator("#toast")).to_contain_text("The refund was made")
-    assert len(api.get(f"/v1/matches/{match_id}")["rating_changes"]) == 4
+    history = api.until(f"/v1/players/{winner}/history", lambda it: len(it["changes"]) > 1)
+    assert [bool(each["refund_id"]) for each in history["changes"]] == [True, False]
 
 
 def test_a_backfilled_lobby_labels_its_figures_and_keeps_its_leaver(page, api):

@@ -19,13 +19,15 @@ def services():
 def test_a_player_who_has_since_played_is_told_what_held_them_up(page, api):
     pool = fresh("pool")
     wait(api, "stranger", 2500, pool)
-    wait(api, "ann", 1500, pool, waited_sec=300)
+    wait(api, "ann", 1500, pool, waited_sec=270)
     sign_in(page, api, "tickets/ann")
     expect(region(page, "Why it waits")).to_contain_text("bracket")
+    # The matcher notes an obstacle once it has seen 30 seconds of the wait itself.
+    api.until(f"/v1/queues/picky?pool={pool}", lambda it: it["summary"]["longest_wait_sec"] > 303)
     wait(api, "bo", 1510, pool)
     api.reaches("ann", "matched")
 
-    held = re.compile(r"bracket.*held until \d\d:\d\d:\d\d, 5 min into the wait")
+    held = re.compile(r"Queue rules.*bracket.*held until \d\d:\d\d:\d\d, 5 min into the wait")
     expect(region(page, "What held it up")).to_contain_text(held)
     page.set_viewport_size(PHONE)
     region(page, "About").get_by_role("link", name="ann").click()
