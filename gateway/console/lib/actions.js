@@ -48,7 +48,7 @@ export function field(label, name, attributes = {}) {
 export async function confirm(label, tone, { title, words, fields, prepare, act }) {
   const [prepared, progress] = [h("div.stack"), h("div", { role: "alert" })];
   const go = h(`button.primary.${tone}`, { disabled: Boolean(prepare) }, label);
-  const back = h("button", { type: "button", autofocus: !fields, onclick: () => dialog.close() }, "Go back");
+  const back = h("button", { type: "button", onclick: () => dialog.close() }, "Go back");
   async function onsubmit(event) {
     event.preventDefault();
     go.disabled = true;
@@ -75,6 +75,8 @@ export async function confirm(label, tone, { title, words, fields, prepare, act 
   dialog.addEventListener("close", () => dialog.remove());
   document.body.append(dialog);
   dialog.showModal();
+  // Enter must not agree by accident, unless something has to be typed first.
+  (form.querySelector("[required]") ?? back).focus();
   if (!prepare) return;
   patch(prepared, h("p.faint", "Checking…"));
   try {

@@ -8,6 +8,11 @@ import { badge, listed, playerLink, table, time } from "./parts.js";
 
 const OUTCOME_MS = 60000;
 const LOOK_MS = 300;
+const COUNTED = {
+  returned: (count) => `${format.plural(count, "ticket")} returned`,
+  players: (count) => (count ? `${format.plural(count, "rating")} changed` : "no rating changed"),
+  out_of_reach: (count) => count > 0 && `${format.plural(count, "match was", "matches were")} too old to refund`,
+};
 
 export const whyField = (name = "note") => field("Why, for the log", name, { maxlength: 200 });
 export const withNote = (address, note) => withQuery(address, { note: note || null });
@@ -35,15 +40,15 @@ export function refundAction(label, title, words, subject) {
       words: `${words} This cannot be undone.`,
       fields: whyField(),
       async act({ note }, tell) {
-        const counted = counts(await carryOut(withNote("refunds", note), refund, tell));
-        return `The refund was made${counted ? ` (${counted})` : ""}.`;
+        const outcome = await carryOut(withNote("refunds", note), refund, tell);
+        return outcome.repeat ? "The refund had been made already." : `The refund is done. ${format.sentence(counts(outcome))}`;
       },
     };
   });
 }
 
-function counts(outcome) {
-  return Object.entries(outcome.counts ?? {}).map(([name, count]) => `${name.replaceAll("_", " ")}: ${format.count(count)}`).join(", ");
+function counts({ counts = {} }) {
+  return Object.entries(counts).map(([name, count]) => (COUNTED[name] ?? (() => `${name}: ${count}`))(count)).filter(Boolean).join("; ");
 }
 
 /** An outcome as a row of `eventTable`. */

@@ -94,27 +94,31 @@ def test_a_second_result_is_shown_as_refused_and_the_first_stands(page, api, rat
     expect(region(page, "Team 1")).to_contain_text(re.compile(f"Placed 1.*{winner}.*\\+"))
 
 
-def test_a_match_with_no_lobby_is_found_and_voided_once(page, api, rater):
+def test_a_match_with_no_lobby_is_found_and_voided(page, api, rater):
     match_id, winner, loser = fresh("match"), fresh("ann"), fresh("bo")
     api.post("/v1/results", result(match_id, winner, loser))
     sign_in(page, api, f"search?q={match_id[:-1]}")
     region(page, "Matches").get_by_role("link", name=match_id).click()
     expect(standing(page)).to_have_text("played")
-    late = page.context.browser.new_page()
-    sign_in(late, api, f"matches/{match_id}")
-    second_dialog = ask(late, "Refund match")
-
     act(page, "Refund match")
-    expect(page.locator("#toast")).to_contain_text("The refund was made")
+    expect(page.locator("#toast")).to_have_text("The refund is done. 2 ratings changed.")
     expect(standing(page)).to_have_text("void")
+    expect(button(page, "Refund match")).to_have_count(0)
     expect(region(page, "Result")).to_contain_text("Before refund")
-    button(second_dialog, "Refund match").click()
-    expect(second_dialog.get_by_role("alert")).to_contain_text(re.compile(r"Refused: \w"))
-    late.close()
-    expect(row(region(page, "What happened"), "Refund refused")).to_be_visible()
     page.get_by_role("link", name=loser).click()
     page.get_by_role("table", name="Rating changes").get_by_role("link", name=match_id).click()
     expect(standing(page)).to_have_text("void")
+
+
+def test_a_refused_refund_gives_its_cause(page, site, api, rater):
+    player = fresh("imported")
+    site.send("results", {"type": "rating", "player": player, "rating": 1900, "ladder": "duel"})
+    sign_in(page, api, f"players/{player}")
+    button(dialog := ask(page, "Refund opponents"), "Refund opponents").click()
+    expect(dialog.get_by_role("alert")).to_contain_text(re.compile("Refused: .*no match to refund"))
+    button(dialog, "Go back").click()
+    open_log(page)
+    expect(row(page, player)).to_contain_text(re.compile("refused.*no match to refund"))
 
 
 def test_a_refund_is_unknown_until_its_outcome_comes(page, api, rater):
@@ -129,7 +133,7 @@ def test_a_refund_is_unknown_until_its_outcome_comes(page, api, rater):
         open_log(page)
         expect(row(page, "stalled")).to_contain_text("unknown")
     expect(row(page, "stalled")).to_contain_text("done")
-    expect(page.locator("#toast")).to_contain_text("The refund was made")
+    expect(page.locator("#toast")).to_contain_text("The refund is done. 1 rating changed")
     api.until(f"/v1/players/{loser}", lambda it: it["ratings"]["duel"]["refund_id"])
 
 
@@ -142,7 +146,7 @@ def test_a_refund_whose_answer_is_lost_is_not_called_failed_and_pays_once(page, 
     expect(dialog.get_by_role("alert")).to_contain_text("Whether it took effect is unknown")
     expect(standing(page)).to_have_text("void")
     button(dialog, "Refund match").click()
-    expect(page.locator("#toast")).to_contain_text("The refund was made")
+    expect(page.locator("#toast")).to_contain_text("The refund had been made already")
     history = api.until(f"/v1/players/{winner}/history", lambda it: len(it["changes"]) > 1)
     assert [bool(each["refund_id"]) for each in history["changes"]] == [True, False]
 

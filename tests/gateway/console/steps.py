@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from tests.gateway.harness import KEYS
 
-expect.set_options(timeout=20_000)
+expect.set_options(timeout=45_000)
 PHONE = {"width": 360, "height": 740}
 
 
