@@ -1,7 +1,7 @@
 asyncapi: 3.0.0
 info:
   title: evenmatch
-  version: 0.2.0
+  version: 0.3.0
   license:
     name: Apache-2.0
   description: |
