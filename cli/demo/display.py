@@ -99,9 +99,7 @@ def _waiting(play: Play, rows: int) -> Table:
     for ticket in islice(play.waiting.values(), rows):
         mean = sum(play.skills.rating(ticket.queue, name) for name in ticket.players)
         roles = (ticket.roles or {}).get(ticket.players[0], ())
-        if ticket.backfill:
-            who = Text("a seat to fill", "yellow")
-        elif len(ticket.players) > 1:
+        if len(ticket.players) > 1:
             who = Text(f"party of {len(ticket.players)}")
         else:
             who = Text(f"{ticket.players[0]} {'/'.join(roles)}")
