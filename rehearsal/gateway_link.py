@@ -120,6 +120,9 @@ class GatewayLink:
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
     def send(self, request: Request) -> None:
+        if isinstance(request, Command):
+            # A command that is sent again is answered again.
+            self._watch(request.lobby_id or "").answered.discard(outcome_key(request))
         self._start(self._send(request))
 
     def take_news(self) -> list[News]:

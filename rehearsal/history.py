@@ -36,7 +36,8 @@ class TicketHistory:
     seats: dict["LobbyHistory", Status] = field(default_factory=dict)
     cancel: Asked | None = None
     has_connected: bool = False
-    was_refused: bool = False
+    # None until Kafka or the gateway has answered.
+    was_taken: bool | None = None
     later_ids: tuple[str, ...] = ()
 
 

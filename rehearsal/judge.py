@@ -11,7 +11,15 @@ from math import inf
 
 from evenmatch.rehearsal.figures import STILL_WAITING, Figures
 from evenmatch.rehearsal.history import Asked, History, LobbyHistory, TicketHistory
-from evenmatch.rehearsal.messages import News, Receipt, Request, ShownState, Unreadable, outcome_key
+from evenmatch.rehearsal.messages import (
+    Command,
+    News,
+    Receipt,
+    Request,
+    ShownState,
+    Unreadable,
+    outcome_key,
+)
 from evenmatch.rehearsal.owed import lobby_goes_on, owed_to
 from evenmatch.rehearsal.promises import Breach, Promise, review_lobby, review_ticket
 from evenmatch.schemas.records import (
@@ -20,7 +28,6 @@ from evenmatch.schemas.records import (
     Leave,
     Lobby,
     Outcome,
-    Ready,
     Status,
     Ticket,
 )
@@ -60,7 +67,7 @@ class Judge:
         elif isinstance(request, Cancel):
             if cancelled := self._tickets.get(request.ticket_id):
                 cancelled.cancel = Asked(request, now)
-        elif not isinstance(request, Ready):
+        elif isinstance(request, Command):
             key, lobby = outcome_key(request), self._lobby(request.lobby_id or "", now)
             asked = self._unanswered.setdefault(key, Asked(request, now))
             lobby.asked.setdefault(key[0], asked)
@@ -190,20 +197,23 @@ class Judge:
             self.figures.waits.add(history.ticket.queue, now - history.sent_at)
 
     def _hear_receipt(self, receipt: Receipt, now: float) -> None:
-        request, asked = receipt.request, None
-        if receipt.refusal:
+        request, refusal, asked = *receipt, None
+        if isinstance(request, Ticket) and (history := self._tickets.get(request.ticket_id)):
+            if history.was_taken and refusal:
+                # The gateway refuses a copy once the first has played its game. Nothing is lost.
+                self.figures.refusals["a ticket's second copy"] += 1
+                return
+            history.was_taken = not refusal
+        elif isinstance(request, Cancel) and (history := self._tickets.get(request.ticket_id)):
+            asked = history.cancel
+        elif isinstance(request, Command):
+            asked = self._unanswered.get(outcome_key(request))
+            if refusal:
+                self._unanswered.pop(outcome_key(request), None)
+        if refusal:
             kind = request.__struct_config__.tag
-            self.breach(Breach(Promise.ANSWERED, f"a {kind} was not taken: {receipt.refusal}"))
-        if isinstance(request, Ticket):
-            if receipt.refusal and (history := self._tickets.get(request.ticket_id)):
-                history.was_refused = history.latest is None
-        elif isinstance(request, Cancel):
-            asked = (history := self._tickets.get(request.ticket_id)) and history.cancel
-        elif not isinstance(request, Ready):
-            asked = self._unanswered.get(key := outcome_key(request))
-            if receipt.refusal:
-                self._unanswered.pop(key, None)
-        if asked and not receipt.refusal:
+            self.breach(Breach(Promise.ANSWERED, f"the {kind} was not taken: {refusal}"))
+        elif asked:
             asked.received_at = min(asked.received_at, now)
 
     def _hear_outcome(self, outcome: Outcome, now: float) -> None:

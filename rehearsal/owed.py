@@ -22,7 +22,7 @@ def owed_to(history: TicketHistory) -> Owed | None:
     """None once its life is over. While it plays, nothing is owed yet."""
     latest, heard_at = history.latest, history.heard_at
     if latest is None:
-        return None if history.was_refused else Owed("a first status", history.sent_at)
+        return None if history.was_taken is False else Owed("a first status", history.sent_at)
     if latest.status in ("queued", "proposed") and history.cancel:
         return Owed("the answer to its cancel", max(heard_at, history.cancel.sent_at))
     if latest.status == "queued":

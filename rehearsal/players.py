@@ -64,6 +64,10 @@ class Players:
         if visit is None or (visit.latest and status.at < visit.latest.at):
             return None
         visit.latest = status
+        if status.status not in ("matched", "assigned"):
+            visit.is_playing = False
+        if stage.is_closing and status.status in ("queued", "proposed"):
+            self.cancel(visit)  # Its server crashed as the rehearsal ended.
         if status.status == "proposed":
             self._answer(visit, status)
         elif status.status == "matched" and stage.happens(self._habits.cancels_when_matched):

@@ -27,7 +27,6 @@ COMPARE_SEC = 1.0
 FIRST_CONTACT_SEC = 3.0
 # Beside a stream for each ticket.
 SPARE_FILES = 512
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 Show = Callable[[str], None]
 
@@ -92,15 +91,18 @@ async def _perform(play: Play, link: Link, witness: _Witness | None, show: Show)
     # Or each full collection would walk through the whole cast, and stall the play.
     gc.freeze()
     loop, clock, shown_at = asyncio.get_running_loop(), Clock(), 0.0
+    stop_signals = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
+        stop_signals.append(signal.SIGHUP)
 
     def interrupt() -> None:
-        for number in STOP_SIGNALS:
+        for number in stop_signals:
             loop.remove_signal_handler(number)
             signal.signal(number, signal.SIG_DFL)
         play.close()
         show("Stopping, and cleaning up. Interrupt again to leave at once.")
 
-    for number in STOP_SIGNALS:
+    for number in stop_signals:
         loop.add_signal_handler(number, interrupt)
     show(f"Rehearsing with {play.plan.players:,} simulated players in {play.plan.pool_names[0]}")
     while not play.is_over or (witness and len(witness.accounts)):

@@ -61,7 +61,6 @@ class Servers:
 
     def hear_status(self, visit: Visit, status: Status) -> None:
         if status.status not in ("matched", "assigned") or status.lobby_id is None:
-            visit.is_playing = False
             return
         game = self._game(status.lobby_id)
         if visit not in game.visits:

@@ -122,6 +122,14 @@ def test_a_deployment_with_no_matcher_fails_in_words(kafka_settings, tmp_path):
     assert "did not hear a first status" in done.stdout
 
 
+def test_a_gateway_whose_account_is_not_kafkas_is_caught(site, kafka_settings, tmp_path):
+    with Rig(kafka_settings.kafka, tmp_path) as other_topics:
+        plan = ["--players", "20", "--seconds", "2", "--news-sec", "5", "--json"]
+        rehearsal = start(site, *plan, "--gateway", site.api.url, "--config", other_topics.config)
+        report = report_of(rehearsal, exit_code=1)
+    assert broken(report)[Promise.ACCOUNT] >= report["counts"]["tickets"] > 0
+
+
 def test_what_cannot_be_reached_is_named(site, tmp_path):
     elsewhere = tmp_path / "elsewhere.toml"
     elsewhere.write_text(site.config.read_text().replace(site.kafka.prefix, "nothing-here."))

@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from evenmatch import Settings
-from evenmatch.rehearsal.plan import Plan
+from evenmatch.rehearsal.plan import Habits, Plan
 from evenmatch.rehearsal.play import Play
 from evenmatch.schemas.errors import SettingsError
 from evenmatch.schemas.records import Assignment, Result, Ticket
@@ -47,6 +47,14 @@ def test_it_keeps_to_its_own_pools_and_ladders_and_to_its_pace():
     assert ladders == {"rehearsal:ranked", "rehearsal:casual"}
     assert sum(len(each.players) for each in tickets.values()) == pytest.approx(600, rel=0.15)
     assert deployment.play.players.missed == 0
+
+
+def test_tickets_that_a_crash_returns_at_the_last_moment_are_cancelled_too():
+    deployment = Deployment(
+        "[queues.squad]\nteam_size = 7", players=700, seconds=10, habits=Habits(server_crashes=1)
+    )
+    deployment.run()
+    assert deployment.now < deployment.play.closed_at + 8 and len(deployment.matcher) == 0
 
 
 def test_it_stops_at_the_first_real_server_and_still_cleans_up():
