@@ -1,8 +1,8 @@
-"""The matcher service hears of results, on the model of Kafka."""
+"""The matcher service hears of results, on the model of Kafka and on a real broker."""
 
 import pytest
 
-from tests.faults.rig import win
+from tests.faults.rig import Rig, wait_for, win
 from tests.faults.simulation import World
 
 QUEUE = "[queues.default]\nteams = 2\nteam_size = 3\nmin_players = 2\nauto_backfill = true\n"
@@ -64,3 +64,27 @@ def test_a_malformed_command_is_answered_and_dead_lettered(world):
     assert outcomes(world) == [("leave", False, "invalid")]
     assert world.read("outcomes")[0]["id"] == "v1"
     assert len(world.kafka.read("dead-letters")) == 1
+
+
+def test_on_a_real_broker_a_successor_hears_the_result_that_came_while_none_ran(
+    kafka_settings, tmp_path
+):
+    def tickets(*names):
+        return [{"ticket_id": name, "players": [name], "pool": "eu"} for name in names]
+
+    with Rig(kafka_settings.kafka, tmp_path, QUEUE) as rig:
+        rig.send("tickets", *tickets("ann", "bob"))
+        matcher = rig.start("matcher")
+        [first] = wait_for(lambda: rig.read("lobbies"), "a lobby")
+        matcher.end()
+        rig.send("results", win("m1", lobby_id=first["lobby_id"]))
+        rig.send("tickets", *tickets("cy", "dee"))
+        rig.start("matcher")
+        wait_for(lambda: len(rig.read("lobbies")) == 2 or rig.read("backfills"), "their seats")
+        assert rig.read("backfills") == []
+
+        [second] = [each for each in rig.read("lobbies") if each != first]
+        rig.send("results", win("m2", lobby_id=second["lobby_id"]))
+        wait_for(lambda: len(rig.read("outcomes")) == 2, "both lobbies to finish")
+        finished = {(each["lobby_id"], each["match_id"]) for each in rig.read("outcomes")}
+        assert finished == {(first["lobby_id"], "m1"), (second["lobby_id"], "m2")}
