@@ -16,18 +16,23 @@ from evenmatch.matcher.query.tree import ANYONE, Asker
 from evenmatch.matcher.store.entry import AUTOMATIC, Entry
 from evenmatch.matcher.store.states import ENDED, RESTING
 from evenmatch.matcher.store.timers import EPSILON_SEC, Timers
+from evenmatch.matcher.tickets import reasons
 from evenmatch.matcher.tickets.book import Book
+from evenmatch.matcher.tickets.events import Events
 from evenmatch.matcher.tickets.reasons import Reason
 from evenmatch.matcher.tickets.seats import KnownLobby, TakenSeat, without_players
 from evenmatch.schemas.records import (
     MAX_NAME_CHARS,
+    Backfill,
     BackfillRequest,
     RangeRung,
+    StatusName,
     Ticket,
     TicketDetails,
 )
 from evenmatch.schemas.seated import still_seated
 
+LAST_REVISION = 2**31 - 1
 # Leaves room in a ticket's id for what goes round the lobby's.
 _LONGEST_QUOTED_ID = MAX_NAME_CHARS - 48
 
@@ -60,20 +65,50 @@ class Backfills:
             self._book.lobbies.add(lobby)
         return lobby
 
-    def take_roster(self, entry: Entry, lobby: KnownLobby, now: float) -> None:
-        """Who is where, by a backfill ticket. It may know of players who joined by other ways."""
-        request = entry.backfill
+    def admit(self, entry: Entry, now: float) -> tuple[StatusName, Reason] | None:
+        """Bind a new backfill to those seated. Returns its ending, if it cannot be open."""
+        request, book = entry.backfill, self._book
         assert request is not None
-        teams = self._book.lane(entry).rules.seats.teams_of(request, entry.players)
-        lobby.queue, lobby.teams = entry.terms.schedule.queue, tuple(teams)
-        lobby.region, lobby.roles = request.region, request.roles
+        known = book.lobbies.by_id.get(request.lobby_id) or KnownLobby(request.lobby_id, "", now)
+        if not known.is_running():
+            return "cancelled", reasons.lobby_ended(known.state)
+        if fault := _revision_fault(request.revision, known.revision):
+            return "rejected", Reason(reasons.BAD_REVISION, fault)
+        gone = [player for player in entry.players if player in known.left or book.held_by(player)]
+        if len(gone) == len(entry.players):
+            return "cancelled", reasons.ALL_LEFT
+        if refusal := self.complete(entry, without_players(entry.ticket(), gone), now):
+            return "rejected", refusal
+        lobby = self.lobby_of(entry, now)
+        entry.leavers = tuple(dict.fromkeys([*gone, *lobby.left]))
+        if not entry.is_automatic():
+            self.stop_asking(lobby)  # Whoever sent it now says how many are wanted.
+            self._take_roster(entry, lobby, now)
+        return None
+
+    def stop_asking(self, lobby: KnownLobby) -> None:
+        lobby.wanted = 0
+        self._book.lobbies.save(lobby)
+
+    def fill(
+        self, record: Backfill, request: Entry, joined: tuple[TakenSeat, ...], events: Events
+    ) -> KnownLobby:
+        lobby, now = self.lobby_of(request, record.at), record.at
+        quoted: int = (request.backfill and request.backfill.revision) or 0
+        lobby.revision = max(lobby.revision, quoted) + 1
+        events.backfills.append(replace(record, revision=lobby.revision))
+        if lobby.connection is not None:
+            events.statuses += [seat.status("assigned", lobby, now) for seat in joined]
+        self._book.lobbies.unseat(lobby, set(lobby.players()).difference(request.players))
         self._book.lobbies.touch(lobby, now)
+        self._book.lobbies.seat_more(lobby, joined)
+        return lobby
 
     def reopen(self, entry: Entry, now: float) -> Reason | None:
         """As `complete`, for a stored backfill."""
         lobby, asked = self.lobby_of(entry, now), entry.ticket()
         if lobby.teams is None:  # Format 1 stored them only in the ticket.
-            self.take_roster(entry, lobby, now)
+            self._take_roster(entry, lobby, now)
             lobby.wanted = asked.ranges[0].max if entry.is_automatic() and asked.ranges else 0
         return self.complete(entry, asked, now)
 
@@ -139,6 +174,15 @@ class Backfills:
             ),
         )
         return without_players(ticket, moved_on)
+
+    def _take_roster(self, entry: Entry, lobby: KnownLobby, now: float) -> None:
+        """Who is where, by a backfill ticket. It may know of players who joined by other ways."""
+        request = entry.backfill
+        assert request is not None
+        teams = self._book.lane(entry).rules.seats.teams_of(request, entry.players)
+        lobby.queue, lobby.teams = entry.terms.schedule.queue, tuple(teams)
+        lobby.region, lobby.roles = request.region, request.roles
+        self._book.lobbies.touch(lobby, now)
 
     def _unused_id(self, lobby: KnownLobby) -> str:
         name = lobby.lobby_id
@@ -220,6 +264,14 @@ def patience_of(ticket: Ticket, book: Book) -> float:
         return ticket.patience_sec
     queue = book.queues.settings.queues.get(ticket.queue)
     return inf if queue is None else queue.patience_sec
+
+
+def _revision_fault(quoted: int | None, last: int) -> str | None:
+    if quoted is not None and quoted < last:
+        return f"backfill.revision {quoted} is older than the last fill, {last}"
+    if LAST_REVISION in (quoted, last):
+        return f"the lobby is at revision {LAST_REVISION}, and a fill can have no higher"
+    return None
 
 
 def _stand_for(entry: Entry, read: Entry) -> None:

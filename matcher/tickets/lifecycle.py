@@ -19,13 +19,13 @@ from evenmatch.matcher.tickets.ready import ReadyCheck, ReadyChecks
 from evenmatch.matcher.tickets.reasons import Reason
 from evenmatch.matcher.tickets.seats import KnownLobby, TakenSeat, without_players
 from evenmatch.matcher.tickets.sent import Rejection
+from evenmatch.matcher.tickets.used_ids import has_other_players, is_another
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.limits import Limits
 from evenmatch.schemas.records import Backfill, Lobby, Ready, Status, StatusName, Ticket
 
 # A ticket made this soon after its player was seated crossed the lobby on the wire.
 STRAGGLER_SEC = 2.0
-LAST_REVISION = 2147483647
 
 
 class Lifecycle:
@@ -52,7 +52,7 @@ class Lifecycle:
     def _admit(self, entry: Entry, now: Any, events: Events) -> None:
         self.next_order += 1
         if entry.ticket_id in self.book.open or self._memory.has_ended(entry.ticket_id):
-            if self._is_another(entry):
+            if is_another(self.book, entry):
                 events.statuses.append(reasons.ID_IS_USED.on(entry.status("rejected", now, None)))
             return
         arrived: float = now
@@ -83,28 +83,11 @@ class Lifecycle:
         for read in self.book.queues.intake.read(tickets):
             self.take_in(read, now, events)
 
-    def _is_another(self, entry: Entry) -> bool:
-        """Whether a ticket under a used id is not just the first, sent again."""
-        first = self.book.open.get(entry.ticket_id)
-        if first is not None:
-            if first.backfill is None or entry.backfill is None:
-                return _terms_differ(first.ticket(), entry.ticket())
-            return first.backfill.lobby_id != entry.backfill.lobby_id
-        seat = self._seat_meant_by(entry.ticket_id)
-        if seat is not None and seat.ticket.ticket_id == entry.ticket_id and seat.bar is None:
-            return _terms_differ(seat.as_sent(), entry.ticket())
-        return self._memory.ended_as_another(entry.ticket_id, entry_mark(entry))
-
     def _refuse(self, rejection: Rejection, now: Any, events: Events) -> None:
         ticket_id, reason = rejection.ticket_id, rejection.reason
         mark: int = mark_of(rejection.players, rejection.queue)
-        first = self.book.open.get(ticket_id)
-        if first is not None:
-            if first.backfill is not None or entry_mark(first) == mark:
-                return
-            reason = reasons.ID_IS_USED
-        elif self._memory.has_ended(ticket_id):
-            if not self._memory.ended_as_another(ticket_id, mark):
+        if ticket_id in self.book.open or self._memory.has_ended(ticket_id):
+            if not has_other_players(self.book, ticket_id, mark):
                 return
             reason = reasons.ID_IS_USED
         elif ticket_id:
@@ -116,10 +99,10 @@ class Lifecycle:
         entry = self.book.meant_by(ticket_id)
         if entry is not None:
             if entry.is_automatic():
-                self._want(self.backfills.lobby_of(entry, now), 0)
+                self.backfills.stop_asking(self.backfills.lobby_of(entry, now))
             self.end([*self._earlier_of_party(entry), entry], "cancelled", None, now, events)
             return
-        seat = self._seat_meant_by(ticket_id)
+        seat = self._lobbies.seat_meant_by(ticket_id)
         if seat is not None:
             # It has had its ending, so this only keeps an abort from returning it.
             if seat.bar is None:
@@ -209,7 +192,7 @@ class Lifecycle:
             lobby = KnownLobby(lobby_id, record.queue, now, taken, teams, record.region, roles)
             self._lobbies.add(lobby)
         else:
-            lobby = self._fill(record, entries[0], taken, events)
+            lobby = self.backfills.fill(record, entries[0], taken, events)
             lobby.teams, lobby.roles = teams, roles
         settings = rules.settings
         if settings.avoid_rematch_sec and len(record.teams) > 1:
@@ -254,36 +237,11 @@ class Lifecycle:
         if check is not None:
             self._call_off(check, (), now, events)
 
-    def _seat_meant_by(self, ticket_id: str) -> TakenSeat | None:
-        lobby: KnownLobby | None = self._lobbies.of_ticket.get(ticket_id)
-        for seat in () if lobby is None else lobby.seats:
-            if ticket_id in seat.ids():
-                return seat
-        return None
-
-    def _want(self, lobby: KnownLobby, players: int) -> None:
-        lobby.wanted = players
-        self._lobbies.save(lobby)
-
     def _fail(self, entries: list[Entry], reason: Reason, now: Any, events: Events) -> None:
         cooldown_sec = self.book.lane(entries[0]).rules.settings.cooldown_sec
         for player in reason.at_fault if cooldown_sec else ():
             self._memory.cool_down(player, now + cooldown_sec, now)
         self.end(entries, "cancelled", reason, now, events)
-
-    def _fill(
-        self, record: Backfill, request: Entry, joined: tuple[TakenSeat, ...], events: Events
-    ) -> KnownLobby:
-        lobby, now = self.backfills.lobby_of(request, record.at), record.at
-        quoted: int = (request.backfill and request.backfill.revision) or 0
-        lobby.revision = max(lobby.revision, quoted) + 1
-        events.backfills.append(replace(record, revision=lobby.revision))
-        if lobby.connection is not None:
-            events.statuses += [seat.status("assigned", lobby, now) for seat in joined]
-        self._lobbies.unseat(lobby, set(lobby.players()).difference(request.players))
-        self._lobbies.touch(lobby, now)
-        self._lobbies.seat_more(lobby, joined)
-        return lobby
 
     def _call_off(
         self, check: ReadyCheck, at_fault: tuple[str, ...], now: Any, events: Events
@@ -301,7 +259,7 @@ class Lifecycle:
         book = self.book
         ending = self._ending_on_arrival(entry, made)
         if ending is None and entry.backfill is not None:
-            ending = self._join_lobby(entry, now)
+            ending = self.backfills.admit(entry, now)
         if ending is not None:
             name, reason = ending
             if name == "cancelled":
@@ -333,7 +291,7 @@ class Lifecycle:
             words = f"the pool holds {self._most_open} tickets (limits.pool_tickets)"
             return "rejected", Reason(reasons.POOL_FULL, words)
         if entry.backfill is not None:
-            return self._backfill_ending(entry, entry.backfill)
+            return None
         for player in entry.players:
             seat = self._lobbies.seat_of.get(player)
             if seat is not None and made <= seat.at + STRAGGLER_SEC and not entry.waited_sec:
@@ -346,46 +304,6 @@ class Lifecycle:
                     return "rejected", Reason(reasons.TOO_MANY_TICKETS, words)
         return None
 
-    def _backfill_ending(
-        self, entry: Entry, request: Any
-    ) -> tuple[StatusName, Reason | None] | None:
-        lobby = self._lobbies.by_id.get(request.lobby_id) or KnownLobby(request.lobby_id, "", 0.0)
-        if not lobby.is_running():
-            return "cancelled", reasons.lobby_ended(lobby.state)
-        if request.revision is not None and request.revision < lobby.revision:
-            words = f"backfill.revision {request.revision} is older than the last fill"
-            return "rejected", Reason(reasons.BAD_REVISION, f"{words}, {lobby.revision}")
-        if LAST_REVISION in (request.revision, lobby.revision):
-            words = f"the lobby is at revision {LAST_REVISION}, and a fill can have no higher"
-            return "rejected", Reason(reasons.BAD_REVISION, words)
-        if len(self._no_longer_in(lobby, entry)) == len(entry.players):
-            return "cancelled", reasons.ALL_LEFT
-        return None
-
-    def _no_longer_in(self, lobby: KnownLobby, backfill: Entry) -> list[str]:
-        return [p for p in backfill.players if p in lobby.left or self.book.held_by(p)]
-
-    def _join_lobby(self, backfill: Entry, now: Any) -> tuple[StatusName, Reason | None] | None:
-        """Bind a new backfill to those seated. Returns its ending, if the queue refuses that."""
-        lobby = self.backfills.lobby_of(backfill, now)
-        gone = self._no_longer_in(lobby, backfill)
-        if gone or lobby.seats or backfill.is_automatic():
-            asked = without_players(backfill.ticket(), gone)
-            refusal = self.backfills.complete(backfill, asked, now)
-            if refusal is not None:
-                return "rejected", refusal
-        backfill.leavers = tuple(dict.fromkeys([*gone, *lobby.left]))
-        if not backfill.is_automatic():
-            # Whoever sent it now says how many are wanted.
-            self._want(lobby, 0)
-            self.backfills.take_roster(backfill, lobby, now)
-        return None
-
     def _earlier_of_party(self, entry: Entry) -> list[Entry]:
         listed: list[Entry] = list(self.book.parties.get(entry.party_id or "", ()))
         return [other for other in listed if other.order < entry.order]
-
-
-def _terms_differ(first: Ticket, second: Ticket) -> bool:
-    """A ticket that is sent again has a later time, and may have waited longer."""
-    return replace(first, at=None, waited_sec=0.0) != replace(second, at=None, waited_sec=0.0)

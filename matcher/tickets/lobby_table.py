@@ -42,6 +42,13 @@ class LobbyTable:
         seat = self.seat_of.get(player)
         return bool((seat is not None and seat.at > at) or self._played_at.get(player, -inf) > at)
 
+    def seat_meant_by(self, ticket_id: str) -> TakenSeat | None:
+        lobby: KnownLobby | None = self.of_ticket.get(ticket_id)
+        for seat in () if lobby is None else lobby.seats:
+            if ticket_id in seat.ids():
+                return seat
+        return None
+
     def add(self, lobby: KnownLobby) -> None:
         self.by_id[lobby.lobby_id] = lobby
         aged = (lobby.at, lobby.lobby_id)
