@@ -63,6 +63,7 @@ class Chaos:
         self._new_lobbies, self._latest_lobbies, self._to_abort = lobbies, deque(maxlen=50), deque()
         self.rig, self.brokers, self.rng = rig, brokers, random.Random(seed)
         self.workload = Workload(rig.settings, seed, pools, patience_sec)
+        self.workload.game_slowness = records_per_sec / 2
         self.done = Counter()
         self._rate = records_per_sec
         self._live, self._undelivered, self._calm = [], [], Event()

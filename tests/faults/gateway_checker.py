@@ -15,7 +15,7 @@ def faults_of(answers, history):
 
 def accepted_writes_arrive(answers, history):
     arrived = {name_of(fields) for fields in history.unnumbered if fields["type"] in ID_FIELDS}
-    # The gateway need not pass on what it knows that Kafka has from another sender.
+    # It need not pass on a ticket that it knows Kafka to have.
     arrived |= {f"ticket {ticket_id}" for ticket_id in history.tickets}
     for name in sorted(set(answers["accepted"]) - arrived):
         yield f"it accepted {name}, which is not on Kafka"

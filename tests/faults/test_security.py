@@ -86,11 +86,14 @@ def test_check_passes_each_role_and_names_the_rights_that_another_lacks(secured)
     ) == [
         *(
             f"DescribeConfigs on topic {name}"
-            for name in ("ratings", "ratings-changelog", "results")
+            for name in ("outcomes", "ratings", "ratings-changelog", "results")
         ),
         "Read on group ratings",
         *(f"Read on topic {name}" for name in ("ratings-changelog", "results", "settings")),
-        *(f"Write on topic {name}" for name in ("ratings", "ratings-changelog", "results")),
+        *(
+            f"Write on topic {name}"
+            for name in ("outcomes", "ratings", "ratings-changelog", "results")
+        ),
         "Write on transactional ids that start with ratings-",
     ]
     assert "the right Describe on topic evenmatch.tickets" in missing(

@@ -19,7 +19,6 @@ from tests.gateway.harness import Api, free_port
 SITE_FAULTS = ("kill form", "kill gateway")
 ANSWERS = "answers.json"
 MOST_ASKED = 2500  # about, of tickets and of lobbies
-POSTED_SHARE = 0.05
 # While more than this wait for the gateway, the load goes straight to Kafka.
 MOST_BACKLOG = 200
 STREAK_EVERY_SEC = 2
@@ -29,6 +28,8 @@ TICKETS_AHEAD = 2000
 
 
 class WholeSite(Chaos):
+    posted_share = 0.05  # of the records that the gateway has a route for
+
     def __init__(self, *arguments, **load):
         super().__init__(*arguments, **load)
         self._api = Api(free_port(), "secret")
@@ -53,7 +54,7 @@ class WholeSite(Chaos):
         for record in records:
             if isinstance(record, Posted):
                 self._poster.post(record.fields)
-        self.workload.posted_share = POSTED_SHARE * (self._poster.backlog < MOST_BACKLOG)
+        self.workload.posted_share = self.posted_share * (self._poster.backlog < MOST_BACKLOG)
         super()._send([record for record in records if not isinstance(record, Posted)])
 
     def _send_streaks(self):

@@ -106,6 +106,7 @@ class Posted(NamedTuple):
 class Workload:
     def __init__(self, settings, seed, pools=6, patience_sec=PATIENCE_SEC):
         self.posted_share = 0.0
+        self.game_slowness = 10  # A game takes its next step once in about this many records.
         # Off where the last release may read them, since it rates these otherwise.
         self.refunds_and_typos = True
         self.patience_sec = patience_sec
@@ -126,7 +127,7 @@ class Workload:
                 name, fields, expect = self._later.pop(self._rng.randrange(len(self._later)))
                 records.append(self._wrap(name, fields, expect))
                 continue
-            if self._games and self._rng.random() < min(len(self._games) / 10, 0.6):
+            if self._games and self._rng.random() < min(len(self._games) / self.game_slowness, 0.6):
                 game = self._rng.choice(self._games)
                 if (step := next(game, None)) is None:
                     self._games.remove(game)

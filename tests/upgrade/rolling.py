@@ -28,7 +28,7 @@ class Rolling(Chaos):
     def _replenish(self):
         for old in self._old:
             if old in self._live and old.process.poll() is not None:
-                _assert_that_it_said_why(old)
+                _assert_that_it_named_the_state(old)
                 self._live.remove(old)
         super()._replenish()
 
@@ -42,11 +42,12 @@ class Rolling(Chaos):
             self._old.remove(old)
             self._live[:] = [each for each in self._live if each is not old]
         if old.end() != 0:
-            _assert_that_it_said_why(old)
+            _assert_that_it_named_the_state(old)
 
 
-def _assert_that_it_said_why(old):
-    assert "later" in old.log[-2000:] and "Traceback" not in old.log, old.log[-2000:]
+def _assert_that_it_named_the_state(old):
+    assert "-changelog, partition" in old.log.splitlines()[-1], old.log[-2000:]
+    assert "Traceback" not in old.log, old.log[-2000:]
 
 
 def test_a_rolling_upgrade_loses_nothing(kafka_settings, tmp_path):
