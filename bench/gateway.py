@@ -38,7 +38,7 @@ from evenmatch.gateway.questions import players
 from evenmatch.gateway.questions.paging import cursor
 from evenmatch.schemas.kafka_settings import KafkaSettings
 from evenmatch.schemas.parsing import parse_record
-from evenmatch.schemas.records import Assignment, Lobby, Rating, Record, Ticket
+from evenmatch.schemas.records import Assignment, Lobby, Outcome, Rating, Record, Ticket
 from evenmatch.streams.broker import LocalBroker
 from evenmatch.streams.cluster.connection import producer_config
 from evenmatch.streams.cluster.topics import ensure_topics
@@ -148,7 +148,7 @@ def post(brokers: str, new_database: NewDatabase) -> None:
 
 
 def peak_traffic(settings: Settings) -> Iterator[list[Record]]:
-    """Each tick's tickets and statuses, and for every lobby a server, a result and new ratings."""
+    """Each tick's tickets and statuses, and each lobby's server, result, outcomes and ratings."""
     rng, matcher, start = random.Random(1), Matcher(settings), time.time() - PEAK.seconds
     per_tick = int(PEAK.per_sec * TICK_SEC)
     for tick in range(int(PEAK.seconds / TICK_SEC)):
@@ -158,13 +158,15 @@ def peak_traffic(settings: Settings) -> Iterator[list[Record]]:
         yield [*tickets, *added.statuses, *swept.statuses, *swept.lobbies]
         for lobby in swept.lobbies:
             assigned = matcher.apply(Assignment(lobby.lobby_id, "game.example:7777"), now)
-            yield [*assigned.statuses, *played(lobby, rng)]
+            yield [*assigned.statuses, *assigned.outcomes, *played(lobby, rng)]
 
 
 def played(lobby: Lobby, rng: random.Random) -> Iterator[Record]:
     teams = [{"players": team.players, "rank": n} for n, team in enumerate(lobby.teams, 1)]
     names = {"match_id": lobby.lobby_id, "lobby_id": lobby.lobby_id}
     yield parse_record(names | {"teams": teams}, "result")
+    yield Outcome("result", lobby.lobby_id, lobby.at, True, ladder="default", **names)
+    yield Outcome("finish", lobby.lobby_id, lobby.at, True, state="finished", **names)
     for player in (player for team in lobby.teams for player in team.players):
         yield Rating(player, rng.gauss(1500, 300), match_id=lobby.lobby_id)
 

@@ -29,7 +29,7 @@ from evenmatch.gateway.web.app import application
 from evenmatch.gateway.web.pages import add_pages
 from evenmatch.schemas.errors import EvenmatchError
 from evenmatch.schemas.settings import Settings
-from evenmatch.streams.cluster.connection import cluster_error
+from evenmatch.streams.cluster.connection import cluster_error, is_forbidden
 from evenmatch.streams.cluster.topics import Topics, ensure_topics
 from evenmatch.streams.loop.cluster import Cluster
 from evenmatch.streams.monitoring.health import Report
@@ -39,6 +39,7 @@ log = logging.getLogger("evenmatch.gateway")
 
 TURN_SEC = 0.1
 SHUTDOWN_SEC = 5.0
+NEW_TOPIC_SEC = 30.0
 # A name of 256 characters may take 12 bytes for each in a URL, and a route has up to three.
 LINE_BYTES = 16_384
 SPARE_FILES = 1024
@@ -52,21 +53,32 @@ def services(
     """Checks all that can be checked before they start, and brings the database up to date."""
     Access(settings.gateway)
     ensure_topics(settings.kafka, TOPICS)
-    cluster, topics = Cluster(settings.kafka), Topics(settings.kafka)
-    topic, erasures = topics.statuses, topics.erasures
-    try:
-        topic_id = cluster.describe(topic).id
-        first_erasure = cluster.offsets(erasures, [0], "first")[0]
-    except KafkaException as error:
-        raise cluster_error("describe the topics", error.args[0]) from None
+    topics = Topics(settings.kafka)
+    topic_id, first_erasure = _ask_about(Cluster(settings.kafka), topics)
     url = url or str(default_database(topic_id))
     with closing(connect(url, may_create=True)) as db:
         migrate(db)
-        claim(db, topic, topic_id)
+        claim(db, topics.statuses, topic_id)
         with db.transaction(writes=True):  # The filler would too, but after the first answers.
-            empty_if_erasures_were_missed(db, erasures, first_erasure)
+            empty_if_erasures_were_missed(db, topics.erasures, first_erasure)
         made_key = None if keys_set(settings.gateway) else db.keep_key(secrets.token_urlsafe(32))
     return {"gateway": partial(Server, url, made_key, host, port), "filler": partial(Filler, url)}
+
+
+def _ask_about(cluster: Cluster, topics: Topics) -> tuple[str, int]:
+    """The id of `statuses`, and the first offset of `erasures`.
+
+    A broker is named as a new topic's leader a moment before it will answer for it.
+    """
+    give_up = time.monotonic() + NEW_TOPIC_SEC
+    while True:
+        try:
+            topic_id = cluster.describe(topics.statuses).id
+            return topic_id, cluster.offsets(topics.erasures, [0], "first")[0]
+        except KafkaException as error:
+            if is_forbidden(error.args[0]) or time.monotonic() > give_up:
+                raise cluster_error("describe the topics", error.args[0]) from None
+            time.sleep(TURN_SEC)
 
 
 class Server:
