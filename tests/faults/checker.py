@@ -16,6 +16,7 @@ from evenmatch.schemas.settings_version import lay_over
 from evenmatch.skill.ratings.rater import Rater
 from tests.faults import life_checker, live_checker, lobby_checker, rating_checker
 from tests.faults.history import AUTOMATIC
+from tests.faults.workload import RESHAPED
 
 # A ticket this far past its patience must have ended, once faults have stopped.
 GRACE_SEC = 5
@@ -63,7 +64,8 @@ def one_ending_each(history):
 def _has_cause(history, ticket, ending, lasting_queues):
     queue = ticket.get("queue", "default")
     if ending["status"] == "rejected":
-        return ticket["invalid"] or queue not in lasting_queues
+        has_outgrown_it = "backfill" in ticket and queue in RESHAPED
+        return ticket["invalid"] or queue not in lasting_queues or has_outgrown_it
     ids = {ticket["ticket_id"], *ending.get("stands_for", ())}
     if ending.get("code") == "no_server":
         since = min(history.tickets[each]["since"] for each in ids)
@@ -106,22 +108,26 @@ def one_seat_each(history):
                 yield f"{ticket_id} is in two lobbies"
             seated.add(ticket_id)
             ticket = history.tickets[ticket_id]
+            if lobby["lobby_id"] in history.aborts:
+                continue  # The abort took the seat back. An erasure forgets it.
             for player in set(ticket["players"]) - history.erased_players:
                 freed_at = _freed_at(history, lobby["lobby_id"], player)
                 seats[lobby["pool"], player].append((lobby["at"], freed_at, ticket["made"]))
     for (pool, player), taken in seats.items():
-        for (seated_at, freed_at, _), (again_at, _, made) in pairwise(sorted(taken)):
+        for (seated_at, freed_at, _), (again_at, freed_again_at, made) in pairwise(sorted(taken)):
             is_straggler = made <= seated_at + STRAGGLER_SEC - history.early_sec
-            if is_straggler and again_at < freed_at - history.early_sec:
+            # After the clock was set back, either seat may have been the first.
+            if (
+                is_straggler
+                and min(freed_at - again_at, freed_again_at - seated_at) > history.early_sec
+            ):
                 yield f"{player} is seated twice in {pool}"
     if repeats := len(history.lobbies) - len(history.seatings):
         yield f"{repeats} lobbies or backfills have the id and revision of another"
 
 
 def _freed_at(history, lobby_id, player):
-    """When they left the lobby, or it ended."""
-    if lobby_id in history.aborts:
-        return -inf
+    """When they left the lobby, or it finished."""
     for outcome in history.lives.get(lobby_id, ()):
         if outcome["state"] == "finished" or player in outcome["players"]:
             return outcome["at"]

@@ -14,7 +14,7 @@ from aiokafka.partitioner import murmur2
 from evenmatch.schemas.errors import RecordError
 from evenmatch.streams.wire.codec import Codec
 from tests.faults.ladders import Ladders
-from tests.faults.workload import QUEUES, RESHAPED, STUDIO
+from tests.faults.workload import QUEUES, STUDIO
 
 TOPICS = (
     "tickets", "results", "lobbies", "backfills", "statuses", "outcomes", "ratings",
@@ -51,8 +51,6 @@ class History:
         self.strays = Counter()  # And in a wrong one.
         self.unnumbered = []  # The inputs that the workload did not write itself.
         self.versions = self._versions()
-        # Those that no version of the settings removes or reshapes.
-        self.lasting_queues = set(self.versions[0]) - RESHAPED
         self.stored = {name: _fold(topics[name]) for name in TOPICS if "changelog" in name}
         # By topic, then partition and player: the offset of the last erasure, and of other news.
         self.erased, self.last_named = defaultdict(dict), defaultdict(dict)

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 
 from tests.faults.history import verdict_of
-from tests.faults.workload import STRANGER
+from tests.faults.workload import RESHAPED, STRANGER
 
 RUNNING = "formed", "assigned"
 LEADS_TO = {"assignment": "assigned", "abort": "aborted", "finish": "finished"}
@@ -49,7 +49,7 @@ def _faults_in_a_life(history, lobby_id, commands, outcomes):
                 if set(outcome["players"]) & sure != named & sure - left:
                     yield f"{command} took {outcome['players']} out of {lobby_id}"
                 left |= named
-                asks = outcome["backfill_id"] or first["queue"] not in history.lasting_queues
+                asks = outcome["backfill_id"] or first["queue"] in RESHAPED
                 if command.get("refill", True) and sure - left and not asks:
                     yield f"{lobby_id} does not ask for players after {command}"
                 if outcome["state"] == "finished" and sure <= left:

@@ -55,7 +55,7 @@ def aborts_return_tickets_once(history):
         left = history.leavers.get(lobby["lobby_id"], ())
         players = set(stayed := [player for player in seat["players"] if player not in left])
         is_told = returned[ticket_id] or (lobby["lobby_id"], *stayed) in dismissed
-        is_owed_news = players and players.isdisjoint(history.may_drop_out)
+        is_owed_news = players and history.may_drop_out.isdisjoint(seat["players"])
         if is_owed_news and not is_told and lobby["lobby_id"] in history.ends:
             yield f"{ticket_id} heard nothing of the abort of {lobby['lobby_id']}"
         if not players:
@@ -64,7 +64,7 @@ def aborts_return_tickets_once(history):
         elif players & set(abort.get("except", ())):
             if returned[ticket_id]:
                 yield f"{ticket_id} returned although it was excepted"
-        elif not (returned[ticket_id] or players & history.erased_players):
+        elif not (returned[ticket_id] or history.erased_players.intersection(seat["players"])):
             has_moved_on = any(last_seated[player] > lobby["at"] for player in players)
             is_cancelled = not history.cancels.isdisjoint(chosen_ids[ticket_id] | {ticket_id})
             if not (has_moved_on or is_cancelled or _has_left(history, lobby, players)):

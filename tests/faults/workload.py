@@ -55,7 +55,7 @@ VERSIONS = (
     _EU_CLOSED + "[queues.event]\nteams = 3\nteam_size = 2",
     QUEUES + "[queues.event]\nteams = 2\nteam_size = 2",
 )
-RESHAPED = {"squads", "event"}
+RESHAPED = {"squads", "event"}  # the queues whose teams those change
 ALLOCATOR = (
     '[allocator]\nurl = "{}"\nsecret = "whsec_simulatedAndLongEnoughToBeAKey00"\nattempts = 2\n'
 )
