@@ -1,6 +1,5 @@
 """Plain dicts to typed records."""
 
-import re
 from collections.abc import Mapping
 from typing import Any, get_args
 
@@ -46,16 +45,21 @@ def parse_record(
             faults = [] if left_out is None else left_out
             return msgspec.convert(without_misshapen(loosened(fields), kind, faults), kind)
     except msgspec.ValidationError as error:
-        raise RecordError(f"invalid {name}: {error!s:.300}{_advice(error, fields, kind)}") from None
+        cause = _unknown_field(loosened(fields), kind) or f"{error!s:.300}"
+        raise RecordError(f"invalid {name}: {cause}") from None
 
 
-def _advice(error: Exception, fields: Mapping[str, Any], kind: type[Record]) -> str:
-    if not (found := re.fullmatch(r"Object contains unknown field `(\w+)`", str(error))):
-        return ""
-    if meant := meant_field(found[1], kind):
-        return f"; did you mean `{meant}`?"
+def _unknown_field(fields: Mapping[str, Any], kind: type[Record]) -> str | None:
+    """A field that this kind of record refuses, with what was probably meant."""
+    known = {"type", *kind.__struct_encode_fields__}
+    unknown = next((key for key in fields if key not in known), None)
+    if unknown is None or not kind.__struct_config__.forbid_unknown_fields:
+        return None
+    cause = f"Object contains unknown field `{unknown!s:.200}`"
+    if meant := meant_field(unknown, kind):
+        return f"{cause}; did you mean `{meant}`?"
     fitting = [n for n, each in RECORD_TYPES.items() if fields.keys() <= {*each.__struct_fields__}]
-    return f'; if it is a {fitting[0]}, add "type": "{fitting[0]}"' if fitting else ""
+    return f'{cause}; if it is a {fitting[0]}, add "type": "{fitting[0]}"' if fitting else cause
 
 
 def loosened(fields: Mapping[str, Any], depth: int = 0) -> dict[str, Any]:
