@@ -6,6 +6,9 @@ from typing import Annotated
 import typer
 
 from evenmatch.cli.options import BrokersOption, ConfigOption, load_settings
+from evenmatch.schemas.errors import RecordError
+
+ANSWER_SEC = 15.0
 
 
 def command(
@@ -24,25 +27,25 @@ def command(
 ) -> None:
     """Start a new season on a ladder, with a soft reset of every rating.
 
-    The ratings service applies it in order with the results, and publishes the new ratings. A
-    season starts once: giving the same name again changes nothing.
+    The ratings service applies it in order with the results, and publishes the new ratings. This
+    waits for its answer, and fails if it refuses. A season starts once: giving the same name
+    again changes nothing.
     """
-    from confluent_kafka import KafkaError, Producer
-
-    from evenmatch.schemas.parsing import parse_record
-    from evenmatch.streams.cluster.connection import ClusterError, producer_config
+    from evenmatch.streams.client import Client
+    from evenmatch.streams.cluster.connection import ClusterError
     from evenmatch.streams.cluster.topics import ensure_topics
-    from evenmatch.streams.wire.codec import Codec
 
     settings = load_settings(config, brokers)
-    season = parse_record({"season": name, "ladder": ladder, "keep": keep}, "season")
     ensure_topics(settings.kafka, ["results"])
-    topic, key, value = Codec(settings.kafka, settings.limits).encode(season)
-    outcomes: list[KafkaError | None] = []
-    producer = Producer(producer_config(settings.kafka, message_timeout_ms=30_000))
-    producer.produce(topic, value, key, on_delivery=lambda error, _: outcomes.append(error))
-    producer.flush(35)
-    if outcomes != [None]:
-        cause = outcomes[0].str() if outcomes and outcomes[0] else "no answer"
-        raise ClusterError(f"Kafka did not confirm the season ({cause}); it is safe to try again")
-    print(f"sent season {name!r} for ladder {ladder!r}, keeping {keep:g}", file=sys.stderr)
+    season = f"season {name!r} for ladder {ladder!r}"
+    with Client(settings) as client:
+        sent = client.start_season({"season": name, "ladder": ladder, "keep": keep})
+        try:
+            outcome = sent.outcome(ANSWER_SEC)
+        except (TimeoutError, ClusterError) as error:
+            print(f"sent {season}, but its outcome is not known: {error}", file=sys.stderr)
+            return
+    if not outcome.done:
+        raise RecordError(f"{season} was refused: {outcome.reason}")
+    verb = "had already started" if outcome.repeat else "has started"
+    print(f"{season} {verb}, keeping {keep:g}", file=sys.stderr)

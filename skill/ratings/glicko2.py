@@ -72,39 +72,42 @@ class Glicko2(Model):
     def rate(self, teams: Teams, ranks: Sequence[int], at: float) -> list[Skill]:
         periods = [[self._period(player, at) for player in team] for team in teams]
         sides = [(mean, _flattening(variance)) for mean, variance in map(_side, periods)]
-        best, worst = min(ranks), max(ranks)
         skills = []
-        for own, (team, begun) in enumerate(zip(teams, periods)):
-            others = [(*side, rank) for i, (side, rank) in enumerate(zip(sides, ranks)) if i != own]
-            in_period = self._played(begun, ranks[own], others)
+        for own, begun in enumerate(periods):
+            in_period = self._played(begun, sides[own][0], own, sides, ranks)
             if self._period_sec is None:
                 skills += in_period
                 continue
-            alone = self._played([self._standing(p, at) for p in team], ranks[own], others)
-            direction = (ranks[own] == best) - (ranks[own] == worst)
-            for player, usual, afresh in zip(team, in_period, alone):
+            standing = [self._standing(player, at) for player in teams[own]]
+            alone = self._played(standing, _side(standing)[0], own, sides, ranks)
+            direction = (ranks[own] == min(ranks)) - (ranks[own] == max(ranks))
+            for player, usual, afresh in zip(teams[own], in_period, alone):
                 is_backward = direction * (usual.rating - player.skill.rating) < 0
                 has_strayed = abs(usual.rating - afresh.rating) > MOST_STRAY
                 skills.append(afresh if is_backward or has_strayed else usual)
         return skills
 
     def _played(
-        self, team: Sequence[Period], rank: int, others: Sequence[tuple[float, float, int]]
+        self,
+        team: Sequence[Period],
+        own_mean: float,
+        own: int,
+        sides: Sequence[tuple[float, float]],
+        ranks: Sequence[int],
     ) -> list[Skill]:
-        """`others` has each other team's mean, flattening and rank."""
-        own_mean, _ = _side(team)
+        """`sides` has each team's mean and flattening, and `own` is this team's place in it."""
         information = push = 0.0  # steps 3 and 4: 1 / v, and delta / v
-        for mean, flattening, other_rank in others:
-            expected = _expected(own_mean - mean, flattening)
-            score = 0.5 if rank == other_rank else rank < other_rank
-            information += flattening**2 * expected * (1 - expected) / len(others)
-            push += flattening * (score - expected) / len(others)
-        return [
-            self._closed(
-                replace(was, information=was.information + information, push=was.push + push)
-            )
-            for was in team
-        ]
+        for other, (mean, flattening) in enumerate(sides):
+            if other != own:
+                expected = _expected(own_mean - mean, flattening)
+                score = 0.5 if ranks[own] == ranks[other] else ranks[own] < ranks[other]
+                information += flattening**2 * expected * (1 - expected) / (len(sides) - 1)
+                push += flattening * (score - expected) / (len(sides) - 1)
+        skills = []
+        for was in team:
+            now = replace(was, information=was.information + information, push=was.push + push)
+            skills.append(self._closed(now))
+        return skills
 
     def reset(self, skill: Skill, keep: float) -> Skill:
         deviation = loosened(skill.uncertainty, NEWCOMER_DEVIATION, keep)

@@ -110,7 +110,9 @@ class Ladder:
                 "forgotten the ids of matches that ended as long ago, by `match_memory_sec` or "
                 "`match_memory_count`",
             )
-        ratings = [] if result.void else self._play(result, names, now)
+        ratings = (
+            [] if result.void else self._play(result, names, now if ended is None else ended, now)
+        )
         self.matches += 1
         # Once it is forgotten, a date far ahead would otherwise bar every result until then.
         self.seen[match_id] = Seen(self.matches, now, outcome, ended and min(ended, latest))
@@ -131,11 +133,10 @@ class Ladder:
         }
         return len(pairs) == len(dict(pairs)) == len({team for _, team in pairs})
 
-    def _play(self, result: Result, names: list[str], now: float) -> list[Rating]:
+    def _play(self, result: Result, names: list[str], at: float, now: float) -> list[Rating]:
         known, model = self.players, self.model
         model.admit(result)
         ratings = self.announce_to(names, now) if self.unannounced else []
-        at = ended_at(result, now)
         if model.minds_absence:
             at = self.clock.advance(at)
         teams, ranks = [], []

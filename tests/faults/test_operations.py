@@ -154,6 +154,8 @@ def test_dead_letters_are_replayed_once_after_the_cause_is_mended(kafka_settings
         for _ in range(2):
             assert rig.command("season", "spring", "--keep", "0.25").returncode == 0
         wait_for(rig.is_drained, "the season")
+        refused = rig.command("season", "spring", "--keep", "0.5")
+        assert refused.returncode == 2 and "already started, with keep 0.25" in refused.stderr
         assert [r["rating"] for r in rig.read("ratings") if r["player"] == "old"] == [1900, 1600]
 
 
