@@ -13,6 +13,8 @@ export default async function (id) {
   const lobby = await get(path`lobbies/${id}`);
   const { result, abort, backfills } = lobby;
   const latest = backfills.at(-1);
+  // A result finishes its lobby by two ways, and the second always finds that done.
+  const outcomes = lobby.outcomes.filter((each) => !(each.of === "finish" && each.repeat));
   // A backfill changes these, so each says which time it is of.
   const figure = (name, show) => [latest ? `${name} as formed` : name, show(lobby), latest && `${show(latest)} after the last backfill`];
   const actions = RUNNING.includes(lobby.state) ? [finishButton(lobby), abortButton(lobby)] : result && lobby.state !== "void" && refundButton(result);
@@ -27,7 +29,7 @@ export default async function (id) {
     h("div.columns", (latest ?? lobby).teams.map((_, place) => teamCard(lobby, place))),
     h(
       "div.columns",
-      card("What happened", eventTable([seated(lobby, "Formed"), ...backfills.map((each) => seated(each, "Backfill")), ...lobby.outcomes.map(asEvent)])),
+      card("What happened", eventTable([seated(lobby, "Formed"), ...backfills.map((each) => seated(each, "Backfill")), ...outcomes.map(asEvent)])),
       card(
         "About",
         facts([

@@ -9,6 +9,7 @@ import { holdUp } from "./ticket.js";
 
 const CHARTED_CHANGES = 200;
 const LISTED = 5;
+const GAVE_UP = ["cancelled", "superseded"];
 const WAITS_ON_A_PAGE = 10;
 
 export default async function (name, { after }) {
@@ -33,12 +34,13 @@ function waitsCard(player, { tickets, next }, after) {
     ticket,
     queue,
     { name: "What came of it", cell: (each) => [badge(each.status), why(each) && h("div", why(each))] },
-    { name: "Waited", figure: (each) => format.duration(each.waited_sec) },
+    { name: "Waited", figure: (each) => format.duration(each.waited_sec ?? (GAVE_UP.includes(each.status) ? each.at - each.since : null)) },
     { ...since, isMinor: true },
   ];
   return card(
     "Waits",
-    moving(table("Waits", columns, tickets, "No recent ticket.")),
+    // A backfill names those who are playing, and is no wait of theirs.
+    moving(table("Waits", columns, tickets.filter((each) => !each.is_backfill), next ? "None on this page." : "No recent ticket.")),
     pager(after && address.player(player), next && address.player(player, next)),
   );
 }

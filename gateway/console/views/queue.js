@@ -49,7 +49,7 @@ export default async function (name, { pool = "default", period = "15m" }) {
   const { ticket, players } = TICKET_COLUMNS;
   const waiting = [
     ticket,
-    players,
+    { ...players, isMinor: true },
     { name: "Rating", figure: (each) => format.points(each.rating), isMinor: true },
     ...placeAndRole(view.longest_waiting),
     { name: "Waited", figure: (each) => format.duration(now - each.since) },

@@ -18,7 +18,7 @@ export async function waitingTickets(queue, { pool = "default", rating, region, 
   const { tickets, next, at } = await get(path`queues/${queue}/waiting`, { pool, ...group, after });
   const columns = [
     ticket,
-    players,
+    { ...players, isMinor: true },
     { name: "Rating", figure: (each) => format.points(each.rating), isMinor: true },
     ...placeAndRole(tickets),
     { name: "Waited", figure: (each) => format.duration(at - each.since) },

@@ -171,3 +171,5 @@ def test_a_backfilled_lobby_labels_its_figures_and_keeps_its_leaver(page, api):
     expect(happened).to_have_text(["Formed", "Assignment done", "Leave done", "Backfill"])
     act(page, "Finish lobby")
     expect(standing(page)).to_have_text("finished")
+    page.goto(f"{api.url}/#/players/{stays}")
+    expect(region(page, "Waits").locator("tbody td:first-child")).to_have_text([stays])
