@@ -10,7 +10,7 @@ const OPEN = ["accepted", "queued", "proposed"];
 
 export default async function (id, { pool }) {
   const view = await get(path`tickets/${id}`, { pool });
-  const { history } = view;
+  const { history = [] } = view;
   const isOpen = OPEN.includes(view.status);
   const why = isOpen && (await get(path`tickets/${id}/explanation`, { pool: view.pool }).catch((error) => error));
   const ending = history.findLast((each) => each.status !== "assigned");
@@ -24,7 +24,7 @@ export default async function (id, { pool }) {
     heading({ kind: view.ticket?.backfill ? "Backfill ticket" : "Ticket", name: id, beside: badge(view.status), actions: isOpen && cancelButton(id, view.pool) }),
     !isOpen && view.reason && notice("amber", format.sentence(view.reason)),
     why && whyCard(why),
-    holdUpsCard(view),
+    holdUpsCard(history, view.since),
     h(
       "div.columns",
       card(
@@ -52,7 +52,7 @@ export function holdUp({ held_by, held_reason: reason, held_until: until }, sinc
 }
 
 /** A ticket whose lobby was aborted has waited, and may have been held up, more than once. */
-function holdUpsCard({ history, since }) {
+function holdUpsCard(history, since) {
   const held = history.filter((each) => each.held_by);
   const one = (each) => notice("blue", holdUp(each, since));
   return held.length > 0 && card("What held it up", held.map(one));
