@@ -65,4 +65,7 @@ def write_batch(db: Connection, entries: Sequence[Entry], settings: Settings) ->
     for writer in (tickets, lobbies, skills, figures, mentions):
         writer.write(db)
     mentions.players |= skills.players
-    return erasure.enforce(db, erasures, mentions)
+    erased = erasure.enforce(db, erasures, mentions)
+    # A rating made while the erasure was on its way goes with its tombstone.
+    tombstones = {each.player for each in records if isinstance(each, Forgotten)}
+    return erased.union(erasure.erased_among(db, tombstones))

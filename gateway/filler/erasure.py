@@ -27,7 +27,7 @@ def enforce(db: Connection, erasures: Mapping[str, float], written: Mentions) ->
 
     Returns whose names it took out.
     """
-    known = _erased_among(db, erasures)
+    known = erased_among(db, erasures)
     # Each partition of the services' input brings a copy of an erasure.
     new = {player: at for player, at in erasures.items() if at > known.get(player, -1.0)}
     db.run_each(
@@ -42,7 +42,7 @@ def enforce(db: Connection, erasures: Mapping[str, float], written: Mentions) ->
     if new:
         remarks |= _remarks_naming(db, new)
         _strike_from_actions(db, new)
-    erased = _erased_among(db, {*new, *written.players, *in_texts})
+    erased = erased_among(db, {*new, *written.players, *in_texts})
     deleted = {player for player, at in erased.items() if _erase(db, player, at)}
     return deleted | _strike_from_remarks(db, remarks, erased) | new.keys()
 
@@ -51,7 +51,7 @@ def digest(player: str) -> str:
     return sha256(player.encode(errors="replace")).hexdigest()
 
 
-def _erased_among(db: Connection, players: Collection[str]) -> dict[str, float]:
+def erased_among(db: Connection, players: Collection[str]) -> dict[str, float]:
     by_digest = {digest(player): player for player in players}
     found = db.among("SELECT digest, at FROM erased WHERE digest IN", by_digest)
     return {by_digest[each]: at for each, at in found}

@@ -42,7 +42,7 @@ class Filler:
     def __init__(self, database: str, settings: Settings) -> None:
         self._url, self._settings = database, settings
         self._turned_at = time.monotonic()
-        self._is_connected = self._is_filling = False
+        self._is_connected = self._is_filling = self._is_purging = False
         self._batch = self._records = 0
 
     def report(self) -> Report:
@@ -52,7 +52,9 @@ class Filler:
             ),
             CounterMetricFamily("evenmatch_filled_records", "Records stored.", self._records),
         ]
-        return Report(self._is_connected, self._turned_at, families)
+        # A large file's VACUUM takes minutes, and a restart would only begin it again.
+        turned_at = time.monotonic() if self._is_purging else self._turned_at
+        return Report(self._is_connected, turned_at, families)
 
     def run(self, stop: Event) -> None:
         last_cause = None
@@ -71,7 +73,8 @@ class Filler:
                         log.warning("cannot fill; still trying", extra={"cause": str(error)})
                     self._is_connected, last_cause = False, str(error)
                     stop.wait(RETRY_SEC)
-                self._is_filling, self._turned_at = False, time.monotonic()
+                self._is_filling = self._is_purging = False
+                self._turned_at = time.monotonic()
 
     def _wait_for_turn(self, db: Connection, stop: Event) -> bool:
         seen_at = time.monotonic()
@@ -107,7 +110,9 @@ class Filler:
                 if entries or source.as_of > written_as_of or now - self._turned_at > HEARTBEAT_SEC:
                     self._commit(db, source, receipts, entries, followed.settings)
                     written_as_of = source.as_of
+                self._is_purging = True
                 receipts.follow_up(source.next_erasure)
+                self._is_purging = False
                 if now - pruned_at > PRUNE_INTERVAL_SEC:
                     with db.transaction(writes=True):
                         self._hold(db)

@@ -7,6 +7,7 @@ from evenmatch.gateway.database.rows import StoredTicket, from_json
 from evenmatch.gateway.questions import outcomes
 from evenmatch.gateway.questions.matches import MatchView, match_view
 from evenmatch.gateway.questions.tickets import seatings
+from evenmatch.schemas.limits import Limits
 from evenmatch.schemas.records import (
     Abort,
     Assignment,
@@ -22,6 +23,7 @@ from evenmatch.schemas.records import (
 )
 
 LOBBIES_PER_READ = 500
+_ABORT_SEC = Limits().abort_sec
 
 
 class LobbyView(Lobby, frozen=True, tag="lobby", kw_only=True):
@@ -114,9 +116,9 @@ def _abort(db: Connection, lobby: Lobby, own: list[Outcome]) -> Abort | None:
     for each in own:
         if each.of == "abort" and each.done:
             return Abort(lobby.lobby_id, lobby.pool, each.players, each.note)
-    # Its outcome is on another topic, and may be read later than the tickets that returned.
+    # Tickets that returned prove it too, unless so late that it may be others under the same ids.
     returned = db.among("SELECT pool, at FROM stand_ins WHERE ticket_id IN", lobby.tickets)
-    if any(pool == lobby.pool and at >= lobby.at for pool, at in returned):
+    if any(pool == lobby.pool and 0 <= at - lobby.at <= _ABORT_SEC for pool, at in returned):
         return Abort(lobby.lobby_id, lobby.pool)
     return None
 

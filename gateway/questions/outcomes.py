@@ -12,9 +12,9 @@ MOST_LISTED = 500
 
 
 def stored(db: Connection, where: str, *values: object) -> list[Outcome]:
-    """Oldest first."""
-    sql = f"SELECT body FROM outcomes WHERE {where} ORDER BY at, id LIMIT {MOST_LISTED}"
-    return [from_json(body, Outcome) for body in db.column(sql, *values)]
+    """The latest, oldest first."""
+    sql = f"SELECT body FROM outcomes WHERE {where} ORDER BY at DESC, id DESC LIMIT {MOST_LISTED}"
+    return [from_json(body, Outcome) for body in reversed(db.column(sql, *values))]
 
 
 def of_command(db: Connection, of: str, command_id: str, since: float) -> list[Outcome]:

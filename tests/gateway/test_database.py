@@ -16,7 +16,7 @@ from evenmatch.gateway.filler.batch import Entry, write_batch
 from evenmatch.gateway.filler.erasure import digest
 from evenmatch.gateway.filler.retention import DAY_SEC, prune
 from evenmatch.gateway.filler.skills import Forgotten
-from evenmatch.gateway.questions import outcomes, players, queues, tickets, what_if
+from evenmatch.gateway.questions import lobbies, outcomes, players, queues, tickets, what_if
 from evenmatch.schemas.errors import EvenmatchError, StateError
 from evenmatch.schemas.gateway_settings import GatewaySettings
 from evenmatch.schemas.records import Abort, Assignment, Erase, Form, Outcome, Rating, Ticket
@@ -151,6 +151,25 @@ def test_one_id_never_skips_a_status_whatever_order_its_partitions_are_read_in(d
     assert (len(trail.events), hers[-1].status) == (len(hers), "cancelled")
     assert [each.id for each in trail.events] == sorted({each.id for each in trail.events})
     assert {row.region for row in trail.rows} == {"eu"}
+
+
+def test_an_id_that_is_used_again_much_later_shows_nothing_of_its_last_game(db):
+    matcher, lobby_ids, told = Matcher(SETTINGS), [], []
+    for now in (START, START + 2 * SETTINGS.limits.ticket_memory_sec):
+        matcher.sweep(now)
+        sent = [Ticket(name, (name,), queue="duel") for name in ("ann", "bo")]
+        fill(db, [Entry(each, 0, now) for each in sent])
+        assert tickets.ticket_view(db, "ann", None).status == "accepted"
+        added, swept = matcher.add_many(sent, now), matcher.sweep(now)
+        lobby_ids.append(swept.lobbies[0].lobby_id)
+        made = [*added.statuses, *swept.statuses, *swept.lobbies]
+        if told:
+            made += matcher.apply(Abort(lobby_ids[-1]), now).statuses
+        fill(db, [Entry(each, offset, now) for offset, each in enumerate(made, len(told))])
+        told += made
+    assert [lobbies.lobby_view(db, each).state for each in lobby_ids] == ["formed", "aborted"]
+    history = tickets.ticket_view(db, "ann", None).history
+    assert [each.status for each in history] == ["queued", "matched", "queued"]
 
 
 def test_a_long_wait_keeps_its_obstacle_after_the_game(db):
