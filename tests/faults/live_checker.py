@@ -45,7 +45,7 @@ def aborts_return_tickets_once(history):
         elif returned[old] > 1:
             yield f"{old} returned {returned[old]} times"
         elif status["status"] == "queued":
-            owed_sec = min(seat["waited_sec"], history.tickets[old]["patience_sec"])
+            owed_sec = min(seat["waited_sec"], history.tickets[status["ticket_id"]]["patience_sec"])
             if status.get("waited_sec", 0) < owed_sec - history.early_sec:
                 yield f"{status['ticket_id']} lost the wait of {old}"
     dismissed = {(each.get("lobby_id"), *each["players"]) for each in history.farewells}

@@ -171,12 +171,16 @@ def cooldowns_hold(history):
     for ending in (each for endings in history.endings.values() for each in endings):
         for player in set(ending.get("at_fault", ())) & set(ending["players"]):
             until = ending["at"] + history.versions[0][ending["queue"]]["cooldown_sec"]
-            cooldowns[ending["pool"], player].append((ending["at"], until))
-    uses = [(s["pool"], s["players"], s["at"]) for s in history.checks]
-    uses += [(e["pool"], _players(e["details"]), history.formed_at(e)) for e in history.lobbies]
-    for pool, players, at in uses:
+            cooldowns[ending["pool"], player].append((ending["at"], until, ending["ticket_id"]))
+    uses = [(s["pool"], s["players"], s["at"], s["ticket_id"]) for s in history.checks]
+    uses += [
+        (e["pool"], _players(e["details"]), history.formed_at(e), None) for e in history.lobbies
+    ]
+    for pool, players, at, ticket_id in uses:
         for player in set(players) - history.erased_players:
-            for since, until in cooldowns.get((pool, player), ()):
+            for since, until, ended in cooldowns.get((pool, player), ()):
+                if ended == ticket_id:
+                    continue  # The check that they failed, which may bear the same time.
                 # After the clock was set back, what looks later may have come first.
                 if since + history.early_sec - 0.002 <= at < until - 0.002:
                     yield f"{player} was put in a lobby {at - since:.1f} s into a cooldown"
