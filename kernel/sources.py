@@ -40,6 +40,6 @@ def module_name(file: Path) -> str:
 
 def compiled_name() -> str:
     """It holds a digest of the source, so that a build is never run in place of later code."""
-    files = [*compiled_files().values(), *sorted(KERNEL.glob("*.pxi")), KERNEL / "translate.py"]
+    files = [*compiled_files().values(), *sorted([*KERNEL.glob("*.py"), *KERNEL.glob("*.pxi")])]
     digest = blake2b(b"".join(file.read_bytes() for file in files), digest_size=6).hexdigest()
     return f"matcher_{digest}{'_checked' if IS_CHECKED else ''}"

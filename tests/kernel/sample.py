@@ -102,6 +102,33 @@ def inherit(start: int, by: int) -> tuple[int, int]:
     return counter.step(by), counter.count
 
 
+class Range:
+    def __init__(self, low: int, high: int = 9) -> None:
+        if low > high:
+            raise ValueError("it is empty")
+        self.low: int = low
+        self.high: int = high
+
+
+class SameRange(Range):
+    pass
+
+
+def construct(low: int, high: int) -> list[tuple[str, int, int]]:
+    made = [Range(low, high), Range(high=high, low=low), SameRange(low, high), Range(low)]
+    return [(type(each).__name__, each.low, each.high) for each in made]
+
+
+def count(start: int, step: int) -> tuple[list[float], int]:
+    seen: list[float] = []
+    for number in range(start, 5, step):
+        seen += [number // 3, number % 3, number / 2, number * number]
+    last = -1
+    for last in range(start):
+        seen.append(last)
+    return seen, last
+
+
 def read(index: int) -> float:
     numbers: Floats = Floats(2)
     return numbers.at[index]

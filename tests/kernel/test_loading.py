@@ -57,6 +57,12 @@ def usual_name():
     return compiled_name().removesuffix("_checked")
 
 
+def add_stand_in(package, name, source):
+    """As a package, since one more file beside the translator's would change the build's name."""
+    (package / "kernel" / name).mkdir()
+    (package / "kernel" / name / "__init__.py").write_text(source)
+
+
 def add_the_build(package):
     for built in KERNEL.glob("*.so"):
         shutil.copy(built, package / "kernel")
@@ -75,17 +81,15 @@ def test_a_damaged_file_is_reported_once(package):
 
 @pytest.mark.parametrize("error", ["ImportError", "ValueError"])
 def test_a_matcher_that_fails_half_way_through_its_import_leaves_nothing_behind(package, error):
-    (package / "kernel" / "avro.py").write_text("")
-    (package / "kernel" / f"{usual_name()}.py").write_text(
-        f"class Entry: ...\nraise {error}('a size changed')"
-    )
+    add_stand_in(package, "avro", "")
+    add_stand_in(package, usual_name(), f"class Entry: ...\nraise {error}('a size changed')")
     is_in_use, log = play(package)
     assert not is_in_use
     assert log.count(WARNING) == log.count("a size changed") == 1
 
 
 def test_a_broken_avro_module_is_reported_once(package):
-    (package / "kernel" / "avro.py").write_text("raise ValueError('a size changed')")
+    add_stand_in(package, "avro", "raise ValueError('a size changed')")
     is_in_use, log = play(package)
     assert not is_in_use
     assert log.count(WARNING) == 1

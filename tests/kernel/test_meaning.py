@@ -27,6 +27,8 @@ ARGUMENTS = {
     "bit": (INTS,),
     "has": ((0, 5, 1 << 64, 1 << 100 | 1), INTS),
     "by_keyword": (INTS, INTS),
+    "construct": (INTS, INTS),
+    "count": (INTS, INTS),
     "inherit": (INTS, INTS),
 }
 
