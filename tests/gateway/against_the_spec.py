@@ -25,8 +25,9 @@ def test_no_500_and_no_departure(new_site, new_database):
     with new_site() as site:
         running = site.run("matcher", "ratings", "form", "gateway", database=new_database()).ready()
         lobby = running.api.duel()
-        result = running.api.finish(lobby)
         running.api.post(f"/v1/lobbies/{lobby['lobby_id']}/assignment", {"connection": "a:1"})
+        running.api.reaches(lobby["tickets"][0], "assigned")  # Until then its stream has no end.
+        result = running.api.finish(lobby)
         # Without these, nearly every answer about a ticket, lobby or player would be a 404.
         known = {
             "ticket_id": lobby["tickets"][0],
