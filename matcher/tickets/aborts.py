@@ -65,8 +65,6 @@ def _answer(
 
     if seat.bar == "cancelled":
         return ending("cancelled", None)
-    if seat.bar == "erased":
-        return ending("cancelled", reasons.ERASED)
     if seat.bar or not set(abort.except_).isdisjoint(ticket.players):
         return ending("cancelled", reasons.LOBBY_ABORTED)
     if any(book.lobbies.has_sat_since(player, seat.at) for player in ticket.players):

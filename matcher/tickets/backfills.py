@@ -77,7 +77,11 @@ class Backfills:
         gone = [player for player in entry.players if player in known.left or book.held_by(player)]
         if len(gone) == len(entry.players):
             return "cancelled", reasons.ALL_LEFT
+        nameless = known.nameless
+        if not entry.is_automatic():
+            known.nameless = ()  # Its sender says who is where, by any name.
         if refusal := self.complete(entry, without_players(entry.ticket(), gone), now):
+            known.nameless = nameless
             return "rejected", refusal
         lobby = self.lobby_of(entry, now)
         entry.leavers = tuple(dict.fromkeys([*gone, *lobby.left]))
@@ -142,10 +146,21 @@ class Backfills:
             return lobby.wanted
         alone = {p for seat in lobby.seats if not seat.as_sent().fill for p in seat.players()}
         room = [
-            (shape.size or 0) if alone.isdisjoint(team) else len(team)
-            for team, shape in zip(lobby.teams or (), settings.shapes)
+            (shape.size or 0) - lobby.nameless.count(n) if alone.isdisjoint(team) else len(team)
+            for n, (team, shape) in enumerate(zip(lobby.teams or (), settings.shapes))
         ]
         return min(lobby.wanted, sum(room))
+
+    def _beside_the_nameless(self, lobby: KnownLobby) -> set[str]:
+        """The players of the teams that look short only because someone was erased."""
+        settings = self._book.queues.settings.queues.get(lobby.queue)
+        teams = zip(lobby.teams or (), settings.shapes if settings else ())
+        return {
+            player
+            for n, (team, shape) in enumerate(teams)
+            if len(team) < (shape.size or 0) <= len(team) + lobby.nameless.count(n)
+            for player in team
+        }
 
     def own_ticket(self, lobby: KnownLobby, after: Entry | None, now: float) -> Ticket | None:
         """For the players that a lobby lacks. It goes on from the backfill that was just filled."""
@@ -202,7 +217,7 @@ class Backfills:
         request = asked.backfill
         assert request is not None
         details: list[TicketDetails] = []
-        alone, next_rung_at = set[str](), inf
+        alone, next_rung_at = self._beside_the_nameless(lobby), inf
         for seat in seats:
             ticket = seat.as_sent()
             query, changes_at = self._query_reached(ticket, seat.at, now)

@@ -166,7 +166,9 @@ def _leave(
     table = lifecycle.book.lobbies
     formation = _formation_to_learn(lifecycle, lobby, leave)
     present = {*lobby.players(), *(p for team in formation.teams for p in team)}
-    if not present.union(lobby.left, dict(lobby.played)).issuperset(leave.players):
+    # A name that the lobby does not know may be that of a player who was erased.
+    unnamed = len(set(leave.players).difference(present, lobby.left, dict(lobby.played)))
+    if unnamed > len(lobby.nameless):
         raise _RefusedError(NOT_IN_LOBBY, "it names a player who was never in the lobby")
     if lobby.lobby_id not in table.by_id:
         table.add(lobby)
@@ -177,10 +179,13 @@ def _leave(
     if leave.leave_id is not None:
         lobby.leave_ids = (*lobby.leave_ids, leave.leave_id)[-MOST_LEAVERS:]
     table.touch(lobby, now)
-    if not leavers:
+    if not (leavers or unnamed):
         return _REPEAT | _roster(lifecycle, lobby)
-    lobby.wanted = max(lobby.wanted, lobby.size()) if leave.refill else lobby.wanted - len(leavers)
-    lobby.wanted = max(lobby.wanted, 0)
+    if leave.refill:
+        lobby.wanted = max(lobby.wanted, lobby.size()) + unnamed
+    else:
+        lobby.wanted = max(lobby.wanted - len(leavers), 0)
+    lobby.nameless = lobby.nameless[unnamed:]
     lobby.left = (*lobby.left, *leavers)[-MOST_LEAVERS:]
     table.unseat(lobby, set(leavers))
     if not lobby.players():

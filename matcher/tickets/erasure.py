@@ -64,11 +64,8 @@ def _holds_a_name(leave_id: str, players: Set[str]) -> bool:
 
 
 def _strike_from_lobby(table: LobbyTable, lobby: KnownLobby, players: Set[str]) -> None:
-    size = lobby.size()
-    for seat in lobby.seats:
-        # As in the queue, a party's ticket goes no further than a member's erasure.
-        if seat.bar is None and not players.isdisjoint((seat.ticket.owner, *seat.players())):
-            seat.bar = "erased"
+    size, teams = lobby.size(), enumerate(lobby.teams or ())
+    lobby.nameless += tuple(n for n, team in teams for player in team if player in players)
     table.unseat(lobby, set(players))
     # They have not left, so no one is asked for in their place.
     lobby.wanted = max(lobby.wanted - (size - lobby.size()), 0)

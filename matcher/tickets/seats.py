@@ -52,7 +52,7 @@ class TakenSeat(Struct, gc=False, eq=False, array_like=True, omit_defaults=True)
     origin: Origin | None = None
     gone: tuple[str, ...] = ()  # those of its players who have left
     # Why an abort cannot return it. Of an `untold` ticket, only its id and its players are known.
-    bar: Literal["cancelled", "erased", "untold"] | None = None
+    bar: Literal["cancelled", "untold"] | None = None
 
     def players(self) -> tuple[str, ...]:
         """Those who are still there."""
@@ -109,6 +109,8 @@ class KnownLobby(Struct, gc=False, eq=False, omit_defaults=True):
     leave_ids: tuple[str, ...] = ()
     # Those who had a seat here and have it no more, with when they took it.
     played: tuple[tuple[str, float], ...] = ()
+    # The team of each player who was erased and has not left. They play on, outside `teams`.
+    nameless: tuple[int, ...] = ()
 
     def is_running(self) -> bool:
         return self.state in RUNNING

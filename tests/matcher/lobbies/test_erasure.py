@@ -32,6 +32,49 @@ def test_erasing_a_player_changes_nothing_for_their_party(new_game):
     assert (game.joiners(), names_her(game)) == (["x"], [])
 
 
+@pytest.mark.parametrize("has_left", [False, True])
+def test_an_abort_returns_the_rest_of_an_erased_players_party(new_game, has_left):
+    game = new_game(DOUBLES, party(), *solos("cd"))
+    if has_left:
+        game.command("leave", players=[ANN])
+    assert game.erase(ANN).command("abort", at=5).counts == {"returned": 3}
+    status = game.news("duo")[-1]
+    assert (status.status, status.players, names_her(game)) == ("queued", ("bo",), [])
+
+
+@pytest.mark.parametrize("leaver", "bcd")
+@pytest.mark.parametrize("rating", [1000, 2000])
+def test_no_one_takes_the_seat_of_an_erased_player_who_plays_on(new_game, leaver, rating):
+    ratings = {ANN: 1200, "b": 1800, "c": 1400, "d": 1600}
+    game = new_game(DOUBLES, *(ticket(p, ratings={p: r}) for p, r in ratings.items()))
+    teams = [set(team.players) for team in game.lobbies[0].teams]
+    game.erase(ANN).command("leave", players=[leaver])
+    game.send(*(ticket(each, ratings={each: rating}) for each in "xy"), at=5).wait_until(8)
+    [joiner] = game.joiners()
+    expected = [{joiner if p == leaver else p for p in team - {ANN}} for team in teams]
+    assert [set(team.players) for team in game.backfills[0].teams] == expected
+
+
+def test_a_short_lobby_fills_up_around_an_erased_player(new_game):
+    game = new_game(SHORT, ticket(ANN), *solos("bcd")).erase(ANN)
+    [side] = [n for n, team in enumerate(game.lobbies[0].teams) if ANN in team.players]
+    for at, joiner in enumerate("xyz", 5):
+        game.send(ticket(joiner), at=at)
+    teams = game.backfills[-1].teams
+    assert (len(teams[side].players), len(teams[1 - side].players)) == (2, 3)
+
+
+@pytest.mark.parametrize("others", [[], ["c"]])
+def test_an_erased_player_can_still_leave_and_is_replaced(new_game, others):
+    game = new_game(DOUBLES, party(), *solos("cd")).erase(ANN)
+    assert game.command("leave", players=[ANN, "nobody"]).code == "not_in_lobby"
+    outcome = game.command("leave", players=[ANN, *others])
+    assert (outcome.done, outcome.players, names_her(game)) == (True, tuple(others), [])
+    game.send(*solos("xyz"), at=5).wait_until(8)
+    assert [len(team.players) for team in game.backfills[-1].teams] == [2, 2]
+    assert game.command("leave", players=["nobody"]).code == "not_in_lobby"
+
+
 def declines(new_game):
     game = new_game(f"{DUEL}ready_check_sec = 9\ncooldown_sec = 60", ticket(ANN), ticket("b"))
     assert ANN not in game.send(ready(ANN, accept=False)).news(ANN)[-1].reason
