@@ -177,7 +177,17 @@ async def _refill(gateway: Gateway, lobby: LobbyView, left: tuple[str, ...]) -> 
 
 
 def _last_seating(lobby: LobbyView) -> Lobby | Backfill:
-    return lobby.backfills[-1] if lobby.backfills else lobby
+    """Without those who were erased, whose seats the matcher keeps."""
+    seating = lobby.backfills[-1] if lobby.backfills else lobby
+    teams = [
+        replace(
+            team,
+            players=[each for each in team.players if each != ERASED],
+            roles={each: role for each, role in team.roles.items() if each != ERASED},
+        )
+        for team in seating.teams
+    ]
+    return replace(seating, teams=teams)
 
 
 def _leave(lobby: LobbyView, players: tuple[str, ...], refill: bool) -> Leave:

@@ -78,8 +78,8 @@ class Backfills:
         if len(gone) == len(entry.players):
             return "cancelled", reasons.ALL_LEFT
         nameless = known.nameless
-        if not entry.is_automatic():
-            known.nameless = ()  # Its sender says who is where, by any name.
+        if nameless and self._accounts_for_the_nameless(entry, known):
+            known.nameless = ()
         if refusal := self.complete(entry, without_players(entry.ticket(), gone), now):
             known.nameless = nameless
             return "rejected", refusal
@@ -151,10 +151,16 @@ class Backfills:
         ]
         return min(lobby.wanted, sum(room))
 
-    def _beside_the_nameless(self, lobby: KnownLobby) -> set[str]:
+    def _accounts_for_the_nameless(self, entry: Entry, lobby: KnownLobby) -> bool:
+        """It lists them by name, or asks for players where only their seats could be free."""
+        size = self._book.lane(entry).rules.settings.lobby_size or inf
+        listed = set(entry.players).difference(lobby.left)
+        return not listed.issubset(lobby.players()) or len(listed) + len(lobby.nameless) >= size
+
+    def _beside_the_nameless(self, lobby: KnownLobby, request: BackfillRequest) -> set[str]:
         """The players of the teams that look short only because someone was erased."""
         settings = self._book.queues.settings.queues.get(lobby.queue)
-        teams = zip(lobby.teams or (), settings.shapes if settings else ())
+        teams = zip(request.teams or (), settings.shapes if settings else ())
         return {
             player
             for n, (team, shape) in enumerate(teams)
@@ -217,7 +223,7 @@ class Backfills:
         request = asked.backfill
         assert request is not None
         details: list[TicketDetails] = []
-        alone, next_rung_at = self._beside_the_nameless(lobby), inf
+        alone, next_rung_at = self._beside_the_nameless(lobby, request), inf
         for seat in seats:
             ticket = seat.as_sent()
             query, changes_at = self._query_reached(ticket, seat.at, now)

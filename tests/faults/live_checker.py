@@ -61,7 +61,7 @@ def aborts_return_tickets_once(history):
         if not players:
             if returned[ticket_id]:
                 yield f"{ticket_id} returned although it had left"
-        elif players & set(abort.get("except", ())):
+        elif players & set(abort.get("except", ())) - history.erased_players:
             if returned[ticket_id]:
                 yield f"{ticket_id} returned although it was excepted"
         elif not (returned[ticket_id] or history.erased_players.intersection(seat["players"])):

@@ -237,6 +237,17 @@ def test_a_command_is_unknown_until_its_outcome_comes(api, services):
     ]
 
 
+def test_a_backfill_of_ones_own_leaves_erased_players_their_seats(api):
+    _, lobby = seat(api, "squads", 4)
+    (erased, leaver), (also_erased, stayer) = (team["players"] for team in lobby["teams"])
+    for player in erased, also_erased:
+        api.post("/v1/erasures", {"player": player})
+    api.post(f"{path_of(lobby)}/backfill", {"left": [leaver], "patience_sec": 100})
+    joiner = queue_up(api, lobby["pool"], "squads")
+    fill = api.reaches(joiner, "matched")["lobby"]
+    assert [team["players"] for team in fill["teams"]] == [[joiner], [stayer]]
+
+
 def test_another_ticket_under_a_used_id_is_refused_and_a_retry_is_not(api, site):
     names, lobby = seat(api)
     same = {"ticket_id": names[0], "players": names[:1], "pool": lobby["pool"], "queue": "duel"}

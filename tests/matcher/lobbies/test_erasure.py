@@ -55,6 +55,19 @@ def test_no_one_takes_the_seat_of_an_erased_player_who_plays_on(new_game, leaver
     assert [set(team.players) for team in game.backfills[0].teams] == expected
 
 
+@pytest.mark.parametrize(
+    ("unlisted", "sizes"), [([ANN], [2, 2]), (["c"], [2, 2]), ([ANN, "c"], [1, 2])]
+)
+def test_a_backfill_ticket_may_name_an_erased_player_or_not(new_game, unlisted, sizes):
+    game = new_game(DOUBLES, party(), *solos("cd")).erase(ANN)
+    teams = [[p for p in team.players if p not in unlisted] for team in game.lobbies[0].teams]
+    ranges = [{"at_sec": 0, "min": 3, "max": 4}]
+    game.send(backfill("fill", teams, lobby_id=game.lobby_id, ranges=ranges), *solos("xy"), at=5)
+    [fill] = game.backfills
+    filled = sorted(fill.teams, key=lambda team: "bo" not in team.players)
+    assert [len(team.players) for team in filled] == sizes
+
+
 def test_a_short_lobby_fills_up_around_an_erased_player(new_game):
     game = new_game(SHORT, ticket(ANN), *solos("bcd")).erase(ANN)
     [side] = [n for n, team in enumerate(game.lobbies[0].teams) if ANN in team.players]
