@@ -149,7 +149,8 @@ class SettingsFeed:
             self.newest = newest.over(self._own)
         except SettingsError:  # Each partition says why it cannot take it up.
             return
-        overridden = changes(self._own, self.newest)
+        # A pause alone leaves the file in force.
+        overridden = [] if newest.toml is None else changes(self._own, self.newest)
         metrics.SETTINGS_OVERRIDDEN.set(len(overridden))
         if overridden and not self._quiet:
             listed = [str(change) for change in overridden[:_CHANGES_LOGGED]]

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from evenmatch.schemas.settings_version import FORMAT, SettingsVersion
 from evenmatch.streams.monitoring import metrics
 from tests.faults.rig import duelist, win
 from tests.faults.simulation import World
@@ -48,6 +49,17 @@ def test_waiting_tickets_keep_their_wait_and_those_of_a_removed_queue_end():
     (ended,) = [each for each in world.read("statuses") if each["status"] == "rejected"]
     assert ended["ticket_id"] == "c" and "'gone'" in ended["reason"]
     assert counted(metrics.SETTINGS_OVERRIDDEN) == 2 and counted(metrics.SETTINGS_VERSION) == 1
+
+
+def test_a_pause_alone_overrides_no_file():
+    world = running()
+    pause = SettingsVersion(FORMAT, 1, world.kafka.now, None, pauses={"duel": True})
+    world.kafka.append(world.kafka.prefix + "settings", 0, None, pause.encode())
+    world.run(2)
+    world.send("tickets", player("a"))
+    world.send("tickets", player("b"))
+    world.run(2)
+    assert endings(world) == {} and counted(metrics.SETTINGS_OVERRIDDEN) == 0
 
 
 def test_a_closed_region_gets_no_lobby_until_it_opens_again():
