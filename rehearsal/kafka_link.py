@@ -55,7 +55,10 @@ class KafkaReader:
 
     def _is_ours(self, record: Told) -> bool:
         """The matcher's own backfill tickets have statuses too, which no player hears."""
-        return not isinstance(record, Status) or self._run_id in (record.owner or "")
+        if not isinstance(record, Status):
+            return True
+        # A resend that comes after its game is rejected, which is no news of the ticket itself.
+        return self._run_id in (record.owner or "") and not record.is_of_a_second_ticket
 
 
 class KafkaLink:

@@ -112,7 +112,7 @@ class Book:
             self.lane(entry).room.leave(entry)
         entry.move(step)
 
-    def close(self, entries: list[Entry], now: float) -> None:
+    def close(self, entries: list[Entry], now: float, are_seated: bool = False) -> None:
         """Take tickets out of every index, for good."""
         for entry in entries:
             self.withdraw(entry, END)
@@ -130,7 +130,8 @@ class Book:
             self._forget_origin(entry)
             self.touch(entry)
         if entries:
-            marks = [entry_mark(entry) for entry in entries]
+            sign: int = -1 if are_seated else 1
+            marks = [sign * entry_mark(entry) for entry in entries]
             self.memory.end([entry.ticket_id for entry in entries], marks, now)
 
     def unlist(self, player: str, entry: Entry) -> None:

@@ -206,7 +206,7 @@ class Lifecycle:
 
     def after_seating(self, seated: list[Entry], now: Any, events: Events) -> None:
         siblings = self.book.siblings(seated)
-        self.book.close(seated, now)
+        self.book.close(seated, now, True)
         self.book.lane(seated[0]).estimates.learn(seated, now)
         others = [entry for entry in siblings if entry.state != ENDED]
         self.end(others, "superseded", reasons.SEATED_ELSEWHERE, now, events)

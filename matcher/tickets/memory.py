@@ -19,7 +19,7 @@ LARGEST_MARK = 65535
 
 class Memory:
     def __init__(self, limits: Limits) -> None:
-        self.ended: dict[str, Any] = {}  # by id, the ticket's mark
+        self.ended: dict[str, Any] = {}  # by id, the ticket's mark; negated if it was seated
         self.cancelled: set[str] = set()
         self.cooldowns: dict[str, Any] = {}
         self.rivalries: dict[str, list[Rivalry]] = {}
@@ -46,8 +46,15 @@ class Memory:
 
     def ended_as_another(self, ticket_id: str, mark: int) -> bool:
         """Whether the ticket that ended under this id surely had other players or another queue."""
-        known: int = self.ended.get(ticket_id) or self.ended.get(veiled(ticket_id), NO_MARK)
+        known: int = abs(self._mark(ticket_id))
         return NO_MARK not in (known, mark) and known != mark
+
+    def was_seated(self, ticket_id: str) -> bool:
+        return self._mark(ticket_id) < NO_MARK
+
+    def _mark(self, ticket_id: str) -> int:
+        mark: int = self.ended.get(ticket_id) or self.ended.get(veiled(ticket_id), NO_MARK)
+        return mark
 
     def end(self, ticket_ids: list[str], marks: list[Any], now: float) -> None:
         page = self._page(now)

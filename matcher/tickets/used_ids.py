@@ -16,6 +16,9 @@ def is_another(book: Book, entry: Entry) -> bool:
     seat = book.lobbies.seat_meant_by(entry.ticket_id)
     if seat is not None and seat.ticket.ticket_id == entry.ticket_id and seat.bar is None:
         return _differ(seat.as_sent(), entry.ticket())
+    is_in_play = seat is not None or book.meant_by(entry.ticket_id) is not None
+    if not is_in_play and book.memory.was_seated(entry.ticket_id):
+        return True  # Its game is over, so this is for their next one, however alike it is.
     return book.memory.ended_as_another(entry.ticket_id, entry_mark(entry))
 
 

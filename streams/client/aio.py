@@ -186,7 +186,7 @@ class AsyncClient:
         await asyncio.shield(starting)
 
     async def _command(self, command: Command) -> "AsyncCommandHandle":
-        sent = self._session.commands.track(command)
+        sent = self._session.track(command)
         await self._send([command], sent.stamp)
         return AsyncCommandHandle(self, sent)
 

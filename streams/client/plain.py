@@ -183,7 +183,7 @@ class Client:
         return Subscription(self._session.feed(Status, self._session.topics.statuses, since))
 
     def _command(self, command: Command) -> "CommandHandle":
-        sent = self._session.commands.track(command)
+        sent = self._session.track(command)
         self._send([command], sent.stamp)
         return CommandHandle(self._session, sent)
 

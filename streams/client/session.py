@@ -19,7 +19,7 @@ from evenmatch.schemas.records import Finish, Lobby, Record, Result, Sample
 from evenmatch.schemas.rehearsals import needs_no_server
 from evenmatch.schemas.settings import Settings
 from evenmatch.streams.client.building import R
-from evenmatch.streams.client.commands import Commands
+from evenmatch.streams.client.commands import Command, Commands, SentCommand
 from evenmatch.streams.client.tracking import Tracker
 from evenmatch.streams.cluster.connection import ClusterError
 from evenmatch.streams.cluster.deadlines import never_free
@@ -198,6 +198,11 @@ class Session:
             feed = Feed(Follower(self._kafka, [topic], since), codec, kind, wanted)
             self._feeds.add(feed)
             return feed
+
+    def track(self, command: Command) -> SentCommand:
+        if isinstance(command, Finish | Result) and command.lobby_id:
+            self.tracker.note_finished(command.lobby_id)
+        return self.commands.track(command)
 
     def finish_for(self, result: Result) -> list[Finish]:
         """A result finishes its lobby anyway, but only a finish comes before later tickets."""

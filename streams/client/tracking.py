@@ -65,6 +65,7 @@ class Tracker:
         self._tickets, self._backfills = Audience[Progress](), Audience[Progress]()
         self._unclaimed: OrderedDict[_Key, list[Mapping[str, Any]]] = OrderedDict()
         self._ticket_pools, self._lobby_pools = Pools(), Pools()
+        self._finished = Pools()
         self._failure: EvenmatchError | None = None
 
     def __len__(self) -> int:
@@ -77,12 +78,20 @@ class Tracker:
         """Known if one of this client's tickets was seated there."""
         return self._lobby_pools.of(lobby_id)
 
+    def note_finished(self, lobby_id: str) -> None:
+        """From now on, a ticket like one that played there is for another game."""
+        with self._lock:
+            if pool := self._lobby_pools.of(lobby_id):
+                self._finished.note(lobby_id, pool)
+
     def track(self, ticket: Ticket) -> Progress:
         with self._lock:
             namesakes = self._tickets.of((ticket.pool, ticket.ticket_id))
             for namesake in namesakes:
                 if _is_a_resend(ticket, namesake.submitted) and not self._failure:
-                    return namesake
+                    last = namesake.seatings[-1:]
+                    if not (last and self._finished.of(last[0].lobby_id)):
+                        return namesake
             progress = self._begin(ticket)
             progress.is_second = bool(namesakes)
             progress.may_be_taken = all(each.statuses for each in namesakes)

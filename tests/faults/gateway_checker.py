@@ -27,6 +27,8 @@ def accepted_writes_arrive(answers, history):
 def tickets_are_as_kafka_has_them(answers, history):
     told, committed = answers["tickets"], defaultdict(list)
     for status in history.outputs("statuses"):
+        if status.get("code") == "used_id":
+            continue  # The gateway goes on showing the first ticket.
         for ticket_id in {status["ticket_id"], *status["stands_for"]} & told.keys():
             committed[ticket_id].append(gist(status))
     for ticket_id, said in told.items():

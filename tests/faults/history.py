@@ -151,6 +151,8 @@ class History:
         self.returns, self.checks, self.assigned = [], [], []
         for status in self.outputs("statuses"):
             status = {key: value for key, value in status.items() if value is not None}
+            if status.get("code") == "used_id":
+                continue  # It answers a ticket that was sent again after its game.
             if status["status"] in ENDINGS:
                 self.endings[status["ticket_id"]].append(status)
             elif status["status"] == "queued":

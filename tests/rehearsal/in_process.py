@@ -71,7 +71,8 @@ class Deployment:
 
     def publish(self, events):
         for record in (*events.lobbies, *events.backfills, *events.outcomes, *events.statuses):
-            if not isinstance(record, Status) or record.owner != "evenmatch":
+            is_status = isinstance(record, Status)
+            if not (is_status and (record.owner == "evenmatch" or record.is_of_a_second_ticket)):
                 self.tell(record)
 
     def tell(self, news):

@@ -142,6 +142,20 @@ def test_another_ticket_under_a_used_id_is_rejected_and_the_first_goes_on(player
             question().result(0)
 
 
+def test_the_same_ticket_after_its_game_is_not_given_that_games_lobby():
+    tracker = Tracker()
+    first = tracker.track(TICKET)
+    deliver(tracker, status("queued"), FULL["lobby"], status("matched"))
+    assert tracker.track(TICKET) is first
+    tracker.note_finished(FULL["lobby"].lobby_id)
+    second = tracker.track(TICKET).lobby
+    assert not second().done()
+    deliver(tracker, replace(status("rejected"), code="used_id"))
+    assert first.lobby().result(0) == FULL["lobby"]
+    with pytest.raises(TicketEndedError, match="rejected"):
+        second().result(0)
+
+
 def test_an_id_that_the_matcher_has_forgotten_serves_again_without_its_old_news():
     tracker = Tracker()
     first = tracker.track(TICKET)

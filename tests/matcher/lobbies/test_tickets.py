@@ -7,22 +7,36 @@ from tests.matcher.helpers import cancel, solos, ticket, waiting
 from tests.matcher.lobbies.game import DOUBLES, DUEL, Game
 
 
-@pytest.mark.parametrize("first_is", ["open", "seated", "cancelled", "finished"])
+@pytest.mark.parametrize("first_is", ["open", "seated", "cancelled", "returned"])
 @pytest.mark.parametrize("other", [{"players": ["z"]}, {"queue": "typo"}])
 def test_another_ticket_under_a_used_id_is_rejected_and_a_resend_is_not(new_game, first_is, other):
     game = new_game(DUEL, ticket("a"))
     if first_is != "open":
         game.send(cancel("a") if first_is == "cancelled" else ticket("b"))
-    if first_is == "finished":
-        game.command("finish")
+    if first_is == "returned":
+        game.send(cancel("b")).command("abort")
     told = len(game.statuses)
     game.send(ticket("a", waited_sec=5), ticket("a", **other), at=5)
     [status] = game.statuses[told:]
     assert (status.status, status.is_of_a_second_ticket) == ("rejected", True)
-    assert waiting(game.matcher) == ["a"] * (first_is == "open")
+    assert len(waiting(game.matcher)) == (first_is in ("open", "returned"))
     if first_is == "seated":
         game.command("assignment", connection="host:1")
         assert (game.story("a")[-1], game.news("a")[-1].players) == ("assigned", ("a",))
+
+
+@pytest.mark.parametrize(
+    ("command", "fields"),
+    [("finish", {}), ("leave", {"players": ["a"], "refill": False}), ("abort", {"except": ["a"]})],
+)
+@pytest.mark.parametrize("other", [{}, {"players": ["z"]}, {"queue": "typo"}])
+def test_a_ticket_whose_game_is_over_cannot_be_sent_again(new_game, command, fields, other):
+    game = new_game(DUEL, *solos("ab"))
+    game.command(command, **fields)
+    told = len(game.statuses)
+    [status] = game.send(ticket("a", **other), at=5).statuses[told:]
+    assert (status.status, status.code) == ("rejected", "used_id")
+    assert "a" not in waiting(game.matcher)
 
 
 @pytest.mark.parametrize("others", ["", "b"])
