@@ -9,11 +9,15 @@ cdef class Floats:
     cdef double* cells
     cdef Py_ssize_t length
 
-    def __cinit__(self, Py_ssize_t length):
+    def __init__(self, Py_ssize_t length):
+        self.allocate(length)
+
+    cdef int allocate(self, Py_ssize_t length) except -1:
         self.length = max(length, 0)
         self.cells = <double*>PyMem_Calloc(self.length, sizeof(double))
         if self.cells == NULL:
             raise MemoryError
+        return 0
 
     def __dealloc__(self):
         PyMem_Free(self.cells)
@@ -28,11 +32,15 @@ cdef class Ints:
     cdef long long* cells
     cdef Py_ssize_t length
 
-    def __cinit__(self, Py_ssize_t length):
+    def __init__(self, Py_ssize_t length):
+        self.allocate(length)
+
+    cdef int allocate(self, Py_ssize_t length) except -1:
         self.length = max(length, 0)
         self.cells = <long long*>PyMem_Calloc(self.length, sizeof(long long))
         if self.cells == NULL:
             raise MemoryError
+        return 0
 
     def __dealloc__(self):
         PyMem_Free(self.cells)
@@ -47,3 +55,15 @@ cdef int _check_index(Py_ssize_t index, Py_ssize_t length) except -1:
     if not 0 <= index < length:
         raise IndexError(f"index {index} is outside an array of {length}")
     return 0
+
+
+cdef inline Floats _new_Floats(Py_ssize_t length):
+    cdef Floats array = Floats.__new__(Floats)
+    array.allocate(length)
+    return array
+
+
+cdef inline Ints _new_Ints(Py_ssize_t length):
+    cdef Ints array = Ints.__new__(Ints)
+    array.allocate(length)
+    return array

@@ -1,7 +1,7 @@
 # The functions of Python's that the matcher calls most, in C. They raise where Python's do.
 
 cimport libc.math
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, NAN
 
 
 cdef extern from "Python.h":

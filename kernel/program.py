@@ -7,7 +7,7 @@ from pathlib import Path
 # The kernel has its own of these, in arrays.pxi and functions.pxi.
 ARRAYS = "evenmatch.matcher.store.arrays"
 ARRAY_TYPES = ("Floats", "Ints")
-C_MATH = ("exp", "inf", "log", "sqrt")
+C_MATH = ("exp", "inf", "log", "nan", "sqrt")
 
 
 class Program:

@@ -31,7 +31,7 @@ _SPECIAL_METHODS = {
 }
 # The joined module has one name and one namespace, and C variables are in no dict.
 _INTROSPECTION = ("__file__", "__name__", "eval", "exec", "globals", "locals", "vars")
-_KERNELS_OWN = (*C_MATH, *ARRAY_TYPES, "whole", "is_ascii", "cython", "INFINITY")
+_KERNELS_OWN = (*C_MATH, *ARRAY_TYPES, "whole", "is_ascii", "cython", "INFINITY", "NAN")
 
 
 def source_refusals(program: Program) -> Iterator[Refusal]:
@@ -111,7 +111,7 @@ def _class(node: ast.ClassDef, program: Program) -> Faults:
 
 
 def _inner(tree: ast.Module, program: Program) -> Faults:
-    written_in_place = {*program.numbers, "inf"}
+    written_in_place = {*program.numbers, "inf", "nan"}
     at_top = {id(each) for node in tree.body if not _is_scope(node) for each in ast.walk(node)}
     for node in ast.walk(tree):
         match node:

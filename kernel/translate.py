@@ -7,6 +7,7 @@
 - Lists, dicts, sets and tuples keep their types, and all else is an object.
 - A module's `NAME = 5` is written in place of each use.
 - `Floats` and `Ints` become C arrays.
+- A loop's counter, and the making of an instance, stay in C (shortcuts.py).
 
 Whatever would change meaning is refused, by source_checks.py or type_checks.py. That leaves three
 faults that only running can show: an index outside an array, an `int` that overflows, and an
@@ -30,6 +31,7 @@ from evenmatch.kernel.program import (
 )
 from evenmatch.kernel.refusal import NotModelledError, Place
 from evenmatch.kernel.shifts import small_shifts
+from evenmatch.kernel.shortcuts import declare_counters, maker_name, split_init
 from evenmatch.kernel.source_checks import source_refusals
 from evenmatch.kernel.type_checks import type_refusals
 
@@ -37,6 +39,7 @@ C_NUMBERS = {"int": "cython.longlong", "float": "cython.double", "bool": "cython
 _HEADER = """# cython: language_level=3, binding=False, auto_pickle=False
 # cython: overflowcheck={is_checked}, nonecheck={is_checked}
 cimport cython
+from operator import abs as python_abs
 include "functions.pxi"
 include "arrays.pxi"
 """
@@ -90,6 +93,18 @@ def _cast(c_type: str, value: ast.expr) -> ast.expr:
     return ast.Call(_code("cython.cast"), [_code(c_type), value], [])
 
 
+def _init_of(node: ast.ClassDef) -> ast.FunctionDef | None:
+    return next((method for method in methods(node) if method.name == "__init__"), None)
+
+
+def _has_c_shape(node: ast.FunctionDef) -> bool:
+    arguments = node.args
+    if arguments.posonlyargs or arguments.kwonlyargs or arguments.vararg or arguments.kwarg:
+        return False
+    is_python = any(isinstance(each, _NOT_IN_C) and each is not node for each in ast.walk(node))
+    return not (is_python or node.decorator_list)
+
+
 class _Typer(ast.NodeTransformer):
     def __init__(self, program: Program, is_checked: bool) -> None:
         self._program = program
@@ -104,13 +119,21 @@ class _Typer(ast.NodeTransformer):
             if isinstance(node, ast.Attribute | ast.Name) and node not in called
         }
         self._numbers = {name: repr(number) for name, number in program.numbers.items()}
-        self._numbers["inf"] = "INFINITY"
+        self._numbers |= {"inf": "INFINITY", "nan": "NAN"}
         self._small_shifts: set[ast.AST] = set()
         self._base: ast.expr | None = None  # of the class being read
         self._is_in_function = False
+        # The classes that C can make an instance of, with the number of arguments that each takes.
+        self._made_in_c = dict.fromkeys(ARRAY_TYPES, 1)
+        for name, node in program.classes.items():
+            init = _init_of(node)
+            if init and _has_c_shape(init) and not init.args.defaults:
+                self._made_in_c[name] = len(init.args.args) - 1
 
-    def visit_ClassDef(self, node: ast.ClassDef) -> ast.AST:  # noqa: N802
+    def visit_ClassDef(self, node: ast.ClassDef) -> list[ast.AST]:  # noqa: N802
         fields = {name: self._c_type(each.annotation) for name, each in annotated_fields(node)}
+        init = _init_of(node) if node.name in self._made_in_c else None
+        makers = [split_init(node, init)] if init else []
         has_slots = any(is_slots(each) for each in node.body)
         marks = ["final"] * (node.name not in self._bases) + ["no_gc"] * has_slots + ["cclass"]
         node.decorator_list = [_code(f"cython.{mark}") for mark in marks]
@@ -123,16 +146,20 @@ class _Typer(ast.NodeTransformer):
             body.append(ast.copy_location(declaration, node))
         self._base = node.bases[0] if node.bases else None
         node.body = [*body, *(self.visit(method) for method in methods(node))] or [ast.Pass()]
-        return node
+        return [node, *(self.visit(maker) for maker in makers)]
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:  # noqa: N802
         self._small_shifts |= small_shifts(node, self._program.numbers)
-        if self._can_be_c(node):
+        declare_counters(node)
+        if _has_c_shape(node) and not (self._is_in_function or node.name.startswith("__")):
             is_hidden = is_private(node.name) and node.name not in self._passed_around
             node.decorator_list = [_code("cython.cfunc" if is_hidden else "cython.ccall")]
             returns = self._c_type(node.returns)
             if returns == C_NUMBERS["bool"]:
                 node.decorator_list.append(_code("cython.exceptval(-1, check=False)"))
+            elif returns in C_NUMBERS.values():
+                # Otherwise each call is followed by a look at Python's error flag.
+                node.decorator_list.append(_code("cython.exceptval(-1, check=True)"))
             node.returns = None if returns == "object" else _code(returns)
         else:
             node.returns = None
@@ -148,14 +175,6 @@ class _Typer(ast.NodeTransformer):
         self._is_in_function = was_in_function
         return node
 
-    def _can_be_c(self, node: ast.FunctionDef) -> bool:
-        arguments = node.args
-        if arguments.posonlyargs or arguments.kwonlyargs or arguments.vararg or arguments.kwarg:
-            return False
-        if self._is_in_function or node.name.startswith("__") or node.decorator_list:
-            return False
-        return not any(isinstance(each, _NOT_IN_C) and each is not node for each in ast.walk(node))
-
     def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:  # noqa: N802
         node.value = node.value and self.visit(node.value)
         if isinstance(node.target, ast.Attribute):
@@ -170,11 +189,17 @@ class _Typer(ast.NodeTransformer):
 
     def visit_Call(self, node: ast.Call) -> ast.AST:  # noqa: N802
         match node.func:
+            # Cython writes invalid C for the abs() of an integer whose overflow it checks.
+            case ast.Name("abs") if self._is_checked:
+                node.func = _code("python_abs")
+            case ast.Name(name) if self._is_in_function and not node.keywords:
+                is_spread = any(isinstance(each, ast.Starred) for each in node.args)
+                if self._made_in_c.get(name) == len(node.args) and not is_spread:
+                    node.func = _code(maker_name(name))
             # A C method has no super().
             case ast.Attribute(ast.Call(ast.Name("super"), []), name) if self._base:
-                if not name.startswith("__"):
-                    node.func = ast.Attribute(self._base, name)
-                    node.args.insert(0, _code("self"))
+                node.func = ast.Attribute(self._base, name)
+                node.args.insert(0, _code("self"))
             case ast.Attribute(text, "isascii") if not node.args:
                 node.func, node.args = _code("is_ascii"), [text]
         return self.generic_visit(node)
