@@ -16,7 +16,8 @@ _COMPILED = {
     "engine": "*",
     "index": "*",
     "query": "operands tree",
-    "rules": "bracket gap parties prices queue region rematch roles rule skill spread",
+    "rules": "bracket figures gap measures parties prices queue region rematch roles rule skill "
+    "spread writers",
     "store": "*",
     "tickets": "book hold_ups intake lane lifecycle lobbies lobby_table memory queues"
     " ready terms waits",

@@ -14,7 +14,7 @@ from evenmatch.matcher.tickets.book import Book, Players
 from evenmatch.matcher.tickets.changes import follow_settings
 from evenmatch.matcher.tickets.commands import hear_result, obey
 from evenmatch.matcher.tickets.erasure import erase
-from evenmatch.matcher.tickets.events import Events, WaitingTicket
+from evenmatch.matcher.tickets.events import Events, MissedTarget, WaitingTicket
 from evenmatch.matcher.tickets.journal import restore
 from evenmatch.matcher.tickets.lobby_table import PoolsByLobby
 from evenmatch.matcher.tickets.queues import Queues
@@ -73,7 +73,7 @@ class Matcher:
         self._notes_obstacles = notes_obstacles
         self._unsaved: set[str] = set()
         self._unreported = Events()
-        self._missed: dict[tuple[str, str], float] = {}
+        self._missed: dict[tuple[str, str], MissedTarget] = {}
         self._start_changes = -1
         self._starts: dict[str, float] = {}
         self._now = -inf
@@ -152,8 +152,8 @@ class Matcher:
         pools = self._pools.values()
         return [pool.describe(e, self._now) for pool in pools for e in pool.book.open.values()]
 
-    def missed_targets(self) -> dict[tuple[str, str], float]:
-        """By pool and queue, the mean wait of late where it is well over `target_wait_sec`."""
+    def missed_targets(self) -> dict[tuple[str, str], MissedTarget]:
+        """By pool and queue, where the mean wait of late is well over `target_wait_sec`."""
         return dict(self._missed)
 
     def is_open(self, ticket_id: str, pool: str) -> bool:
@@ -276,10 +276,10 @@ class Matcher:
         if self._notes_obstacles:
             pool.hold_ups.look(now)
         pool.sweep(now, events)
-        for queue, pace in pool.book.paces.items():
-            lane = pool.book.lanes.get(queue)
-            if lane and lane.market and pace.is_missing_target() and not pool.book.is_empty():
-                self._missed[name, queue] = pace.mean_wait_sec()
+        for queue in pool.book.paces:
+            lane = None if pool.book.is_empty() else pool.book.lanes.get(queue)
+            if missed := lane and lane.missed_target():
+                self._missed[name, queue] = missed
             else:
                 self._missed.pop((name, queue), None)
         due = pool.next_due()

@@ -3,7 +3,7 @@
 from typing import Any
 
 from evenmatch.matcher.engine.plans import Lineup
-from evenmatch.matcher.engine.turn import Turn, serve_all
+from evenmatch.matcher.engine.turn import ShortLobby, Turn, serve_all
 from evenmatch.matcher.explain.short import ExpiryReasons
 from evenmatch.matcher.store.entry import Entry
 from evenmatch.matcher.store.states import HELD
@@ -64,7 +64,7 @@ class Pool:
             party.shift,
             entry.state == HELD,
             cools_until if cools_until > now and not is_backing_off else None,
-            None if lane.market is None else lane.market.hope_of(entry, now),
+            None if lane.wait_target is None else lane.wait_target.hope_of(entry, now),
             cools_until if is_backing_off else None,
         )
 
@@ -73,7 +73,7 @@ class Pool:
         turns: list[Turn] = []
         busy: list[Lane] = []
         for lane in lanes:
-            turn = lane.next_turn(now, self.book.set_aside_siblings)
+            turn = lane.next_turn(now, self._short_lobbies(lane, now), self.book.set_aside_siblings)
             if turn is not None:
                 turns.append(turn)
                 busy.append(lane)
@@ -85,6 +85,22 @@ class Pool:
         for n in range(len(turns)):
             busy[n].end_turn(turns[n])
         return len(turns) > 0
+
+    def _short_lobbies(self, lane: Lane, now: float) -> list[ShortLobby]:
+        """Those of the lane's ready checks whose lobby will be backfilled once they pass."""
+        found: list[ShortLobby] = []
+        if not (lane.rules.ready_check_sec and lane.rules.settings.auto_backfill):
+            return found
+        for ticket_id, check in self.lifecycle.checks.of_ticket.items():
+            if ticket_id != check.key or self.book.lane(check.entries[0]) is not lane:
+                continue
+            open_seats: int = sum([team.open_seats for team in check.record.teams])
+            if open_seats:
+                for entry in check.entries:
+                    # A restart, or new settings, may have left it no kind under these rules.
+                    entry.kind = lane.kind_of(entry, now)
+                found.append(ShortLobby(check.entries, open_seats, check.record.at))
+        return found
 
     def _offer(self, lineups: list[Lineup], lane: Lane, now: Any, events: Events) -> None:
         rules, lifecycle = lane.rules, self.lifecycle

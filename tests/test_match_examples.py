@@ -20,7 +20,7 @@ OUTCOMES = {
     "tickets/maps_or": ([(0, "ann dee"), (0, "bo cy")], {}),
     "tickets/maps_regex": ([(0, "ann cy"), (0, "bo dee")], {}),
     "tickets/backfill": ([(5, "ann bo cy dee")], {"eli": "expired"}),
-    "settings/ranked_shooter": ([(45, TEN)], {"star": "expired"}),
+    "settings/ranked_shooter": ([(35, TEN)], {"star": "expired"}),
     "settings/role_queue": ([(8, TEN)], {}),
     "settings/role_queue.backfill": (
         [(20, "ann bo cy dee eli fay gus ida jo lou")],

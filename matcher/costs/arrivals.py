@@ -39,7 +39,7 @@ class Arrivals:
         self.seen: float = 0.0
         self.tickets: float = 0.0
         self.by_role: dict[str, float] = {}
-        self._unchecked: float = 0.0
+        self._unchecked: float = 0.0  # since the rate was last checked
         self._unchecked_sec: float = 0.0
         self._by_band: Floats = Floats(BANDS)
         self._blur: Floats = Floats(BANDS)
@@ -47,19 +47,27 @@ class Arrivals:
             off: float = apart * BAND_POINTS / BLUR_POINTS
             self._blur.at[apart] = 1 / ((1 + off * off) * (1 + off * off))
         self._in_bands: float = 0.0
+        # A rarity is one over the square root of a share of the players. These are their means.
         self._usual_rarity: float = 1.0
         self._regions_rarity: float = 1.0
         self._is_stale: bool = True
 
-    def note(self, entry: Entry) -> None:
+    def note(self, entry: Entry, late_sec: float) -> None:
+        """`late_sec` is how long before the last `pass_time` the ticket was made.
+
+        A backlog counts as having come when it was made, and not as a burst.
+        """
         players: int = len(entry.players)
-        self.lately, self.seen, self.tickets = (
-            self.lately + players,
-            self.seen + players,
-            self.tickets + 1,
-        )
-        self._unchecked += players
-        _count(self.by_region, nearest_region(entry) or "", players)
+        weight: float = 1.0
+        if late_sec > self._unchecked_sec + SHORTEST_CHECK_SEC:
+            window_sec: float = self._window_sec()
+            weight = exp(-late_sec / window_sec)
+            self.lately_sec = max(self.lately_sec, window_sec * (1 - weight))
+        else:
+            self._unchecked += players
+        self.lately += weight * players
+        self.seen, self.tickets = self.seen + players, self.tickets + 1
+        _count(self.by_region, nearest_region(entry) or "", weight * players)
         if entry.roles:
             for listed in entry.roles.values():
                 for role in listed:
@@ -70,8 +78,7 @@ class Arrivals:
         self._is_stale = True
 
     def pass_time(self, seconds: float) -> None:
-        window_sec: float = PLAYERS_IN_RATE / self.per_sec()
-        kept: float = exp(-seconds / min(max(window_sec, SHORTEST_RATE_SEC), LONGEST_RATE_SEC))
+        kept: float = exp(-seconds / self._window_sec())
         self.lately, self.lately_sec = self.lately * kept, self.lately_sec * kept + seconds
         _fade(self.by_region, kept)
         self._unchecked_sec += seconds
@@ -129,6 +136,9 @@ class Arrivals:
         self.seen, self.tickets, self.by_region, self.by_role, bands = stored[1]
         for band in range(BANDS):
             self._by_band.at[band] = max(bands[band], 1e-9) if self.seen else 0.0
+
+    def _window_sec(self) -> float:
+        return min(max(PLAYERS_IN_RATE / self.per_sec(), SHORTEST_RATE_SEC), LONGEST_RATE_SEC)
 
     def _check_rate(self) -> None:
         came, expected = self._unchecked, self.per_sec() * self._unchecked_sec

@@ -1,9 +1,10 @@
 """The selector that forms a lobby once it costs its players less than waiting on would.
 
-1. Find the best offer for each fresh ticket.
-2. Take the offers that gain, the best first. One that has lost a player is looked for again.
-3. A ticket that is left looks again when its best offer should gain, or after a while.
-4. At the end of its patience, a ticket takes any legal lobby.
+1. Ask the search for each fresh ticket's best lobby, if that gains enough.
+2. Take those lobbies, the best first. One that has lost a player is looked for again.
+3. A ticket that is left looks again when its best lobby should gain enough, or after a while.
+
+Enough is usually any gain at all. `_least_gain` has the times when a loss will do.
 """
 
 from collections.abc import Callable
@@ -11,11 +12,15 @@ from heapq import heappop, heappush
 from math import inf
 from typing import Any
 
-from evenmatch.matcher.costs.offers import Offer, Offers
 from evenmatch.matcher.costs.pace import Pace
+from evenmatch.matcher.costs.taste import LowCost
 from evenmatch.matcher.costs.worth import Worths
+from evenmatch.matcher.engine.budget import Budget
+from evenmatch.matcher.engine.finish import MOST_EXACT_UNITS
+from evenmatch.matcher.engine.goal import Attempt
 from evenmatch.matcher.engine.plans import Lineup
-from evenmatch.matcher.engine.search import CROWD
+from evenmatch.matcher.engine.request import ANY_LOBBY, Found
+from evenmatch.matcher.engine.search import Search
 from evenmatch.matcher.engine.turn import Turn, is_free
 from evenmatch.matcher.index.room import Room
 from evenmatch.matcher.rules.prices import Prices
@@ -27,127 +32,206 @@ from evenmatch.matcher.store.timers import EPSILON_SEC
 # Between two looks pass at least and at most these shares of the aimed-for wait.
 SOONEST_LOOK = 0.1
 LATEST_LOOK = 0.5
-# In a crowd, arrivals do the looking.
-LATEST_LOOK_IN_A_CROWD = 2.0
+# With more players waiting than this, arrivals are so many that they do the looking.
+BUSY_PLAYERS = 150
+LATEST_LOOK_WHEN_BUSY = 2.0
 # The longer a ticket has waited, the less often it looks.
 LOOK_PER_WAIT = 0.25
-# Two who lose their nearest neighbours will pay this many of their worths.
+# With more fresh tickets than this, as in a backlog, or with large lobbies, so many lobbies
+# overlap that it is too slow to compare them. Each ticket then takes its own, in order of wait.
+MOST_COMPARED = 128
+# With this many, the sweep holds up every other pool, so each takes the first lobby that will do.
+BACKLOG = 2000
+# Pairing two neighbours can strand the players on either side. Assume that each then pays this
+# many times what they would accept now.
 STRANDED = 1.25
 
 
-class Market:
-    """What one queue of one pool keeps between its turns."""
+class WaitTarget:
+    """What one queue of one pool keeps between its turns, where it has a target wait."""
 
     def __init__(self, rules: QueueRules, prices: Prices, pace: Pace) -> None:
+        settings = rules.settings
         self.rules: QueueRules = rules
         self.prices: Prices = prices
-        self.worths: Worths = Worths(pace, prices, rules.settings.roles)
-        self.strict: Offers = Offers(rules.searches.strict, self.worths, prices)
-        self.lenient: Offers = Offers(rules.searches.lenient, self.worths, prices)
-        self.anywhere: Offers = Offers(rules.searches.anywhere, self.worths, prices)
+        self.pace: Pace = pace
+        self.worths: Worths = Worths(pace, prices, settings.roles)
+        self.target_sec: float = settings.target_wait_sec or 1.0
+        # A studio that puts a price on an open seat wants it traded against the other costs.
+        self.trades_seats: bool = "open_seat" in settings.costs
+        self.may_start_short: bool = rules.seats.has_minimums
 
-    def advance(self, now: float, waiting: int) -> None:
-        self.worths.pace.advance(now, waiting, self.rules.settings, self.prices.scale())
+    def advance(self, now: float, room: Room) -> None:
+        self.pace.advance(now, room, self.rules.settings, self.prices.scale())
+
+    def estimated_wait_sec(self, entry: Entry) -> float:
+        pace = self.pace
+        return pace.mean_wait_sec() * pace.parties.wait_ratio(entry) * self.worths.rarity(entry)
 
     def hope_of(self, entry: Entry, now: float) -> float:
-        """For a ticket that may not be on a shelf."""
+        """The worth of a ticket that may not be on a shelf."""
         party = self.rules.skill.party(entry, entry.players, now)
         kind = self.rules.kind_of(party, entry.terms.schedule.stages[0], now)
-        kind.numbers.at[self.prices.rarity] = self.worths.hardness(entry)
+        kind.numbers.at[self.prices.rarity] = self.worths.rarity(entry)
         return self.worths.as_kind(entry, kind)
 
 
 class LeastCost(Turn):
     def __init__(
-        self, room: Room, market: Market, fresh: list[Entry], now: float,
+        self, room: Room, target: WaitTarget, budget: Budget, fresh: list[Entry], now: float,
         set_aside_siblings: Callable[[Entry], None],
     ) -> None:  # fmt: skip
-        Turn.__init__(self, room, market.rules.searches, fresh, now, set_aside_siblings)
-        self._market: Market = market
-        self._gainful: list[Any] = []
-        market.strict.nearby.turn = market.lenient.nearby.turn = self.number
-        market.anywhere.nearby.turn = self.number
+        Turn.__init__(self, room, target.rules.searches, budget, fresh, now, set_aside_siblings)
+        self._target: WaitTarget = target
+        self._good_enough: list[Any] = []  # a heap, with the lobby to take first on top
+        self._strict: LowCost = self._taste_for(self.searches.strict)
         for entry in fresh:
-            market.worths.appraise(entry)
+            target.worths.appraise(entry)
 
     def call(self) -> list[Entry]:
-        self._take_offers()
+        self._take_lobbies()
         return [entry for entry in self.fresh if entry.backfill is None]
 
     def serve(self, entry: Entry) -> None:
-        is_last: bool = entry.deadline() <= self.now + EPSILON_SEC
-        offer = self._best_offer(entry, is_last)
-        if offer.lineup is not None and (offer.gain >= 0 or is_last):
-            heappush(self._gainful, (not is_last, -offer.gain, entry.order, offer))
-        elif entry.state == FRESH:
-            self._look_later(offer)
+        least_gain: float = self._least_gain(entry)
+        found = self._best_lobby(entry, least_gain)
+        if found.lineup is None and found.gave_up and self.is_last_call(entry):
+            found = self._any_lobby(entry)
+        if found.lineup is None:
+            self._target.pace.note_look(found.was_choosy)
+            entry.holds_out = found.gain > -inf
+            entry.searches_given_up = (entry.searches_given_up + 1) * found.gave_up
+            if entry.state == FRESH:
+                self._look_later(entry, least_gain - found.gain if found.gain > -inf else inf)
+            return
+        heappush(self._good_enough, (least_gain > -inf, -found.gain, entry.order, found))
+        if len(self.fresh) > MOST_COMPARED or found.lineup.plan.size > MOST_EXACT_UNITS:
+            self._take_lobbies()
 
     def close(self) -> None:
-        self._take_offers()
+        self._take_lobbies()
         for lineup in self.lineups:
-            lineup.costs = self._market.prices.by_term(lineup)
+            if len(lineup.entries) > MOST_EXACT_UNITS:
+                self.searches.loosest_for(lineup.entries[0]).finisher.polish(lineup, True)
+            lineup.costs = self._target.prices.by_term(lineup)
+        self._target.pace.note_lobbies(len(self.lineups))
 
-    def _best_offer(self, entry: Entry, is_last: bool) -> Offer:
-        market, tickets = self._market, self.room.tickets
-        loosest = self.searches.loosest_for(entry)
-        offers = market.strict if loosest is self.searches.lenient else market.anywhere
-        offer = offers.best_for(entry, tickets, is_last)
-        may_yield: bool = offers is market.strict and loosest is not offers.search
-        if offer.gain == -inf and may_yield and not offers.search.find(entry, tickets, False, True):
-            offers = market.lenient
-            offer = offers.best_for(entry, tickets, is_last)
-        if offer.lineup is None and is_last:
-            lineup = self.first_legal(entry, False)
-            return offer if lineup is None else offers.priced(lineup)
-        if offer.gain < 0:
-            market.worths.pace.note_look(offer.gain > -inf or offers.nearby.is_cut)
-        return offer
+    def _least_gain(self, entry: Entry) -> float:
+        """Any lobby will do at the end of a ticket's patience, or where waiting on buys nothing.
+        In a queue that is fuller than its target allows, some loss will do."""
+        if self.is_last_call(entry) or self._gives_up_hope_at(entry) <= self.now + EPSILON_SEC:
+            return -inf
+        return -self._target.pace.concession(self.room.players)
 
-    def _look_later(self, offer: Offer) -> None:
-        entry, worths = offer.anchor, self._market.worths
-        aim_sec: float = worths.pace.aim_sec
-        latest: float = LATEST_LOOK_IN_A_CROWD if self.room.tickets.kinds > CROWD else LATEST_LOOK
+    def _gives_up_hope_at(self, entry: Entry) -> float:
+        return self._target.pace.hopes_until(entry.since, self._target.target_sec)
+
+    def _best_lobby(self, entry: Entry, least_gain: float) -> Found:
+        search, loosest = self.searches.strictest_for(entry), self.searches.loosest_for(entry)
+        found = self._cheapest(search, entry, least_gain)
+        if found.gain > -inf or search is loosest:
+            return found
+        # A recent opponent will do only if no one else does, at any cost.
+        if self.find(search, self.request(entry, ANY_LOBBY)).lineup is not None:
+            return found
+        return self._cheapest(loosest, entry, least_gain)
+
+    def _any_lobby(self, entry: Entry) -> Found:
+        """A search that weighs no costs gets further on the same steps."""
+        search = self.searches.loosest_for(entry)
+        found = self.find(search, self.request(entry, ANY_LOBBY))
+        if found.lineup is not None:
+            found.gain = self._taste_for(search).priced(found.lineup, -inf).gain
+        return found
+
+    def _cheapest(self, search: Search, entry: Entry, least_gain: float) -> Found:
+        target, sizes = self._target, entry.kind.stage.largest_first
+        fewest_seats: int = 0
+        leaves_seats_open: bool = target.may_start_short or entry.backfill is not None
+        if len(sizes) > 1 and leaves_seats_open and not target.trades_seats:
+            # No seat stays open that someone could take, as without a target.
+            fewest_seats = sizes[0]
+            if self._may_be_short(search, entry):
+                fullest = self.find(search, self.request(entry, ANY_LOBBY))
+                if fullest.lineup is None:
+                    return fullest
+                fewest_seats = fullest.lineup.plan.size
+                if fewest_seats < sizes[0] and self.now - entry.since >= target.target_sec:
+                    least_gain = -inf
+        request = self.request(entry, self._taste_for(search))
+        request.least_gain = least_gain
+        request.fewest_seats = max(request.fewest_seats, fewest_seats)
+        return self.find(search, request)
+
+    def _may_be_short(self, search: Search, entry: Entry) -> bool:
+        sizes = entry.kind.stage.largest_first
+        for at in range(1, len(sizes)):
+            if search.demands.plan(entry.kind, sizes[at], entry.kind.rung) is not None:
+                return True
+        return False
+
+    def _taste_for(self, search: Search) -> LowCost:
+        target = self._target
+        is_hurried: bool = len(self.fresh) > BACKLOG or not self.budget.has_savings()
+        return LowCost(
+            search,
+            self.room.tickets,
+            target.worths,
+            target.prices,
+            target.rules.regions,
+            is_hurried,
+        )
+
+    def _look_later(self, entry: Entry, points_short: float) -> None:
+        aim_sec: float = self._target.pace.aim_sec
+        latest: float = LATEST_LOOK_WHEN_BUSY if self.room.players > BUSY_PLAYERS else LATEST_LOOK
         latest_sec: float = max(latest * aim_sec, LOOK_PER_WAIT * (self.now - entry.since))
-        in_sec: float = max(-offer.gain / worths.rise_per_sec(), SOONEST_LOOK * aim_sec)
-        entry.due = min(entry.due, self.now + min(in_sec, latest_sec))
+        in_sec: float = points_short / self._target.worths.rise_per_sec()
+        due: float = self.now + min(max(in_sec, SOONEST_LOOK * aim_sec), latest_sec)
+        gives_up_at: float = self._gives_up_hope_at(entry)
+        if gives_up_at > self.now + EPSILON_SEC:
+            due = min(due, gives_up_at)
+        entry.due = min(entry.due, due)
 
-    def _take_offers(self) -> None:
-        while self._gainful:
-            offer: Offer = heappop(self._gainful)[3]
-            assert offer.lineup is not None
-            if not is_free(offer.lineup):
-                if offer.anchor.state <= RESTING:
-                    self.serve(offer.anchor)
-            elif not self._makes_two_duels(offer):
-                self.pick(offer.lineup)
+    def _take_lobbies(self) -> None:
+        while self._good_enough:
+            found: Found = heappop(self._good_enough)[3]
+            assert found.lineup is not None
+            if not is_free(found.lineup):
+                if found.anchor.state <= RESTING:
+                    self.serve(found.anchor)
+            elif not (
+                self.awaits_a_short_lobby(found.lineup) or self._makes_two_duels(found.lineup)
+            ):
+                self.pick(found.lineup)
 
-    def _makes_two_duels(self, offer: Offer) -> bool:
+    def _makes_two_duels(self, duel: Lineup) -> bool:
         """Whether each of a pair had better play their other neighbour. If so, they do."""
-        assert offer.lineup is not None
-        pair = offer.lineup.entries
-        if len(pair) != 2 or offer.anchor.backfill is not None:
+        pair = duel.entries
+        if len(pair) != 2 or pair[0].backfill is not None:
             return False
         one = self._other_duel(pair[0], pair)
         two = None if one is None else self._other_duel(pair[1], pair + one.entries)
         if one is None or two is None:
             return False
-        market = self._market
-        stranded: float = (market.worths.of(one.entries[1]) + market.worths.of(two.entries[1])) / 2
-        own: float = market.prices.total(offer.lineup)
+        worths, prices = self._target.worths, self._target.prices
+        own: float = prices.total(duel)
+        stranded: float = (worths.of(one.entries[1]) + worths.of(two.entries[1])) / 2
         stranded = STRANDED * max(stranded, own)
-        together = market.strict.search.replacing(one, 0, two.entries[1])
+        together = self.searches.strict.replacing(one, 0, two.entries[1], Attempt(None, 0, False))
         if together is not None:
-            stranded = min(stranded, market.strict.cost_of(together))
-        if market.prices.total(one) + market.prices.total(two) >= own + stranded:
+            self._strict.priced(together, -inf)
+            stranded = min(stranded, prices.total(together))
+        if prices.total(one) + prices.total(two) >= own + stranded:
             return False
         self.pick(one)
         self.pick(two)
         return True
 
     def _other_duel(self, entry: Entry, taken: list[Entry]) -> Lineup | None:
-        offers = self._market.strict
-        offers.nearby.aim(self._market.prices, inf)
-        near = offers.nearby.gather(entry, self.room.tickets, entry.rating, len(taken) + 1)
-        others = [each for each in near if each not in taken and not each.shares_player]
-        lineup = offers.search.first_of(entry, others, 0)
-        return offers.priced(lineup).lineup if lineup and len(lineup.entries) == 2 else None
+        request = self.quick_request(entry, ANY_LOBBY)
+        request.leaving_out = taken
+        lineup = self.find(self.searches.strict, request).lineup
+        if lineup is None or len(lineup.entries) != 2 or lineup.entries[1].shares_player:
+            return None
+        return self._strict.priced(lineup, -inf).lineup

@@ -1,6 +1,5 @@
 """The numbers that rules keep of each ticket, and how those of several tickets are tallied."""
 
-from collections.abc import Iterable
 from math import inf
 from zlib import crc32
 
@@ -22,29 +21,64 @@ NO_COLUMN = -1
 # A float holds this many bits exactly.
 BITS = 52
 EVERY_BIT = 4503599627370495
+MOST_NAMES_REMEMBERED = 4096
 # A value exactly at a limit is allowed, whatever rounding did to it.
 TOLERANCE = 1e-9
+
+
+class Tallied:
+    """Some columns, sorted by how each is tallied, so that they add up quickly."""
+
+    def __init__(self, fold_of: list[int], some: list[int]) -> None:
+        self._columns: Ints = Ints(len(some))
+        self._ends: Ints = Ints(NOT_TALLIED)  # where the columns of each fold end
+        count: int = 0
+        for fold in range(NOT_TALLIED):
+            for column in some:
+                if fold_of[column] == fold:
+                    self._columns.at[count] = column
+                    count += 1
+            self._ends.at[fold] = count
+
+    def add(self, into: Floats, tally: Floats, more: Floats) -> None:
+        columns, ends = self._columns, self._ends
+        for n in range(ends.at[SUM]):
+            at: int = columns.at[n]
+            into.at[at] = tally.at[at] + more.at[at]
+        for n in range(ends.at[SUM], ends.at[LOWEST]):
+            at = columns.at[n]
+            into.at[at] = min(tally.at[at], more.at[at])
+        for n in range(ends.at[LOWEST], ends.at[HIGHEST]):
+            at = columns.at[n]
+            into.at[at] = max(tally.at[at], more.at[at])
+        for n in range(ends.at[HIGHEST], ends.at[SHARED_BITS]):
+            at = columns.at[n]
+            into.at[at] = whole(tally.at[at]) & whole(more.at[at])
 
 
 class Columns:
     def __init__(self) -> None:
         self.count: int = 0
         self.facts: int = 0
-        self.serials: int = 0  # given to kinds so far
+        self.serials: int = 0  # the numbers given so far to kinds, to key their verdicts by
         self.empty: Floats = Floats(1)
-        self._folds: Ints = Ints(1)
+        self._fold_of: list[int] = []
+        self.tallied: Tallied = Tallied([], [])
         for _ in (SEATS, PLAYERS, STRENGTH):
             self.claim(SUM)
 
     def claim(self, fold: int) -> int:
-        folds, empty = Ints(self.count + 1), Floats(self.count + 1)
-        for column in range(self.count):
-            folds.at[column], empty.at[column] = self._folds.at[column], self.empty.at[column]
-        folds.at[self.count] = fold
+        empty = Floats(self.count + 1)
+        self.copy(empty, self.empty)
         empty.at[self.count] = (0.0, inf, -inf, EVERY_BIT, 0.0)[fold]
-        self._folds, self.empty = folds, empty
+        self.empty = empty
         self.count += 1
+        self._fold_of.append(fold)
+        self.tallied = Tallied(self._fold_of, list(range(self.count)))
         return self.count - 1
+
+    def tallying(self, some: list[int]) -> Tallied:
+        return Tallied(self._fold_of, some)
 
     def claim_fact(self) -> int:
         """A place among a kind's facts, for what is no number."""
@@ -61,46 +95,27 @@ class Columns:
             into.at[column] = tally.at[column]
 
     def add(self, into: Floats, tally: Floats, more: Floats) -> None:
-        for column in range(self.count):
-            fold: int = self._folds.at[column]
-            one: float = tally.at[column]
-            other: float = more.at[column]
-            if fold == SUM:
-                into.at[column] = one + other
-            elif fold == LOWEST:
-                into.at[column] = min(one, other)
-            elif fold == HIGHEST:
-                into.at[column] = max(one, other)
-            elif fold == SHARED_BITS:
-                into.at[column] = whole(one) & whole(other)
+        self.tallied.add(into, tally, more)
 
 
-class NamedBits:
-    """A bit for each name. Once they run out, names share bits, and a shared bit proves nothing."""
-
-    def __init__(self) -> None:
-        self.is_crowded: bool = False
-        self._bits: dict[object, int] = {}
-
-    def bits(self, names: Iterable[object]) -> int:
-        bits: int = 0
-        for name in names:
-            bits |= self._bit(name)
-        return bits
-
-    def _bit(self, name: object) -> int:
-        found = self._bits.get(name)
-        if found is not None:
-            return found
-        one: int = 1
-        if len(self._bits) < BITS:
-            self._bits[name] = one << len(self._bits)
-            return self._bits[name]
-        self.is_crowded = True
-        spelling = name if isinstance(name, str) else hash(name)
-        place: int = crc32(str(spelling).encode(errors="replace")) % BITS
-        return one << place
+def bit_of_name(name: object) -> int:
+    """One of BITS, by a hash. Tickets with no bit in common have no name in common, which rules
+    most of them out quickly. A bit in common proves nothing, since names share bits."""
+    known = _BITS_OF_NAMES.get(name)
+    if known is not None:
+        return known
+    if len(_BITS_OF_NAMES) >= MOST_NAMES_REMEMBERED:
+        _BITS_OF_NAMES.clear()
+    # Python's own hash of a text differs from run to run. That of a number does not.
+    spelling = name if isinstance(name, str) else hash(name)
+    number: int = crc32(str(spelling).encode(errors="replace"))
+    bit: int = 1 << number % BITS
+    _BITS_OF_NAMES[name] = bit
+    return bit
 
 
 def mean_strength(tally: Floats) -> float:
     return tally.at[STRENGTH] / tally.at[PLAYERS]
+
+
+_BITS_OF_NAMES: dict[object, int] = {}

@@ -7,13 +7,7 @@ from __future__ import annotations
 
 from math import inf
 
-from evenmatch.matcher.engine.columns import (
-    NO_COLUMN,
-    PLAYERS,
-    SEATS,
-    TOLERANCE,
-    NamedBits,
-)
+from evenmatch.matcher.engine.columns import NO_COLUMN, PLAYERS, SEATS, TOLERANCE
 from evenmatch.matcher.engine.plans import Lineup, Plan
 from evenmatch.matcher.store.arrays import Floats, whole
 from evenmatch.matcher.store.entry import Kind
@@ -26,12 +20,6 @@ class Limit:
         for rung in range(len(by_rung)):
             self.values.at[rung] = by_rung[rung]
 
-    def hold_at(self, rung: int) -> None:
-        """Give every rung this one's value."""
-        value: float = self.by_rung[rung]
-        for each in range(len(self.by_rung)):
-            self.values.at[each] = value
-
 
 class Constraint:
     """`teams` is None for the lobby. A constraint on an empty team holds."""
@@ -40,7 +28,10 @@ class Constraint:
         self.teams: frozenset[int] | None = teams
         self.rule: str = ""
         self.is_on_pairs: bool = False
-        # Whether the kinds of one shelf all serve it alike, so that a wider look cannot help.
+        self.supply_columns: list[int] = []  # those that its `could_hold` reads of the supply
+        # Whether its limit goes by the longest wait, even where the queue's clock is the newest.
+        self.by_oldest: bool = False
+        # Whether the kinds of one shelf all serve it alike, so that one of them stands for all.
         self.is_shelved: bool = False
 
     def allows_pair(self, one: Kind, other: Kind) -> bool:
@@ -55,10 +46,11 @@ class Constraint:
         return True
 
     def need(self, tally: Floats, seats_left: int, rung: int) -> float:
-        """How many of the players to come must be of some sort. `meets_need` counts those."""
+        """How many of the players to come must be of some sort, such as healers."""
         return 0.0
 
     def meets_need(self, tally: Floats, more: Floats, rung: int) -> float:
+        """How many of the players in `more` are of that sort."""
         return 0.0
 
     def excess(self, tally: Floats, rung: int) -> float:
@@ -76,8 +68,9 @@ class Constraint:
 class Within(Constraint):
     """Each of a pair offers what the other asks, to within a limit, at both ends of a scale.
 
-    Four columns in a row hold a kind's floor, its ceiling, and its value to others' floor and
-    ceiling. Each asks within the limit of its own wait, or with `by_longer` of the longer.
+    A kind has four columns in a row: the value that it measures down from, the one that it measures
+    up from, and the values that it shows to those below and above it. Without live form all four
+    are its rating. Each asks within the limit of its own wait, or with `by_longer` of the longer.
     """
 
     def __init__(self, column: int, limit: Limit, by_longer: bool) -> None:
@@ -125,7 +118,7 @@ class Count(Constraint):
         self, teams: frozenset[int] | None, column: int, known: int, least: Limit, most: Limit
     ) -> None:
         Constraint.__init__(self, teams)
-        self.is_shelved = True
+        self.supply_columns, self.is_shelved = [SEATS, column], True
         self._known: int = known
         self._column: int = column
         self._least: Limit = least
@@ -178,6 +171,7 @@ class Total(Constraint):
         self, teams: frozenset[int] | None, column: int, is_mean: bool, least: Limit, most: Limit
     ) -> None:
         Constraint.__init__(self, teams)
+        self.supply_columns = [SEATS, PLAYERS, column + 1, column + 2]
         self._column: int = column
         self._is_mean: bool = is_mean
         self._least: Limit = least
@@ -223,8 +217,11 @@ class Load(Constraint):
 
 
 class Span(Constraint):
-    """The highest of a number less the lowest stays within a limit, or within the `slack` column
-    where that is more."""
+    """The highest of a number less the lowest stays within a limit.
+
+    A party that is wider than the limit by itself raises it to its own width, which is in the
+    column `slack`. With NO_COLUMN there, no party does.
+    """
 
     def __init__(
         self, teams: frozenset[int] | None, low: int, high: int, slack: int, limit: Limit
@@ -236,7 +233,7 @@ class Span(Constraint):
         self._limit: Floats = limit.values
 
     def admits(self, tally: Floats, more: Floats, rung: int) -> bool:
-        """Kinds with slack are placed first, so that no later one raises it."""
+        """The split places the widest parties first, so no later one can raise the limit."""
         high: float = max(tally.at[self._high], more.at[self._high])
         span: float = high - min(tally.at[self._low], more.at[self._low]) - TOLERANCE
         if span <= self._limit.at[rung]:
@@ -258,62 +255,53 @@ class Span(Constraint):
 
 
 class Breadth(Constraint):
-    """The highest of a number less the lowest reaches a limit. The two columns are in a row."""
+    """The highest of a number less the lowest reaches a limit."""
 
-    def __init__(self, teams: frozenset[int] | None, low: int, least: Limit) -> None:
+    def __init__(self, teams: frozenset[int] | None, low: int, high: int, least: Limit) -> None:
         Constraint.__init__(self, teams)
+        self.supply_columns = [low, high]
         self._low: int = low
+        self._high: int = high
         self._least: Limit = least
 
     def could_hold(self, tally: Floats, supply: Floats, seats_left: int, rung: int) -> bool:
         low: float = min(tally.at[self._low], supply.at[self._low])
-        high: float = max(tally.at[self._low + 1], supply.at[self._low + 1])
+        high: float = max(tally.at[self._high], supply.at[self._high])
         return high - low >= self._least.values.at[rung] - TOLERANCE
 
     def excess(self, tally: Floats, rung: int) -> float:
-        breadth: float = tally.at[self._low + 1] - tally.at[self._low]
+        breadth: float = tally.at[self._high] - tally.at[self._low]
         lacking: float = self._least.values.at[rung] - breadth
         return lacking if TOLERANCE < lacking < inf else 0.0
 
     def implied(self, plan: Plan) -> Constraint | None:
         for team in self.teams or ():
             if team < plan.teams and plan.least.at[team] > plan.seated.at[team]:
-                return Breadth(None, self._low, self._least)
+                return Breadth(None, self._low, self._high, self._least)
         return None
 
 
 class Common(Constraint):
-    """Everyone has at least so many bits in common. With `per_rung`, each rung has a column."""
+    """Everyone has a name in common, at the rungs where `least` is over 0.
+
+    It goes by `bit_of_name`, so it only rules lobbies out: a check must pass those that are left.
+    With `per_rung`, each rung has a column of its own.
+    """
 
     def __init__(
-        self,
-        teams: frozenset[int] | None,
-        column: int,
-        names: NamedBits,
-        least: Limit,
-        per_rung: bool,
+        self, teams: frozenset[int] | None, column: int, least: Limit, per_rung: bool
     ) -> None:
         Constraint.__init__(self, teams)
         self._column: int = column
-        self._names: NamedBits = names
         self._per_rung: bool = per_rung
         self._least: Floats = least.values
 
     def admits(self, tally: Floats, more: Floats, rung: int) -> bool:
         column: int = self._column + rung * self._per_rung
-        return not self._lacking(whole(tally.at[column]) & whole(more.at[column]), rung)
+        return self._least.at[rung] <= 0 or whole(tally.at[column]) & whole(more.at[column]) != 0
 
     def excess(self, tally: Floats, rung: int) -> float:
-        return self._lacking(whole(tally.at[self._column + rung * self._per_rung]), rung)
-
-    def _lacking(self, bits: int, rung: int) -> float:
-        lacking: float = self._least.at[rung]
-        if bits and self._names.is_crowded:
-            return 0.0
-        while bits and lacking > 0:
-            bits &= bits - 1
-            lacking -= 1
-        return max(lacking, 0.0)
+        return self._least.at[rung] > 0 and not tally.at[self._column + rung * self._per_rung]
 
 
 class Check:
@@ -328,21 +316,6 @@ class Check:
         return 0.0
 
 
-class OnceCrowded(Check):
-    """A check that constraints on named bits make needless, until names have to share bits."""
-
-    def __init__(self, names: list[NamedBits], check: Check) -> None:
-        Check.__init__(self, check.needs_teams, 0)
-        self._names: list[NamedBits] = names
-        self._check: Check = check
-
-    def excess(self, lineup: Lineup) -> float:
-        for names in self._names:
-            if names.is_crowded:
-                return self._check.excess(lineup)
-        return 0.0
-
-
 class Gap(Check):
     """The teams' means of a column, or else their sums, lie within a limit of one another.
 
@@ -352,6 +325,7 @@ class Gap(Check):
     def __init__(self, column: int, divisor: int, limit: Limit) -> None:
         Check.__init__(self, True, 0)
         self.is_of_means: bool = True
+        self.by_oldest: bool = False  # as for a constraint
         self.column: int = column
         self.divisor: int = divisor
         self.limit: Floats = limit.values
@@ -364,7 +338,10 @@ class Gap(Check):
             if among:
                 figure: float = tally.at[self.column] / (among if self.is_of_means else 1.0)
                 low, high = min(low, figure), max(high, figure)
-        return max(high - low - self.limit.at[lineup.rung] - TOLERANCE, 0.0)
+        return max(high - low - self.limit_for(lineup) - TOLERANCE, 0.0)
+
+    def limit_for(self, lineup: Lineup) -> float:
+        return self.limit.at[lineup.rung_for(self.by_oldest)]
 
 
 def _outside(value: float, least: Limit, most: Limit, rung: int) -> float:

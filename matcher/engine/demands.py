@@ -6,7 +6,8 @@ from collections.abc import Callable, Collection
 from math import inf
 
 from evenmatch.matcher.engine.columns import PLAYERS, STRENGTH, Columns
-from evenmatch.matcher.engine.constraints import Check, Constraint, Count, Gap, Limit, Span
+from evenmatch.matcher.engine.constraints import Check, Constraint, Count, Gap, Load, Span
+from evenmatch.matcher.engine.goal import Choice, Start
 from evenmatch.matcher.engine.plans import Lineup, Plan, Roster
 from evenmatch.matcher.index.shelves import in_each_others_range, surely_accept
 from evenmatch.matcher.store.arrays import Floats
@@ -25,11 +26,13 @@ class Demands:
         self,
         columns: Columns,
         teams: int,
+        most_seats: int,
         last_rung: int,
         by_newest: bool,
         make_plan: Callable[[int, int], Plan | None],
     ) -> None:
         self.columns: Columns = columns
+        self.most_seats: int = most_seats
         self.last_rung: int = last_rung
         self.by_newest: bool = by_newest
         self.every_team: frozenset[int] = frozenset(range(teams))
@@ -38,24 +41,38 @@ class Demands:
         self.of_team: list[list[Constraint]] = [[] for _ in range(teams)]
         self.lobby_checks: list[Check] = []
         self.team_checks: list[Check] = []
-        self.ties: list[Check] = []
-        self.by_oldest: list[Limit] = []  # these follow the longest wait whatever the clock
+        self.ties: list[Check] = []  # these choose between splits that are as even
+        self.supply_columns: set[int] = set()  # all that any constraint reads of a supply
+        self.choices: list[Choice] = []  # in the order in which the search settles them
+        self.starts: list[Start] = []
+        # Rules that may not be met by sharing the seats unevenly, as a gap is by an empty team.
+        self.yield_to_even_teams: set[str] = set()
         self.spans: list[Span] = []
         self.balance: Gap | None = None  # the limit on strength between teams
         self.split_price: Check | None = None  # is added to the gap, to rank splits
         self.reach: float = inf  # no two ratings in a lobby are further apart
         self.needs_split: bool = teams > 1
+        # Whether a few picks show that a lobby will break a rule. A rule on pings shows nothing
+        # until the region is chosen; and one that `needs_repair`, nothing until the lobby is full.
+        self.shows_dead_ends: bool = True
+        self.needs_repair: bool = False
         self.has_counts: bool = False
+        self.queries_run: int = 0  # a meter, since they are slow enough to be paid for apart
         self.heeds_queries: bool = True
         self.heeds_sizes: bool = True
+        self.most_alike: int = 0  # if over 0, the most tickets with one clash that a lobby holds
+        self._alike_rule: str = ""
         self._reach_rule: str = ""
         self._added: list[Constraint | Check] = []
+        self._guides: list[Choice | Start] = []
         self._make_plan: Callable[[int, int], Plan | None] = make_plan
         self._plans: dict[int, Plan | None] = {}
 
     def add(self, rule: str, demand: Constraint | Check) -> None:
         demand.rule = rule
         self._added.append(demand)
+        if isinstance(demand, Constraint):
+            self.supply_columns.update(demand.supply_columns)
         self.has_counts = self.has_counts or isinstance(demand, Count)
         if isinstance(demand, Check):
             (self.team_checks if demand.needs_teams else self.lobby_checks).append(demand)
@@ -63,7 +80,9 @@ class Demands:
             if isinstance(demand, Gap) and (demand.column, demand.divisor) == (STRENGTH, PLAYERS):
                 self.balance = demand
         elif demand.teams is None:
-            (self.pairs if demand.is_on_pairs else self.lobby).append(demand)
+            constraints = self.pairs if demand.is_on_pairs else self.lobby
+            # A `Load` seldom rules anyone out, so it is asked last.
+            constraints.insert(len(constraints) if isinstance(demand, Load) else 0, demand)
         else:
             self.needs_split = True
             for team in demand.teams:
@@ -71,23 +90,51 @@ class Demands:
             if isinstance(demand, Span):
                 self.spans.append(demand)
 
+    def guide(self, rule: str, guide: Choice | Start) -> None:
+        """Tell the search where to look for lobbies that meet a rule. It asks nothing more."""
+        guide.rule = rule
+        self._guides.append(guide)
+        if isinstance(guide, Choice):
+            self.choices.append(guide)
+        else:
+            self.starts.append(guide)
+
     def limit_reach(self, rule: str, reach: float) -> None:
         self._reach_rule, self.reach = rule, reach
+
+    def limit_alike(self, rule: str, most: int) -> None:
+        self._alike_rule, self.most_alike = rule, most
+
+    def has_enough_like(self, kind: Kind, picks: list[Entry]) -> bool:
+        """Whether no team has room for another with this kind's clash, such as its hero."""
+        alike: int = 0
+        if self.most_alike and kind.clash is not None:
+            for entry in picks:
+                alike += bool(entry.kind.clash == kind.clash)
+        return 0 < self.most_alike <= alike
 
     def rules(self) -> list[str]:
         return list(dict.fromkeys([demand.rule for demand in self._added]))
 
     def without(self, rules: Collection[str]) -> Demands:
         fewer = Demands(
-            self.columns, len(self.of_team), self.last_rung, self.by_newest, self._make_plan
-        )
+            self.columns, len(self.of_team), self.most_seats, self.last_rung, self.by_newest,
+            self._make_plan,
+        )  # fmt: skip
         for demand in self._added:
             if demand.rule not in rules:
                 fewer.add(demand.rule, demand)
-        fewer.needs_split = self.needs_split
-        fewer.ties, fewer.by_oldest, fewer.split_price = self.ties, self.by_oldest, self.split_price
+        for guide in self._guides:
+            if guide.rule not in rules:
+                fewer.guide(guide.rule, guide)
+        fewer.needs_split, fewer.needs_repair = self.needs_split, self.needs_repair
+        fewer.shows_dead_ends = self.shows_dead_ends
+        fewer.ties, fewer.split_price = self.ties, self.split_price
+        fewer.yield_to_even_teams = self.yield_to_even_teams.difference(rules)
         if self._reach_rule not in rules:
             fewer.limit_reach(self._reach_rule, self.reach)
+        if self._alike_rule not in rules and QUERIES not in rules:
+            fewer.limit_alike(self._alike_rule, self.most_alike)
         fewer.heeds_queries, fewer.heeds_sizes = QUERIES not in rules, SIZE not in rules
         return fewer
 
@@ -102,6 +149,7 @@ class Demands:
         return plan
 
     def bounds(self, plan: Plan) -> list[Constraint]:
+        """The constraints on the whole lobby, with those that its teams' constraints imply."""
         if plan.bounds is None or plan.bounds_of is not self._added:
             plan.bounds, plan.bounds_of = self.lobby[:], self._added
             for demand in self._added:
@@ -110,17 +158,6 @@ class Demands:
                     if implied is not None:
                         plan.bounds.append(implied)
         return plan.bounds
-
-    def rung_of(self, entries: list[Entry]) -> int:
-        """Also sets the limits that follow the other clock."""
-        oldest: int = 0
-        newest: int = self.last_rung
-        for entry in entries:
-            oldest, newest = max(oldest, entry.kind.rung), min(newest, entry.kind.rung)
-        if self.by_newest:
-            for limit in self.by_oldest:
-                limit.hold_at(oldest)
-        return newest if self.by_newest else oldest
 
     def lobby_rung(self, one: int, other: int) -> int:
         return min(one, other) if self.by_newest else max(one, other)
@@ -136,7 +173,7 @@ class Demands:
         rung: int = self.lobby_rung(one.rung, other.rung)
         broken = [each.rule for each in self.pairs if not each.allows_pair(one, other)]
         broken += [c.rule for c in self.lobby if not c.admits(one.numbers, other.numbers, rung)]
-        return list(dict.fromkeys(broken))
+        return broken if len(broken) < 2 else list(dict.fromkeys(broken))
 
     def accept_each_other(self, one: Entry, other: Entry) -> bool:
         if not self.heeds_queries:
@@ -151,10 +188,11 @@ class Demands:
         return in_each_others_range(one.kind, other.kind) and self._verdict(one, other)
 
     def _verdict(self, one: Entry, other: Entry) -> bool:
-        """Kinds of several tickets meet again and again, so theirs is kept."""
+        """Whether both queries accept. Two kinds that each have several tickets meet again and
+        again, so their answer is kept."""
         own, kind = one.kind, other.kind
         if own.first is own.last or kind.first is kind.last or is_personal(own, kind):
-            return _both_accept(one, other)
+            return self._both_accept(one, other)
         if not kind.serial:
             self.columns.serials += 1
             kind.serial = self.columns.serials
@@ -162,8 +200,18 @@ class Demands:
             own.verdicts = {}
         verdict = own.verdicts.get(kind.serial)
         if verdict is None:
-            verdict = own.verdicts[kind.serial] = _both_accept(one, other)
+            verdict = own.verdicts[kind.serial] = self._both_accept(one, other)
         return verdict
+
+    def _both_accept(self, one: Entry, other: Entry) -> bool:
+        self.queries_run += 1
+        return one.kind.asker.accepts(other) and other.kind.asker.accepts(one)
+
+    def could_meet(self, one: Entry, other: Entry) -> bool:
+        """Whether a lobby of the first might have the other in it."""
+        rung: int = one.kind.rung if self.by_newest else self.last_rung
+        is_admitted = all_admit(self.lobby, one.kind.numbers, other.kind.numbers, rung)
+        return is_admitted and self.get_on(one, other)
 
     def get_on(self, one: Entry, other: Entry) -> bool:
         return (
@@ -176,8 +224,19 @@ class Demands:
         total: float = 0.0
         if tally.at[PLAYERS]:
             for constraint in self.of_team[team]:
-                total += constraint.excess(tally, lineup.rung)
+                total += constraint.excess(tally, lineup.rung_for(constraint.by_oldest))
         return total
+
+    def team_fault(self, lineup: Lineup, team: int) -> float:
+        """Its excess, and one for each pair in it who may not be team-mates."""
+        fault: float = self.team_excess(lineup, team, lineup.tallies[team])
+        for constraint in self.of_team[team]:
+            if constraint.is_on_pairs:
+                members = lineup.members(team)
+                for n in range(len(members)):
+                    for earlier in range(n):
+                        fault += not constraint.allows_pair(members[n], members[earlier])
+        return fault
 
 
 def all_admit(constraints: list[Constraint], tally: Floats, more: Floats, rung: int) -> bool:
@@ -185,10 +244,6 @@ def all_admit(constraints: list[Constraint], tally: Floats, more: Floats, rung: 
         if not constraint.admits(tally, more, rung):
             return False
     return True
-
-
-def _both_accept(one: Entry, other: Entry) -> bool:
-    return one.kind.asker.accepts(other) and other.kind.asker.accepts(one)
 
 
 def share_a_player(one: Entry, other: Entry) -> bool:

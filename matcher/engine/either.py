@@ -12,6 +12,7 @@ class Either(Constraint):
 
     def __init__(self, options: list[list[Constraint]]) -> None:
         Constraint.__init__(self, None)
+        self.supply_columns = [n for side in options for each in side for n in each.supply_columns]
         self._options: list[list[Constraint]] = options
 
     def admits(self, tally: Floats, more: Floats, rung: int) -> bool:

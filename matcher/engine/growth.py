@@ -1,232 +1,227 @@
-"""Grows a lobby one pick at a time, taking a pick back at a dead end."""
+"""Grows a lobby one pick at a time, and takes a pick back at a dead end.
+
+Given the steps it tries every lobby, so it can prove that there is none. After each pick it keeps
+only the candidates who can follow it, and stops as soon as those cannot fill the lobby.
+"""
 
 from math import inf
 
-from evenmatch.matcher.engine.columns import SEATS
+from evenmatch.matcher.engine.budget import CANDIDATES_PER_STEP
 from evenmatch.matcher.engine.constraints import Constraint
 from evenmatch.matcher.engine.demands import Demands, all_admit, is_personal, share_a_player
 from evenmatch.matcher.engine.finish import Finisher
-from evenmatch.matcher.engine.plans import Lineup, Plan
+from evenmatch.matcher.engine.goal import Attempt, Goal
+from evenmatch.matcher.engine.plans import Lineup
+from evenmatch.matcher.engine.supply import WORD_BITS, Supply
 from evenmatch.matcher.store.arrays import Floats
 from evenmatch.matcher.store.entry import Entry
 from evenmatch.matcher.store.states import FRESH
 
-# Looking at this many candidates costs as much as a pick.
-CANDIDATES_PER_STEP = 16
-# Party sizes are added up as bits of one machine word.
-WORD_BITS = 30
+# How picks are made.
+IN_ORDER = 0  # as the candidates come, so the first lobby found is the one preferred
+LIKE_PARTIES = 1  # the same, but each size of party must come an even number of times
+SCARCE_FIRST = 2  # those whom the lobby is shortest of come first, which meets fewest dead ends
+
+
+class Picks:
+    """What the picks so far add up to."""
+
+    def __init__(self, tally: Floats) -> None:
+        self.tally: Floats = tally
+        self.seats_left: int = 0
+        self.rung: int = 0
+        self.has_fresh: bool = False
+        self.sole_seats: int = 0  # a bit for each that is taken; see clashes.py
+        self.unpaired: int = 0  # a bit for each size of party that has come an odd number of times
 
 
 class Growth:
-    """Set `steps`, `needs_fresh` and `like_parties`, then `grow`. Below 0 steps it gave up.
-
-    `is_scarce` means that no wider look at the same shelves could help.
-    """
+    """It keeps its working space between calls of `grow`, and nothing else."""
 
     def __init__(self, demands: Demands, finisher: Finisher) -> None:
-        self.steps: int = 0
-        self.needs_fresh: bool = False
-        self.like_parties: bool = False  # each size of party comes an even number of times
-        self.scarce_first: bool = False  # rather than best first, which meets more dead ends
-        self.is_scarce: bool = False
-        self.was_personal: bool = False
         self._demands: Demands = demands
         self._finisher: Finisher = finisher
-        self._bounds: list[Constraint] = []
-        self._picks: list[Entry] = []
-        self._tallies: list[Floats] = [demands.columns.new()]
-        self._supply: Floats = demands.columns.new()
-        self._first_supply: Floats = demands.columns.new()
-        self._size: int = 0
-        self._first_rung: int = 0
-        # Of the candidates that the last pick left.
-        self._rung: int = 0
-        self._has_fresh: bool = False
-        self._sums: int = 0
-        self._party_sizes: int = 0
+        self._supply: Supply = Supply(demands)
+        self._by_depth: list[Picks] = [Picks(demands.columns.new())]
+        self._entries: list[Entry] = []
+        self._manner: int = IN_ORDER
+        self._most_steps: int = 0
 
-    def grow(
-        self, anchor: Entry, candidates: list[Entry], plan: Plan, first_rung: int, rung: int
-    ) -> Lineup | None:
-        """The plan opens at `first_rung`, and no lobby of these can be later than `rung`."""
-        self._size, self._first_rung, self._bounds = (
-            plan.size,
-            first_rung,
-            self._demands.bounds(plan),
-        )
-        self.is_scarce = False
-        while len(self._tallies) <= plan.size:
-            self._tallies.append(self._demands.columns.new())
-        lineup = self._take(anchor, candidates, 0, plan.size, anchor.kind.rung, rung, 0, False)
-        self._picks = []
-        return lineup
+    def grow(self, goal: Goal, candidates: list[Entry], manner: int, most_steps: int) -> Attempt:
+        self._manner, self._most_steps = manner, most_steps
+        while len(self._by_depth) <= goal.plan.size:
+            self._by_depth.append(Picks(self._demands.columns.new()))
+        none_yet = self._by_depth[0]
+        none_yet.seats_left, none_yet.rung = goal.plan.size, goal.anchor.kind.rung
+        none_yet.has_fresh = not goal.needs_fresh
+        attempt = Attempt(None, 0, False)
+        attempt.could_widen, attempt.kept_order = False, True
+        attempt.lineup = self._take(goal, attempt, goal.anchor, candidates, 0, goal.last_rung)
+        attempt.could_widen = attempt.could_widen or attempt.gave_up
+        return attempt
 
     def _take(
-        self,
-        pick: Entry,
-        candidates: list[Entry],
-        start: int,
-        seats: int,
-        rung: int,
-        best_rung: int,
-        unpaired: int,
-        has_fresh: bool,
-    ) -> Lineup | None:
+        self, goal: Goal, attempt: Attempt, pick: Entry, candidates: list[Entry], start: int,
+        loosest_rung: int,
+    ) -> Lineup | None:  # fmt: skip
         """Add a pick, and complete the lobby from the candidates from `start` on."""
-        demands, kind = self._demands, pick.kind
-        tally = self._tallies[len(self._picks) + 1]
-        demands.columns.add(tally, self._tallies[len(self._picks)], kind.numbers)
-        self._picks.append(pick)
-        self.steps -= 1
-        seats -= kind.seats
-        rung = demands.lobby_rung(rung, kind.rung)
-        has_fresh = has_fresh or pick.state == FRESH or not self.needs_fresh
-        if self.like_parties and 1 < kind.seats < WORD_BITS:
-            unpaired ^= 1 << kind.seats
+        picks = self._with(pick)
+        self._entries.append(pick)
+        attempt.steps += 1
         lineup: Lineup | None = None
-        if seats:
-            left = self._narrow(pick, candidates, start, tally, seats, rung, best_rung)
-            if self._can_complete(tally, seats, unpaired, has_fresh):
-                lineup = self._complete(left, seats, rung, unpaired, has_fresh)
-        elif has_fresh and not unpaired:
-            self.is_scarce = False
-            lineup = self._finisher.finish(self._picks, self._size, tally)
-            self.steps -= self._finisher.steps
-        self._picks.pop()
+        if picks.seats_left:
+            left = self._who_can_follow(goal, attempt, pick, candidates, start, loosest_rung)
+            lineup = self._complete(goal, attempt, left)
+        elif picks.has_fresh and not picks.unpaired:
+            lineup = self._finisher.finish(self._entries, goal.plan.size, picks.tally, attempt)
+        self._entries.pop()
         return lineup
 
-    def _complete(
-        self, candidates: list[Entry], seats: int, rung: int, unpaired: int, has_fresh: bool
-    ) -> Lineup | None:
-        best_rung: int = self._rung
-        supply: float = self._supply.at[SEATS]
-        tally = self._tallies[len(self._picks)]
-        tightest: Constraint | None = self._tightest(tally, seats) if self.scarce_first else None
-        to_spare: float = 0.0
-        if tightest is not None:
-            to_spare = self._to_spare(tightest, tally, seats)
-            if len(self._picks) == 1:
-                self._demands.columns.copy(self._first_supply, self._supply)
-                self.is_scarce = not self.needs_fresh and self._were_few(tightest, tally)
-            candidates = _needed_first(candidates, tightest, tally, best_rung)
-        at: int = 0
-        while supply >= seats and to_spare >= 0 and self.steps >= 0:
-            pick = candidates[at]
-            at += 1
-            lineup = self._take(pick, candidates, at, seats, rung, best_rung, unpaired, has_fresh)
-            if lineup is not None:
-                return lineup
-            supply -= pick.kind.seats
-            if tightest is not None:
-                to_spare -= tightest.meets_need(tally, pick.kind.numbers, best_rung)
-            if self._fails_for_its_kind(pick):
-                candidates = [
-                    each
-                    for each in candidates[at:]
-                    if each.kind is not pick.kind or each.state < pick.state
-                ]
-                at, supply = 0, 0.0
-                for each in candidates:
-                    supply += each.kind.seats
-        return None
+    def _with(self, pick: Entry) -> Picks:
+        kind = pick.kind
+        before, picks = self._by_depth[len(self._entries)], self._by_depth[len(self._entries) + 1]
+        self._demands.columns.add(picks.tally, before.tally, kind.numbers)
+        picks.seats_left = before.seats_left - kind.seats
+        picks.rung = self._demands.lobby_rung(before.rung, kind.rung)
+        picks.has_fresh = before.has_fresh or pick.state == FRESH
+        picks.sole_seats = before.sole_seats | kind.sole_seat
+        picks.unpaired = before.unpaired ^ (_party_bit(pick) if self._manner == LIKE_PARTIES else 0)
+        return picks
 
-    def _tightest(self, tally: Floats, seats: int) -> Constraint | None:
-        """The constraint that needs players of whom the candidates have fewest to spare."""
-        tightest: Constraint | None = None
-        fewest: float = inf
-        for constraint in self._bounds:
-            if constraint.need(tally, seats, self._rung) > 0:
-                to_spare: float = self._to_spare(constraint, tally, seats)
-                if to_spare < fewest:
-                    tightest, fewest = constraint, to_spare
-        return tightest
-
-    def _were_few(self, constraint: Constraint, tally: Floats) -> bool:
-        """Whether so few of those that it needs were on offer that their shelves gave them all."""
-        return constraint.meets_need(tally, self._first_supply, self._rung) < 2 * self._size
-
-    def _to_spare(self, constraint: Constraint, tally: Floats, seats: int) -> float:
-        on_offer: float = constraint.meets_need(tally, self._supply, self._rung)
-        return on_offer - constraint.need(tally, seats, self._rung)
-
-    def _fails_for_its_kind(self, pick: Entry) -> bool:
-        has_twins: bool = pick.kind.first is not pick.kind.last
-        return has_twins and not (self.was_personal or pick.shares_player)
-
-    def _narrow(
-        self,
-        pick: Entry,
-        candidates: list[Entry],
-        start: int,
-        tally: Floats,
-        seats: int,
-        rung: int,
-        best_rung: int,
-    ) -> list[Entry]:
-        """The candidates who can follow the picks so far. Notes what they have to offer."""
-        demands, supply = self._demands, self._supply
-        demands.columns.copy(supply, demands.columns.empty)
-        self.steps -= (len(candidates) - start) // CANDIDATES_PER_STEP
-        self._rung, self._has_fresh, self._sums, self._party_sizes = rung, False, 1, 0
-        is_anchor: bool = len(self._picks) == 1
+    def _who_can_follow(
+        self, goal: Goal, attempt: Attempt, pick: Entry, candidates: list[Entry], start: int,
+        loosest_rung: int,
+    ) -> list[Entry]:  # fmt: skip
+        demands, picks = self._demands, self._by_depth[len(self._entries)]
+        attempt.steps += (len(candidates) - start) // CANDIDATES_PER_STEP
+        has_enough_alike: bool = demands.has_enough_like(pick.kind, self._entries)
         left: list[Entry] = []
         for at in range(start, len(candidates)):
             entry = candidates[at]
             kind = entry.kind
-            its_rung: int = min(rung, kind.rung) if demands.by_newest else best_rung
-            if (
-                kind.seats <= seats
-                and its_rung >= self._first_rung
-                and all_admit(self._bounds, tally, kind.numbers, its_rung)
-                and (is_anchor or self._get_on(pick, entry))
-            ):
+            if has_enough_alike and kind.clash == pick.kind.clash:
+                continue
+            rung: int = min(picks.rung, kind.rung) if demands.by_newest else loosest_rung
+            if kind.seats > picks.seats_left or rung < goal.first_rung:
+                continue
+            if not all_admit(goal.bounds, picks.tally, kind.numbers, rung):
+                continue
+            # The shortlist holds only those who get on with the anchor.
+            if pick is goal.anchor or demands.get_on(pick, entry):
                 left.append(entry)
-                demands.columns.add(supply, supply, kind.numbers)
-                self._has_fresh = self._has_fresh or entry.state == FRESH
-                if not demands.by_newest:
-                    self._rung = max(self._rung, kind.rung)
-                if seats < WORD_BITS:
-                    self._sums = (self._sums | self._sums << kind.seats) & 0x3FFFFFFF
-                if kind.seats < WORD_BITS:
-                    self._party_sizes |= 1 << kind.seats
+            elif is_personal(pick.kind, kind) or share_a_player(pick, entry):
+                attempt.is_personal = True
         return left
 
-    def _get_on(self, pick: Entry, entry: Entry) -> bool:
-        if self._demands.get_on(pick, entry):
+    def _complete(self, goal: Goal, attempt: Attempt, candidates: list[Entry]) -> Lineup | None:
+        """Try each candidate as the next pick, for as long as the rest could still do."""
+        picks = self._by_depth[len(self._entries)]
+        at: int = 0
+        is_first_pick: bool = True
+        while self._could_complete(goal, attempt, candidates, at):
+            if attempt.steps >= self._most_steps:
+                attempt.gave_up = True
+                break
+            rung: int = self._loosest_rung(picks)
+            if is_first_pick and self._manner == SCARCE_FIRST:
+                in_order, candidates = candidates, self._scarce_first(goal, picks, candidates, rung)
+                attempt.kept_order = attempt.kept_order and candidates is in_order
+            pick = candidates[at]
+            at, is_first_pick = at + 1, False
+            lineup = self._take(goal, attempt, pick, candidates, at, rung)
+            if lineup is not None or attempt.gave_up:
+                return lineup
+            attempt.steps += (len(candidates) - at) // (2 * CANDIDATES_PER_STEP)
+            has_twins: bool = pick.kind.first is not pick.kind.last
+            if has_twins and not (attempt.is_personal or pick.shares_player):
+                candidates, at = _without_twins(candidates, at, pick), 0
+        return None
+
+    def _loosest_rung(self, picks: Picks) -> int:
+        return picks.rung if self._demands.by_newest else max(picks.rung, self._supply.latest_rung)
+
+    def _could_complete(
+        self, goal: Goal, attempt: Attempt, candidates: list[Entry], start: int
+    ) -> bool:
+        """Leaves the candidates from `start` on in `_supply`."""
+        supply, picks = self._supply, self._by_depth[len(self._entries)]
+        supply.clear()
+        has_fresh: bool = picks.has_fresh
+        for at in range(start, len(candidates)):
+            entry = candidates[at]
+            supply.add(entry.kind)
+            has_fresh = has_fresh or entry.state == FRESH
+        rung: int = self._loosest_rung(picks)
+        can_pair: bool = not picks.unpaired or (
+            not picks.unpaired & ~supply.party_sizes
+            and _seats_of(picks.unpaired) <= picks.seats_left
+        )
+        is_open: bool = has_fresh and can_pair and rung >= goal.first_rung
+        if is_open and self._supply_suffices(goal, picks, rung, False):
             return True
-        if is_personal(pick.kind, entry.kind) or share_a_player(pick, entry):
-            self.was_personal = True
+        if goal.unseen and not attempt.could_widen:
+            attempt.could_widen = self._unseen_might_help(goal, picks)
         return False
 
-    def _can_complete(self, tally: Floats, seats: int, unpaired: int, has_fresh: bool) -> bool:
-        is_root: bool = len(self._picks) == 1
-        if not self._supply.at[SEATS]:
-            self.is_scarce = is_root
+    def _supply_suffices(self, goal: Goal, picks: Picks, rung: int, by_shelves: bool) -> bool:
+        if not self._supply.can_fill(picks.seats_left):
             return False
-        for constraint in self._bounds:
-            if not constraint.could_hold(tally, self._supply, seats, self._rung):
-                were_few: bool = is_root or (self.is_scarce and self._were_few(constraint, tally))
-                self.is_scarce = constraint.is_shelved and were_few
+        for constraint in goal.bounds:
+            if (
+                constraint.supply_columns
+                and (constraint.is_shelved or not by_shelves)
+                and not constraint.could_hold(
+                    picks.tally, self._supply.tally, picks.seats_left, rung
+                )
+            ):
                 return False
-        if self._supply.at[SEATS] < seats or (seats < WORD_BITS and not self._sums >> seats & 1):
-            self.is_scarce = is_root
-            return False
-        if self._rung < self._first_rung or not (has_fresh or self._has_fresh):
-            return False
-        return not unpaired or not (unpaired & ~self._party_sizes or _seats_of(unpaired) > seats)
+        return True
+
+    def _unseen_might_help(self, goal: Goal, picks: Picks) -> bool:
+        """Not if the lobby lacks tanks, say, and only the shelves of dps had more to give."""
+        for kind in goal.unseen:
+            if not kind.sole_seat & picks.sole_seats:
+                for _ in range(picks.seats_left // kind.seats):
+                    self._supply.add(kind)
+        return self._supply_suffices(goal, picks, self._demands.last_rung, True)
+
+    def _scarce_first(
+        self, goal: Goal, picks: Picks, candidates: list[Entry], rung: int
+    ) -> list[Entry]:
+        tightest: Constraint | None = None
+        fewest_spare: float = inf
+        for constraint in goal.bounds:
+            need: float = constraint.need(picks.tally, picks.seats_left, rung)
+            if need > 0:
+                spare: float = constraint.meets_need(picks.tally, self._supply.tally, rung) - need
+                if spare < fewest_spare:
+                    tightest, fewest_spare = constraint, spare
+        rarest_seat: int = 0
+        if tightest is None:
+            if not self._supply.sole_seats:
+                return candidates
+            rarest_seat = _rarest_sole_seat(candidates, self._supply.sole_seats)
+        scarce: list[Entry] = []
+        others: list[Entry] = []
+        for entry in candidates:
+            if tightest is None:
+                is_scarce: bool = entry.kind.sole_seat == rarest_seat
+            else:
+                is_scarce = tightest.meets_need(picks.tally, entry.kind.numbers, rung) > 0
+            (scarce if is_scarce else others).append(entry)
+        return scarce + others
 
 
-def _needed_first(
-    candidates: list[Entry], constraint: Constraint, tally: Floats, rung: int
-) -> list[Entry]:
-    needed: list[Entry] = []
-    others: list[Entry] = []
-    for entry in candidates:
-        if constraint.meets_need(tally, entry.kind.numbers, rung):
-            needed.append(entry)
-        else:
-            others.append(entry)
-    return needed + others
+def has_like_parties(entries: list[Entry]) -> bool:
+    unpaired: int = 0
+    for entry in entries:
+        unpaired ^= _party_bit(entry)
+    return unpaired == 0
+
+
+def _party_bit(entry: Entry) -> int:
+    seats: int = entry.kind.seats
+    return 1 << seats if 1 < seats < WORD_BITS else 0
 
 
 def _seats_of(party_sizes: int) -> int:
@@ -236,3 +231,27 @@ def _seats_of(party_sizes: int) -> int:
         total += size * (party_sizes & 1)
         party_sizes, size = party_sizes >> 1, size + 1
     return total
+
+
+def _without_twins(candidates: list[Entry], start: int, failed: Entry) -> list[Entry]:
+    """A ticket of the same kind would fail in the same way, unless it is fresh and that was not."""
+    left: list[Entry] = []
+    for at in range(start, len(candidates)):
+        entry = candidates[at]
+        if entry.kind is not failed.kind or entry.state < failed.state:
+            left.append(entry)
+    return left
+
+
+def _rarest_sole_seat(candidates: list[Entry], sole_seats: int) -> int:
+    rarest: int = 0
+    fewest: int = len(candidates) + 1
+    while sole_seats:
+        seat: int = sole_seats & -sole_seats
+        sole_seats ^= seat
+        takers: int = 0
+        for entry in candidates:
+            takers += entry.kind.sole_seat == seat
+        if takers < fewest:
+            rarest, fewest = seat, takers
+    return rarest

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from math import inf
 from typing import Any
 
 from evenmatch.matcher.engine.columns import PLAYERS, SEATS, STRENGTH, Columns, mean_strength
@@ -23,18 +24,18 @@ class Plan:
     ) -> None:
         self.size: int = size
         self.teams: int = len(most)
-        self.least: Ints = _ints(least)
-        self.most: Ints = _ints(most)
-        self.sorts: Ints = _ints(sorts)
+        self.least: Ints = ints_of(least)
+        self.most: Ints = ints_of(most)
+        self.sorts: Ints = ints_of(sorts)
         self.is_packed: bool = is_packed
-        self.seated: Ints = _ints([0] * len(most))  # in a running lobby
+        self.seated: Ints = ints_of([0] * len(most))  # in a running lobby
         if sum(most) == size:
             self.least = self.most
         self.is_exact: bool = size in (sum(least), sum(most))
         if self.is_exact:
             self.most = self.least
         self.largest_team: int = max([self.most.at[team] for team in range(self.teams)])
-        # The constraints on the whole lobby, with those that its teams' imply.
+        # Kept by `Demands.bounds`, with the demands that they were worked out for.
         self.bounds: list[Any] | None = None
         self.bounds_of: object = None
 
@@ -52,7 +53,7 @@ class Roster:
         self.plans: dict[int, Plan] = plans
         for size in plans:
             plan: Plan = plans[size]
-            plan.seated = _ints([team.seats for team in teams])
+            plan.seated = ints_of([team.seats for team in teams])
         self.evening_rating: float = _evening_rating(teams, plans[max(plans)]) if plans else 0.0
 
     def gets_on_with(self, joiner: Entry) -> bool:
@@ -66,15 +67,19 @@ class Roster:
 
 
 class Lineup:
-    """Tickets that may play together, the one that was served first leading.
+    """Tickets that may play together, with the anchor first.
 
-    `units` go whole into a team: a backfill's teams, which stay as they are, then the tickets.
+    `units` are what goes whole into a team. In a backfill the first `pinned` of them are the teams
+    that are already playing, which stay as they are. The rest are the tickets.
     """
 
-    def __init__(self, entries: list[Entry], plan: Plan, rung: int, total: Floats) -> None:
+    def __init__(self, entries: list[Entry], plan: Plan, by_newest: bool, total: Floats) -> None:
         self.entries: list[Entry] = entries
         self.plan: Plan = plan
-        self.rung: int = rung
+        self._by_newest: bool = by_newest
+        self.rung: int = rung_of(entries, by_newest)
+        self._oldest_rung: int = rung_of(entries, False) if by_newest else self.rung
+        self.most_unevenness: float = inf  # a split that shares the seats worse is not legal
         self.total: Floats = total
         roster: Roster | None = entries[0].kind.roster
         self.pinned: int = 0 if roster is None else len(roster.teams)
@@ -86,8 +91,23 @@ class Lineup:
         for team in range(self.pinned):
             self.team_of.at[team] = team
         self.tallies: list[Floats] = []
-        self.region: str | None = None  # where a rule or a cost has chosen it
+        self.region: str | None = None  # once it is chosen
         self.costs: dict[str, float] | None = None
+
+    def rung_for(self, by_oldest: bool) -> int:
+        return self._oldest_rung if by_oldest else self.rung
+
+    def unit_of(self, entry_at: int) -> int:
+        return entry_at + len(self.units) - len(self.entries)
+
+    def replace(self, at: int, entry: Entry) -> None:
+        """Put another ticket in the place of one that is not the anchor. The tallies are the
+        caller's to mend."""
+        moves_rung: bool = entry.kind.rung != self.entries[at].kind.rung
+        self.entries[at], self.units[self.unit_of(at)] = entry, entry.kind
+        if moves_rung:
+            self.rung = rung_of(self.entries, self._by_newest)
+            self._oldest_rung = rung_of(self.entries, False)
 
     def retally(self, columns: Columns) -> None:
         self.tallies = []
@@ -128,6 +148,14 @@ class Lineup:
         return total
 
 
+def rung_of(entries: list[Entry], by_newest: bool) -> int:
+    """A lobby's rung is that of its longest wait, or of its shortest."""
+    rung: int = entries[0].kind.rung
+    for entry in entries:
+        rung = min(rung, entry.kind.rung) if by_newest else max(rung, entry.kind.rung)
+    return rung
+
+
 def _evening_rating(teams: list[Kind], plan: Plan) -> float:
     """What joiners would need to bring the short teams to the mean of the full ones, or of all."""
     full: list[Floats] = [
@@ -146,7 +174,7 @@ def _evening_rating(teams: list[Kind], plan: Plan) -> float:
     return needed / seats
 
 
-def _ints(values: list[int]) -> Ints:
+def ints_of(values: list[int]) -> Ints:
     array = Ints(len(values))
     for n in range(len(values)):
         array.at[n] = values[n]

@@ -5,6 +5,7 @@ until the chain reaches a second player left over. This is an augmenting path, s
 first without shrinking odd cycles and within a fixed number of looks, so a few may be missed.
 """
 
+from evenmatch.matcher.engine.goal import Attempt
 from evenmatch.matcher.engine.plans import Lineup
 from evenmatch.matcher.engine.search import Search
 from evenmatch.matcher.store.entry import Entry
@@ -73,7 +74,8 @@ class Regrouper:
 
     def _duel(self, one: Entry, other: Entry) -> Lineup | None:
         self._looks += LOOKS_PER_DUEL
-        return self._search.lineup_of([one, other] if one.is_before(other) else [other, one])
+        pair = [one, other] if one.is_before(other) else [other, one]
+        return self._search.finisher.lineup_of(pair, Attempt(None, 0, False))
 
 
 def _is_duel(lineup: Lineup) -> bool:

@@ -1,183 +1,166 @@
-"""Finds the best lobby for one ticket, the *anchor*.
+"""Finds the best lobby for one ticket, the *anchor*. Both selectors ask here, as do backfills.
 
-1. Shortlist those who get on with the anchor: the best few of each shelf.
-2. Take the largest size that the anchor allows and they could fill, and its plan of teams.
-3. Pick the best candidate, keep those who can follow it, and go on until the seats are full. Take a
-   pick back as soon as those who are left cannot meet some constraint.
-4. Split the picks into teams. If no split is legal, take back the last pick.
-5. Failing that, try the next size down. If the shortlist was cut and a longer one could have given
-   a larger lobby, start over with a longer one.
+1. Shortlist the nearest tickets that get on with the anchor (`shortlist.py`).
+2. Take the largest size that the anchor allows, and make one quick try (`growth.py`). In most
+   queues that finds the lobby, or proves that there is none.
+3. Otherwise settle what the lobby must share, such as a region or a map (`choices.py`). That sorts
+   the candidates into groups, and drops the groups that are too small.
+4. Try each group, the most promising first. Pick one ticket at a time (`growth.py`), or a team at a
+   time (`squads.py`); or fill the lobby and swap tickets until the rules hold (`repair.py`).
+5. Failing that, try the next size down. If a longer shortlist could have done better, start over
+   with one.
 
-Where a lobby needs players of some sort, step 3 first takes the scarcest sort first, to learn
-quickly whether there is any lobby. It is then tried with like parties only. If it runs out of steps
-it is tried among those who have waited longer, and then from other first picks. A lobby of many
-teams is built team by team.
+The selector's `Taste` orders the groups and their candidates, and says what a lobby is worth. The
+request's `Effort` bounds the work. A search that stops short says so, and is tried again later.
 """
 
 from math import inf
 
-from evenmatch.matcher.engine.budget import Budget
-from evenmatch.matcher.engine.columns import SEATS
-from evenmatch.matcher.engine.demands import Demands, all_admit
+from evenmatch.matcher.engine.budget import CANDIDATES_PER_STEP, QUERIES_PER_STEP, Effort
+from evenmatch.matcher.engine.demands import Demands
 from evenmatch.matcher.engine.finish import MOST_EXACT_UNITS, Finisher
-from evenmatch.matcher.engine.growth import Growth
+from evenmatch.matcher.engine.goal import Attempt, Goal, Group
+from evenmatch.matcher.engine.growth import (
+    IN_ORDER,
+    LIKE_PARTIES,
+    SCARCE_FIRST,
+    Growth,
+    has_like_parties,
+)
+from evenmatch.matcher.engine.ordering import Dice, shuffled
 from evenmatch.matcher.engine.plans import Lineup, Plan
-from evenmatch.matcher.engine.shortlist import Shortlist, best_first
-from evenmatch.matcher.engine.squads import Squads
+from evenmatch.matcher.engine.repair import Repair
+from evenmatch.matcher.engine.request import Found, Request
+from evenmatch.matcher.engine.shortlist import Shortlist, shortlist_for
+from evenmatch.matcher.engine.squads import Squads, suits_squads
 from evenmatch.matcher.index.shelves import Shelves
-from evenmatch.matcher.store.arrays import whole
-from evenmatch.matcher.store.entry import Entry
+from evenmatch.matcher.store.entry import Entry, Kind
 from evenmatch.matcher.store.terms import Stage, has
 
-FEWEST_SEATS_PER_SHELF = 12
-LOBBIES_PER_SHELF = 2
-WIDENING = 6
-MOST_WIDENINGS = 2
-MOST_TEAMS_GROWN = 4
-# A lobby that is only preferred gets one part in this many of a ticket's budget.
-PREFERENCE_PARTS = 200
-FRESH_STARTS = 6
-# Among more kinds than this, a first look goes only as far as holds so many lobbies' seats.
-CROWD = 500
-CLOSE_LOBBIES = 4
-FIRST_RADIUS = 20.0
-RADIUS_STEP = 1.1
+# Each shortlist is this many times as long as the last.
+WIDENING = 4
+# Or this many, where no cost is at stake and a repair needs many candidates to choose from.
+WIDENING_FOR_REPAIR = 16
+# With a smaller lobby in hand, a larger one is sought in only so many more shortlists.
+MOST_WIDENINGS_FOR_SIZE = 3
+# What each try may take, in times the work of filling the lobby with no pick taken back.
+QUICK_TRY_FILLS = 2
+QUICK_TRY_FILLS_WITH_COUNTS = 8  # the scarce come first, so it mostly ends in a proof
+GROUP_FILLS = 5
+REPAIR_FILLS = 10
+PREFERENCE_FILLS = 5
+# A try that is repeated, out of spare steps, takes this many times as long as the last.
+HARDER = 5
+MOST_HARDER = 125
 
 
 class Search:
-    """After a search, `candidates` is the shortlist, and `ran_out` says whether it gave up."""
+    """The proposer for one set of demands. It holds nothing from one request to the next."""
 
-    def __init__(self, demands: Demands, budget: Budget, most_seats: int) -> None:
+    def __init__(self, demands: Demands) -> None:
         self.demands: Demands = demands
-        self.finisher: Finisher = Finisher(demands, 2 * most_seats)
-        self.shortlist: Shortlist = Shortlist(demands)
+        self.finisher: Finisher = Finisher(demands)
         self.growth: Growth = Growth(demands, self.finisher)
-        self.candidates: list[Entry] = []
-        self.ran_out: bool = False
-        self._squads: Squads = Squads(demands, self.finisher)
-        self._budget: Budget = budget
-        self._could_widen: bool = False
-        self._most_seats: int = 0
-        self._radius: float = 0.0
-        self._is_any_enough: bool = False
 
-    def find(
-        self, anchor: Entry, shelves: Shelves, needs_fresh: bool, is_any_enough: bool
-    ) -> Lineup | None:
-        """With `needs_fresh`, a lobby of resting tickets alone is known not to exist."""
-        sizes = anchor.kind.stage.largest_first
-        self.candidates, self.ran_out = [], False
+    def find(self, request: Request, shelves: Shelves) -> Found:
+        found, effort, sizes = Found(request.anchor), request.effort, request.sizes
+        found.had_steps = effort.left > 0
         if not sizes:
-            return None
-        self._budget.open(needs_fresh)
-        self.growth.needs_fresh = needs_fresh
-        seats_per_shelf: int = max(LOBBIES_PER_SHELF * sizes[0], FEWEST_SEATS_PER_SHELF)
-        lineup: Lineup | None = None
-        if shelves.kinds > CROWD and not is_any_enough and anchor.backfill is None:
-            lineup = self._close_by(anchor, shelves)
-            if lineup is not None:
-                return lineup
-        for _ in range(MOST_WIDENINGS + 1):
-            self._gather(anchor, shelves, seats_per_shelf)
-            lineup = self.among(anchor, self.candidates, is_any_enough) or lineup
-            if not (self.shortlist.is_cut and self._could_widen) or (lineup and is_any_enough):
-                break
-            seats_per_shelf *= WIDENING
-        return lineup
+            return found
+        is_too_few: bool = shelves.seats + request.anchor.kind.seats < sizes[len(sizes) - 1]
+        if is_too_few or (sizes[0] > MOST_EXACT_UNITS and effort.left <= 0):
+            found.gave_up = not is_too_few
+            return found
+        seats_per_shelf: int = request.taste.seats_per_shelf(sizes[0])
+        widenings: int = 0
+        is_for_repair: bool = self.demands.needs_repair and request.least_gain == -inf
+        widening: int = WIDENING_FOR_REPAIR if is_for_repair else WIDENING
+        while True:
+            run_before: int = self.demands.queries_run
+            shortlist = shortlist_for(request, self.demands, shelves, seats_per_shelf)
+            effort.spend(shortlist.steps + _for_queries(self.demands, run_before))
+            could_widen: bool = self._search(request, shortlist, found) and bool(shortlist.unseen)
+            has_lobby: bool = found.lineup is not None
+            if has_lobby and not request.taste.wants_preferred:
+                return found
+            if not could_widen or (has_lobby and widenings >= MOST_WIDENINGS_FOR_SIZE):
+                return found
+            if effort.left <= 0:
+                found.gave_up = True
+                return found
+            seats_per_shelf, widenings = seats_per_shelf * widening, widenings + 1
 
-    def _gather(self, anchor: Entry, shelves: Shelves, seats_per_shelf: int) -> None:
-        rating: float = wanted_rating(anchor)
-        self.candidates = self.shortlist.gather(anchor, shelves, rating, seats_per_shelf)
-        self.growth.was_personal = self.shortlist.was_personal
+    def among(self, request: Request, candidates: list[Entry]) -> Found:
+        """From these alone, the best first. Each gets on with the anchor."""
+        found, shortlist = Found(request.anchor), Shortlist(request.anchor)
+        shortlist.candidates = candidates
+        self._search(request, shortlist, found)
+        return found
 
-    def _close_by(self, anchor: Entry, shelves: Shelves) -> Lineup | None:
-        """In a crowd, a full lobby is mostly to be had from the very nearest."""
-        size: int = anchor.kind.stage.largest_first[0]
-        is_rated: bool = anchor.rating is not None
-        if (
-            size > MOST_EXACT_UNITS
-            or anchor.kind.asker.shape.preferences
-            or (size > 2 and not is_rated)
-        ):
-            return None
-        self.shortlist.radius = self._radius if is_rated and size > 2 else inf
-        self._gather(anchor, shelves, size - 1)
-        self.shortlist.radius = inf
-        seats: int = 0
-        for entry in self.candidates:
-            seats += entry.kind.seats
-        self._radius *= RADIUS_STEP if seats < CLOSE_LOBBIES * size else 1 / RADIUS_STEP
-        self._radius = min(max(self._radius, 1e-3), 1e4)
-        self._budget.open_small()
-        lineup = self.among(anchor, self.candidates, False)
-        self._budget.open(self.growth.needs_fresh)
-        self.ran_out = False
-        return lineup if lineup is not None and lineup.plan.size == size else None
-
-    def open_turn(self, turn: int) -> None:
-        """Nothing learned in one turn outlasts it, so that a restart changes no lobby."""
-        self.shortlist.turn, self._radius = turn, FIRST_RADIUS
-
-    def could_meet(self, one: Entry, other: Entry) -> bool:
-        demands = self.demands
-        rung: int = one.kind.rung if demands.by_newest else demands.last_rung
-        is_admitted = all_admit(demands.lobby, one.kind.numbers, other.kind.numbers, rung)
-        return is_admitted and demands.get_on(one, other)
-
-    def lineup_of(self, entries: list[Entry]) -> Lineup | None:
-        """These tickets, which get on two by two, as a lobby."""
-        columns = self.demands.columns
-        total = columns.new()
-        for entry in entries:
-            columns.add(total, total, entry.kind.numbers)
-        return self.finisher.finish(entries, whole(total.at[SEATS]), total)
-
-    def replacing(self, lineup: Lineup, at: int, other: Entry) -> Lineup | None:
-        """With another of the anchor's candidates in one ticket's place."""
+    def replacing(self, lineup: Lineup, at: int, other: Entry, attempt: Attempt) -> Lineup | None:
+        """With another of the anchor's candidates in one ticket's place, if that is legal."""
         entries = lineup.entries[:]
         entries[at] = other
         for entry in entries[1:]:
             if entry is not other and not self.demands.get_on(entry, other):
                 return None
         is_allowed = self._allowing(entries[0], [other], lineup.plan.size)
-        return self.lineup_of(entries) if is_allowed else None
+        return self.finisher.lineup_of(entries, attempt) if is_allowed else None
 
-    def first_of(self, anchor: Entry, candidates: list[Entry], size: int) -> Lineup | None:
-        """From candidates in the caller's order, and no larger than `size` unless that is 0."""
-        self._budget.open_small()
-        self.growth.needs_fresh, self.growth.was_personal, self._most_seats = False, True, size
-        lineup = self.among(anchor, candidates, True)
-        self._most_seats = 0
-        return lineup
-
-    def among(self, anchor: Entry, candidates: list[Entry], is_any_enough: bool) -> Lineup | None:
-        self._could_widen, self._is_any_enough = False, is_any_enough
-        if anchor.leavers:
+    def _search(self, request: Request, shortlist: Shortlist, found: Found) -> bool:
+        """Improves on `found` if it can. Returns whether a longer shortlist might do better."""
+        candidates = found.candidates = shortlist.candidates
+        found.gave_up = False
+        found.saw_everyone = not (shortlist.unseen or shortlist.is_out_of_reach)
+        found.was_choosy = found.was_choosy or shortlist.is_out_of_reach
+        found.is_personal = found.is_personal or shortlist.is_personal
+        left_out = request.leaving_out
+        if left_out is not None:
+            candidates = [each for each in candidates if each not in left_out]
+        if request.anchor.leavers:
             # A player is put back in the lobby that they left only if no one else will do.
-            leavers = set(anchor.leavers)
+            leavers = set(request.anchor.leavers)
             others = [each for each in candidates if leavers.isdisjoint(each.players)]
-            lineup = self._largest(anchor, others)
-            if lineup is not None or len(others) == len(candidates):
-                return lineup
-        return self._largest(anchor, candidates)
+            could_widen: bool = self._try_sizes(request, others, shortlist.unseen, found)
+            if found.lineup is not None or len(others) == len(candidates):
+                return could_widen
+        return self._try_sizes(request, candidates, shortlist.unseen, found)
 
-    def _largest(self, anchor: Entry, candidates: list[Entry]) -> Lineup | None:
-        demands, own = self.demands, anchor.kind
-        supply: int = own.seats
-        rung: int = own.rung
+    def _try_sizes(
+        self, request: Request, candidates: list[Entry], unseen: list[Kind], found: Found
+    ) -> bool:
+        anchor, demands = request.anchor, self.demands
+        seats: int = anchor.kind.seats
+        rung: int = anchor.kind.rung
         for entry in candidates:
-            supply += entry.kind.seats
+            seats += entry.kind.seats
             if not demands.by_newest:
                 rung = max(rung, entry.kind.rung)
-        supply = min(supply, self._most_seats or supply)
-        fewest: int = own.seats + (anchor.backfill is not None)
-        for size in own.stage.largest_first:
-            plan = demands.plan(own, size, rung) if fewest <= size <= supply else None
-            if plan is not None:
-                lineup = self._of_size(anchor, self._allowing(anchor, candidates, size), plan, rung)
-                if lineup is not None:
-                    return lineup
-        return None
+        could_widen: bool = False
+        best_promise: float = -inf
+        for size in request.sizes:
+            in_hand = None if request.taste.weighs_costs else found.lineup
+            if size < request.fewest_seats or (in_hand is not None and size <= in_hand.plan.size):
+                break
+            plan = demands.plan(anchor.kind, size, rung) if unseen or size <= seats else None
+            if plan is None:
+                continue
+            hunt = Hunt(self, request, self._goal(request, plan, rung, unseen), found)
+            hunt.run(self._allowing(anchor, candidates, size))
+            could_widen = could_widen or hunt.could_widen
+            # A smaller lobby may cost less, but once that stops being so it stays so.
+            if hunt.is_too_costly() and hunt.best_promise <= best_promise:
+                break
+            best_promise = max(best_promise, hunt.best_promise)
+        return could_widen
+
+    def _goal(self, request: Request, plan: Plan, last_rung: int, unseen: list[Kind]) -> Goal:
+        anchor, demands = request.anchor, self.demands
+        first_rung: int = last_rung
+        while first_rung and demands.plan(anchor.kind, plan.size, first_rung - 1) is not None:
+            first_rung -= 1
+        bounds = demands.bounds(plan)
+        return Goal(anchor, plan, bounds, first_rung, last_rung, request.needs_fresh, unseen)
 
     def _allowing(self, anchor: Entry, candidates: list[Entry], size: int) -> list[Entry]:
         if not self.demands.heeds_sizes:
@@ -186,97 +169,228 @@ class Search:
         own: Stage | None = anchor.kind.stage if anchor.backfill is None else None
         return [e for e in candidates if e.kind.stage is own or has(e.sizes_with(anchor), size)]
 
-    def _of_size(
-        self, anchor: Entry, candidates: list[Entry], plan: Plan, rung: int
-    ) -> Lineup | None:
-        lineup: Lineup | None = None
-        is_new: bool = anchor.backfill is None
-        has_many_squads: bool = plan.teams > MOST_TEAMS_GROWN and plan.largest_team > 1
-        if is_new and has_many_squads and plan.is_exact and plan.size > MOST_EXACT_UNITS:
-            return self._team_by_team(anchor, candidates, plan, rung)
-        self.growth.scarce_first = self._is_any_enough or self.demands.has_counts
-        if self.growth.scarce_first:
-            lineup = self._some_lineup(anchor, candidates, plan, rung)
-            if lineup is None or self._is_any_enough:
-                return lineup
-            self.growth.scarce_first = False
-        best: Lineup | None = None
-        if is_new and plan.teams > 1 and _has_party(anchor, candidates):
-            self.growth.like_parties = True
-            best = self._grow(anchor, candidates, plan, rung, PREFERENCE_PARTS)
-            self.growth.like_parties = False
-        if best is None and lineup is not None:
-            return self._grow(anchor, candidates, plan, rung, PREFERENCE_PARTS) or lineup
-        return best or self._some_lineup(anchor, candidates, plan, rung)
 
-    def _some_lineup(
-        self, anchor: Entry, candidates: list[Entry], plan: Plan, rung: int
-    ) -> Lineup | None:
-        lineup = self._grow(anchor, candidates, plan, rung, 4)
-        if lineup is None and self.growth.steps < 0:
-            lineup = self._other_ways(anchor, candidates, plan, rung)
-            if lineup is None:
-                self.ran_out = self._could_widen = True
-        elif lineup is None and not self.growth.is_scarce:
-            self._could_widen = True
-        return lineup
+class Hunt:
+    """The search for a lobby of one size in one shortlist. It puts the best that it finds in
+    `found`."""
 
-    def _team_by_team(
-        self, anchor: Entry, candidates: list[Entry], plan: Plan, rung: int
-    ) -> Lineup | None:
-        """The teams are built to the limits of one rung, which some pick must have reached."""
-        while True:
-            steps: int = self._budget.grant(plan.size, 1)
-            self._squads.steps = steps
-            ready = candidates
-            if self.demands.by_newest:
-                ready = [each for each in candidates if each.kind.rung >= rung]
-            lineup = self._squads.build(anchor, ready, plan, rung)
-            self._budget.charge(steps - self._squads.steps, plan.size)
-            if lineup is not None:
-                return lineup
-            if rung == (0 if self.demands.by_newest else anchor.kind.rung):
-                self.ran_out = True
-                return None
-            rung = rung - 1 if self.demands.by_newest else anchor.kind.rung
+    def __init__(self, search: Search, request: Request, goal: Goal, found: Found) -> None:
+        self.could_widen: bool = False
+        self.best_promise: float = -inf  # of any group, where the selector weighs costs
+        self._search: Search = search
+        self._request: Request = request
+        self._effort: Effort = request.effort
+        self._goal: Goal = goal
+        self._found: Found = found
+        self._is_by_squads: bool = request.is_new_lobby and suits_squads(goal.plan)
+        self._is_small: bool = goal.plan.size <= MOST_EXACT_UNITS
+        self._winner: Attempt | None = None
+        self._winning_group: Group | None = None
+        self._was_outbid: bool = False  # a lobby of near tickets was priced, and cost too much
+        self._groups_tried: int = 0
+        self._groups_to_go: int = -1  # counts down once there is a lobby
+        self._unsettled: list[Group] = []  # those in which it gave up
 
-    def _other_ways(
-        self, anchor: Entry, candidates: list[Entry], plan: Plan, rung: int
-    ) -> Lineup | None:
-        lineup: Lineup | None = None
-        if self.demands.by_newest:
-            for least_rung in range(rung, 0, -1):
-                older = [each for each in candidates if each.kind.rung >= least_rung]
-                if lineup is None and len(older) < len(candidates):
-                    lineup = self._grow(anchor, older, plan, rung, 4)
-        # Dead ends come of the first few picks, which taking back the last ones never undoes.
-        for start in range(FRESH_STARTS):
-            if lineup is None and self._budget.has_share:
-                reordered = _reordered(candidates, start)
-                lineup = self._grow(anchor, reordered, plan, rung, FRESH_STARTS - start)
-                if self.growth.steps >= 0:
-                    break
-        return lineup
+    def run(self, candidates: list[Entry]) -> None:
+        found, taste = self._found, self._request.taste
+        is_worth_a_try: bool = self._is_small and self._search.demands.shows_dead_ends
+        # With no steps, growth only tells whether the candidates as a whole could fill a lobby.
+        fills: int = 0
+        if is_worth_a_try and not taste.weighs_costs:
+            has_counts: bool = self._search.demands.has_counts and self._effort.left > 0
+            fills = QUICK_TRY_FILLS_WITH_COUNTS if has_counts else QUICK_TRY_FILLS
+        run_before: int = self._search.demands.queries_run
+        quick = self._grow(candidates, SCARCE_FIRST, fills)
+        self._effort.spend(quick.steps + _for_queries(self._search.demands, run_before))
+        everyone = Group(candidates, None)
+        if quick.lineup is not None:
+            self._consider(quick, everyone)
+        elif quick.gave_up:
+            self._explore(everyone, 0)
+            self._try_harder()
+        winner, group = self._winner, self._winning_group
+        if winner is None or group is None:
+            found.gave_up = found.gave_up or bool(self._unsettled)
+            self.could_widen = quick.could_widen and not (self._was_outbid or self.is_too_costly())
+        elif taste.wants_preferred and not (
+            self._is_by_squads or self._search.demands.needs_repair
+        ):
+            among = everyone if is_worth_a_try else group
+            is_in_order: bool = winner.kept_order and group is among
+            found.lineup = self._preferred(among.candidates, is_in_order) or found.lineup
 
-    def _grow(
-        self, anchor: Entry, candidates: list[Entry], plan: Plan, rung: int, parts: int
-    ) -> Lineup | None:
-        first_rung: int = rung
-        while first_rung and self.demands.plan(anchor.kind, plan.size, first_rung - 1) is not None:
-            first_rung -= 1
-        steps: int = self._budget.grant(plan.size, parts)
-        self.growth.steps = steps
-        lineup = self.growth.grow(anchor, candidates, plan, first_rung, rung)
-        self._budget.charge(steps - self.growth.steps, plan.size)
-        return lineup
+    def is_too_costly(self) -> bool:
+        """Even the nearest tickets promise too little, so those further off will too."""
+        return -inf < self.best_promise < self._to_beat()
+
+    def _to_beat(self) -> float:
+        found, least = self._found, self._request.least_gain
+        return least if found.lineup is None else max(least, found.gain)
+
+    def _explore(self, group: Group, choices_made: int) -> None:
+        """Settle the choices that are left, one after another, and try each group that gives."""
+        choices = self._search.demands.choices
+        parts: list[Group] = [group]
+        while choices_made < len(choices) and len(parts) == 1 and parts[0] is group:
+            parts = choices[choices_made].groups(self._goal, group)
+            choices_made += 1
+        self._effort.spend((1 + len(parts)) * len(group.candidates) // (2 * CANDIDATES_PER_STEP))
+        for part in self._most_promising_first(parts):
+            if self._groups_to_go == 0 or not self._is_worth_trying(part):
+                return
+            if self._groups_tried and self._effort.left <= 0:
+                self._unsettled.append(part)
+                return
+            self._found.gave_up = self._found.gave_up or part.stands_for_more
+            if len(part.candidates) == 0:
+                continue
+            if choices_made < len(choices):
+                self._explore(part, choices_made)
+            else:
+                self._groups_tried += 1
+                self._effort.spend(self._try_group(part, 1))
+
+    def _most_promising_first(self, groups: list[Group]) -> list[Group]:
+        request = self._request
+        ordered: list[Group] = []
+        for group in groups:
+            if request.taste.weighs_costs and group.candidates and not group.is_ranked:
+                group = request.taste.ranked(request, self._goal, group)
+                self._effort.spend(len(group.candidates) // (CANDIDATES_PER_STEP // 2))
+                self.best_promise = max(self.best_promise, group.promise)
+            at: int = len(ordered)
+            while at and ordered[at - 1].promise < group.promise:
+                at -= 1
+            ordered.insert(at, group)
+        return ordered
+
+    def _is_worth_trying(self, group: Group) -> bool:
+        if not self._request.taste.weighs_costs or group.promise >= self._to_beat():
+            return True
+        self._note_passed_over(group.promise)
+        return False
+
+    def _note_passed_over(self, gain: float) -> None:
+        found = self._found
+        found.was_choosy = found.was_choosy or gain > -inf
+        if found.lineup is None:
+            found.gain = max(found.gain, gain)
+
+    def _try_harder(self) -> None:
+        """Go back to the groups in which it gave up, with more steps each time."""
+        if self._goal.unseen or self._request.least_gain > -inf or not self._is_small:
+            return  # More candidates, or a higher price, are the cheaper hope.
+        times: int = HARDER
+        while self._unsettled and times <= MOST_HARDER:
+            groups, self._unsettled = self._unsettled, []
+            for group in groups:
+                if self._groups_to_go >= 0 or self._effort.spare <= 0:
+                    self._unsettled.append(group)
+                else:
+                    self._effort.spend_spare(self._try_group(group, times))
+            times *= HARDER
+
+    def _try_group(self, group: Group, times: int) -> int:
+        """Returns the steps that it took."""
+        demands = self._search.demands
+        steps: int = 0
+        run_before: int = demands.queries_run
+        self._groups_to_go -= self._groups_to_go > 0
+        for by_repair in self._ways(times):
+            attempt = self._repair(group, times) if by_repair else self._pick(group, times)
+            steps += attempt.steps
+            if attempt.lineup is not None:
+                self._consider(attempt, group)
+            if not attempt.gave_up:
+                break
+        else:
+            self._unsettled.append(group)
+        return steps + _for_queries(demands, run_before)
+
+    def _ways(self, times: int) -> list[bool]:
+        """Whether each try at a group is by repair, or by picking."""
+        if self._search.demands.needs_repair:
+            # Picking learns nothing of such a rule on the way, so it is only a last resort.
+            return [True, False] if times > 1 else [True]
+        return [False] if self._is_by_squads else [False, True]
+
+    def _pick(self, group: Group, times: int) -> Attempt:
+        search, goal, candidates = self._search, self._goal, group.candidates
+        if self._is_by_squads:
+            squads = Squads(search.demands, search.finisher, goal)
+            most_steps: int = max(self._effort.left, goal.steps_to_fill(len(candidates)))
+            return squads.build(candidates, self._request.taste.weighs_costs, most_steps)
+        fills: int = GROUP_FILLS if self._effort.left > 0 or times > 1 else QUICK_TRY_FILLS
+        if self._request.anchor.searches_given_up:
+            mixed = shuffled(candidates, Dice(self._request.seed + times))
+            attempt = self._grow(mixed, SCARCE_FIRST, fills * times)
+            attempt.kept_order = False
+            return attempt
+        if self._request.taste.weighs_costs:
+            cheapest = self._grow(candidates, IN_ORDER, 1)
+            if not cheapest.gave_up:
+                return cheapest
+            self._effort.spend(cheapest.steps)
+        return self._grow(candidates, SCARCE_FIRST, fills * times)
+
+    def _grow(self, candidates: list[Entry], manner: int, fills: int) -> Attempt:
+        steps: int = fills * self._goal.steps_to_fill(len(candidates))
+        attempt = self._search.growth.grow(self._goal, candidates, manner, steps)
+        self._found.is_personal = self._found.is_personal or attempt.is_personal
+        return attempt
+
+    def _repair(self, group: Group, times: int) -> Attempt:
+        search, goal, request = self._search, self._goal, self._request
+        dice = Dice(request.seed + 31 * self._groups_tried + times)
+        steps: int = REPAIR_FILLS * times * goal.steps_to_fill(len(group.candidates))
+        allowed: int = self._effort.left if times == 1 else self._effort.spare
+        steps = min(steps, max(allowed, goal.steps_to_fill(len(group.candidates))))
+        is_thorough: bool = times > 1 or request.anchor.searches_given_up > 1
+        if self._effort.is_last:
+            # With every candidate in view, nothing is left to save its steps for.
+            is_thorough = not goal.unseen
+            steps = max(steps, self._effort.left // 2) if is_thorough else steps
+        shuffles: int = max(times, 2 * self._effort.is_last) if is_thorough else 0
+        repair = Repair(search.demands, search.finisher, goal, group, dice)
+        return repair.run(request.taste.weighs_costs, shuffles, steps)
+
+    def _consider(self, attempt: Attempt, group: Group) -> None:
+        found, taste, lineup = self._found, self._request.taste, attempt.lineup
+        assert lineup is not None
+        offer = taste.offer(lineup, group, self._to_beat())
+        self._effort.spend(offer.steps)
+        if offer.lineup is None or offer.gain < self._to_beat():
+            self._was_outbid = self._was_outbid or offer.lineup is not None
+            self._note_passed_over(offer.gain)
+            return
+        found.lineup, found.gain = offer.lineup, offer.gain
+        self._winner, self._winning_group = attempt, group
+        if self._groups_to_go < 0:
+            self._groups_to_go = taste.groups_to_compare if self._is_small else 0
+
+    def _preferred(self, candidates: list[Entry], is_in_order: bool) -> Lineup | None:
+        """Like parties opposed, and then the anchor's own order. None if the lobby in hand is that
+        one, or if it takes long to find."""
+        goal, effort, lineup = self._goal, self._effort, self._found.lineup
+        assert lineup is not None
+        manners: list[int] = [] if is_in_order else [IN_ORDER]
+        has_teams: bool = self._request.is_new_lobby and goal.plan.teams > 1
+        is_best: bool = is_in_order and has_like_parties(lineup.entries)
+        if has_teams and not is_best and _has_party(goal.anchor, candidates):
+            manners.insert(0, LIKE_PARTIES)
+        for manner in manners:
+            attempt = self._grow(candidates, manner, PREFERENCE_FILLS)
+            if attempt.gave_up and len(candidates) <= MOST_EXACT_UNITS and effort.spare > 0:
+                attempt = self._search.growth.grow(goal, candidates, manner, effort.spare)
+                effort.spend_spare(attempt.steps)
+            if attempt.lineup is not None:
+                return attempt.lineup
+        return None
 
 
-def wanted_rating(anchor: Entry) -> float:
-    """A ticket looks for its own rating, and a backfill for the one that evens its teams."""
-    if anchor.rating is None:
-        return 0.0
-    rating: float = anchor.rating if anchor.backfill is None else anchor.kind.roster.evening_rating
-    return rating
+def _for_queries(demands: Demands, run_before: int) -> int:
+    """The steps for those that have been run since."""
+    return (demands.queries_run - run_before) // QUERIES_PER_STEP
 
 
 def _has_party(anchor: Entry, candidates: list[Entry]) -> bool:
@@ -284,14 +398,3 @@ def _has_party(anchor: Entry, candidates: list[Entry]) -> bool:
         if entry.kind.seats > 1:
             return True
     return anchor.kind.seats > 1
-
-
-def _reordered(candidates: list[Entry], start: int) -> list[Entry]:
-    """Large parties first; then ever more shuffled, the same way each time."""
-    dice: int = start
-    for at in range(len(candidates)):
-        entry = candidates[at]
-        dice = (dice * 1103515245 + 12345) & 0x7FFFFFFF
-        entry.score = entry.kind.seats if start == 0 else 0
-        entry.distance = at + (dice >> 8) % (1 + start * start * 4)
-    return best_first(candidates)

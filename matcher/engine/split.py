@@ -7,6 +7,7 @@ from math import inf
 
 from evenmatch.matcher.engine.columns import PLAYERS, SEATS, STRENGTH, TOLERANCE, mean_strength
 from evenmatch.matcher.engine.demands import Demands
+from evenmatch.matcher.engine.goal import Attempt
 from evenmatch.matcher.engine.plans import Lineup
 from evenmatch.matcher.store.arrays import Floats, Ints, whole
 from evenmatch.matcher.store.entry import Kind
@@ -17,14 +18,15 @@ PLACINGS_PER_STEP = 8
 ANY_LEGAL = 0
 THE_BEST = 1
 ANY_PACKING = 2  # each team's own constraints hold, whatever lies between teams
+MOST_EVEN = 3  # legal, with the seats shared out as well as they can be
 
 
 class Splitter:
-    """`placings` counts its work. `ran_out` is whether it stopped at the most that it was given."""
+    """It keeps its working space between calls of `split`, and nothing else."""
 
-    def __init__(self, demands: Demands, most_units: int) -> None:
-        self.placings: int = 0
-        self.ran_out: bool = False
+    def __init__(self, demands: Demands) -> None:
+        most_units: int = 2 * demands.most_seats  # a backfill's teams are units too
+        self._placings: int = 0
         self._demands: Demands = demands
         self._wanted: int = ANY_LEGAL
         self._most_placings: int = 0
@@ -35,17 +37,17 @@ class Splitter:
         self._lowest: Floats = Floats(most_units + 1)
         self._highest: Floats = Floats(most_units + 1)
         self._centre: float = 0.0
-        self._leeway: float = inf
+        self._leeway: float = inf  # how far a team's mean may be from the lobby's, `_centre`
         self._found: bool = False
         self._best: Ints = Ints(most_units)
         self._best_unevenness: float = 0.0
         self._best_gap: float = 0.0
         self._best_ties: list[float] = []
 
-    def split(self, lineup: Lineup, wanted: int, most_placings: int) -> bool:
+    def split(self, lineup: Lineup, wanted: int, most_placings: int) -> Attempt:
         """Leaves the split in the lineup, if there is one."""
         self._wanted, self._most_placings = wanted, most_placings
-        self.placings, self.ran_out, self._found = 0, False, False
+        self._placings, self._found = 0, False
         self._count = len(lineup.units)
         while len(self._spare) < self._count:
             self._spare.append(self._demands.columns.new())
@@ -60,19 +62,20 @@ class Splitter:
         self._centre, self._leeway = mean_strength(lineup.total), inf
         balance = self._demands.balance
         if balance is not None and wanted != ANY_PACKING:
-            self._narrow_to(lineup, balance.limit.at[lineup.rung])
+            self._narrow_to(lineup, balance.limit_for(lineup))
         self._place(lineup, lineup.pinned, seats - short)
         if self._found:
             for n in range(self._count):
                 lineup.team_of.at[n] = self._best.at[n]
             lineup.retally(self._demands.columns)
-        return self._found
+        steps: int = self._placings // PLACINGS_PER_STEP
+        return Attempt(lineup if self._found else None, steps, self._placings > most_placings)
 
     def _put_in_order(self, lineup: Lineup) -> None:
         for n in range(self._count):
             at: int = n
             while at > lineup.pinned and self._goes_first(
-                lineup.units[n], lineup.units[self._order.at[at - 1]], lineup.rung
+                lineup.units[n], lineup.units[self._order.at[at - 1]], lineup
             ):
                 self._order.at[at] = self._order.at[at - 1]
                 at -= 1
@@ -83,8 +86,9 @@ class Splitter:
             self._lowest.at[at] = min(self._lowest.at[at + 1], mean)
             self._highest.at[at] = max(self._highest.at[at + 1], mean)
 
-    def _goes_first(self, one: Kind, other: Kind, rung: int) -> bool:
+    def _goes_first(self, one: Kind, other: Kind, lineup: Lineup) -> bool:
         for span in self._demands.spans:
+            rung: int = lineup.rung_for(span.by_oldest)
             if span.slack(one, rung) != span.slack(other, rung):
                 return span.slack(one, rung) > span.slack(other, rung)
         if one.seats != other.seats:
@@ -114,9 +118,8 @@ class Splitter:
             beyond_least: int = max(unit.seats - max(plan.least.at[team] - seats, 0), 0)
             if room < 0 or beyond_least > spare_seats or self._repeats_a_team(lineup, team):
                 continue
-            self.placings += 1
-            if self.placings > self._most_placings:
-                self.ran_out = True
+            self._placings += 1
+            if self._placings > self._most_placings:
                 return True
             if not (self._can_balance(tally, unit, room, at) and self._fits(lineup, team, at)):
                 continue
@@ -154,7 +157,8 @@ class Splitter:
         unit = lineup.units[self._order.at[at]]
         for constraint in self._demands.of_team[team]:
             if not constraint.is_on_pairs:
-                if not constraint.admits(lineup.tallies[team], unit.numbers, lineup.rung):
+                rung: int = lineup.rung_for(constraint.by_oldest)
+                if not constraint.admits(lineup.tallies[team], unit.numbers, rung):
                     return False
                 continue
             for earlier in range(at):
@@ -167,12 +171,16 @@ class Splitter:
 
     def _judge(self, lineup: Lineup) -> bool:
         unevenness: float = lineup.unevenness()
-        gap: float = lineup.gap()
+        if unevenness > lineup.most_unevenness + TOLERANCE:
+            return False
+        gap: float = 0.0 if self._wanted == MOST_EVEN else lineup.gap()
+        if self._wanted == MOST_EVEN and self._lead(unevenness, gap) <= TOLERANCE:
+            return False
         if self._lead(unevenness, gap) < -TOLERANCE or not self._is_legal(lineup):
             return False
         price = self._demands.split_price
         if price is not None and self._wanted == THE_BEST:
-            self.placings += price.steps * PLACINGS_PER_STEP
+            self._placings += price.steps * PLACINGS_PER_STEP
             gap += price.excess(lineup)
         lead: float = self._lead(unevenness, gap)
         if lead < -TOLERANCE:
@@ -184,7 +192,7 @@ class Splitter:
             self._best.at[n] = lineup.team_of.at[n]
         self._narrow_to(lineup, gap)
         is_unbeatable: bool = lineup.plan.is_exact and gap == 0 and not any(self._best_ties)
-        return self._wanted != THE_BEST or is_unbeatable
+        return is_unbeatable if self._wanted == THE_BEST else self._wanted != MOST_EVEN
 
     def _lead(self, unevenness: float, gap: float) -> float:
         """Over the best split so far."""
@@ -199,7 +207,7 @@ class Splitter:
                 return False
         if self._wanted != ANY_PACKING:
             for check in self._demands.team_checks:
-                self.placings += check.steps * PLACINGS_PER_STEP
+                self._placings += check.steps * PLACINGS_PER_STEP
                 if check.excess(lineup):
                     return False
         return True

@@ -9,12 +9,14 @@ from math import inf
 from evenmatch.matcher.engine.columns import PLAYERS, SEATS, STRENGTH, mean_strength
 from evenmatch.matcher.engine.constraints import Constraint
 from evenmatch.matcher.engine.demands import Demands, all_admit
-from evenmatch.matcher.engine.finish import Finisher
+from evenmatch.matcher.engine.finish import MOST_EXACT_UNITS, Finisher
+from evenmatch.matcher.engine.goal import Attempt, Goal
+from evenmatch.matcher.engine.ordering import lowest_first
 from evenmatch.matcher.engine.plans import Lineup, Plan
-from evenmatch.matcher.engine.shortlist import best_first
 from evenmatch.matcher.store.arrays import Floats, whole
 from evenmatch.matcher.store.entry import Entry
 
+MOST_TEAMS_GROWN = 4
 WINDOWS_PER_GAP = 4
 MOST_WINDOWS = 48
 WINDOWS_TRIED = 8
@@ -25,34 +27,66 @@ NEAR_MISS = 0.75
 CROWD_POINTS = 150.0
 LOOKS_PER_STEP = 32
 LOOKS_PER_TEAM = 2_000
+# Where the first candidates cost least, those who hold this many lobbies' seats are tried alone.
+CHEAPEST_LOBBIES = 1.15
+
+
+def suits_squads(plan: Plan) -> bool:
+    has_many: bool = plan.teams > MOST_TEAMS_GROWN and plan.largest_team > 1
+    return has_many and plan.is_exact and plan.size > MOST_EXACT_UNITS
 
 
 class Squads:
-    """Set `steps`, then `build`."""
+    """One attempt at one goal."""
 
-    def __init__(self, demands: Demands, finisher: Finisher) -> None:
-        self.steps: int = 0
+    def __init__(self, demands: Demands, finisher: Finisher, goal: Goal) -> None:
         self._demands: Demands = demands
         self._finisher: Finisher = finisher
-        self._bounds: list[Constraint] = []
+        self._goal: Goal = goal
+        self._attempt: Attempt = Attempt(None, 0, False)
         self._rung: int = 0
+        self._oldest_rung: int = 0
+        # The window in which each team's mean must lie.
         self._low: float = -inf
         self._high: float = inf
-        self._total: Floats = demands.columns.new()
+        # The team being made; its tally after each member; and the lobby's after each member.
         self._team: list[Entry] = []
-        self._tallies: list[Floats] = [demands.columns.new()]
-        self._totals: list[Floats] = [self._total]
+        columns, depths = demands.columns, range(goal.plan.largest_team + 1)
+        self._tallies: list[Floats] = [columns.new() for _ in depths]
+        self._totals: list[Floats] = [columns.new() for _ in depths]
+        self._total: Floats = self._totals[0]  # of the teams that are made
         self._looks: int = 0
         self._most_made: int = 0
 
-    def build(self, anchor: Entry, candidates: list[Entry], plan: Plan, rung: int) -> Lineup | None:
-        self._bounds, self._rung = self._demands.bounds(plan), rung
-        while len(self._tallies) <= plan.largest_team:
-            self._tallies.append(self._demands.columns.new())
-            self._totals.append(self._demands.columns.new())
-        self._demands.rung_of([anchor])
-        balance = self._demands.balance
-        gap: float = inf if balance is None else balance.limit.at[rung]
+    def build(self, candidates: list[Entry], cheapest_first: bool, most_steps: int) -> Attempt:
+        attempt = self._attempt
+        if cheapest_first:
+            few = _first_seats(candidates, CHEAPEST_LOBBIES * self._goal.plan.size)
+            if len(few) < len(candidates):
+                attempt.lineup = self._at_some_rung(few, most_steps)
+        if attempt.lineup is None:
+            attempt.lineup = self._at_some_rung(candidates, most_steps)
+        attempt.gave_up = attempt.lineup is None
+        return attempt
+
+    def _at_some_rung(self, candidates: list[Entry], most_steps: int) -> Lineup | None:
+        """The teams are built to the limits of one rung, which the picks must then have reached."""
+        by_newest: bool = self._demands.by_newest
+        own_rung: int = self._goal.anchor.kind.rung
+        rung: int = self._goal.last_rung
+        while True:
+            ready = [e for e in candidates if e.kind.rung >= rung] if by_newest else candidates
+            self._rung, self._oldest_rung = rung, own_rung if by_newest else rung
+            lineup = self._in_some_window(ready, most_steps)
+            if lineup is not None or rung == (0 if by_newest else own_rung):
+                return lineup
+            rung = rung - 1 if by_newest else own_rung
+
+    def _in_some_window(self, candidates: list[Entry], most_steps: int) -> Lineup | None:
+        anchor, plan, balance = self._goal.anchor, self._goal.plan, self._demands.balance
+        gap: float = inf
+        if balance is not None:
+            gap = balance.limit.at[self._oldest_rung if balance.by_oldest else self._rung]
         tried: int = 0
         self._most_made = 0
         for middle in _middles(anchor, candidates, gap):
@@ -64,7 +98,8 @@ class Squads:
                 is_far_off: bool = (
                     tried >= WINDOWS_ALWAYS_TRIED and self._most_made < NEAR_MISS * plan.teams
                 )
-                if lineup is not None or tried == WINDOWS_TRIED or is_far_off or self.steps < 0:
+                is_spent: bool = tried == WINDOWS_TRIED or self._attempt.steps > most_steps
+                if lineup is not None or is_far_off or is_spent:
                     return lineup
         return None
 
@@ -96,22 +131,17 @@ class Squads:
                     break
                 supply -= candidates[at - 1].kind.seats
             candidates = candidates[at:]
-        lineup = self._finisher.unsplit(picks, plan.size, self._total)
-        if lineup is None:
-            return None
+        lineup = Lineup(picks, plan, self._demands.by_newest, self._total)
         for n in range(len(teams)):
             lineup.team_of.at[n] = teams[n]
-        lineup.retally(self._demands.columns)
-        is_legal: bool = self._finisher.repair(lineup)
-        self.steps -= self._finisher.steps
-        return lineup if is_legal else None
+        return self._finisher.finish_teams(lineup, self._attempt)
 
     def _still_welcome(self, candidates: list[Entry]) -> list[Entry]:
         left: list[Entry] = []
         for entry in candidates:
             if self._gets_on_with_team(entry):
                 left.append(entry)
-        self.steps -= 1 + len(candidates) // LOOKS_PER_STEP
+        self._attempt.steps += 1 + len(candidates) // LOOKS_PER_STEP
         return left
 
     def _gets_on_with_team(self, entry: Entry) -> bool:
@@ -128,7 +158,7 @@ class Squads:
         is_made: bool = self._admits(first, seats, team) and self._join(
             first, candidates, start, seats, team
         )
-        self.steps -= self._looks // LOOKS_PER_STEP
+        self._attempt.steps += self._looks // LOOKS_PER_STEP
         return is_made
 
     def _join(
@@ -185,24 +215,36 @@ class Squads:
             if not self._low <= mean <= self._high:
                 return False
         for constraint in self._demands.of_team[team]:
-            if not constraint.admits(tally, kind.numbers, self._rung):
+            if not constraint.admits(tally, kind.numbers, self._rung_for(constraint)):
                 return False
             if constraint.is_on_pairs:
                 for member in self._team:
                     if not constraint.allows_pair(member.kind, kind):
                         return False
         total = self._totals[len(self._team)]
-        is_admitted: bool = all_admit(self._bounds, total, kind.numbers, self._rung)
+        is_admitted: bool = all_admit(self._goal.bounds, total, kind.numbers, self._rung)
         return is_admitted and self._gets_on_with_team(entry)
 
     def _is_sound(self, tally: Floats, team: int) -> bool:
         for constraint in self._demands.of_team[team]:
-            if constraint.excess(tally, self._rung):
+            if constraint.excess(tally, self._rung_for(constraint)):
                 return False
         return True
 
+    def _rung_for(self, constraint: Constraint) -> int:
+        return self._oldest_rung if constraint.by_oldest else self._rung
+
+
+def _first_seats(candidates: list[Entry], seats: float) -> list[Entry]:
+    at: int = 0
+    while at < len(candidates) and seats > 0:
+        seats -= candidates[at].kind.seats
+        at += 1
+    return candidates[:at]
+
 
 def _middles(anchor: Entry, candidates: list[Entry], gap: float) -> list[float]:
+    """Of windows near the anchor, the one with the most players near it first."""
     own: float = mean_strength(anchor.kind.numbers)
     if gap == inf:
         return [own]
@@ -220,7 +262,10 @@ def _middles(anchor: Entry, candidates: list[Entry], gap: float) -> list[float]:
 
 
 def _hardest_first(candidates: list[Entry], middle: float) -> list[Entry]:
-    for entry in candidates:
-        entry.score = entry.kind.seats
-        entry.distance = -abs(mean_strength(entry.kind.numbers) - middle)
-    return best_first(candidates)
+    keys: Floats = Floats(len(candidates))
+    for at in range(len(candidates)):
+        kind = candidates[at].kind
+        points_off: float = abs(mean_strength(kind.numbers) - middle)
+        # The fraction is under 1, so it orders only parties of one size.
+        keys.at[at] = -kind.seats - points_off / (points_off + CROWD_POINTS)
+    return lowest_first(candidates, keys)

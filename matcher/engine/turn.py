@@ -2,39 +2,46 @@
 
 from collections.abc import Callable
 
-from evenmatch.matcher.engine.budget import Budget
+from evenmatch.matcher.engine.budget import Budget, Effort
 from evenmatch.matcher.engine.plans import Lineup
+from evenmatch.matcher.engine.request import ANY_LOBBY, PREFERRED_LOBBY, Found, Request, Taste
 from evenmatch.matcher.engine.search import Search
+from evenmatch.matcher.engine.shortlist import shortlist_for
 from evenmatch.matcher.index.room import Room
 from evenmatch.matcher.store.entry import Entry
 from evenmatch.matcher.store.states import PICK, RESTING
+from evenmatch.matcher.store.timers import EPSILON_SEC
 
 # With no more resting backfills than this for each fresh ticket, all of them look again.
 BACKFILLS_PER_FRESH = 8
 BACKFILL_SEATS_CALLED = 400
+# A ticket that waits on another lobby's ready check looks again this often.
+CHECK_LOOK_SEC = 1.0
 
 
 class Searches:
-    """A queue's searches: under all its rules, without those that yield when no one else will do,
+    """A queue's searches: under all its rules; without those that yield when no one else will do;
     and for a backfill whose region is unknown."""
 
-    def __init__(self, budget: Budget, strict: Search, lenient: Search, anywhere: Search) -> None:
-        self.budget: Budget = budget
+    def __init__(self, strict: Search, lenient: Search, anywhere: Search) -> None:
         self.strict: Search = strict
         self.lenient: Search = lenient
         self.anywhere: Search = anywhere
-        self.turns: int = 0
-
-    def open_turn(self) -> int:
-        self.turns += 1
-        self.budget.open_turn()
-        self.strict.open_turn(self.turns)
-        self.lenient.open_turn(self.turns)
-        self.anywhere.open_turn(self.turns)
-        return self.turns
 
     def loosest_for(self, entry: Entry) -> Search:
         return self.anywhere if entry.backfill and not entry.backfill.region else self.lenient
+
+    def strictest_for(self, entry: Entry) -> Search:
+        return self.strict if self.loosest_for(entry) is self.lenient else self.anywhere
+
+
+class ShortLobby:
+    """A lobby in its ready check that will ask for more players once everyone has said yes."""
+
+    def __init__(self, entries: list[Entry], open_seats: int, proposed_at: float) -> None:
+        self.entries: list[Entry] = entries
+        self.open_seats: int = open_seats
+        self.proposed_at: float = proposed_at
 
 
 class Turn:
@@ -44,33 +51,35 @@ class Turn:
     """
 
     def __init__(
-        self, room: Room, searches: Searches, fresh: list[Entry], now: float,
+        self, room: Room, searches: Searches, budget: Budget, fresh: list[Entry], now: float,
         set_aside_siblings: Callable[[Entry], None],
     ) -> None:  # fmt: skip
         self.room: Room = room
         self.searches: Searches = searches
         self.fresh: list[Entry] = fresh  # by wait
         self.now: float = now
-        self.number: int = searches.open_turn()
+        self.number: int = room.next_turn()
+        self.short_lobbies: list[ShortLobby] = []
         self.lineups: list[Lineup] = []
-        self.cut_short: list[Entry] = []  # those that got less than a whole budget, and ran out
+        self.given_up: list[Entry] = []  # the fresh tickets whose search stopped short
+        self.budget: Budget = budget
         self._set_aside_siblings: Callable[[Entry], None] = set_aside_siblings
 
     def call_backfills(self) -> list[Entry]:
-        if not self.room.backfills.kinds:
+        backfills = self.room.backfills
+        if not backfills.kinds:
             return []
         called = [entry for entry in self.fresh if entry.backfill is not None]
         joiners = [entry for entry in self.fresh if entry.backfill is None]
         resting: list[Entry] = []
-        if self.room.backfills.kinds <= BACKFILLS_PER_FRESH * len(joiners):
-            resting = self.room.backfills.everyone()
+        if backfills.kinds <= BACKFILLS_PER_FRESH * len(joiners):
+            resting = backfills.everyone()
         else:
-            shortlist = self.searches.anywhere.shortlist
+            demands = self.searches.anywhere.demands
             for entry in joiners:
-                rating: float = entry.rating or 0.0
-                resting += shortlist.gather(
-                    entry, self.room.backfills, rating, BACKFILL_SEATS_CALLED
-                )
+                request = self.quick_request(entry, ANY_LOBBY)
+                near = shortlist_for(request, demands, backfills, BACKFILL_SEATS_CALLED)
+                resting += near.candidates
         return by_wait(called + [each for each in dict.fromkeys(resting) if each.state == RESTING])
 
     def call(self) -> list[Entry]:
@@ -82,14 +91,65 @@ class Turn:
 
     def close(self) -> None:
         for lineup in self.lineups:
-            self.searches.loosest_for(lineup.entries[0]).finisher.polish(lineup)
+            self.searches.loosest_for(lineup.entries[0]).finisher.polish(lineup, True)
 
-    def first_legal(self, entry: Entry, needs_fresh: bool) -> Lineup | None:
-        loosest, tickets = self.searches.loosest_for(entry), self.room.tickets
-        lineup: Lineup | None = None
-        if loosest is self.searches.lenient and loosest is not self.searches.strict:
-            lineup = self.searches.strict.find(entry, tickets, needs_fresh, False)
-        return loosest.find(entry, tickets, needs_fresh, False) if lineup is None else lineup
+    def request(self, entry: Entry, taste: Taste) -> Request:
+        sizes = entry.kind.stage.largest_first
+        size: int = sizes[0] if sizes else 0
+        if self.is_last_call(entry) and not taste.weighs_costs:
+            effort = self.budget.for_last_search(size)
+        elif entry.state == RESTING and entry.backfill is None:
+            effort = self.budget.for_resting()
+        elif entry.searches_given_up:
+            effort = self.budget.for_second_try(size, entry.searches_given_up)
+        else:
+            effort = self.budget.for_first_search(size)
+        return Request(entry, taste, effort, self.number)
+
+    def quick_request(self, entry: Entry, taste: Taste) -> Request:
+        """For one quick try, which the budget is not charged for."""
+        return Request(entry, taste, Effort(0, 0, None), self.number)
+
+    def find(self, search: Search, request: Request) -> Found:
+        found = search.find(request, self.room.tickets)
+        self.budget.charge(request.effort)
+        return found
+
+    def first_legal(self, entry: Entry, needs_fresh: bool) -> Found:
+        """The lobby that the ticket prefers, with a recent opponent only if there is no other."""
+        search, loosest = self.searches.strictest_for(entry), self.searches.loosest_for(entry)
+        while True:
+            request = self.request(entry, PREFERRED_LOBBY)
+            request.needs_fresh = needs_fresh
+            found = self.find(search, request)
+            if found.lineup is not None or search is loosest:
+                return found
+            search = loosest
+
+    def is_last_call(self, entry: Entry) -> bool:
+        return entry.deadline() <= self.now + EPSILON_SEC
+
+    def awaits_a_short_lobby(self, lineup: Lineup) -> bool:
+        """Whether the anchor had better wait for a seat in a lobby that is in its ready check than
+        start another short one. If so, it is set to look again."""
+        anchor = lineup.entries[0]
+        if not self.short_lobbies or anchor.backfill is not None or self.is_last_call(anchor):
+            return False
+        if lineup.plan.size == anchor.kind.stage.largest_first[0]:
+            return False
+        demands = self.searches.lenient.demands
+        for lobby in self.short_lobbies:
+            # Only a check that it came too late for, so that it waits out one and not a series.
+            fits: bool = (
+                lobby.proposed_at <= anchor.since + anchor.waited_sec + anchor.kind.stage.at_sec
+                and lobby.open_seats >= anchor.kind.seats
+            )
+            for entry in lobby.entries:
+                fits = fits and demands.could_meet(anchor, entry)
+            if fits:
+                anchor.due = min(anchor.due, self.now + CHECK_LOOK_SEC)
+                return True
+        return False
 
     def pick(self, lineup: Lineup) -> None:
         self.lineups.append(lineup)

@@ -118,7 +118,7 @@ def _rungs(ticket: Ticket, rules: QueueRules) -> Iterator[tuple[float, str, str]
         yield query.at_sec, "query", query.query or "*"
     for sizes in ticket.ranges:
         yield sizes.at_sec, "size", f"{sizes.min} to {sizes.max}"
-    for name, ladder in rules.ladders.items():
+    for name, ladder in rules.loosenings.items():
         for limit in rungs(ladder):
             yield limit.at_sec, name, f"{limit.value:g}"
 

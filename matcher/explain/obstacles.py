@@ -3,6 +3,7 @@
 from collections import Counter
 
 from evenmatch.matcher.engine.demands import QUERIES, SIZE
+from evenmatch.matcher.engine.plans import rung_of
 from evenmatch.matcher.explain.pairs import sizes_asked, sizes_open
 from evenmatch.matcher.explain.report import Obstacle
 from evenmatch.matcher.explain.short import costs_in_words, count
@@ -13,7 +14,7 @@ from evenmatch.matcher.store.entry import Entry
 
 
 def players_needed(own: Entry, candidates: list[Entry], rules: QueueRules) -> int:
-    rung = own.kind.rung if rules.demands.by_newest else rules.demands.rung_of([own, *candidates])
+    rung = own.kind.rung if rules.demands.by_newest else rung_of([own, *candidates], False)
     return min(sizes_open(own, rung, rules), default=sizes_asked(own, rules)[0])
 
 
@@ -59,7 +60,7 @@ def _lobby_obstacles(
     if lineup is None:
         return [Obstacle("parties", _parties(own, trial.candidates, rules))]
     if not binding and rules.prices is not None:
-        rules.prices.place(lineup)
+        lineup.region = rules.regions.choose(lineup)
         detail = (
             "it waits for a better lobby: it could have one now that costs each player "
             f"{costs_in_words(rules.prices.by_term(lineup))}"

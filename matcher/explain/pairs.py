@@ -36,11 +36,15 @@ def rules_between(own: Entry, other: Entry, rules: QueueRules) -> Iterator[str]:
         yield "backfill"
     elif own.backfill and not all(asker.accepts(other) for asker in own.kind.roster.askers):
         yield "seated"
-    one, two = own.kind, other.kind
-    sizes = one.stage.sizes & other.sizes_with(own)
-    if not sizes >> (one.seats + two.seats):
+    if not leave_a_size(own, other):
         yield SIZE
-    yield from rules.searches.loosest_for(own).demands.rules_against(one, two)
+    yield from rules.searches.loosest_for(own).demands.rules_against(own.kind, other.kind)
+
+
+def leave_a_size(own: Entry, other: Entry) -> bool:
+    """Whether both allow some size of lobby that holds them."""
+    sizes = own.kind.stage.sizes & other.sizes_with(own)
+    return bool(sizes >> (own.kind.seats + other.kind.seats))
 
 
 def apart_in_words(name: str, rules: QueueRules) -> str:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from evenmatch.matcher.query import Query
 from evenmatch.matcher.query.operands import Literals, Profile
-from evenmatch.matcher.query.tree import Group, Node
+from evenmatch.matcher.query.tree import ClauseGroup, Node
 
 
 class Demand(NamedTuple):
@@ -23,20 +23,20 @@ class Demand(NamedTuple):
         return " OR ".join(texts) if self.occur == "optional" else texts[self.place]
 
 
-def demands(root: Group) -> list[Demand]:
+def demands(root: ClauseGroup) -> list[Demand]:
     found = [Demand("required", n, clause.node) for n, clause in enumerate(root.required)]
     if root.optional and not root.required:
-        found.append(Demand("optional", 0, Group([], root.optional, [])))
+        found.append(Demand("optional", 0, ClauseGroup([], root.optional, [])))
     found += [Demand("prohibited", n, clause.node) for n, clause in enumerate(root.prohibited)]
     return found
 
 
 def fields_of(node: Node) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(_fields(node))) if isinstance(node, Group) else (node.field,)
+    return tuple(dict.fromkeys(_fields(node))) if isinstance(node, ClauseGroup) else (node.field,)
 
 
 def _fields(node: Node) -> Iterator[str]:
-    if isinstance(node, Group):
+    if isinstance(node, ClauseGroup):
         for clause in node.required + node.optional + node.prohibited:
             yield from _fields(clause.node)
     else:

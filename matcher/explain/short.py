@@ -5,6 +5,7 @@ It names properties and rules, never a value: a status may be shown to the playe
 
 from evenmatch.matcher.explain.pairs import (
     apart_in_words,
+    leave_a_size,
     rules_between,
     sizes_asked,
     unmet_demands,
@@ -24,6 +25,8 @@ MAX_CAUSES = 3
 MAX_NAME_CHARS = 60
 # A ticket is compared with a sample of the others. These bound that work.
 SAMPLE = 24
+# For a wait that is still going on, the sample is this small unless it would be everyone.
+QUICK_SAMPLE = 8
 COMPARISONS_PER_SWEEP = 1200
 COMPARISONS_PER_TRIAL = 400
 
@@ -31,11 +34,14 @@ COMPARISONS_PER_TRIAL = 400
 class ExpiryReasons:
     """For the tickets that expire in one sweep of one queue."""
 
-    def __init__(self, lane: Lane, memory: Memory, now: float) -> None:
+    def __init__(self, lane: Lane, memory: Memory, now: float, is_quick: bool = False) -> None:
         self._rules, self._memory, self._now = lane.rules, memory, now
         self._others = lane.room.line.waiting - 1
-        self._sample = lane.room.line.oldest(SAMPLE + 1)
+        self._sample = lane.room.line.oldest(
+            (QUICK_SAMPLE if is_quick and self._others > SAMPLE else SAMPLE) + 1
+        )
         self._comparisons = COMPARISONS_PER_SWEEP
+        self._by_rule: dict[str, tuple[str, str]] = {}
 
     def of(self, entry: Entry) -> Reason:
         code, words = self._cause(entry)
@@ -89,6 +95,10 @@ class ExpiryReasons:
 
     def _first_obstacle(self, own: Entry, other: Entry) -> tuple[str, str] | None:
         """Its code and its words."""
+        demands = self._rules.searches.loosest_for(own).demands
+        is_plain = not (own.backfill or other.backfill or own.shares_player)
+        if is_plain and demands.accept_each_other(own, other) and leave_a_size(own, other):
+            return self._ruled_out(next(iter(demands.rules_against(own.kind, other.kind)), None))
         for asker, asked, words in (
             (own, other, "refused by its query"),
             (other, own, "refused it"),
@@ -96,9 +106,13 @@ class ExpiryReasons:
             if unmet := unmet_demands(asker, asked):
                 fields = printable("/".join(fields_of(unmet[0].node)), MAX_NAME_CHARS)
                 return reasons.REFUSED_BY_QUERIES, f"{words} on {fields}" if fields else words
-        for rule in rules_between(own, other, self._rules):
-            return reasons.QUEUE_RULES, f"ruled out ({apart_in_words(rule, self._rules)})"
-        return None
+        return self._ruled_out(next(rules_between(own, other, self._rules), None))
+
+    def _ruled_out(self, rule: str | None) -> tuple[str, str] | None:
+        if rule is not None and rule not in self._by_rule:
+            words = f"ruled out ({apart_in_words(rule, self._rules)})"
+            self._by_rule[rule] = reasons.QUEUE_RULES, words
+        return self._by_rule.get(rule or "")
 
 
 def count(number: int, noun: str) -> str:

@@ -8,9 +8,11 @@ rules that stand in the way, none of which can be left out. There may be other s
 from collections import defaultdict
 from itertools import chain, islice, zip_longest
 
+from evenmatch.matcher.engine.budget import Effort
 from evenmatch.matcher.engine.demands import QUERIES, SIZE
 from evenmatch.matcher.engine.plans import Lineup
-from evenmatch.matcher.engine.search import Search, wanted_rating
+from evenmatch.matcher.engine.request import PREFERRED_LOBBY, Request, wanted_rating
+from evenmatch.matcher.engine.search import Search
 from evenmatch.matcher.rules.queue import QueueRules
 from evenmatch.matcher.rules.region import lag_ms, nearest_region
 from evenmatch.matcher.store.entry import Entry
@@ -40,12 +42,11 @@ class Trial:
     def _lineup_without(self, lifted: list[str]) -> Lineup | None:
         searches = self._rules.searches
         demands = searches.loosest_for(self._own).demands.without(lifted)
-        search = Search(demands, searches.budget, self._rules.most_seats)
-        searches.budget.open_turn()
-        searches.budget.open(False)
-        lineup = search.among(self._own, self.candidates, False)
+        search, steps = Search(demands), self._rules.search_steps
+        request = Request(self._own, PREFERRED_LOBBY, Effort(steps, steps, None), 0)
+        lineup = search.among(request, self.candidates).lineup
         if lineup is not None:
-            search.finisher.polish(lineup)
+            search.finisher.polish(lineup, True)
         return lineup
 
 
@@ -54,7 +55,7 @@ def _nearest(own: Entry, candidates: list[Entry], rules: QueueRules) -> list[Ent
     rating = wanted_rating(own)
     sorts: dict[object, list[Entry]] = defaultdict(list)
     for each in sorted(candidates, key=lambda each: abs((each.rating or 0.0) - rating)):
-        sorts[each.kind.seats, each.kind.group].append(each)
+        sorts[each.kind.seats, each.kind.shelf_key].append(each)
     if rules.prices is not None:
         near = [each for sort in sorts.values() for each in sort[:MIN_CANDIDATES]]
         home = nearest_region(own)

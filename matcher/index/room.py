@@ -2,7 +2,11 @@
 
 from evenmatch.matcher.index.line import Line
 from evenmatch.matcher.index.shelves import Shelves
+from evenmatch.matcher.store.arrays import Ints
 from evenmatch.matcher.store.entry import Entry, Kind
+
+# Players are counted by the size of their party. Larger parties count as of this size.
+PARTY_SIZES = 6
 
 
 class Room:
@@ -12,26 +16,40 @@ class Room:
         self.backfills: Shelves = Shelves()
         self.line: Line = Line()
         self.players: int = 0  # without those of backfills
+        self.players_by_party: Ints = Ints(PARTY_SIZES)
+        self._turns: int = 0
+
+    def next_turn(self) -> int:
+        """A number, over 0, with which a turn can mark the tickets that it has dealt with."""
+        self._turns += 1
+        return self._turns
 
     def enter(self, entry: Entry, kind: Kind) -> None:
         kind.append(entry)
         if kind.shelf is None:
             self._shelves_of(entry).add(kind, entry, self.is_rated)
         self.line.join(entry)
-        self.players += _new_players(entry)
+        self._count(entry, 1)
 
     def leave(self, entry: Entry) -> None:
         kind = entry.kind
         if kind.holds(entry):
             kind.remove(entry)
             self.line.leave()
-            self.players -= _new_players(entry)
+            self._count(entry, -1)
             if kind.first is None:
                 self._shelves_of(entry).remove(kind)
 
     def _shelves_of(self, entry: Entry) -> Shelves:
         return self.tickets if entry.backfill is None else self.backfills
 
+    def _count(self, entry: Entry, sign: int) -> None:
+        if entry.backfill is None:
+            self.tickets.seats += sign * entry.kind.seats
+            self.players += sign * len(entry.players)
+            self.players_by_party.at[party_class(entry)] += sign * len(entry.players)
 
-def _new_players(entry: Entry) -> int:
-    return len(entry.players) if entry.backfill is None else 0
+
+def party_class(entry: Entry) -> int:
+    """From 0, for a solo, to under PARTY_SIZES."""
+    return min(len(entry.players), PARTY_SIZES) - 1

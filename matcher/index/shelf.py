@@ -4,7 +4,8 @@ from typing import Any
 
 from evenmatch.matcher.store.entry import Kind
 
-# About one kind in this many is a signpost, from which a place is reached by walking.
+# A shelf is a linked list. About one kind in this many is also in a sorted list of signposts, so
+# that a place is found by a binary search and a short walk.
 KINDS_PER_SIGNPOST = 13
 
 
@@ -12,9 +13,11 @@ class Shelf:
     """`axis` names the property whose value is each kind's place. With none, the place is the
     rating in a rated queue, and otherwise 0 for all."""
 
-    def __init__(self, label: Any, aisle: Any, owner: Any, axis: str | None, seats: int) -> None:
+    def __init__(
+        self, label: Any, group_label: Any, owner: Any, axis: str | None, seats: int
+    ) -> None:
         self.label: Any = label
-        self.aisle: Any = aisle
+        self.group_label: Any = group_label
         self.owner: Any = owner
         self.axis: str | None = axis
         self.seats: int = seats  # of each of its kinds

@@ -10,8 +10,8 @@ from evenmatch.matcher.query.tree import (
     ANYONE,
     NO_SLOT,
     Clause,
+    ClauseGroup,
     Exists,
-    Group,
     Node,
     Pattern,
     Range,
@@ -30,9 +30,12 @@ class Builder:
 
     def shape(self, parts: Iterable[Part]) -> Shape:
         root = self._group(parts)
+        only = root.required + root.optional
+        if len(only) == 1 and only[0].node is ANYONE.root and not root.prohibited:
+            root = ANYONE.root  # `*`, which then needs no look at a candidate
         fields = frozenset([field for test, field, _ in self._items if test[0] != "group"])
         preferences = [
-            Clause(Group([Clause(node) for node in nodes], [], []), weight)
+            Clause(ClauseGroup([Clause(node) for node in nodes], [], []), weight)
             for weight, nodes in _preferences(root, 1.0, (), certain=True)
         ]
         shape = Shape(root, fields - {ANY_FIELD}, preferences)
@@ -50,11 +53,11 @@ class Builder:
             return Clause(only.node, _times(only.boost, boost))
         return Clause(self._group(part.parts), boost)
 
-    def _group(self, parts: Iterable[Part]) -> Group:
+    def _group(self, parts: Iterable[Part]) -> ClauseGroup:
         clauses: dict[str, list[Clause]] = {"required": [], "optional": [], "prohibited": []}
         for part in parts:
             clauses[part.occur].append(self.clause(part))
-        return Group(*clauses.values())
+        return ClauseGroup(*clauses.values())
 
     def _leaf(self, index: int, position: int) -> Node:
         test, name, _ = self._items[index]
@@ -83,7 +86,7 @@ class Builder:
 
 
 def _preferences(
-    group: Group, weight: float, given: tuple[Node, ...], certain: bool
+    group: ClauseGroup, weight: float, given: tuple[Node, ...], certain: bool
 ) -> Iterator[tuple[float, tuple[Node, ...]]]:
     """Each optional leaf counts, and so does an optional group that needs no optional clause.
 
@@ -91,14 +94,14 @@ def _preferences(
     matches every accepted candidate.
     """
     for clause in group.required:
-        if isinstance(clause.node, Group):
+        if isinstance(clause.node, ClauseGroup):
             yield from _preferences(clause.node, _times(weight, clause.boost), given, certain)
     only_way = certain and not group.required and len(group.optional) == 1
     for clause in group.optional:
         node, worth = clause.node, _times(weight, clause.boost)
         if not worth:
             continue
-        if not isinstance(node, Group):
+        if not isinstance(node, ClauseGroup):
             if not only_way:
                 yield worth, (*given, node)
             continue

@@ -14,7 +14,7 @@ NO_SLOT = -1
 
 
 class Node:
-    """A test of one property's value, unless it is a `Group`."""
+    """A test of one property's value, unless it is a `ClauseGroup`."""
 
     def __init__(self, field: str) -> None:
         self.field: str = field
@@ -126,7 +126,7 @@ class Clause:
         self.boost: float = boost
 
 
-class Group(Node):
+class ClauseGroup(Node):
     """Matches when every required clause does and no prohibited one does.
 
     With none required, one optional clause must match, if there are any. So the empty group
@@ -156,6 +156,15 @@ class Group(Node):
         return False
 
 
+class Must:
+    """A clause that a candidate must match, or must not, whatever the rest of the query says."""
+
+    def __init__(self, node: Node, is_required: bool) -> None:
+        self.node: Node = node
+        self.is_required: bool = is_required
+        self.fields: list[str] = sorted(_fields_read(node))
+
+
 class Shape:
     """Compared by identity.
 
@@ -163,8 +172,10 @@ class Shape:
     weight. There are none where every accepted candidate scores the same.
     """
 
-    def __init__(self, root: Group, fields: frozenset[str], preferences: list[Clause]) -> None:
-        self.root: Group = root
+    def __init__(
+        self, root: ClauseGroup, fields: frozenset[str], preferences: list[Clause]
+    ) -> None:
+        self.root: ClauseGroup = root
         self.fields: frozenset[str] = fields
         self.preferences: list[Clause] = preferences
         self.accepts_anyone: bool = not (root.required or root.optional or root.prohibited)
@@ -182,6 +193,20 @@ class Shape:
         looked_up: int = len(self.terms) + bool(ranges)
         has_more: bool = bool(root.prohibited or (root.optional and not root.required))
         self.is_all_indexed: bool = looked_up == len(root.required) and not has_more
+        self.musts: list[Must] = [Must(clause.node, True) for clause in root.required]
+        self.musts += [Must(clause.node, False) for clause in root.prohibited]
+        if root.optional and not root.required:
+            self.musts.append(Must(ClauseGroup([], root.optional, []), True))
+        self.musts = [must for must in self.musts if "player" not in must.fields]
+
+
+def _fields_read(node: Node) -> set[str]:
+    if not isinstance(node, ClauseGroup):
+        return {node.field}
+    fields: set[str] = set()
+    for clause in node.required + node.optional + node.prohibited:
+        fields |= _fields_read(clause.node)
+    return fields
 
 
 class Asker(Literals):
@@ -196,6 +221,34 @@ class Asker(Literals):
 
     def accepts(self, candidate: Profile) -> bool:
         return self.shape.accepts_anyone or self.shape.root.matches(self, candidate)
+
+    def refusal_of_its_like(self, own: Profile) -> Any:
+        """Values of the ticket's own for which its query refuses anyone, as a key; or None."""
+        for must in self.shape.musts:
+            if must.node.matches(self, own) == must.is_required:
+                continue
+            values = [own.value(field) for field in must.fields]
+            if (
+                isinstance(must.node, Term)
+                and isinstance(values[0], tuple)
+                and not must.is_required
+            ):
+                # A list is refused for one of its members, whatever else is in it.
+                values = [[text for text in values[0] if must.node.matches_text(self, text)][0]]
+            types = tuple([type(value) for value in values])  # True is not 1 to a query
+            # Few tickets have the very same fraction.
+            if float not in types:
+                return tuple(must.fields), tuple(values), types
+        return None
+
+    def list_asked_of_others(self, own: Profile) -> str | None:
+        """A property of which the ticket has a list, and asks others for something in it."""
+        for must in self.shape.musts:
+            if must.is_required and len(must.fields) == 1:
+                value = own.value(must.fields[0])
+                if isinstance(value, tuple) and len(value) > 1 and must.node.matches(self, own):
+                    return must.fields[0]
+        return None
 
     def lowest(self) -> float:
         """No number under this is in its shape's `axis`."""
@@ -217,4 +270,4 @@ class Asker(Literals):
         return total
 
 
-ANYONE: Shape = Shape(Group([], [], []), frozenset(), [])
+ANYONE: Shape = Shape(ClauseGroup([], [], []), frozenset(), [])

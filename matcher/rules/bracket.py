@@ -2,10 +2,12 @@
 
 from typing import Any
 
+from evenmatch.matcher.engine.choices import Window
 from evenmatch.matcher.engine.columns import NOT_TALLIED
 from evenmatch.matcher.engine.constraints import Limit, Within
 from evenmatch.matcher.engine.demands import Demands
 from evenmatch.matcher.engine.plans import Lineup
+from evenmatch.matcher.engine.scales import RatingScale
 from evenmatch.matcher.rules.rule import Party, Rule, Rungs
 from evenmatch.matcher.store.entry import Entry, Kind
 from evenmatch.schemas.queue_settings import QueueSettings
@@ -21,7 +23,10 @@ class Bracket(Rule):
         self._column: int = [demands.columns.claim(NOT_TALLIED) for _ in range(4)][0]
         by_longer = self._settings.bracket_by == "longer"
         demands.add(self.name, Within(self._column, self._limit, by_longer))
-        demands.limit_reach(self.name, max(self._limit.by_rung) + 2 * self._settings.form_delta + 1)
+        # The furthest apart that two ratings can be, when form favours both.
+        furthest = [limit + 2 * self._settings.form_delta for limit in self._limit.by_rung]
+        demands.guide(self.name, Window(RatingScale(), Limit(furthest)))
+        demands.limit_reach(self.name, max(furthest) + 1)
 
     def write(self, party: Party, kind: Kind) -> Any:
         kind.numbers.at[self._column] = party.rating + party.shift

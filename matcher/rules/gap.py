@@ -13,10 +13,12 @@ class TeamGap(Rule):
         Rule.__init__(self, "max_team_gap", {"max_team_gap": settings.max_team_gap})
 
     def lower(self, demands: Demands, rungs: Rungs) -> None:
-        self._limit: Limit = rungs.limit(self.ladders[self.name])
-        demands.by_oldest.append(self._limit)
-        demands.add(self.name, Gap(STRENGTH, PLAYERS, self._limit))
+        self._limit: Limit = rungs.limit(self.loosenings[self.name])
+        gap = Gap(STRENGTH, PLAYERS, self._limit)
+        gap.by_oldest = True
+        demands.add(self.name, gap)
+        demands.yield_to_even_teams.add(self.name)
 
     def failure(self, name: str, lineup: Lineup, among: str) -> str:
-        limit: float = self._limit.values.at[lineup.rung]
+        limit: float = self._limit.values.at[lineup.rung_for(True)]
         return over_limit("a gap between teams", lineup.gap(), name, limit)

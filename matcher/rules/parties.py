@@ -42,8 +42,10 @@ class Parties(Rule):
         widest = settings.max_party_spread
         self._widest: float = inf if widest is None else widest
         self.mismatch: PartyMismatch = PartyMismatch()
-        # Where teams are alike, the lobby's parties can be seen not to fit before any split.
-        self._team_seats: int = (settings.seats_per_team or 0) * (pads and settings.team_count > 1)
+        # Where teams are alike, the lobby's parties can be seen not to fit before any split: three
+        # trios cannot go into two teams of five. In teams of one or two, any parties fit.
+        seats: int = settings.seats_per_team or 0
+        self._team_seats: int = seats if pads and settings.team_count > 1 and seats > 2 else 0
         self._weighs: bool = not pads and settings.team_count > 1
 
     def lower(self, demands: Demands, rungs: Rungs) -> None:

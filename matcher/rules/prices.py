@@ -1,14 +1,13 @@
 """What a lobby costs the mean player in it, in rating points. Each term is one small class."""
 
-from collections.abc import Callable
-from math import inf, sqrt
+from math import sqrt
 from typing import Any
 
 from evenmatch.matcher.engine.columns import NOT_TALLIED, PLAYERS, SUM
 from evenmatch.matcher.engine.constraints import Check
 from evenmatch.matcher.engine.demands import Demands
 from evenmatch.matcher.engine.plans import Lineup
-from evenmatch.matcher.rules.region import Regions, lag_ms, nearest_region
+from evenmatch.matcher.rules.region import HomeChoice, nearest_region, total_lag
 from evenmatch.matcher.rules.rule import Party, Rule, Rungs
 from evenmatch.matcher.store.entry import Kind
 from evenmatch.schemas.queue_settings import COST_WEIGHTS, QueueSettings
@@ -51,7 +50,7 @@ class PingCost(Cost):
     """Milliseconds above each player's best region."""
 
     def figure(self, lineup: Lineup) -> float:
-        lag: float = _total_lag(lineup, lineup.region)
+        lag: float = total_lag(lineup.entries, lineup.region)
         if lineup.region is None and lineup.entries[0].backfill is None:
             lag = _lag_with_no_shared_region(lineup)
         return lag / lineup.total.at[PLAYERS]
@@ -111,16 +110,12 @@ class SplitPrice(Check):
 
 
 class Prices(Rule):
-    """`others` are the costs that other rules measure. `ruled_region` gives the region that rules
-    allow in place of a preferred one."""
+    """`others` are the costs that other rules measure."""
 
-    def __init__(
-        self, settings: QueueSettings, others: list[Cost],
-        ruled_region: Callable[[Lineup, str | None], str | None] | None,
-    ) -> None:  # fmt: skip
+    def __init__(self, settings: QueueSettings, others: list[Cost]) -> None:
         Rule.__init__(self, "costs", {})
         self.spread: SpreadCost = SpreadCost()
-        self.gap: Cost = GapCost("gap", False)
+        self.gap: Cost = GapCost("gap", True)
         self.ping: Cost = PingCost("ping", False)
         self.open_seat: Cost = OpenSeatCost("open_seat", False)
         every: list[Cost] = [self.spread, self.gap, self.ping, self.open_seat]
@@ -129,17 +124,17 @@ class Prices(Rule):
         for cost in every:
             cost.weight = weights[cost.name]
         self._costs: list[Cost] = [cost for cost in every if cost.weight]
-        self._settings: QueueSettings = settings
-        self._ruled_region: Callable[[Lineup, str | None], str | None] | None = ruled_region
+        self._of_lobby: list[Cost] = [cost for cost in self._costs if not cost.of_teams]
+        self._of_teams: list[Cost] = [cost for cost in self._costs if cost.of_teams]
 
     def lower(self, demands: Demands, rungs: Rungs) -> None:
-        self._regions: Regions = Regions(self._settings, rungs)
+        demands.guide(self.name, HomeChoice())
         self.spread.ratings = demands.columns.claim(SUM)
         self.spread.squares = demands.columns.claim(SUM)
-        self.rarity: int = demands.columns.claim(NOT_TALLIED)  # the selector fills it
-        of_teams = [cost for cost in self._costs if cost.of_teams]
-        if of_teams:
-            demands.split_price = SplitPrice(of_teams, self.gap.weight)
+        self.rarity: int = demands.columns.claim(NOT_TALLIED)  # how hard a ticket is to seat
+        besides_gap = [cost for cost in self._of_teams if cost is not self.gap]
+        if besides_gap:
+            demands.split_price = SplitPrice(besides_gap, self.gap.weight)
 
     def write(self, party: Party, kind: Kind) -> Any:
         for each in party.ratings:
@@ -148,25 +143,20 @@ class Prices(Rule):
             kind.numbers.at[self.spread.squares] += rating * rating
         return nearest_region(party.entry)
 
-    def place(self, lineup: Lineup) -> None:
-        """Choose the region of least lag, unless a rule wants another."""
-        request = lineup.entries[0].backfill
-        if request is not None:
-            lineup.region = request.region
-        elif lineup.region is None:
-            least: float = inf
-            for region in self._regions.shared(lineup.entries) or ():
-                lag: float = _total_lag(lineup, region)
-                if lag < least:
-                    lineup.region, least = region, lag
-            if self._ruled_region is not None:
-                lineup.region = self._ruled_region(lineup, lineup.region)
-
     def scale(self) -> float:
-        """About how many times the default weights these are. Much ping is rare and need not be
-        paid for, so its weight never raises the scale over 1."""
+        """About how many times the default weights these are, for a first guess at a lobby's cost.
+
+        Most players can be seated near home, so a high weight on ping does not raise that cost.
+        """
         scale: float = max(self.spread.weight, self.gap.weight, min(self.ping.weight, 1.0))
         return scale if scale >= LEAST_SCALE else 1.0
+
+    def of_lobby(self, lineup: Lineup) -> float:
+        """The part that no split changes."""
+        return _points(self._of_lobby, lineup)
+
+    def of_teams(self, lineup: Lineup) -> float:
+        return _points(self._of_teams, lineup)
 
     def total(self, lineup: Lineup) -> float:
         return _points(self._costs, lineup)
@@ -187,18 +177,11 @@ def _points(costs: list[Cost], lineup: Lineup) -> float:
     return total
 
 
-def _total_lag(lineup: Lineup, region: str | None) -> float:
-    total: float = 0.0
-    for entry in lineup.entries:
-        total += len(entry.players) * lag_ms(entry, region)
-    return total
-
-
 def _lag_with_no_shared_region(lineup: Lineup) -> float:
     """It will be played somewhere: at best, in the home of one of its players."""
     lags: dict[str, float] = {}
     for entry in lineup.entries:
         home = nearest_region(entry)
         if home is not None and home not in lags:
-            lags[home] = _total_lag(lineup, home)
+            lags[home] = total_lag(lineup.entries, home)
     return min(lags.values()) if lags else 0.0

@@ -4,9 +4,10 @@ from bisect import bisect_right
 from math import inf
 from typing import Any
 
-from evenmatch.matcher.engine.budget import Budget
+from evenmatch.matcher.engine.choices import QueriedNames, QueriedRange
 from evenmatch.matcher.engine.columns import PLAYERS, SEATS, STRENGTH, Columns
-from evenmatch.matcher.engine.demands import Demands
+from evenmatch.matcher.engine.demands import QUERIES, Demands
+from evenmatch.matcher.engine.finish import MOST_EXACT_UNITS
 from evenmatch.matcher.engine.plans import Plan, Roster
 from evenmatch.matcher.engine.search import Search
 from evenmatch.matcher.engine.turn import Searches
@@ -14,6 +15,7 @@ from evenmatch.matcher.query.operands import Profile
 from evenmatch.matcher.query.tree import Asker
 from evenmatch.matcher.rules.bracket import Bracket
 from evenmatch.matcher.rules.gap import TeamGap
+from evenmatch.matcher.rules.lowering import lower_rules
 from evenmatch.matcher.rules.measures import Measures
 from evenmatch.matcher.rules.parties import Parties
 from evenmatch.matcher.rules.prices import Cost, OffRoleCost, PartyMismatchCost, Prices
@@ -33,6 +35,9 @@ from evenmatch.schemas.loosening import Loosening, rungs
 from evenmatch.schemas.queue_settings import QueueSettings
 from evenmatch.skill.table import SkillTable
 
+# Where rules read several numbers that only a repair can bring into line.
+HARDNESS_OF_REPAIR = 1.5
+
 
 class QueueRules:
     """`rules` are in the order in which they break ties between splits."""
@@ -40,12 +45,14 @@ class QueueRules:
     def __init__(self, settings: QueueSettings, limits: Limits, table: SkillTable) -> None:
         self.ready_check_sec: float = settings.ready_check_sec
         self.settings: QueueSettings = settings
+        self.search_steps: int = limits.search_steps
         self.skill: SkillReader = SkillReader(settings, table)
         self.is_rated: bool = self.skill.ladder is not None
+        self.regions: Regions = Regions(settings)
         self.measures: Measures | None = None
         if settings.rules:
-            self.measures = Measures(settings, table)
-        named_in = [self.measures and self.measures.named_in(n) for n in range(settings.team_count)]
+            self.measures = Measures(settings, table, self.regions, lower_rules)
+        named_in = [settings.rulebook.naming(n) for n in range(settings.team_count)]
         self.seats: Seats = Seats(settings, limits, named_in, self._size_gap)
         self.roles: Roles | None = Roles(settings) if settings.roles else None
         self.parties: Parties = Parties(settings, self.seats.pads)
@@ -54,12 +61,11 @@ class QueueRules:
         limits_parties = self.is_rated or settings.max_party_size
         self.prices: Prices | None = None
         if settings.target_wait_sec is not None:
-            ruled_region = None if self.measures is None else self.measures.region
-            self.prices = Prices(settings, self._costs_of_rules(), ruled_region)
+            self.prices = Prices(settings, self._costs_of_rules())
         wanted = [
             self.parties if limits_parties else None,
             self.roles,
-            Region(settings) if has_regions else None,
+            Region(settings, self.regions) if has_regions else None,
             None if settings.bracket is None else Bracket(settings),
             self.measures,
             Rematch() if settings.avoid_rematch_sec else None,
@@ -68,25 +74,33 @@ class QueueRules:
             self.prices,
         ]
         self.rules: list[Rule] = [rule for rule in wanted if rule is not None]
-        self.ladders: dict[str, Loosening] = dict(self.seats.ladders)
+        self.loosenings: dict[str, Loosening] = dict(self.seats.loosenings)
         for rule in self.rules:
-            self.ladders.update(rule.ladders)
-        times = {rung.at_sec for ladder in self.ladders.values() for rung in rungs(ladder)}
+            self.loosenings.update(rule.loosenings)
+        times = {rung.at_sec for each in self.loosenings.values() for rung in rungs(each)}
         self.rungs: Rungs = Rungs(sorted(times | {0.0}))
-        self.regions: Regions = Regions(settings, self.rungs)
+        self.regions.limit = self.rungs.limit(settings.max_ping_ms)
         self.demands: Demands = Demands(
-            Columns(), settings.team_count, len(self.rungs.times) - 1,
+            Columns(), settings.team_count, limits.lobby_players, len(self.rungs.times) - 1,
             settings.clock == "newest", self._plan,
         )  # fmt: skip
         for rule in self.rules:
             rule.lower(self.demands, self.rungs)
-        self.most_seats: int = limits.lobby_players
+        self.demands.guide(QUERIES, QueriedRange())
+        self.demands.guide(QUERIES, QueriedNames())
         self._numbers_by_party: dict[Any, Floats] = {}
-        budget = Budget(limits.search_steps)
-        strict = Search(self.demands, budget, self.most_seats)
-        lenient = self._without([REMATCH], budget) if settings.avoid_rematch_sec else strict
-        anywhere = self._without([REMATCH, PING], budget) if has_regions else lenient
-        self.searches: Searches = Searches(budget, strict, lenient, anywhere)
+        strict = Search(self.demands)
+        lenient = Search(self.demands.without([REMATCH])) if settings.avoid_rematch_sec else strict
+        anywhere = Search(self.demands.without([REMATCH, PING])) if has_regions else lenient
+        self.searches: Searches = Searches(strict, lenient, anywhere)
+
+    def hardness(self) -> float:
+        """How many times the usual budget its searches get."""
+        settings = self.settings
+        if settings.max_team_gap is not None or settings.max_team_spread is not None:
+            # A large lobby whose teams must be even is far slower to find than any other.
+            return max((settings.lobby_size or 0) / MOST_EXACT_UNITS, 1.0)
+        return HARDNESS_OF_REPAIR if len(self.demands.starts) > 1 else 1.0
 
     def named(self, name: str) -> Rule:
         """The rule that lowered the constraints of that name."""
@@ -134,9 +148,6 @@ class QueueRules:
             costs.append(PartyMismatchCost(self.parties.mismatch))
         return costs
 
-    def _without(self, rules: list[str], budget: Budget) -> Search:
-        return Search(self.demands.without(rules), budget, self.most_seats)
-
     def _describe(self, party: Party, stage: Stage) -> Kind:
         entry, columns = party.entry, self.demands.columns
         players: int = len(party.players)
@@ -146,11 +157,11 @@ class QueueRules:
         kind.numbers.at[STRENGTH] = (party.rating + party.shift) * players
         if columns.facts:
             kind.facts = [None] * columns.facts
-        kind.group = stage.rung if self.demands.by_newest else None
+        kind.shelf_key = stage.rung if self.demands.by_newest else None
         for rule in self.rules:
-            group = rule.write(party, kind)
-            if group is not None:
-                kind.group = (kind.group, group)
+            key = rule.write(party, kind)
+            if key is not None:
+                kind.shelf_key = (kind.shelf_key, key)
         return kind
 
     def _roster(self, entry: Entry, stage: Stage, now: float) -> Roster:

@@ -1,29 +1,39 @@
-"""`max_ping_ms` and `closed_regions`: one open region is in everyone's reach."""
+"""Where a lobby is played: who reaches which region, and the one place where a region is chosen.
+
+`max_ping_ms` and `closed_regions` are the rule that one open region is in everyone's reach.
+"""
 
 from collections.abc import Container
 from math import inf
 from typing import Any
 
-from evenmatch.matcher.engine.columns import EVERY_BIT, SHARED_BITS, NamedBits
-from evenmatch.matcher.engine.constraints import Check, Common, Limit, OnceCrowded
+from evenmatch.matcher.engine.columns import EVERY_BIT, SHARED_BITS, bit_of_name
+from evenmatch.matcher.engine.constraints import Check, Common, Limit
 from evenmatch.matcher.engine.demands import Demands
+from evenmatch.matcher.engine.goal import Choice, Goal, Group
 from evenmatch.matcher.engine.plans import Lineup
 from evenmatch.matcher.rules.rule import Party, Rule, Rungs
+from evenmatch.matcher.store.arrays import Ints
 from evenmatch.matcher.store.entry import Entry, Kind
 from evenmatch.schemas.queue_settings import QueueSettings
 
 PING = "ping"
 UNMEASURED_LAG_MS = 1000.0
+# Where only cost tells regions apart, a search tries the homes of the anchor and of its nearest.
+MOST_HOMES_TRIED = 3
 
 
 class Regions:
-    """Who reaches where. Without a limit, pings keep no one apart."""
+    """Without a limit, pings keep no one apart."""
 
-    def __init__(self, settings: QueueSettings, rungs: Rungs) -> None:
+    def __init__(self, settings: QueueSettings) -> None:
         self.has_limit: bool = settings.max_ping_ms is not None
-        self.limit: Limit = rungs.limit(settings.max_ping_ms)
         self.closed: frozenset[str] = frozenset(settings.closed_regions)
-        self.names: NamedBits = NamedBits()
+        # Set once the queue's rules are lowered: its limit at each rung, and its rules on pings.
+        self.limit: Limit = Limit([inf])
+        self.ping_rules: Any = None
+        self._has_closed: bool = bool(self.closed)
+        self._weighs_lag: bool = settings.target_wait_sec is not None
 
     def reach(self, entry: Entry, rung: int) -> list[str] | None:
         """None is anywhere."""
@@ -32,37 +42,97 @@ class Regions:
             return None if running_in is None else [running_in] * (running_in not in self.closed)
         if entry.pings is None or not (entry.pings or self.has_limit):
             return None
-        most_ms: float = self.limit.values.at[rung]
-        return [
-            region
-            for region, ping_ms in entry.pings.items()
-            if ping_ms <= most_ms and region not in self.closed
-        ]
+        near: list[str] = []
+        for region, each in entry.pings.items():
+            ping_ms: float = each
+            if self._allows(region, ping_ms, rung):
+                near.append(region)
+        return near
 
-    def bits(self, reach: list[str] | None) -> int:
-        return EVERY_BIT if reach is None else self.names.bits(reach)
+    def reaches(self, entry: Entry, region: str) -> bool:
+        """Of a ticket that is no backfill."""
+        if entry.pings is None or not (entry.pings or self.has_limit):
+            return True
+        ping_ms = entry.pings.get(region)
+        return ping_ms is not None and self._allows(region, ping_ms, entry.kind.rung)
+
+    def bits_in_reach(self, entry: Entry, rung: int, most_ms: float) -> int:
+        """Of the regions that it reaches at this rung, and has a ping of at most so much to."""
+        bits: int = 0
+        if entry.backfill is not None or not entry.pings:
+            reach = self.reach(entry, rung)
+            for region in reach or ():
+                bits |= bit_of_name(region)
+            return EVERY_BIT if reach is None else bits
+        for region, each in entry.pings.items():
+            ping_ms: float = each
+            if ping_ms <= most_ms and self._allows(region, ping_ms, rung):
+                bits |= bit_of_name(region)
+        return bits
 
     def shared(self, entries: list[Entry]) -> list[str] | None:
-        """Those in everyone's reach, the lowest worst ping first."""
+        """Those in everyone's reach. None if no one has said where they can play."""
         if entries[0].backfill is not None and not self.has_limit:
             return self.reach(entries[0], 0)
-        common: list[str] | None = None
-        for entry in entries:
-            reach = self.reach(entry, entry.kind.rung)
+        for at in range(len(entries)):
+            reach = self.reach(entries[at], entries[at].kind.rung)
             if reach is not None:
-                common = reach if common is None else [each for each in common if each in reach]
-        if common is None or len(common) < 2:
-            return common
-        return [each[2] for each in sorted([_lag(entries, region) for region in common])]
+                return [each for each in reach if self._all_reach(entries, at + 1, each)]
+        return None
 
-    def chosen(self, lineup: Lineup) -> str | None:
-        request = lineup.entries[0].backfill
+    def measured_by_all(self, entries: list[Entry]) -> list[Any]:
+        """Those shared regions in which rules on pings can be judged. None stands for anywhere."""
+        shared, request = self.shared(entries), entries[0].backfill
+        if request is not None and request.region is None:
+            return [None]
+        found: list[Any] = []
+        regions: list[Any] = [None] if shared is None else shared
+        for region in regions:
+            is_measured: bool = True
+            for entry in entries:
+                is_measured = is_measured and _has_ping_to(entry, region)
+            if is_measured:
+                found.append(region)
+        return found
+
+    def choose(self, lineup: Lineup) -> str | None:
+        """A backfill's is where its lobby runs. A new lobby's is the one that everyone reaches and
+        that the rules on pings allow; then, with a target wait, the one with the least lag in all;
+        then the one with the lowest worst ping."""
+        entries = lineup.entries
+        request = entries[0].backfill
         if request is not None:
             return request.region
-        if lineup.region is not None:
-            return lineup.region
-        shared = self.shared(lineup.entries)
-        return shared[0] if shared else None
+        regions: list[Any] = self.shared(entries) or []
+        if len(regions) > 1 and self.ping_rules is not None:
+            regions = self.measured_by_all(entries) or regions
+        if len(regions) < 2:
+            return regions[0] if regions else None
+        best: str = min([self._standing(lineup, region) for region in regions])[4]
+        return best
+
+    def _standing(self, lineup: Lineup, region: str) -> tuple[float, float, float, float, str]:
+        excess: float = 0.0
+        if self.ping_rules is not None:
+            excess = self.ping_rules.excess_in(lineup, region)
+        worst: float = -inf
+        total: float = 0.0
+        for entry in lineup.entries:
+            if entry.pings:
+                ping_ms: float = entry.pings[region]
+                worst, total = max(worst, ping_ms), total + ping_ms
+        lag: float = total_lag(lineup.entries, region) if self._weighs_lag else 0.0
+        return excess, lag, worst, total, region
+
+    def _allows(self, region: str, ping_ms: float, rung: int) -> bool:
+        is_near: bool = ping_ms <= self.limit.values.at[rung]
+        return is_near and not (self._has_closed and region in self.closed)
+
+    def _all_reach(self, entries: list[Entry], start: int, region: str) -> bool:
+        for at in range(start, len(entries)):
+            if not self.reaches(entries[at], region):
+                return False
+        return True
 
 
 class ReachesOneRegion(Check):
@@ -71,29 +141,91 @@ class ReachesOneRegion(Check):
         self._regions: Regions = regions
 
     def excess(self, lineup: Lineup) -> float:
-        return self._regions.shared(lineup.entries) == []
+        # A lineup that is being repaired has its region, and is drawn from those who reach it.
+        return lineup.region is None and self._regions.shared(lineup.entries) == []
+
+
+class RegionChoice(Choice):
+    """A group for each region that the anchor reaches, of those who reach it too.
+
+    With `must_be_measured`, as for a rule on pings, they must also have given a ping to it.
+    """
+
+    def __init__(self, regions: Regions, must_be_measured: bool) -> None:
+        Choice.__init__(self)
+        self._regions: Regions = regions
+        self._must_be_measured: bool = must_be_measured
+
+    def groups(self, goal: Goal, group: Group) -> list[Group]:
+        regions = self._options(goal.anchor, group) if group.region is None else [group.region]
+        if regions is None:
+            return [group]
+        # Where a lobby already runs, only a limit asks that its joiners reach it.
+        is_open: bool = goal.anchor.backfill is not None and not self._regions.has_limit
+        found: list[Group] = []
+        can_play: Ints = Ints(len(group.candidates))
+        for region in regions:
+            for at in range(len(group.candidates)):
+                entry = group.candidates[at]
+                can_play.at[at] = (is_open or self._regions.reaches(entry, region)) and (
+                    not self._must_be_measured or _has_ping_to(entry, region)
+                )
+            part = group.part(goal, can_play)
+            if part is not None:
+                part.region = region
+                found.append(part)
+        return found
+
+    def _options(self, anchor: Entry, group: Group) -> list[str] | None:
+        own = self._regions.reach(anchor, anchor.kind.rung)
+        if own is not None or anchor.backfill is not None:
+            return own
+        anyones: dict[str, None] = {}
+        for entry in group.candidates:
+            for region in self._regions.reach(entry, entry.kind.rung) or ():
+                anyones[region] = None
+        return list(anyones) or None
+
+
+class HomeChoice(Choice):
+    """For a cost on ping where nothing limits it: the same candidates, in each of a few homes."""
+
+    def groups(self, goal: Goal, group: Group) -> list[Group]:
+        anchor = goal.anchor
+        if group.region is not None:
+            return [group]
+        if anchor.backfill is not None:
+            return [Group(group.candidates, anchor.backfill.region)]
+        homes: list[Any] = [nearest_region(anchor)] if anchor.pings else []
+        for entry in group.candidates:
+            home = nearest_region(entry)
+            if home not in homes and len(homes) < MOST_HOMES_TRIED:
+                homes.append(home)
+        if not homes or homes == [None]:
+            return [group]
+        return [Group(group.candidates, home) for home in homes]
 
 
 class Region(Rule):
-    def __init__(self, settings: QueueSettings) -> None:
+    def __init__(self, settings: QueueSettings, regions: Regions) -> None:
         Rule.__init__(self, PING, {"max_ping_ms": settings.max_ping_ms})
-        self._settings: QueueSettings = settings
+        self._regions: Regions = regions
 
     def lower(self, demands: Demands, rungs: Rungs) -> None:
-        self._regions: Regions = Regions(self._settings, rungs)
         self._column: int = demands.columns.claim(SHARED_BITS)
-        demands.add(PING, Common(None, self._column, self._regions.names, rungs.constant(1), False))
+        demands.add(PING, Common(None, self._column, rungs.constant(1), False))
         if self._regions.has_limit:
-            demands.add(PING, OnceCrowded([self._regions.names], ReachesOneRegion(self._regions)))
+            demands.add(PING, ReachesOneRegion(self._regions))
+            demands.guide(PING, RegionChoice(self._regions, False))
 
     def check(self, party: Party) -> None:
         if self._regions.closed:
             find_home(party.entry, self._regions.closed)
 
     def write(self, party: Party, kind: Kind) -> Any:
-        reach = self._regions.reach(party.entry, kind.rung)
-        is_limited: bool = self._regions.has_limit or not reach
-        kind.numbers.at[self._column] = self._regions.bits(reach if is_limited else None)
+        bits: int = self._regions.bits_in_reach(party.entry, kind.rung, inf)
+        # With closed regions and no limit, all that is asked is that some region is open to it.
+        kind.numbers.at[self._column] = bits if self._regions.has_limit or not bits else EVERY_BIT
 
     def apart(self, name: str) -> str:
         return "no region in common within the ping limit"
@@ -133,17 +265,22 @@ def find_home(entry: Entry, closed: Container[str]) -> None:
 
 def lag_ms(entry: Entry, region: str | None) -> float:
     """Over its nearest region's ping."""
-    if region is None or entry.pings is None or nearest_region(entry) in (region, None):
+    if region is None or entry.pings is None or nearest_region(entry) is None:
         return 0.0
-    ping_ms: float = entry.pings.get(region, entry.home_ms + UNMEASURED_LAG_MS)
-    return ping_ms - entry.home_ms
+    ping_ms = entry.pings.get(region)
+    if ping_ms is None:
+        return UNMEASURED_LAG_MS
+    measured_ms: float = ping_ms
+    return measured_ms - entry.home_ms
 
 
-def _lag(entries: list[Entry], region: str) -> tuple[float, float, str]:
-    worst: float = -inf
+def total_lag(entries: list[Entry], region: str | None) -> float:
     total: float = 0.0
     for entry in entries:
-        if entry.pings:
-            ping_ms: float = entry.pings[region]
-            worst, total = max(worst, ping_ms), total + ping_ms
-    return worst, total, region
+        total += len(entry.players) * lag_ms(entry, region)
+    return total
+
+
+def _has_ping_to(entry: Entry, region: str | None) -> bool:
+    """A ticket that gives no pings at all, like a backfill, is not asked for one."""
+    return entry.pings is None or entry.backfill is not None or region in entry.pings

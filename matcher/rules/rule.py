@@ -43,20 +43,27 @@ class Rungs:
 
 
 class Rule:
-    """`name` is the rule's in `explain`, and `ladders` are its settings that move with the wait."""
+    """`name` is the rule's in `explain`, and `loosenings` are its limits that move with the wait.
 
-    def __init__(self, name: str, ladders: dict[str, Loosening]) -> None:
+    A rule implements `lower` and `write`. The methods after those put it into words for `explain`.
+    """
+
+    def __init__(self, name: str, loosenings: dict[str, Loosening]) -> None:
         self.name: str = name
-        self.ladders: dict[str, Loosening] = ladders
+        self.loosenings: dict[str, Loosening] = loosenings
 
     def lower(self, demands: Demands, rungs: Rungs) -> None:
-        """Claim columns, and add constraints on them."""
+        """Once for a queue: claim columns, and add constraints on them to the demands."""
 
     def check(self, party: Party) -> None:
         """Raise RecordError for a ticket that can never meet it."""
 
     def write(self, party: Party, kind: Kind) -> Any:
-        """Fill its columns. Returns what tells apart kinds that cannot fill the same seats."""
+        """For each ticket: fill its columns.
+
+        Returns None, or a key by which to shelve the ticket apart, so that a glut of tickets with
+        another key cannot hide it. A role is such a key.
+        """
 
     def apart(self, name: str) -> str:
         """Of a ticket that it keeps from another."""

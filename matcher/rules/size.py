@@ -30,9 +30,9 @@ class Seats:
     ) -> None:
         self._settings, self._limits, self._size_gap = settings, limits, size_gap
         self.shapes = shapes = settings.shapes
-        self.ladders: dict[str, Loosening] = {"min_players": settings.min_players}
-        self.ladders |= {f"{shape.group}.min_size": shape.min_size for shape in shapes}
-        self.has_minimums = any(ladder is not None for ladder in self.ladders.values())
+        self.loosenings: dict[str, Loosening] = {"min_players": settings.min_players}
+        self.loosenings |= {f"{shape.group}.min_size": shape.min_size for shape in shapes}
+        self.has_minimums = any(each is not None for each in self.loosenings.values())
         self._is_named = shapes[0].name is not None
         self.are_equal = len(shapes) > 1 and not (self._is_named or self.has_minimums)
         sizes = {shape.size for shape in shapes}

@@ -36,12 +36,14 @@ class TeamSpread(Rule):
         columns = demands.columns
         self.widest: WidestTeam = WidestTeam(columns.claim(LOWEST), columns.claim(HIGHEST))
         self._width: int = columns.claim(HIGHEST)
-        self._limit: Limit = rungs.limit(self.ladders[self.name])
+        self._limit: Limit = rungs.limit(self.loosenings[self.name])
         demands.ties.append(self.widest)
-        if self.ladders[self.name] is not None:
+        if self.loosenings[self.name] is not None:
             low, high = self.widest.low, self.widest.high
-            demands.by_oldest.append(self._limit)
-            demands.add(self.name, Span(demands.every_team, low, high, self._width, self._limit))
+            span = Span(demands.every_team, low, high, self._width, self._limit)
+            span.by_oldest = True
+            demands.add(self.name, span)
+            demands.yield_to_even_teams.add(self.name)
 
     def write(self, party: Party, kind: Kind) -> Any:
         kind.numbers.at[self.widest.low] = party.low
@@ -49,5 +51,5 @@ class TeamSpread(Rule):
         kind.numbers.at[self._width] = party.high - party.low
 
     def failure(self, name: str, lineup: Lineup, among: str) -> str:
-        limit: float = self._limit.values.at[lineup.rung]
+        limit: float = self._limit.values.at[lineup.rung_for(True)]
         return over_limit("a spread within a team", self.widest.excess(lineup), name, limit)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from math import inf
 from typing import Any
 
 from msgspec.structs import replace
@@ -21,10 +22,10 @@ _NO_HEAD_START = Ticket("", ()).waited_sec
 
 class Entry(Profile):
     __slots__ = (
-        "ahead", "asked", "at", "attributes", "backfill", "behind", "distance", "due", "hold_ups",
-        "home", "home_ms", "is_in_line", "kind", "leavers", "order", "origin", "owner", "party_id",
-        "pings", "pool", "ratings", "roles", "score", "seated", "shares_player", "since", "state",
-        "surplus", "terms", "ticket_id", "turn", "values", "waited_sec",
+        "ahead", "asked", "at", "attributes", "backfill", "behind", "due", "form_due", "hold_ups",
+        "holds_out", "home", "home_ms", "is_in_line", "kind", "leavers", "order", "origin", "owner",
+        "party_id", "pings", "pool", "ratings", "roles", "searched_in_turn", "searches_given_up",
+        "seated", "shares_player", "since", "state", "terms", "ticket_id", "values", "waited_sec",
     )  # fmt: skip
 
     def __init__(self, sent: Any, terms: Terms) -> None:
@@ -34,9 +35,6 @@ class Entry(Profile):
         # First come the fields that a search reads of each candidate: they then lie together.
         self.kind: Kind = NO_KIND
         self.state: int = FRESH
-        # How the ticket being served likes it: a higher score first, then a shorter distance.
-        self.score: float = 0.0
-        self.distance: float = 0.0
         self.since: float = 0.0
         self.order: int = 0
         self.shares_player: bool = False
@@ -67,8 +65,10 @@ class Entry(Profile):
         self.hold_ups: Any = None  # `HoldUps`, once it has waited long
         self.values: Any = None  # its players, as the queue's measures read them
         self.due: float = 0.0
-        self.turn: int = 0  # the last in which it was called to be served
-        self.surplus: float = 0.0  # its worth less its lag, in the lobby being looked for
+        self.searched_in_turn: int = 0  # the last in which it was searched for in vain
+        self.holds_out: bool = False  # its last search passed over a lobby for its cost
+        self.form_due: float = inf  # when its form will have faded enough to be read again
+        self.searches_given_up: int = 0  # in a row; each is tried again, and differently
 
     def move(self, step: int) -> None:
         """The only way that a ticket's state changes."""
@@ -152,21 +152,23 @@ class Kind:
     """
 
     __slots__ = (
-        "after", "asker", "axis", "before", "facts", "first", "group", "high", "last", "low",
-        "numbers", "order", "out_in", "place", "roster", "rung", "seats", "serial", "shelf",
-        "since", "stage", "tried_in", "verdicts", "vouched_in",
+        "after", "asker", "asks_only_for", "axis", "before", "clash", "facts", "first", "high",
+        "hopeless_in_turn", "last", "low", "numbers", "order", "place", "roster", "rung",
+        "searched_in_turn", "seats", "section", "serial", "shelf", "shelf_key", "since",
+        "sole_seat", "stage", "value", "verdicts",
     )  # fmt: skip
 
     def __init__(self, asker: Asker, stage: Stage, seats: int, numbers: Floats) -> None:
         # Where it stands in the index. These come first, to lie together for a walk along a shelf.
         self.after: Kind | None = None
-        self.place: float = 0.0
+        self.place: float = 0.0  # its rating or, in a queue with none, its `value`
         self.before: Kind | None = None
         self.first: Entry | None = None
-        self.out_in: int = 0  # the turn in which it was shown to have no lobby
+        self.hopeless_in_turn: int = 0  # the last in which it was shown to have no lobby
         self.roster: Any = None  # of a backfill
-        # Where its place is a property's value: the property, and the range that it asks of it.
+        # If its query asks for a range of a number: that property, its own value, and the range.
         self.axis: str | None = None
+        self.value: float = 0.0
         self.low: float = 0.0
         self.high: float = 0.0
         # What the rules wrote of it: a number for each column, and whatever else they keep.
@@ -174,24 +176,26 @@ class Kind:
         self.seats: int = seats
         self.rung: int = stage.rung
         self.asker: Asker = asker
-        self.vouched_in: Any = None  # its aisle, if that and its range are all that it asks
+        # The label of its term group, if its query asks only for that group's terms and its range.
+        # Two such kinds of one group need not have their queries run.
+        self.asks_only_for: Any = None
+        # If it cannot play with its own like, as index/clashes.py tells.
+        self.clash: Any = None
+        self.sole_seat: int = 0
         self.stage: Stage = stage
         self.last: Entry | None = None
         self.facts: list[Any] = NO_FACTS
-        self.group: Any = None  # tells apart the kinds that cannot fill the same seats
+        self.shelf_key: Any = None  # tells apart the kinds that cannot fill the same seats
+        self.section: Any = (
+            None  # what a rule makes it share with anyone whom it meets: a mode, say
+        )
         self.shelf: Any = None
         self.since: float = 0.0
         self.order: int = 0
         # Whether it and each kind that it has met, by `serial`, accept each other.
         self.verdicts: dict[int, bool] | None = None
         self.serial: int = 0
-        self.tried_in: int = 0  # the turn in which it was searched for
-
-    def number(self, column: int) -> float:
-        return self.numbers.at[column]
-
-    def write(self, column: int, number: float) -> None:
-        self.numbers.at[column] = number
+        self.searched_in_turn: int = 0  # the last in which it was searched for in vain
 
     def append(self, entry: Entry) -> None:
         entry.kind = self

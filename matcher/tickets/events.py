@@ -25,3 +25,8 @@ class WaitingTicket(Struct, frozen=True, gc=False):
     cools_until: float | None = None  # a player of it failed a ready check, and sits out till then
     hopes_for: float | None = None  # with a target wait, the most that it would pay now
     backs_off_until: float | None = None  # aborts keep returning it, so it sits out till then
+
+
+class MissedTarget(Struct, frozen=True):
+    mean_wait_sec: float
+    cause: str

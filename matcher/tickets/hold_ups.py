@@ -20,12 +20,13 @@ from evenmatch.schemas.records import Status
 
 # The obstacle of a ticket that had lobbies on offer, and spent its target wait on a better one.
 BETTER_LOBBY = "better_lobby"
+HOLDS_OUT = Reason(BETTER_LOBBY, "it was holding out for a better lobby than those on offer")
 LONG_WAIT_SEC = 30.0
 LOOK_EVERY_SEC = 2.0
 # A ticket is looked at again once its wait has grown by this much, and on both sides of a rung.
 LOOK_AGAIN_GROWTH = 1.5
 # One explanation compares a ticket with two dozen others. These bound that work for a pool.
-EXPLANATIONS_PER_SEC = 4.0
+EXPLANATIONS_PER_SEC = 2.0
 MOST_EXPLANATIONS = 48
 
 
@@ -55,7 +56,7 @@ class HoldUps:
 
 class HoldUpWatch:
     def __init__(self, book: Book, explainer_for: Any) -> None:
-        """`explainer_for` takes a lane, the pool's memory and the time, as `ExpiryReasons` does."""
+        """`explainer_for` is `ExpiryReasons`, which lies in a layer above this one."""
         self._book: Book = book
         self._explainer_for: Any = explainer_for
         self._looked_at: float = -inf
@@ -71,11 +72,11 @@ class HoldUpWatch:
         for entry in self._due_a_look(now):
             is_cooling: bool = self._book.memory.cools_until(entry) > now
             key = entry if is_cooling else entry.kind
-            reason = by_kind.get(key)
+            reason = HOLDS_OUT if entry.holds_out and not is_cooling else by_kind.get(key)
             if reason is None and len(by_kind) < budget:
                 lane = self._book.lane(entry)
                 if lane not in explainers:
-                    explainers[lane] = self._explainer_for(lane, self._book.memory, now)
+                    explainers[lane] = self._explainer_for(lane, self._book.memory, now, True)
                 reason = by_kind[key] = _as_obstacle(explainers[lane].of(entry), lane)
             if reason is not None:
                 entry.hold_ups = entry.hold_ups or HoldUps(_searched_from(entry))

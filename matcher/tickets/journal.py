@@ -195,7 +195,8 @@ class PoolJournal:
     def _pace_changes(self) -> Iterator[Change]:
         book = self.pool.book
         for queue, pace in book.paces.items():
-            if book.is_empty():
+            rules = book.queues.rules.get(queue)
+            if book.is_empty() or rules is None or rules.prices is None:
                 if self._paces_stored_at.pop(queue, None) is not None:
                     yield self._key("pace", queue), None
             elif pace.at > self._paces_stored_at.get(queue, -inf):

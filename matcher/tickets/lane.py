@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from math import inf, log
+from math import floor, inf, log
 
-from evenmatch.matcher.costs.least_cost import LeastCost, Market
+from evenmatch.matcher.costs.least_cost import LeastCost, WaitTarget
 from evenmatch.matcher.costs.pace import Pace
+from evenmatch.matcher.engine.budget import Budget
 from evenmatch.matcher.engine.oldest_first import OldestFirst
-from evenmatch.matcher.engine.turn import Turn, by_wait
+from evenmatch.matcher.engine.retries import Retries
+from evenmatch.matcher.engine.turn import ShortLobby, Turn, by_wait
 from evenmatch.matcher.index.room import Room
 from evenmatch.matcher.rules.queue import QueueRules
 from evenmatch.matcher.store.entry import Entry, Kind
 from evenmatch.matcher.store.states import FRESH, REST, RESTING, WAKE
 from evenmatch.matcher.store.terms import Stage
 from evenmatch.matcher.store.timers import EPSILON_SEC, Timers
+from evenmatch.matcher.tickets.events import MissedTarget
 from evenmatch.matcher.tickets.memory import Memory
 from evenmatch.matcher.tickets.waits import WaitEstimates
 from evenmatch.schemas.settings import Settings
@@ -23,7 +26,6 @@ from evenmatch.schemas.settings import Settings
 LAST_SWEEP_SEC = 5.0
 # A waiting ticket's form is read again once it may have faded by this many rating points.
 FADE_STEP_POINTS = 0.25
-OWED_PER_SWEEP = 4
 SPARE_TIMERS = 64
 
 
@@ -35,10 +37,12 @@ class Lane:
         self.room: Room = Room(rules.is_rated)
         self.estimates: WaitEstimates = WaitEstimates()
         self.open: int = 0
-        self.market: Market | None = None
+        self.wait_target: WaitTarget | None = None
         if rules.prices is not None and pace is not None:
-            self.market = Market(rules, rules.prices, pace)
-            self.market.advance(pace.at, 0)
+            self.wait_target = WaitTarget(rules, rules.prices, pace)
+            self.wait_target.advance(pace.at, self.room)
+        self._budget: Budget = Budget(settings.limits.search_steps, rules.hardness())
+        self._retries: Retries = Retries()
         self._memory: Memory = memory
         self._is_paused: bool = rules.settings.paused
         self._batch_size: int = settings.limits.sweep_batch
@@ -46,44 +50,58 @@ class Lane:
         self._timers: Timers = Timers()
         self._fresh: list[Entry] = []
         self._excused: set[Entry] = set()
-        self._owed: list[Entry] = []  # they have yet to be searched for with a whole budget
         # The sweep under way.
         self._expiring: list[Entry] = []
         self._pending: list[Entry] = []
         self._served: int = 0
 
     def next_due(self) -> float:
-        return -inf if self._fresh or self._owed else self._timers.next_due()
+        if self._fresh:
+            return -inf
+        retry_at: float = max(self._retries.next_due(), self._budget.second_tries_resume_at())
+        return min(self._timers.next_due(), retry_at)
 
     def estimate(self, entry: Entry, now: float) -> float | None:
-        if self.market is None or entry.backfill is not None:
+        if self.wait_target is None or entry.backfill is not None:
             return self.estimates.estimate(entry, now)
-        return round(
-            self.market.worths.pace.mean_wait_sec() * self.market.worths.hardness(entry), 1
-        )
+        return floor(self.wait_target.estimated_wait_sec(entry) * 10 + 0.5) / 10
 
     def learn_of(self, entry: Entry, now: float) -> None:
         """A ticket that is new, and not one restored or moved here."""
-        if self.market is not None and entry.backfill is None:
-            pace = self.market.worths.pace
-            pace.arrivals.note(entry)
-            if not self._is_paused:
-                pace.note(entry, now)
+        if self.wait_target is not None and entry.backfill is None:
+            self.wait_target.pace.note(entry, now, self._is_paused)
+
+    def missed_target(self) -> MissedTarget | None:
+        pace = None if self.wait_target is None else self.wait_target.pace
+        if pace is None or not pace.is_missing_target():
+            return None
+        cause = "too few players fit one another"
+        if self._is_paused:
+            cause = "the queue is paused"
+        elif pace.is_draining():
+            cause = "a backlog has been served"
+        elif self._budget.is_in_debt():
+            cause = "its rules make lobbies slow to find"
+        elif pace.is_holding_out():
+            cause = "players are holding out for better lobbies, and the price is still rising"
+        return MissedTarget(pace.mean_wait_sec(), cause)
 
     def arrive(self, entry: Entry) -> None:
         self.open += 1
         if entry.state == FRESH:
+            self._budget.earn_for_ticket()
             self._fresh.append(entry)
 
     def depart(self) -> None:
         self.open -= 1
 
     def wake(self, entry: Entry) -> None:
-        """Have the next sweep look at this ticket anew."""
+        """Have the next sweep look at this ticket anew, since something has changed for it."""
         if entry.state != FRESH:
             self.room.leave(entry)
-            entry.move(WAKE)
-            self._fresh.append(entry)
+            entry.searches_given_up = 0
+            self._budget.earn_for_ticket()
+            self._look_again(entry)
 
     def excuse(self, entry: Entry) -> None:
         """It could not be swept in time, as when it was held, so it gets a sweep however late."""
@@ -93,23 +111,25 @@ class Lane:
         """To the lane that succeeds this one."""
         if entry.state == RESTING:
             self.wake(entry)
-        entry.is_in_line, entry.turn = False, 0
+        entry.is_in_line, entry.searched_in_turn = False, 0
 
     def succeed(self, old: Lane) -> None:
         self.estimates = old.estimates
 
     def begin(self, now: float) -> list[Entry]:
         """Start a sweep. Returns the tickets that are too late for it."""
-        if self.market is not None:
-            self.market.advance(now, 0 if self._is_paused else self.room.players)
+        if self.wait_target is not None:
+            self.wait_target.advance(now, self.room)
+        self._budget.pass_time(now)
         self._wake_those_due(now)
         fresh: list[Entry] = []
         backfills: list[Entry] = []
         late: list[Entry] = []
-        mark: int = -self.rules.searches.open_turn()  # one may be listed twice
+        # One that was held and let go since it arrived is listed twice.
+        listed: int = self.room.next_turn()
         for entry in self._fresh:
-            if entry.state == FRESH and entry.turn != mark:
-                entry.turn = mark
+            if entry.state == FRESH and entry.searched_in_turn != listed:
+                entry.searched_in_turn = listed
                 is_late: bool = entry.deadline() < now - LAST_SWEEP_SEC
                 if is_late and entry not in self._excused:
                     late.append(entry)
@@ -119,7 +139,10 @@ class Lane:
         self._pending, self._served = by_wait(backfills) + by_wait(fresh), 0
         return by_wait(late)
 
-    def next_turn(self, now: float, set_aside_siblings: Callable[[Entry], None]) -> Turn | None:
+    def next_turn(
+        self, now: float, short_lobbies: list[ShortLobby],
+        set_aside_siblings: Callable[[Entry], None],
+    ) -> Turn | None:  # fmt: skip
         batch: list[Entry] = []
         while self._served < len(self._pending) and len(batch) < self._batch_size:
             entry = self._pending[self._served]
@@ -128,10 +151,13 @@ class Lane:
                 continue
             cools_until: float = self._memory.cools_until(entry)
             if cools_until > now:
+                self.room.leave(entry)
                 entry.due = cools_until
                 self._rest(entry, now)
                 continue
-            self.room.enter(entry, self.kind_of(entry, now))
+            if not entry.kind.holds(entry):
+                self.room.enter(entry, self.kind_of(entry, now))
+            entry.due = entry.form_due
             if self._is_paused:
                 self._rest(entry, now)
             else:
@@ -139,22 +165,31 @@ class Lane:
         if not batch:
             self._pending = []
             return None
-        if self.market is not None:
-            return LeastCost(self.room, self.market, batch, now, set_aside_siblings)
-        return OldestFirst(self.room, self.rules.searches, batch, now, set_aside_siblings)
+        room, budget = self.room, self._budget
+        turn: Turn
+        if self.wait_target is None:
+            turn = OldestFirst(room, self.rules.searches, budget, batch, now, set_aside_siblings)
+        else:
+            turn = LeastCost(room, self.wait_target, budget, batch, now, set_aside_siblings)
+        turn.short_lobbies = short_lobbies
+        return turn
 
     def end_turn(self, turn: Turn) -> None:
         """Put to rest whoever the turn left, once its lobbies have been seated."""
         for entry in turn.fresh:
             if entry.state == FRESH:
                 self._rest(entry, turn.now)
-        self._owed += turn.cut_short
+        for entry in turn.given_up:
+            if entry.state == RESTING:
+                self._retries.add(entry, turn.now)
 
     def end(self) -> list[Entry]:
         """Finish the sweep. Returns the tickets whose patience has run out."""
         expired = [entry for entry in dict.fromkeys(self._expiring) if entry.state == RESTING]
         self._expiring = []
         self.room.line.tidy()
+        self._budget.close_sweep()
+        self._retries.tidy(self.room.line.waiting)
         if self._timers.count > 2 * self.open + SPARE_TIMERS:
             self._timers.keep_only(_is_due_then)
         return expired
@@ -163,12 +198,12 @@ class Lane:
         """As it stands at this moment. Also notes when its form should be read again."""
         rules, terms = self.rules, entry.terms
         stage: Stage = stage_of(entry, now)
-        entry.due = inf
+        entry.form_due = inf
         if rules.rules or entry.backfill is not None:
             party = rules.skill.party(entry, entry.players, now)
             party.rivals = self._memory.rivals_of(entry.players, now)
             if party.shift:
-                entry.due = now + max(self._fade_sec_points / abs(party.shift), 1.0)
+                entry.form_due = now + max(self._fade_sec_points / abs(party.shift), 1.0)
             return rules.kind_of(party, stage, now)
         kind: Kind | None = terms.kind
         if kind is not None and kind.stage is stage and self.room.tickets.can_join(kind, entry):
@@ -182,19 +217,34 @@ class Lane:
                 entry: Entry = each
                 if not _is_due_then(due, entry):
                     continue
-                schedule = entry.terms.schedule
-                is_last: bool = entry.due == entry.deadline() and entry.due >= now - LAST_SWEEP_SEC
-                is_no_news: bool = schedule.stages[-1].at_sec < schedule.patience_sec
-                if is_last and is_no_news and self.market is None:
+                is_last: bool = entry.due == entry.deadline()
+                if (
+                    is_last
+                    and entry.due >= now - LAST_SWEEP_SEC
+                    and self._surely_has_no_lobby(entry)
+                ):
                     self._expiring.append(entry)
-                else:
+                elif (
+                    is_last or due >= entry.form_due or stage_of(entry, now) is not entry.kind.stage
+                ):
                     self.wake(entry)
-        woken: int = 0
-        while self._owed and woken < OWED_PER_SWEEP:
-            entry = self._owed.pop(0)
-            if entry.state == RESTING:
-                self.wake(entry)
-                woken += 1
+                else:
+                    self._look_again(entry)
+        if self._budget.second_tries_resume_at() <= now:
+            for entry in self._retries.take(now, self._budget.second_tries_in_reach()):
+                self._look_again(entry)
+
+    def _surely_has_no_lobby(self, entry: Entry) -> bool:
+        """Of a resting ticket at the end of its patience. If so, it needs no last search."""
+        schedule = entry.terms.schedule
+        has_new_stage: bool = schedule.stages[-1].at_sec >= schedule.patience_sec
+        is_in_doubt: bool = self._retries.last_given_up_at >= entry.since
+        return self.wait_target is None and not (has_new_stage or is_in_doubt)
+
+    def _look_again(self, entry: Entry) -> None:
+        """Unless it is woken too, it keeps its kind and its place on the shelf."""
+        entry.move(WAKE)
+        self._fresh.append(entry)
 
     def _rest(self, entry: Entry, now: float) -> None:
         """Until its next stage, unless it is due sooner."""

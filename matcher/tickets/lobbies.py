@@ -26,10 +26,9 @@ def record_of(lineup: Lineup, rules: QueueRules, now: Any, version: int | None) 
     score: float = (
         quality(lineup.gap(), rules.spread.widest.excess(lineup)) if rules.is_rated else 1.0
     )
-    region = rules.regions.chosen(lineup)
+    region = lineup.region or rules.regions.choose(lineup)
     shared: dict[str, list[str]] = {}
     if rules.measures is not None:
-        region = rules.measures.region(lineup, region)
         shared = rules.measures.shared(lineup, region)
     pool, queue, ladder = first.pool, first.terms.schedule.queue, rules.skill.ladder
     costs = lineup.costs or {}

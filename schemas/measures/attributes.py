@@ -1,10 +1,10 @@
 """What a ticket's players bring to the rules: found, checked, and merged across the party."""
 
 from collections.abc import Mapping, Sequence
+from statistics import fmean
 from typing import Any
 
 from evenmatch.schemas.errors import RecordError
-from evenmatch.schemas.measures.evaluate import FUNCTIONS
 from evenmatch.schemas.measures.parser import Kinds, kinds_in_words
 from evenmatch.schemas.measures.tree import Kind, Merge
 from evenmatch.schemas.records import Attributes, AttributeValue
@@ -54,11 +54,15 @@ def merged(name: str, values: list[Any], merge: Merge) -> list[Any]:
     """The party's one value, for each of its players. Maps merge key by key."""
     if merge == "each" or not values:
         return values
-    function = FUNCTIONS["shared" if merge == "intersection" else merge]
+    if merge in ("union", "intersection"):
+        lists = [frozenset([value] if isinstance(value, str) else value) for value in values]
+        combine = frozenset.union if merge == "union" else frozenset.intersection
+        return [combine(*lists)] * len(values)
+    function: Any = {"mean": fmean, "min": min, "max": max}[merge]
     maps = [value for value in values if isinstance(value, dict)]
-    if merge in ("union", "intersection") or not maps:
+    if not maps:
         return [function(values)] * len(values)
     if len(maps) < len(values):
         raise BadAttributeError(f"the attribute {name!r} is a map for only some of the party")
-    keys = sorted(FUNCTIONS["union"](maps))
+    keys = sorted({key for each in maps for key in each})
     return [{key: function([each.get(key, 0) for each in maps]) for key in keys}] * len(values)

@@ -1,15 +1,29 @@
-"""A queue's rules, parsed together: what they read from tickets, and how they judge a lobby."""
+"""A queue's rules, parsed together: what they read from tickets, and how a failure is worded."""
 
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from msgspec import Struct
+
 from evenmatch.schemas.measures import tree
 from evenmatch.schemas.measures.attributes import merged, party_values
-from evenmatch.schemas.measures.evaluate import Judge, Teams, Verdict
 from evenmatch.schemas.measures.parser import Kinds
 from evenmatch.schemas.measures.tree import Rule
 from evenmatch.schemas.records import Attributes, AttributeValue
+
+
+class Verdict(Struct, frozen=True):
+    rule: Rule
+    # How far outside its limits, in the measure's units, summed over teams. 0 if it holds.
+    excess: float
+    # The worst team's, under `per = "team"`. A condition's is 1 or 0; NaN cannot be worked out.
+    figure: float | None
+    team: int | None = None
+
+    @property
+    def holds(self) -> bool:
+        return not self.excess
 
 
 class Rulebook:
@@ -29,6 +43,28 @@ class Rulebook:
             for each in self.attributes
         ]
         self.builtins = frozenset(node.name for node in nodes if isinstance(node, tree.Builtin))
+        self.has_arithmetic = any(isinstance(node, tree.Arithmetic) for node in nodes)
+
+    def nodes(self, names: Sequence[str]) -> list[tree.Node]:
+        """Of these rules, and of the rules that they name."""
+        parts = [each for name in names for each in (*self.rules[name].parts, name)]
+        return [node for part in parts for node in tree.walk(self.rules[part].measure)]
+
+    def needs_teams(self, names: Sequence[str]) -> bool:
+        """Whether these rules can only be judged once a lobby is split."""
+        return any(
+            isinstance(node, tree.OverTeams) or getattr(node, "scope", "lobby") != "lobby"
+            for node in self.nodes(names)
+        )
+
+    def functions_in(self, names: Sequence[str]) -> int:
+        return sum(isinstance(node, tree.OverPlayers) for node in self.nodes(names))
+
+    def naming(self, team: int) -> tuple[bool, ...]:
+        """For each part of a rule that lists teams, whether it lists this one."""
+        nodes = (node for rule in self.rules.values() for node in tree.walk(rule.measure))
+        scopes = (getattr(node, "scope", None) or getattr(node, "teams", "") for node in nodes)
+        return tuple(team in scope for scope in scopes if isinstance(scope, tuple))
 
     def values_of(
         self,
@@ -57,9 +93,6 @@ class Rulebook:
                 own = party_values(name, self.kinds[name], None, [player], {}, properties)
                 [values[attribute.key]] = merged(name, own, attribute.party)
         return values
-
-    def judge(self, teams: Teams, wait_sec: float) -> Judge:
-        return Judge(self.rules, teams, wait_sec)
 
     def failure_in_words(self, verdict: Verdict, wait_sec: float) -> str:
         rule, figure, whose = verdict.rule, verdict.figure, ""

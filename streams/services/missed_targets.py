@@ -14,11 +14,12 @@ class MissedTargets:
         self._reported: set[tuple[str, str]] = set()
 
     def report(self, matchers: Sequence[Matcher]) -> None:
-        missed = {key: sec for each in matchers for key, sec in each.missed_targets().items()}
+        missed = {key: miss for each in matchers for key, miss in each.missed_targets().items()}
         if missed.keys() == self._reported:
             return
         for pool, queue in sorted(missed.keys() - self._reported):
-            where = {"pool": pool, "queue": queue, "mean_wait_sec": round(missed[pool, queue], 1)}
-            log.warning("target_wait_sec is not met: too few players fit one another", extra=where)
+            miss = missed[pool, queue]
+            where = {"pool": pool, "queue": queue, "mean_wait_sec": round(miss.mean_wait_sec, 1)}
+            log.warning("target_wait_sec is not met: %s", miss.cause, extra=where)
         self._reported = set(missed)
         metrics.MISSED_TARGETS.set(len(missed))

@@ -10,7 +10,6 @@ import pytest
 from msgspec.structs import replace
 
 from evenmatch.matcher.core import Events, Matcher
-from evenmatch.matcher.tickets.lobby_table import LobbyTable
 from evenmatch.schemas.errors import StateError
 from evenmatch.schemas.queue_settings import QueueSettings
 from evenmatch.schemas.records import Abort, Finish, Leave, Outcome, Status
@@ -285,7 +284,16 @@ def answer_an_assignment_and_tell_no_player(patch):
 
 
 def answer_a_leave_and_keep_the_seat(patch):
-    patch.setattr(LobbyTable, "unseat", lambda *_: None)
+    apply = Matcher.apply
+
+    def idle(self, record, now):
+        if type(record) is not Leave:
+            return apply(self, record, now)
+        events = apply(self, replace(record, players=("nobody",)), now)
+        said_done = {"done": True, "code": None, "reason": None, "players": record.players}
+        return replace(events, outcomes=[replace(each, **said_done) for each in events.outcomes])
+
+    patch.setattr(Matcher, "apply", idle)
 
 
 def fill_no_leavers_seat(patch):
@@ -404,7 +412,8 @@ def test_the_checker_catches_a_broken_product(sabotage, invariants, monkeypatch)
     for seed in range(40):
         simulation = Simulation(seed)
         simulation.accept_loss = True  # Or the product might notice before the checker does.
-        with suppress(StateError):  # It has noticed all the same.
+        # With records lost, the product or the history may trip first. Another seed will do.
+        with suppress(StateError, KeyError):
             broken |= {each.invariant for each in violations(simulation.play())}
         if broken >= invariants:
             return

@@ -121,7 +121,7 @@ def test_a_drought_is_reported_and_does_not_spoil_the_lobbies_after_it():
     stream(starved, 0, 600, 2)
     assert starved.missed_targets() == {}
     stream(starved, 600, 8000, 0.02)
-    assert starved.missed_targets()["default", "default"] > 30
+    assert starved.missed_targets()["default", "default"].mean_wait_sec > 30
     stream(starved, 8000, 8100, 2)
     stream(steady, 7400, 8100, 2)
     after, usual = (stream(each, 8100, 8400, 2, seed=1) for each in (starved, steady))

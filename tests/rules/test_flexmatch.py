@@ -14,6 +14,7 @@ from evenmatch.formats.flexmatch.printing import import_rule_set
 from evenmatch.matcher.core import Matcher
 from evenmatch.schemas.settings import Settings
 from tests.rules.flexmatch_referee import faults
+from tests.rules.judging import Judgement
 from tests.rules.rule_sets import random_rule_set, random_ticket
 
 DUEL = {
@@ -49,7 +50,7 @@ def is_legal(queue, teams, wait_sec):
     ]
     worst_ping = max(player["ping"] for team in players for player in team)
     is_in_reach = worst_ping <= (queue.max_ping_ms or worst_ping)
-    return is_in_reach and not queue.rulebook.judge(players, wait_sec).broken()
+    return is_in_reach and not Judgement(queue.rulebook, players, wait_sec).broken()
 
 
 def test_random_rule_sets_judge_lobbies_as_an_independent_referee_does():

@@ -8,6 +8,7 @@ import pytest
 
 from evenmatch.schemas.errors import RecordError, SettingsError
 from evenmatch.schemas.settings import Settings
+from tests.rules.judging import Judgement
 
 TEAMS = "teams.red = { size = 2, min_size = 0 }\nteams.blue = { size = 2, count = 2, min_size = 0 }"
 PLAYERS = {
@@ -25,7 +26,7 @@ def judge(rules, wait_sec=0, more=""):
     """A party of a and b against c, with the last team empty."""
     book = queue(rules, more).rulebook
     teams = [book.values_of(party, PLAYERS, {"mode": "ctf"}) for party in ("ab", "c", "")]
-    return book.judge(teams, wait_sec)
+    return Judgement(book, teams, wait_sec)
 
 
 @pytest.mark.parametrize(
@@ -75,7 +76,6 @@ def test_a_rule_for_each_team_skips_empty_teams_and_names_the_worst():
     rules = 'r = { of = "abs(mean(xp) - lobby.mean(xp))", per = "team", min = 1, max = 15 }'
     (verdict,) = judge(rules).broken()
     assert (verdict.figure, verdict.excess) == (40, 5 + 25)
-    assert judge(rules).figures("r") == [20, 40]
     assert queue(rules).rulebook.failure_in_words(verdict, 0) == (
         "rule r: abs(mean(xp) - lobby.mean(xp)) is 40 for team blue_1, and must be at most 15"
     )
@@ -117,7 +117,7 @@ def test_a_party_merges_as_the_attribute_or_the_rule_says():
         likes = { of = "red.min(likes['x'])", min = 0, party = "mean" }"""
     lobby = judge(rules, more='attributes.xp = { party = "max" }')
     assert [lobby.verdict(name).figure for name in lobby.rules] == [10, 30, 3, 2]
-    assert lobby.shared() == {"maps": ["dust", "nuke", "x"]}
+    assert lobby.listed("maps") == ["dust", "nuke", "x"]
 
 
 def test_a_division_by_zero_breaks_the_rule():
@@ -129,7 +129,7 @@ def test_an_attribute_comes_from_the_player_the_ticket_or_the_default():
     rules = 'r = { of = "sum(xp)", min = 0 }'
     book = queue(rules, "attributes.xp = { default = 1 }").rulebook
     party = book.values_of("ab", {"a": {"xp": 100}}, {"xp": 10}) + book.values_of("c", None, {})
-    assert book.judge([party, [], []], 0).verdict("r").figure == 111
+    assert Judgement(book, [party, [], []]).verdict("r").figure == 111
     with pytest.raises(RecordError, match="'xp' of player 'a'; give it in"):
         queue(rules).rulebook.values_of("a", None, {})
     with pytest.raises(RecordError, match=r"'xp' of player 'a' is text, but .* need a number"):
@@ -195,7 +195,7 @@ def test_a_wrong_measure_is_refused_with_its_rule_and_place(measure, cause):
         ("target_wait_sec = 0", "target_wait_sec"),
         ("target_wait_sec = 1e-300", "target_wait_sec"),
         ("cooldown_sec = 1e9", "cooldown_sec is over"),
-        ("ladder = 'Ranked'\n[ladders.ranked]", r"the table is \[ladders.ranked\]"),
+        ("ladder = 'Ranked'\n[ladders.ranked]", r"much like \[ladders.ranked\]"),
     ],
 )
 def test_a_wrong_queue_key_is_refused_by_name(keys, cause):

@@ -10,6 +10,7 @@ from evenmatch.sim.population import Population
 from evenmatch.sim.run import Simulation
 from evenmatch.sim.sweeps import grid, read_sweep
 from evenmatch.sim.world import World
+from tests.rules.judging import Judgement
 
 
 def queue(*lines):
@@ -63,7 +64,7 @@ def test_attributes_are_guessed_from_the_rules():
     tickets = [each for at in range(300) for each in world.due(at) if isinstance(each, Ticket)]
     book = RULES.queues["q"].rulebook
     for ticket in tickets:
-        lobby = book.judge([book.values_of(ticket.players, ticket.attributes, {}), []], 0)
+        lobby = Judgement(book, [book.values_of(ticket.players, ticket.attributes, {}), []], 0)
         assert all(lobby.verdict(name).holds for name in ("map", "heroes", "blocks"))
     assert any(len(ticket.players) > 1 for ticket in tickets)
     drawn = [player.attributes for player in world.players.values()]
