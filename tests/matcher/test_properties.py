@@ -53,7 +53,8 @@ def for_each_seed(seeds, run):
 def test_lobbies_are_legal_and_in_order_and_none_is_left(rules):
     tally = for_each_seed(SEEDS, lambda seed: play_to_the_end(seed, rules, policy=OldestFirst()))
     seen = ["lobby", "backfill", "served in order", "cancelled", "superseded", "expired"]
-    assert min(tally[name] for name in seen + ["proposed"] * rules) > SEEDS / 5
+    seen += ["proposed", "preferred with teams", "preferred with roles"] * rules
+    assert min(tally[name] for name in seen) > SEEDS / 5
 
 
 @either_sort
@@ -70,7 +71,7 @@ def play_a_large_pool(seed, rules):
         queue.pop("ready_check_sec", None)
     referee = Referee(pool.queues, policy=EvenTeams(), leftovers=False)
     now = play(pool, referee, sweeps=5, arrivals=300)
-    # A sweep is bounded, and leaves the searches that it cut short to the next ones.
+    # A ready check's ending, or an automatic backfill, may leave work for the next sweep.
     while (referee.matcher.next_due() or inf) <= now:
         referee.sweep(now)
     fresh = Matcher(settings_of(pool.queues), skills=referee.matcher.skills)
@@ -103,8 +104,7 @@ class Restarting:
     """A matcher that is rebuilt from its changelog at random moments, beside one that is not."""
 
     def __init__(self, pool):
-        # After a restart no ticket rests, so each has more steps. Here none may run out of them.
-        self._settings = settings_of(pool.queues, {"search_steps": 1_000_000})
+        self._settings = settings_of(pool.queues)
         self._pool, self._log = pool, {}
         self._steady = Matcher(self._settings)
         self._restarted = Matcher(self._settings, journal=True)

@@ -81,7 +81,7 @@ class Judge:
 
     def properties(self, ticket):
         added = {"rating": self.rating(ticket)} if self.is_rated else {}
-        return {"player": list(ticket.players), **added, **(ticket.properties or {})}
+        return {**added, **(ticket.properties or {}), "player": list(ticket.players)}
 
     def accepts(self, a, b):
         by_both = self.queue.get("bracket_by") == "both"

@@ -5,9 +5,6 @@ from collections import Counter
 from tests.matcher.referee.judge import SLACK
 from tests.matcher.referee.legality import company, without
 
-# With one of these, like parties and the limits have a say in who is picked.
-SETTINGS_THAT_PICK = {"teams", "roles", "max_team_spread"}
-
 
 class EvenTeams:
     """Whoever was picked get the most even split, their favourite roles and the nearest region."""
@@ -55,9 +52,14 @@ class OldestFirst(EvenTeams):
             if has_duels and size_of(got) == 2:
                 break  # Duels may have been regrouped, and then no more can be told.
             assert got in options, f"{got} holds a ticket that was due elsewhere"
-            if not anchor.backfill and not judge.queue.keys() & SETTINGS_THAT_PICK:
+            if not anchor.backfill:
+                alike = [g for g in largest if judge.teams > 1 and has_like_parties(g)]
                 best = min(
-                    largest, key=lambda g: sorted(preference(judge, anchor, t) for t in g[1:])
+                    alike or largest,
+                    key=lambda g: sorted(preference(judge, anchor, t) for t in g[1:]),
+                )
+                tally.update(
+                    f"preferred with {key}" for key in judge.queue.keys() & {"teams", "roles"}
                 )
                 assert got == best, f"{anchor} prefers {best} to {got}"
             tally["served in order"] += 1
@@ -67,6 +69,11 @@ class OldestFirst(EvenTeams):
 
 def size_of(group):
     return sum(len(ticket.players) for ticket in group)
+
+
+def has_like_parties(group):
+    parties = Counter(len(ticket.players) for ticket in group if len(ticket.players) > 1)
+    return all(count % 2 == 0 for count in parties.values())
 
 
 def preference(judge, anchor, other):
