@@ -30,6 +30,10 @@ def square(number: float) -> float:
     return min(number, 1e100) ** 2 + BELOW**2 if number > -1e100 else -inf
 
 
+def distance(one: int, other: int) -> int:
+    return abs(one - other)
+
+
 def root(number: float) -> float:
     return sqrt(number)
 

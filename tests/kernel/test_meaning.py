@@ -19,6 +19,7 @@ FLOATS = (-inf, -1e18, -2.5, -0.5, 0.0, 0.1, 1.0, 1.5, 2.5, 710.0, 1e18, inf, na
 ARGUMENTS = {
     "divide": (INTS, INTS),
     "divide_floats": (FLOATS, FLOATS),
+    "distance": (INTS, INTS),
     "power": (INTS, INTS),
     "power_of_floats": (FLOATS, FLOATS),
     **dict.fromkeys(("square", "root", "logarithm", "exponential", "truncated"), (FLOATS,)),
