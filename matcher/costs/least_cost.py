@@ -94,6 +94,11 @@ class LeastCost(Turn):
 
     def serve(self, entry: Entry) -> None:
         least_gain: float = self._least_gain(entry)
+        if least_gain > -inf and entry.backfill is None and self.budget.is_spent():
+            # It loses little by this, since others' searches can still pick it.
+            if entry.state == FRESH:
+                self._look_later(entry, inf)
+            return
         found = self._best_lobby(entry, least_gain)
         if found.lineup is None and found.gave_up and self.is_last_call(entry):
             found = self._any_lobby(entry)
@@ -184,7 +189,10 @@ class LeastCost(Turn):
 
     def _look_later(self, entry: Entry, points_short: float) -> None:
         aim_sec: float = self._target.pace.aim_sec
-        latest: float = LATEST_LOOK_WHEN_BUSY if self.room.players > BUSY_PLAYERS else LATEST_LOOK
+        # In an overfull queue, arrivals are evidently not picking some of those who wait.
+        is_overfull: bool = self._target.pace.concession(self.room.players) > 0
+        is_busy: bool = self.room.players > BUSY_PLAYERS and not is_overfull
+        latest: float = LATEST_LOOK_WHEN_BUSY if is_busy else LATEST_LOOK
         latest_sec: float = max(latest * aim_sec, LOOK_PER_WAIT * (self.now - entry.since))
         in_sec: float = points_short / self._target.worths.rise_per_sec()
         due: float = self.now + min(max(in_sec, SOONEST_LOOK * aim_sec), latest_sec)

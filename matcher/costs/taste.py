@@ -9,7 +9,7 @@ again. Only a legal lobby that looks good by that reckoning is split and priced 
 from math import inf
 
 from evenmatch.matcher.costs.worth import Worths
-from evenmatch.matcher.engine.budget import CANDIDATES_PER_STEP
+from evenmatch.matcher.engine.budget import CANDIDATES_PER_STEP, QUERIES_PER_STEP
 from evenmatch.matcher.engine.columns import PLAYERS
 from evenmatch.matcher.engine.finish import MOST_EXACT_UNITS
 from evenmatch.matcher.engine.goal import Attempt, Goal, Group
@@ -158,6 +158,8 @@ class LowCost(Taste):
             worth += len(entry.players) * self._worths.of(entry)
         gain: float = worth / lineup.total.at[PLAYERS] - prices.of_lobby(lineup)
         steps: int = len(lineup.entries)
+        if lineup.entries[0].kind.asker.shape.preferences:
+            steps += steps * steps // (2 * QUERIES_PER_STEP)
         if gain >= to_beat:
             steps += self.search.finisher.polish(lineup, False)
             gain -= prices.of_teams(lineup)

@@ -16,6 +16,8 @@ from evenmatch.matcher.store.arrays import whole
 FIRST_SEARCHES_PER_TICKET = 0.012
 SECOND_TRIES_PER_TICKET = 0.001
 LAST_SEARCHES_PER_TICKET = 0.005
+# A selector that can do without a search may keep its free tries within this.
+FREE_TRIES_PER_TICKET = 0.005
 # Each account earns this much a second. A queue with few arrivals has time to spare, so its second
 # tries earn more, until it earns the larger share in all.
 EACH_PER_SEC = 0.02
@@ -77,11 +79,13 @@ class Budget:
         self._first: Account = Account(most)
         self._second: Account = Account(most)
         self._last: Account = Account(most)
+        self._free_tries: float = 0.0
         self._at: float = -inf
         self._tickets: int = 0  # that have come since then
 
     def earn_for_ticket(self) -> None:
         self._tickets += 1
+        self._free_tries += FREE_TRIES_PER_TICKET * self._income
         self._first.steps += FIRST_SEARCHES_PER_TICKET * self._income
         self._second.steps += SECOND_TRIES_PER_TICKET * self._income
         self._last.steps += LAST_SEARCHES_PER_TICKET * self._income
@@ -100,6 +104,7 @@ class Budget:
         """What the first searches cannot keep goes to the other two accounts."""
         unneeded: float = max(self._first.steps - self._first.most, 0.0)
         self._first.steps -= unneeded
+        self._free_tries = min(self._free_tries, 0.0) if self.is_in_debt() else 0.0
         self._second.steps = min(self._second.steps + unneeded / 2, self._second.most)
         self._last.steps = min(self._last.steps + unneeded / 2, self._last.most)
 
@@ -108,6 +113,10 @@ class Budget:
 
     def is_in_debt(self) -> bool:
         return self._first.steps <= 0
+
+    def is_spent(self) -> bool:
+        """Whether even the free tries of late have cost more than the tickets earn."""
+        return self.is_in_debt() and self._free_tries < 0
 
     def second_tries_resume_at(self) -> float:
         if self._second.steps > 0:
@@ -124,7 +133,9 @@ class Budget:
 
     def for_second_try(self, size: int, tries: int) -> Effort:
         """Each gets more than the last, in case that was all that it lacked."""
-        return self._effort(self._second, 2 * size * (1 + tries))
+        return self._effort(
+            self._first if self.has_savings() else self._second, 2 * size * (1 + tries)
+        )
 
     def for_last_search(self, size: int) -> Effort:
         """A ticket has only one, so even an account that is in debt can afford a modest one."""
@@ -140,7 +151,9 @@ class Budget:
         return self._effort(self._first, 0) if self.has_savings() else Effort(0, 0, None)
 
     def charge(self, effort: Effort) -> None:
-        if effort.payer is not None:
+        if effort.payer is None:
+            self._free_tries -= effort.spent
+        else:
             effort.payer.steps -= effort.spent
             self._second.steps -= effort.spare_spent
 

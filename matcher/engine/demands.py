@@ -207,6 +207,16 @@ class Demands:
         self.queries_run += 1
         return one.kind.asker.accepts(other) and other.kind.asker.accepts(one)
 
+    def rules_out_shelf(self, own: Kind, sample: Kind, rung: int) -> bool:
+        """Whether a count keeps a kind from one of some shelf, and so from all of it."""
+        if self.has_counts:
+            for constraint in self.lobby:
+                if constraint.is_shelved and not constraint.admits(
+                    own.numbers, sample.numbers, rung
+                ):
+                    return True
+        return False
+
     def could_meet(self, one: Entry, other: Entry) -> bool:
         """Whether a lobby of the first might have the other in it."""
         rung: int = one.kind.rung if self.by_newest else self.last_rung

@@ -21,6 +21,8 @@ MOST_TIES = 64
 # number, and some more for each candidate that is wanted of it.
 MOST_MISSES = 400
 MISSES_PER_PLACE = 8
+# A quick try, which has no steps to pay for them, counts a query's refusal as this many misses.
+MISSES_PER_REFUSAL = 4
 # Of like tickets that refuse one another a lobby takes one, so a shelf gives only one in this many.
 RIVALS_THINNED = 4
 # Patterns are slow, so those of a query beyond the first few count as part of a miss.
@@ -99,6 +101,10 @@ class ShelfWalk:
         self._best, self._misses, self._spare_looks, self._has_more = [], 0.0, 0, False
         self._most = (seats + shelf.seats - 1) // shelf.seats
         self.looks += 2
+        if shelf.first is None or self._demands.rules_out_shelf(
+            self._anchor.kind, shelf.first, self._rung
+        ):
+            return self._best
         if self._anchor.rating is not None:
             self._walk_outward(shelf)
         elif shelf.axis is None:
@@ -215,6 +221,8 @@ class ShelfWalk:
             if entry is not anchor and not share_a_player(anchor, entry):
                 if not is_accepted and self._demands.accept_each_other(anchor, entry):
                     score, is_accepted = _in_parts(own.asker.score(entry)), True
+                if not is_accepted and self._request.effort.left <= 0:
+                    self._misses += MISSES_PER_REFUSAL
                 is_kept: bool = is_accepted and self._keep(entry, score, distance)
                 if one_by_one:
                     is_accepted = False

@@ -23,12 +23,14 @@ class Node:
         value = candidate.value(self.field)
         if isinstance(value, str):
             return self.matches_text(literals, value)
-        if isinstance(value, (int, float)):
-            return self.matches_scalar(literals, value)
         if isinstance(value, (tuple, list)):
-            for text in value:
-                if self.matches_text(literals, text):
-                    return True
+            return self.matches_any(literals, value)
+        return isinstance(value, (int, float)) and self.matches_scalar(literals, value)
+
+    def matches_any(self, literals: Literals, texts: Any) -> bool:
+        for text in texts:
+            if self.matches_text(literals, text):
+                return True
         return False
 
     def matches_text(self, literals: Literals, text: str) -> bool:
@@ -47,7 +49,13 @@ class Term(Node):
 
     def matches_text(self, literals: Literals, text: str) -> bool:
         literal = literals.texts[self.slot]
-        return text in literal if isinstance(literal, frozenset) else text == literal
+        if isinstance(literal, str):
+            return text == literal
+        return text in literal
+
+    def matches_any(self, literals: Literals, texts: Any) -> bool:
+        literal = literals.texts[self.slot]
+        return literal in texts if isinstance(literal, str) else not literal.isdisjoint(texts)
 
     def matches_scalar(self, literals: Literals, value: Any) -> bool:
         literal = literals.texts[self.slot]
