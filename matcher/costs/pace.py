@@ -23,7 +23,7 @@ from evenmatch.schemas.queue_settings import QueueSettings
 COST_PER_WIDTH = 0.11
 ALONE_COST = 2.8  # players with no team-mates cannot even out a gap by the split
 LEAST_POINTS = 1.0
-# The loop takes the longer of so many players and so many waits to answer.
+# The loop's response time: as long as it takes so many players to come, or so many waits if longer.
 ANSWER_PLAYERS = 150.0
 ANSWER_WAITS = 3.0
 # Trims are logs of the price. One sweep moves it only so far, however long it was in coming.
@@ -173,6 +173,7 @@ class Pace:
     def _feed_back(self, waiting: int, seconds: float) -> None:
         waited_sec: float = waiting * seconds + self._newcomers_sec
         players: float = max(ANSWER_PLAYERS, ANSWER_WAITS * self.arrivals.per_sec() * self.aim_sec)
+        # Above 0 if players have waited more than the aim for each one who came.
         push: float = (waited_sec / self.aim_sec - self._newcomers) / players
         # A concession that lasts becomes part of the price. A price that was trimmed up, and now
         # empties the queue, comes down as quickly.

@@ -13,7 +13,7 @@ from evenmatch.matcher.store.entry import Entry
 # Before anything is learned, a party pays its size to this power: it is a little harder to seat.
 PARTY_POWER = 0.1
 PLAYERS_REMEMBERED = 4000.0
-# A size's price answers over the longer of so many of its tickets and so many aimed-for waits.
+# A size's response time: as long as it takes so many of its tickets to come, or so many waits.
 TICKETS_TO_ANSWER = 40.0
 WAITS_TO_ANSWER = 1.5
 # The log of a size's price settles at this many times the share by which it waits too long.

@@ -117,7 +117,6 @@ class LowCost(Taste):
                 break
         ranked = Group([], group.region)
         ranked.promise, ranked.is_ranked = best_gain, True
-        ranked.stands_for_more = group.stands_for_more
         if best_gain >= request.least_gain and best_gain > -inf:
             for at in range(len(candidates)):
                 ranked.candidates.append(candidates[best.at[at]])

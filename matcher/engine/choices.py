@@ -11,7 +11,7 @@ from typing import Any
 from evenmatch.matcher.engine.columns import TOLERANCE, bit_of_name
 from evenmatch.matcher.engine.constraints import Limit
 from evenmatch.matcher.engine.finish import MOST_EXACT_UNITS
-from evenmatch.matcher.engine.goal import Choice, Goal, Group
+from evenmatch.matcher.engine.goal import SOME_LEFT_OUT, Choice, Goal, Group
 from evenmatch.matcher.engine.ordering import sorted_places
 from evenmatch.matcher.engine.scales import Scale
 from evenmatch.matcher.store.arrays import Floats, Ints, whole
@@ -34,7 +34,7 @@ class SharedNames(Choice):
         self._least: Limit = least
 
     def groups(self, goal: Goal, group: Group) -> list[Group]:
-        least: float = self._least.values.at[goal.last_rung]
+        least: float = self._least.values.at[goal.loosest_rung]
         own = goal.anchor.kind.facts[self._fact]
         if least <= 0 or own is None:
             return [group]
@@ -51,7 +51,7 @@ class SharedNames(Choice):
         has_it: Ints = Ints(len(group.candidates))
         for n in range(start, len(names)):
             if len(found) >= MOST_GROUPS_OF_A_CHOICE and lacking > 1:
-                found[0].stands_for_more = True
+                found.append(SOME_LEFT_OUT)
                 return
             name = names[n]
             bit: int = bit_of_name(name)
@@ -83,7 +83,7 @@ class Window(Choice):
         self._width: Limit = width
 
     def groups(self, goal: Goal, group: Group) -> list[Group]:
-        width: float = self._width.values.at[goal.last_rung] + TOLERANCE
+        width: float = self._width.values.at[goal.loosest_rung] + TOLERANCE
         if width == inf:
             return [group]
         line = LineOfValues(goal, group)
@@ -132,17 +132,10 @@ class QueriedNames(Choice):
                 found.append(part)
         if goal.plan.size > MOST_EXACT_UNITS and goal.anchor.searches_given_up < 2:
             # A large lobby with no name in common is unlikely, and slow to look for.
-            return found or [_nobody(group)]
+            return found + [SOME_LEFT_OUT]
         everyone = Group(group.candidates, group.region)
         everyone.promise = -inf
         return found + [everyone] if found else [group]
-
-
-def _nobody(group: Group) -> Group:
-    """An empty group that stands for those that were not tried."""
-    empty = Group([], group.region)
-    empty.stands_for_more = True
-    return empty
 
 
 class LineOfValues:
@@ -186,12 +179,15 @@ class LineOfValues:
                 )
             part = self._group.part(self._goal, is_inside)
             if part is not None:
-                part.stands_for_more = taken < len(floors)
                 found.append(part)
-        return found
+        return found + [SOME_LEFT_OUT] if taken < len(floors) else found
 
     def _floors_worth_trying(self) -> list[int]:
-        """The tickets whose window holds the anchor, enough seats, and someone who is new to it."""
+        """The tickets whose window holds the anchor, enough seats, and someone who is new to it.
+
+        It goes up the line from the lowest ticket. A window that reaches no ticket beyond the last
+        one's ceiling lies within that one, and is passed over.
+        """
         order: Ints = sorted_places(self._low, self.count)
         seats_before: Ints = Ints(self.count + 1)
         valued: int = 0
@@ -236,7 +232,7 @@ class Ceiling(Choice):
         self._most: Limit = most
 
     def groups(self, goal: Goal, group: Group) -> list[Group]:
-        most: float = self._most.values.at[goal.last_rung] + TOLERANCE
+        most: float = self._most.values.at[goal.loosest_rung] + TOLERANCE
         if self._scale.high(goal.anchor, group.region) > most:
             return []
         is_under: Ints = Ints(len(group.candidates))
@@ -246,7 +242,7 @@ class Ceiling(Choice):
         return [] if part is None else [part]
 
 
-class Huddle(Choice):
+class DeviationBound(Choice):
     """A limit on a standard deviation. It leaves a group whole, or shows that it holds no lobby.
 
     The players who deviate least are neighbours on the scale. So if no run of neighbours will do,
@@ -275,7 +271,7 @@ class Huddle(Choice):
             for _ in range(entry.kind.seats):
                 values.at[seats] = distance
                 seats += 1
-        most: float = self._most.values.at[goal.last_rung] + TOLERANCE
+        most: float = self._most.values.at[goal.loosest_rung] + TOLERANCE
         least: float = _least_variance(values, seats, goal.seats_to_fill, goal.plan.size)
         return [group] if least <= most * most * (1 + 1e-6) else []
 
@@ -316,11 +312,7 @@ class AnyOf(Choice):
 
 def _parts_of_each(choice: Choice, goal: Goal, groups: list[Group]) -> list[Group]:
     parts: list[Group] = []
-    is_sample: bool = False
     for group in groups:
-        is_sample = is_sample or group.stands_for_more or len(parts) > MOST_GROUPS_OF_A_CHOICE
-        if len(parts) <= MOST_GROUPS_OF_A_CHOICE:
-            parts += choice.groups(goal, group)
-    if parts and is_sample:
-        parts[0].stands_for_more = True
+        is_left_out: bool = group is SOME_LEFT_OUT or len(parts) > MOST_GROUPS_OF_A_CHOICE
+        parts += [SOME_LEFT_OUT] if is_left_out else choice.groups(goal, group)
     return parts

@@ -107,7 +107,9 @@ def bit_of_name(name: object) -> int:
     if len(_BITS_OF_NAMES) >= MOST_NAMES_REMEMBERED:
         _BITS_OF_NAMES.clear()
     # Python's own hash of a text differs from run to run. That of a number does not.
-    spelling = name if isinstance(name, str) else hash(name)
+    spelling: object = name if isinstance(name, str) else hash(name)
+    if isinstance(name, frozenset):
+        spelling = sorted(name)
     number: int = crc32(str(spelling).encode(errors="replace"))
     bit: int = 1 << number % BITS
     _BITS_OF_NAMES[name] = bit

@@ -51,14 +51,14 @@ class Finisher:
         lineup = self._unsplit(draft.entries, draft.plan.size, draft.total, attempt)
         if lineup is None:
             return None
-        # The draft was made for the plan of a later rung, which its picks may not have reached.
-        if lineup.plan is not draft.plan and not lineup.plan.is_exact:
-            return lineup if self._split(lineup, attempt) else None
         if not self._limit_unevenness(lineup, attempt):
             return None
         for n in range(len(lineup.units)):
             lineup.team_of.at[n] = draft.team(n)
         lineup.retally(self._demands.columns)
+        # The draft may follow the plan of a later rung than its picks have reached.
+        if not lineup.fits_its_plan():
+            return lineup if self._split(lineup, attempt) else None
         return lineup if self._mend(lineup, attempt) else None
 
     def polish(self, lineup: Lineup, is_final: bool) -> int:

@@ -15,16 +15,16 @@ class Goal:
 
     def __init__(
         self, anchor: Entry, plan: Plan, bounds: list[Constraint], first_rung: int,
-        last_rung: int, needs_fresh: bool, unseen: list[Kind],
+        loosest_rung: int, needs_fresh: bool, unseen: list[Kind],
     ) -> None:  # fmt: skip
         self.anchor: Entry = anchor
         self.plan: Plan = plan
         self.seats_to_fill: int = plan.size - anchor.kind.seats
         self.bounds: list[Constraint] = bounds  # all that is asked of the lobby's tally
         # The queue allows this size from `first_rung` on. No lobby of these candidates has a later
-        # rung than `last_rung`, so the limits at that rung are the loosest that can apply.
+        # rung than `loosest_rung`, so whatever breaks the limits at that rung is ruled out.
         self.first_rung: int = first_rung
-        self.last_rung: int = last_rung
+        self.loosest_rung: int = loosest_rung
         self.needs_fresh: bool = needs_fresh  # a lobby of resting tickets alone is not wanted
         self.unseen: list[Kind] = unseen  # a sample of each shelf that had more candidates to give
 
@@ -42,7 +42,6 @@ class Group:
         self.region: str | None = region  # where they would play, once that is chosen
         self.promise: float = 0.0  # of several groups, the one with the most is tried first
         self.is_ranked: bool = False  # whether the selector has set its promise and its order
-        self.stands_for_more: bool = False  # groups much like it were left out, to save work
 
     def part(self, goal: Goal, is_kept: Ints) -> Group | None:
         """The candidates who are marked, or None if they are too few for a lobby."""
@@ -77,7 +76,10 @@ class Choice:
         self.rule: str = ""
 
     def groups(self, goal: Goal, group: Group) -> list[Group]:
-        """Parts of the group, such that any legal lobby of its candidates lies within one."""
+        """Parts of the group, such that any legal lobby of its candidates lies within one.
+
+        If some parts are left out to save work, the list also holds SOME_LEFT_OUT.
+        """
         raise NotImplementedError
 
 
@@ -101,4 +103,7 @@ class Attempt:
         self.gave_up: bool = gave_up
         self.could_widen: bool = True  # more candidates from the same shelves might give a lobby
         self.kept_order: bool = False  # it took the candidates as they came, the best first
-        self.is_personal: bool = False  # it turned on who the players are, as with a block list
+        self.is_personal: bool = False  # a twin of some pick might have done, as under a block list
+
+
+SOME_LEFT_OUT: Group = Group([], None)

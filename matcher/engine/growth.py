@@ -56,7 +56,7 @@ class Growth:
         none_yet.has_fresh = not goal.needs_fresh
         attempt = Attempt(None, 0, False)
         attempt.could_widen, attempt.kept_order = False, True
-        attempt.lineup = self._take(goal, attempt, goal.anchor, candidates, 0, goal.last_rung)
+        attempt.lineup = self._take(goal, attempt, goal.anchor, candidates, 0, goal.loosest_rung)
         attempt.could_widen = attempt.could_widen or attempt.gave_up
         return attempt
 
@@ -178,7 +178,10 @@ class Growth:
         return True
 
     def _unseen_might_help(self, goal: Goal, picks: Picks) -> bool:
-        """Not if the lobby lacks tanks, say, and only the shelves of dps had more to give."""
+        """Not if the lobby lacks tanks, say, and only the shelves of dps had more to give.
+
+        It adds a lobby's worth of each such shelf to `_supply`, which is of no more use anyway.
+        """
         for kind in goal.unseen:
             if not kind.sole_seat & picks.sole_seats:
                 for _ in range(picks.seats_left // kind.seats):

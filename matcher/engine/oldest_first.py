@@ -5,13 +5,16 @@ had no lobby before. So each fresh ticket is first asked whether it has any lobb
 *opening*, and its longest-waiting neighbours look again, ahead of it, for as long as it has one.
 """
 
+from collections.abc import Callable
 from math import inf
 
+from evenmatch.matcher.engine.budget import Budget
 from evenmatch.matcher.engine.finish import MOST_EXACT_UNITS
 from evenmatch.matcher.engine.plans import Lineup
 from evenmatch.matcher.engine.regroup import Regrouper
 from evenmatch.matcher.engine.request import ANY_LOBBY, Found, Request, Taste
-from evenmatch.matcher.engine.turn import Turn, by_wait, is_free
+from evenmatch.matcher.engine.turn import Searches, Turn, by_wait, is_free
+from evenmatch.matcher.index.room import Room
 from evenmatch.matcher.index.shelf import Shelf
 from evenmatch.matcher.index.shelves import CROWD
 from evenmatch.matcher.store.entry import Entry, Kind
@@ -62,30 +65,41 @@ class Opening:
 
 
 class OldestFirst(Turn):
-    def call_backfills(self) -> list[Entry]:
+    def __init__(
+        self, room: Room, searches: Searches, budget: Budget, fresh: list[Entry], now: float,
+        set_aside_siblings: Callable[[Entry], None],
+    ) -> None:  # fmt: skip
+        Turn.__init__(self, room, searches, budget, fresh, now, set_aside_siblings)
         self._close_by: CloseBy = CloseBy()
+        self._called: list[Entry] = []
         self._openings: dict[Entry, list[Opening]] = {}  # by the resting ticket that each calls
         self._in_hand: dict[Entry, Opening] = {}  # by its fresh ticket
         self._oldest: list[Entry] | None = None
-        return Turn.call_backfills(self)
 
     def call(self) -> list[Entry]:
         fresh = [each for each in self.fresh if each.state == FRESH and each.backfill is None]
         resting: int = self.room.line.waiting - len(fresh)
-        self._called: list[Entry] = fresh
+        self._called = fresh
         if resting and resting <= RESTING_PER_FRESH * len(fresh):
             everyone = self.room.line.oldest(resting)
             self._called = by_wait([each for each in everyone if each.backfill is None] + fresh)
         elif resting:
             asked: set[Kind] = set()
+            # Once the budget is spent no more are called, but fresh tickets can still pick them.
             for entry in fresh:
-                if entry.kind not in asked or entry.shares_player:
+                if (entry.kind not in asked or entry.shares_player) and not self.budget.is_spent():
                     self._look_for_opening(entry, asked)
             self._called = by_wait(list(self._openings) + fresh)
         return self._called
 
     def serve(self, entry: Entry) -> None:
-        if self.number in (entry.kind.searched_in_turn, entry.searched_in_turn):
+        if entry.searched_in_turn == self.number:
+            return
+        if entry.kind.searched_in_turn == self.number:
+            # If its twin's search gave up, the twin may be gone before the second try.
+            if entry.state == FRESH and entry.kind.hopeless_in_turn != self.number:
+                entry.searches_given_up = max(entry.searches_given_up, 1)
+                self.given_up.append(entry)
             return
         is_resting: bool = entry.state == RESTING
         if is_resting and entry.backfill is None and not self._has_opening(entry):
@@ -117,6 +131,7 @@ class OldestFirst(Turn):
             return None
         request = self.quick_request(entry, self._close_by)
         request.fewest_seats, request.needs_fresh = size, needs_fresh
+        request.effort.is_ample = self.budget.has_savings()
         found = self.find(self.searches.strict, request)
         self._close_by.learn(found.candidates, size)
         return found.lineup

@@ -117,6 +117,13 @@ class Lineup:
             tally = self.tallies[self.team_of.at[n]]
             columns.add(tally, tally, self.units[n].numbers)
 
+    def fits_its_plan(self) -> bool:
+        for team in range(self.plan.teams):
+            seats: float = self.tallies[team].at[SEATS]
+            if not self.plan.least.at[team] <= seats <= self.plan.most.at[team]:
+                return False
+        return True
+
     def team(self, unit: int) -> int:
         return self.team_of.at[unit]
 

@@ -136,7 +136,7 @@ class Repair:
 
     def _leaves_room(self, total: Floats, more: Floats, seats_after: int) -> bool:
         """Whether it breaks no constraint, and leaves seats for those whom one still needs."""
-        rung: int = self._goal.last_rung
+        rung: int = self._goal.loosest_rung
         for constraint in self._goal.bounds:
             if not constraint.admits(total, more, rung):
                 return False

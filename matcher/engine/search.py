@@ -19,7 +19,7 @@ from math import inf
 from evenmatch.matcher.engine.budget import CANDIDATES_PER_STEP, QUERIES_PER_STEP, Effort
 from evenmatch.matcher.engine.demands import Demands
 from evenmatch.matcher.engine.finish import MOST_EXACT_UNITS, Finisher
-from evenmatch.matcher.engine.goal import Attempt, Goal, Group
+from evenmatch.matcher.engine.goal import SOME_LEFT_OUT, Attempt, Goal, Group
 from evenmatch.matcher.engine.growth import (
     IN_ORDER,
     LIKE_PARTIES,
@@ -52,6 +52,9 @@ PREFERENCE_FILLS = 5
 # A try that is repeated, out of spare steps, takes this many times as long as the last.
 HARDER = 5
 MOST_HARDER = 125
+# The ways to try a group.
+BY_PICKING = 0
+BY_REPAIR = 1
 
 
 class Search:
@@ -154,13 +157,13 @@ class Search:
             best_promise = max(best_promise, hunt.best_promise)
         return could_widen
 
-    def _goal(self, request: Request, plan: Plan, last_rung: int, unseen: list[Kind]) -> Goal:
+    def _goal(self, request: Request, plan: Plan, rung: int, unseen: list[Kind]) -> Goal:
         anchor, demands = request.anchor, self.demands
-        first_rung: int = last_rung
+        first_rung: int = rung
         while first_rung and demands.plan(anchor.kind, plan.size, first_rung - 1) is not None:
             first_rung -= 1
         bounds = demands.bounds(plan)
-        return Goal(anchor, plan, bounds, first_rung, last_rung, request.needs_fresh, unseen)
+        return Goal(anchor, plan, bounds, first_rung, rung, request.needs_fresh, unseen)
 
     def _allowing(self, anchor: Entry, candidates: list[Entry], size: int) -> list[Entry]:
         if not self.demands.heeds_sizes:
@@ -235,15 +238,15 @@ class Hunt:
             parts = choices[choices_made].groups(self._goal, group)
             choices_made += 1
         self._effort.spend((1 + len(parts)) * len(group.candidates) // (2 * CANDIDATES_PER_STEP))
+        if SOME_LEFT_OUT in parts:
+            self._found.gave_up = True
+            parts = [part for part in parts if part is not SOME_LEFT_OUT]
         for part in self._most_promising_first(parts):
             if self._groups_to_go == 0 or not self._is_worth_trying(part):
                 return
             if self._groups_tried and self._effort.left <= 0:
                 self._unsettled.append(part)
                 return
-            self._found.gave_up = self._found.gave_up or part.stands_for_more
-            if len(part.candidates) == 0:
-                continue
             if choices_made < len(choices):
                 self._explore(part, choices_made)
             else:
@@ -254,7 +257,7 @@ class Hunt:
         request = self._request
         ordered: list[Group] = []
         for group in groups:
-            if request.taste.weighs_costs and group.candidates and not group.is_ranked:
+            if request.taste.weighs_costs and not group.is_ranked:
                 group = request.taste.ranked(request, self._goal, group)
                 self._effort.spend(len(group.candidates) // (CANDIDATES_PER_STEP // 2))
                 self.best_promise = max(self.best_promise, group.promise)
@@ -296,8 +299,8 @@ class Hunt:
         steps: int = 0
         run_before: int = demands.queries_run
         self._groups_to_go -= self._groups_to_go > 0
-        for by_repair in self._ways(times):
-            attempt = self._repair(group, times) if by_repair else self._pick(group, times)
+        for way in self._ways(times):
+            attempt = self._repair(group, times) if way == BY_REPAIR else self._pick(group, times)
             steps += attempt.steps
             if attempt.lineup is not None:
                 self._consider(attempt, group)
@@ -307,12 +310,11 @@ class Hunt:
             self._unsettled.append(group)
         return steps + _for_queries(demands, run_before)
 
-    def _ways(self, times: int) -> list[bool]:
-        """Whether each try at a group is by repair, or by picking."""
+    def _ways(self, times: int) -> list[int]:
         if self._search.demands.needs_repair:
             # Picking learns nothing of such a rule on the way, so it is only a last resort.
-            return [True, False] if times > 1 else [True]
-        return [False] if self._is_by_squads else [False, True]
+            return [BY_REPAIR, BY_PICKING] if times > 1 else [BY_REPAIR]
+        return [BY_PICKING] if self._is_by_squads else [BY_PICKING, BY_REPAIR]
 
     def _pick(self, group: Group, times: int) -> Attempt:
         search, goal, candidates = self._search, self._goal, group.candidates
@@ -379,7 +381,8 @@ class Hunt:
         if has_teams and not is_best and _has_party(goal.anchor, candidates):
             manners.insert(0, LIKE_PARTIES)
         for manner in manners:
-            attempt = self._grow(candidates, manner, PREFERENCE_FILLS)
+            fills: int = PREFERENCE_FILLS if effort.is_ample else QUICK_TRY_FILLS
+            attempt = self._grow(candidates, manner, fills)
             if attempt.gave_up and len(candidates) <= MOST_EXACT_UNITS and effort.spare > 0:
                 attempt = self._search.growth.grow(goal, candidates, manner, effort.spare)
                 effort.spend_spare(attempt.steps)

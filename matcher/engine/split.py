@@ -45,7 +45,7 @@ class Splitter:
         self._best_ties: list[float] = []
 
     def split(self, lineup: Lineup, wanted: int, most_placings: int) -> Attempt:
-        """Leaves the split in the lineup, if there is one."""
+        """Leaves the split in the lineup if there is one, and otherwise spoils the one it had."""
         self._wanted, self._most_placings = wanted, most_placings
         self._placings, self._found = 0, False
         self._count = len(lineup.units)

@@ -73,7 +73,7 @@ class Squads:
         """The teams are built to the limits of one rung, which the picks must then have reached."""
         by_newest: bool = self._demands.by_newest
         own_rung: int = self._goal.anchor.kind.rung
-        rung: int = self._goal.last_rung
+        rung: int = self._goal.loosest_rung
         while True:
             ready = [e for e in candidates if e.kind.rung >= rung] if by_newest else candidates
             self._rung, self._oldest_rung = rung, own_rung if by_newest else rung

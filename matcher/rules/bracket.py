@@ -25,6 +25,9 @@ class Bracket(Rule):
         demands.add(self.name, Within(self._column, self._limit, by_longer))
         # The furthest apart that two ratings can be, when form favours both.
         furthest = [limit + 2 * self._settings.form_delta for limit in self._limit.by_rung]
+        if demands.by_newest:
+            # A pair goes by its own waits, which may be longer than the one that the lobby goes by.
+            furthest = [max(furthest)] * len(furthest)
         demands.guide(self.name, Window(RatingScale(), Limit(furthest)))
         demands.limit_reach(self.name, max(furthest) + 1)
 

@@ -10,7 +10,7 @@ from itertools import accumulate
 from math import ceil, floor, inf
 from typing import NamedTuple, TypeAlias
 
-from evenmatch.matcher.engine.choices import AnyOf, Ceiling, Huddle, SharedNames, Window
+from evenmatch.matcher.engine.choices import AnyOf, Ceiling, DeviationBound, SharedNames, Window
 from evenmatch.matcher.engine.columns import HIGHEST, LOWEST, NO_COLUMN, PLAYERS, SHARED_BITS, SUM
 from evenmatch.matcher.engine.constraints import (
     Apart,
@@ -375,7 +375,7 @@ class Lowering:
             case "deviation":
                 self._add(Window(scale, Limit(bounds.most_times(2).most)))
             case "stddev":
-                self._add(Huddle(scale, Limit(bounds.most)))
+                self._add(DeviationBound(scale, Limit(bounds.most)))
             case "max":
                 self._add(Ceiling(scale, Limit(bounds.most)))
         self._is_settled_by_choices = function in ("spread", "max") and not bounds.has_least

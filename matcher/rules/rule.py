@@ -45,7 +45,14 @@ class Rungs:
 class Rule:
     """`name` is the rule's in `explain`, and `loosenings` are its limits that move with the wait.
 
-    A rule implements `lower` and `write`. The methods after those put it into words for `explain`.
+    A rule needs only `lower` and `write`, as in `spread.py`. The methods after those put it into
+    words for `explain`. Its limits must only loosen as the wait grows.
+
+    A constraint or a check is enough to make it hold. To help the search as well:
+    - if all must share something, `demands.guide` it with a choice, as `bracket.py` does;
+    - if it is only a check on some number, guide it with a start and set `demands.needs_repair`,
+      as `lowering.py` does;
+    - if an empty team would meet it, add its name to `demands.yield_to_even_teams`.
     """
 
     def __init__(self, name: str, loosenings: dict[str, Loosening]) -> None:
@@ -59,7 +66,7 @@ class Rule:
         """Raise RecordError for a ticket that can never meet it."""
 
     def write(self, party: Party, kind: Kind) -> Any:
-        """For each ticket: fill its columns.
+        """For each ticket, and for each team of a backfill's lobby: fill its columns.
 
         Returns None, or a key by which to shelve the ticket apart, so that a glut of tickets with
         another key cannot hide it. A role is such a key.

@@ -49,6 +49,7 @@ class Lane:
         self._fade_sec_points: float = settings.form.half_life_sec * FADE_STEP_POINTS / log(2)
         self._timers: Timers = Timers()
         self._fresh: list[Entry] = []
+        self._has_woken: bool = False  # whether any of those is no new arrival
         self._excused: set[Entry] = set()
         # The sweep under way.
         self._expiring: list[Entry] = []
@@ -126,16 +127,14 @@ class Lane:
         backfills: list[Entry] = []
         late: list[Entry] = []
         # One that was held and let go since it arrived is listed twice.
-        listed: int = self.room.next_turn()
-        for entry in self._fresh:
-            if entry.state == FRESH and entry.searched_in_turn != listed:
-                entry.searched_in_turn = listed
+        for entry in list(dict.fromkeys(self._fresh)) if self._has_woken else self._fresh:
+            if entry.state == FRESH:
                 is_late: bool = entry.deadline() < now - LAST_SWEEP_SEC
                 if is_late and entry not in self._excused:
                     late.append(entry)
                 else:
                     (fresh if entry.backfill is None else backfills).append(entry)
-        self._fresh, self._excused = [], set()
+        self._fresh, self._has_woken, self._excused = [], False, set()
         self._pending, self._served = by_wait(backfills) + by_wait(fresh), 0
         return by_wait(late)
 
@@ -244,6 +243,7 @@ class Lane:
     def _look_again(self, entry: Entry) -> None:
         """Unless it is woken too, it keeps its kind and its place on the shelf."""
         entry.move(WAKE)
+        self._has_woken = True
         self._fresh.append(entry)
 
     def _rest(self, entry: Entry, now: float) -> None:

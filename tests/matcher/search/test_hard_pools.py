@@ -130,6 +130,23 @@ def test_among_many_regions_every_region_with_enough_players_gets_its_lobby():
     assert max(sum(pings[region] <= 50 for pings in left) for region in regions) < 10
 
 
+def test_a_repaired_lobby_keeps_the_least_sizes_of_the_rung_that_it_has_reached():
+    side = {"size": 4, "min_size": ladder((0, 3), (10, 1))}
+    rules = {"always": {"of": "median(x)", "max": 100}}
+    matcher = matcher_for(teams={"red": side, "blue": side}, clock="newest", rules=rules)
+    play(matcher, [ticket("four", 6, party=4, properties={"x": 1})])
+    solos = [ticket(name, 6, properties={"x": 1}) for name in "abc"]
+    assert not play(matcher, solos, 20).lobbies
+    assert sweep_on(matcher, 20, 30)
+
+
+def test_a_bracket_goes_by_each_pairs_wait_whatever_the_queues_clock():
+    matcher = matcher_for(teams=2, team_size=9, bracket=ladder((0, 50), (10, 500)), clock="newest")
+    play(matcher, [ticket(f"t{n}", rating=1000) for n in range(17)])
+    matcher.sweep(10)
+    assert play(matcher, [ticket("late", rating=1300)], 20).lobbies
+
+
 WITH_BOTS = {
     "teams": 2,
     "team_size": 5,
