@@ -1,8 +1,8 @@
 """`target_wait_sec` on simulated populations that it was not designed on, and against hindsight.
 
-    python -m bench.best_lobbies FOLDER [populations | hindsight]
+    python -m bench.best_lobbies [populations | hindsight]
 
-FOLDER holds arrivals.py, which defines the streams and the cost. For each population, ladders are
+arrivals.py defines the streams and the cost. For each population, ladders are
 tuned by a random search on one seed and then measured, like the target, on another. `hindsight`
 solves the best pairing of the duel stream exactly, and needs networkx.
 """

@@ -25,9 +25,10 @@ LONG_WAIT_SEC = 30.0
 LOOK_EVERY_SEC = 2.0
 # A ticket is looked at again once its wait has grown by this much, and on both sides of a rung.
 LOOK_AGAIN_GROWTH = 1.5
-# One explanation compares a ticket with two dozen others. These bound that work for a pool.
-EXPLANATIONS_PER_SEC = 2.0
-MOST_EXPLANATIONS = 48
+# One explanation compares a ticket with several others. So a pool explains at most so many in one
+# look, and only so many a second of tickets that it has explained before.
+MOST_EXPLANATIONS = 128
+REPEATS_PER_SEC = 0.5
 
 
 class HoldUps:
@@ -64,7 +65,7 @@ class HoldUpWatch:
     def look(self, now: float) -> None:
         if now < self._looked_at + LOOK_EVERY_SEC:
             return
-        budget: float = min((now - self._looked_at) * EXPLANATIONS_PER_SEC, MOST_EXPLANATIONS)
+        repeats_left: float = min((now - self._looked_at) * REPEATS_PER_SEC, MOST_EXPLANATIONS)
         self._looked_at = now
         explainers: dict[Lane, Any] = {}
         # Tickets of one kind meet the same obstacle, so only the first of them costs anything.
@@ -73,7 +74,9 @@ class HoldUpWatch:
             is_cooling: bool = self._book.memory.cools_until(entry) > now
             key = entry if is_cooling else entry.kind
             reason = HOLDS_OUT if entry.holds_out and not is_cooling else by_kind.get(key)
-            if reason is None and len(by_kind) < budget:
+            is_affordable: bool = entry.hold_ups is None or repeats_left > 0
+            if reason is None and is_affordable and len(by_kind) < MOST_EXPLANATIONS:
+                repeats_left -= entry.hold_ups is not None
                 lane = self._book.lane(entry)
                 if lane not in explainers:
                     explainers[lane] = self._explainer_for(lane, self._book.memory, now, True)
