@@ -8,10 +8,10 @@ solves the best pairing of the duel stream exactly, and needs networkx.
 """
 
 import argparse
-import sys
-from importlib import import_module
 from itertools import pairwise
 from random import Random
+
+from bench import arrivals
 
 SETTINGS_TRIED = 30
 RUNG_TIMES = (0, 2, 4, 7, 10, 15, 20, 30, 40, 55, 70, 90, 120, 160, 210, 280)
@@ -75,7 +75,7 @@ def slope(one, other):
     return (other["cost"] - one["cost"]) / max(other["wait_sec"] - one["wait_sec"], 1e-9)
 
 
-def populations(arrivals, name="parties5v5"):
+def populations(name="parties5v5"):
     def measure(tickets, keys):
         return arrivals.measure(tickets, arrivals.settings(name, keys)) | {"keys": keys}
 
@@ -118,7 +118,7 @@ def best_pairing(tickets, points_per_sec, patience_sec, expiry_cost):
     }
 
 
-def hindsight(arrivals, part_size=100):
+def hindsight(part_size=100):
     """The stream is solved in parts, which overstates the best cost."""
     tickets = arrivals.generate("duel")
     players = [(ticket["at"], *ticket["ratings"].values()) for ticket in tickets]
@@ -138,10 +138,8 @@ def hindsight(arrivals, part_size=100):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder")
     parser.add_argument("what", nargs="?", choices=("populations", "hindsight"))
     args = parser.parse_args()
-    sys.path.insert(0, args.folder)
     for run in (populations, hindsight):
         if args.what in (None, run.__name__):
-            run(import_module("arrivals"))
+            run()

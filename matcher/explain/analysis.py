@@ -35,7 +35,7 @@ def explain(
         for each in waiting
         if (each.ticket.pool, each.ticket.queue) == (ticket.pool, ticket.queue)
         and each.ticket.ticket_id != ticket.ticket_id
-        and not (each.proposed or each.cools_until)
+        and not (each.proposed or each.cools_until or each.backs_off_until)
     ]
     own, *others = _entries([subject, *free], Intake({ticket.queue: rules}, settings.limits))
 
@@ -101,6 +101,11 @@ def _holds(subject: WaitingTicket, rules: QueueRules, now: float) -> list[Obstac
     if subject.cools_until:
         left = f"{subject.cools_until - now:.0f} s"
         found.append(Obstacle("cooldown", f"a player who failed a ready check has {left} to wait"))
+    if subject.backs_off_until:
+        left = f"{subject.backs_off_until - now:.0f} s"
+        found.append(
+            Obstacle("no_server", f"its last lobbies got no server, so it sits out {left}")
+        )
     return found
 
 
