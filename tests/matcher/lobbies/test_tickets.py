@@ -2,8 +2,8 @@
 
 import pytest
 
-from evenmatch import Settings
-from tests.matcher.helpers import cancel, solos, ticket, waiting
+from evenmatch import Matcher, Settings
+from tests.matcher.helpers import cancel, explanation, play, settings_of, solos, ticket, waiting
 from tests.matcher.lobbies.game import DOUBLES, DUEL, Game
 
 
@@ -87,3 +87,15 @@ def test_time_lost_to_aborts_is_named(new_game):
     game = new_game(DUEL, *solos("ab"))
     game.command("abort", at=60)
     assert held(game, "a") == ("no_server", 60)
+
+
+def test_explain_says_that_a_ticket_is_backing_off():
+    settings = settings_of({"default": {"team_size": 2}})
+    matcher = Matcher(settings)
+    events = play(matcher, solos("ab"))
+    for now in (1, 2):
+        abort = {"type": "abort", "lobby_id": events.lobbies[0].lobby_id}
+        events = play(matcher, [abort], now)
+    returned = matcher.waiting()[0].ticket.ticket_id
+    [obstacle] = explanation(matcher, settings, returned, 2).obstacles
+    assert (obstacle.rule, obstacle.detail[-3:]) == ("no_server", "2 s")
