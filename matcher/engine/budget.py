@@ -24,6 +24,11 @@ EACH_PER_SEC = 0.02
 QUIET_QUEUE_PER_SEC = 0.2
 # An account carries at most this many times `limits.search_steps` from one sweep to the next.
 SEARCHES_SAVED = 10
+# A sweep with more new tickets than this is a burst. Each of the rest earns this share more, out of
+# a reserve of so many searches that only unspent steps refill.
+BURST_TICKETS = 100
+BURST_PER_TICKET = 0.1
+SEARCHES_IN_RESERVE = 100
 # A ticket's last search may take this many times `limits.search_steps`.
 LAST_SEARCH_TIMES = 2
 # A guess at what a second try takes, as a share again, for how many to start in one sweep.
@@ -79,12 +84,16 @@ class Budget:
         self._first: Account = Account(most)
         self._second: Account = Account(most)
         self._last: Account = Account(most)
+        self._reserve: Account = Account(1.0 * SEARCHES_IN_RESERVE * steps_per_search)
         self._free_tries: float = 0.0
         self._at: float = -inf
         self._tickets: int = 0  # that have come since then
 
     def earn_for_ticket(self) -> None:
         self._tickets += 1
+        if self._tickets > BURST_TICKETS and self._reserve.steps > 0:
+            self._reserve.steps -= BURST_PER_TICKET * self._steps_per_search
+            self._first.steps += BURST_PER_TICKET * self._steps_per_search
         self._free_tries += FREE_TRIES_PER_TICKET * self._income
         self._first.steps += FIRST_SEARCHES_PER_TICKET * self._income
         self._second.steps += SECOND_TRIES_PER_TICKET * self._income
@@ -101,9 +110,11 @@ class Budget:
         self._at, self._tickets = now, 0
 
     def close_sweep(self) -> None:
-        """What the first searches cannot keep goes to the other two accounts."""
+        """What the first searches cannot keep refills the reserve, and then the other two."""
         unneeded: float = max(self._first.steps - self._first.most, 0.0)
         self._first.steps -= unneeded
+        reserved: float = min(unneeded, max(self._reserve.most - self._reserve.steps, 0.0))
+        self._reserve.steps, unneeded = self._reserve.steps + reserved, unneeded - reserved
         self._free_tries = min(self._free_tries, 0.0) if self.is_in_debt() else 0.0
         self._second.steps = min(self._second.steps + unneeded / 2, self._second.most)
         self._last.steps = min(self._last.steps + unneeded / 2, self._last.most)
@@ -140,7 +151,7 @@ class Budget:
     def for_last_search(self, size: int) -> Effort:
         """A ticket has only one, so even an account that is in debt can afford a modest one."""
         if self._last.steps <= 0:
-            return Effort(self._earned_by(2 * size), 0, None)
+            return Effort(self._earned_by(size // 2 + 2), 0, None)
         effort = self._effort(self._last, 0)
         effort.left, effort.is_last = LAST_SEARCH_TIMES * self._steps_per_search, True
         return effort

@@ -29,6 +29,7 @@ class SharedNames(Choice):
 
     def __init__(self, fact: int, column: int, least: Limit) -> None:
         Choice.__init__(self)
+        self.comes_first = True
         self._column: int = column  # the same names as bits, which rule most out sooner
         self._fact: int = fact
         self._least: Limit = least

@@ -95,7 +95,7 @@ class Demands:
         guide.rule = rule
         self._guides.append(guide)
         if isinstance(guide, Choice):
-            self.choices.append(guide)
+            self.choices.insert(0 if guide.comes_first else len(self.choices), guide)
         else:
             self.starts.append(guide)
 

@@ -74,6 +74,7 @@ class Choice:
 
     def __init__(self) -> None:
         self.rule: str = ""
+        self.comes_first: bool = False  # it gives few groups, and small ones
 
     def groups(self, goal: Goal, group: Group) -> list[Group]:
         """Parts of the group, such that any legal lobby of its candidates lies within one.

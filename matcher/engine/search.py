@@ -52,6 +52,8 @@ PREFERENCE_FILLS = 5
 # A try that is repeated, out of spare steps, takes this many times as long as the last.
 HARDER = 5
 MOST_HARDER = 125
+# With no steps left, it looks into so many groups for one that is worth a try.
+FREE_GROUPS = 5
 # The ways to try a group.
 BY_PICKING = 0
 BY_REPAIR = 1
@@ -190,6 +192,7 @@ class Hunt:
         self._winner: Attempt | None = None
         self._winning_group: Group | None = None
         self._was_outbid: bool = False  # a lobby of near tickets was priced, and cost too much
+        self._groups_explored: int = 0  # including those that a later choice splits further
         self._groups_tried: int = 0
         self._groups_to_go: int = -1  # counts down once there is a lobby
         self._unsettled: list[Group] = []  # those in which it gave up
@@ -237,14 +240,20 @@ class Hunt:
         while choices_made < len(choices) and len(parts) == 1 and parts[0] is group:
             parts = choices[choices_made].groups(self._goal, group)
             choices_made += 1
-        self._effort.spend((1 + len(parts)) * len(group.candidates) // (2 * CANDIDATES_PER_STEP))
+        is_split: bool = len(parts) != 1 or parts[0] is not group
+        self._effort.spend(
+            is_split
+            + (4 * is_split + len(parts)) * len(group.candidates) // (2 * CANDIDATES_PER_STEP)
+        )
         if SOME_LEFT_OUT in parts:
             self._found.gave_up = True
             parts = [part for part in parts if part is not SOME_LEFT_OUT]
         for part in self._most_promising_first(parts):
             if self._groups_to_go == 0 or not self._is_worth_trying(part):
                 return
-            if self._groups_tried and self._effort.left <= 0:
+            self._groups_explored += 1
+            has_had_a_try: bool = self._groups_tried > 0 or self._groups_explored > FREE_GROUPS
+            if has_had_a_try and self._effort.left <= 0:
                 self._unsettled.append(part)
                 return
             if choices_made < len(choices):
