@@ -94,14 +94,19 @@ class LeastCost(Turn):
 
     def serve(self, entry: Entry) -> None:
         least_gain: float = self._least_gain(entry)
-        if least_gain > -inf and entry.backfill is None and self.budget.is_spent():
-            # It loses little by this, since others' searches can still pick it.
+        is_new_lobby: bool = entry.backfill is None
+        is_overwhelmed: bool = self._target.pace.is_overwhelmed(self.room.players)
+        if is_new_lobby and is_overwhelmed and not self.budget.has_savings():
+            found = self._first_legal_priced(entry)
+        elif is_new_lobby and least_gain > -inf and self.budget.is_spent():
+            # It loses little by skipping this look, since others' searches can still pick it.
             if entry.state == FRESH:
                 self._look_later(entry, inf)
             return
-        found = self._best_lobby(entry, least_gain)
-        if found.lineup is None and found.gave_up and self.is_last_call(entry):
-            found = self._any_lobby(entry)
+        else:
+            found = self._best_lobby(entry, least_gain)
+            if found.lineup is None and found.gave_up and self.is_last_call(entry):
+                found = self._first_legal_priced(entry)
         if found.lineup is None:
             self._target.pace.note_look(found.was_choosy)
             entry.holds_out = found.gain > -inf
@@ -141,10 +146,10 @@ class LeastCost(Turn):
             return found
         return self._cheapest(loosest, entry, least_gain)
 
-    def _any_lobby(self, entry: Entry) -> Found:
+    def _first_legal_priced(self, entry: Entry) -> Found:
         """A search that weighs no costs gets further on the same steps."""
         search = self.searches.loosest_for(entry)
-        found = self.find(search, self.request(entry, ANY_LOBBY))
+        found = self.first_legal(entry, False)
         if found.lineup is not None:
             found.gain = self._taste_for(search).priced(found.lineup, -inf).gain
         return found

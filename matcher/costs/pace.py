@@ -35,6 +35,7 @@ MOST_TRIM_PER_WAIT = 2.0
 CHANCE_DEVIATIONS = 2.5
 CHANCE_SHARE = 0.08
 TRIM_PER_EXCESS = 10.0
+OVERWHELMED_TRIM = 1.5
 # Until it has formed so many lobbies, a queue hopes for a better one only for so many targets.
 LOBBIES_WHILE_NEW = 3
 TARGETS_HOPED_WHILE_NEW = 1.4
@@ -120,6 +121,10 @@ class Pace:
     def concession(self, waiting: int) -> float:
         """The points over their worth that players pay while so many are waiting."""
         return self.usual_points * (exp(self._overfull(waiting)) - 1)
+
+    def is_overwhelmed(self, waiting: int) -> bool:
+        """Whether its concession is so large that almost any lobby will do."""
+        return self._overfull(waiting) > OVERWHELMED_TRIM
 
     def hopes_until(self, since: float, target_sec: float) -> float:
         """When a ticket that has waited since then will take any lobby, if no one else comes."""

@@ -180,7 +180,7 @@ class Lane:
             if entry.state == FRESH:
                 self._rest(entry, turn.now)
         # With savings each had a whole search, and arrivals are getting theirs too.
-        slowness: float = self._hardness**2 if self._budget.has_savings() else 1.0
+        slowness: float = self._hardness if self._budget.has_savings() else 1.0
         for entry in turn.given_up:
             if entry.state == RESTING:
                 self._retries.add(entry, turn.now, slowness)

@@ -106,7 +106,9 @@ def test_a_search_that_gave_up_is_tried_again_with_no_new_arrival():
     rule = {"of": "max(x) - min(x) + median(x) - mean(x)", "max": 9}
     matcher = matcher_for(teams=2, team_size=4, rules={"r": rule})
     # The hopeless tickets come first, and use up the budget.
-    assert not play(matcher, planted(range(20, 28), range(100, 60_000, 100), "x")[::-1]).lobbies
+    tickets = planted(range(20, 28), range(100, 60_000, 100), "x")[::-1]
+    for start in range(0, len(tickets), 76):
+        assert not play(matcher, tickets[start : start + 76]).lobbies
     assert len(sweep_on(matcher, 0, 60)) == 1
 
 
