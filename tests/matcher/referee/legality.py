@@ -25,6 +25,7 @@ class Referee:
         self.matcher = Matcher(settings_of(queues, limits)) if matcher is None else matcher
         self.open, self.endings, self.proposals = {}, {}, {}
         self.ratings, self.leans = {}, {}
+        self._seated_in, self._have_left = defaultdict(list), set()
         self.tally = Counter()
         self._order = count()
 
@@ -41,7 +42,10 @@ class Referee:
             assert kind == "ready" and record["accept"]
             judge, group = self.proposals[record["ticket_id"]]
             self._check_record(judge, group, lobby)
-        self._note(events)
+        refused = [status for status in events.statuses if status.code == "used_id"]
+        is_over = kind == "ticket" and record["ticket_id"] in self._have_left
+        assert [status.ticket_id for status in refused] == [record.get("ticket_id")] * is_over
+        self._note(events, refused)
         if kind == "cancel":
             assert record["ticket_id"] not in self.open
         return events
@@ -100,12 +104,21 @@ class Referee:
 
     def _note(self, events, noted=()):
         seats = [self.open[t] for e in (*events.lobbies, *events.backfills) for t in e.tickets]
+        for lobby in (*events.lobbies, *events.backfills):
+            self._note_seats(lobby)
         self._note_statuses([status for status in events.statuses if status not in noted])
         assert all(self.endings.get(ticket.ticket_id) == "matched" for ticket in seats)
         seated = {player for ticket in seats for player in ticket.players}
         for ticket in self.open.values():
             assert ticket.backfill or seated.isdisjoint(ticket.players), f"{ticket} is still open"
         self._drop_leavers()
+
+    def _note_seats(self, lobby):
+        """A ticket has left once its lobby is filled from a roster with none of its players."""
+        playing = {player for team in lobby.teams for player in team.players}
+        seated = self._seated_in[lobby.lobby_id]
+        self._have_left |= {each.ticket_id for each in seated if playing.isdisjoint(each.players)}
+        seated += [self.open[ticket_id] for ticket_id in lobby.tickets]
 
     def _note_statuses(self, statuses):
         for status in statuses:
