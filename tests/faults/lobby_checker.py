@@ -18,7 +18,7 @@ def lobbies_are_legal(history):
     }
     for lobby in history.lobbies:
         name, joiners = lobby["lobby_id"], [history.tickets[each] for each in lobby["tickets"]]
-        seated = _players(lobby["teams"])
+        seated, queue = _players(lobby["teams"]), history.queue_of(lobby)
         if lobby["type"] == "lobby":
             earlier = []
         elif before := history.seatings.get((name, lobby["revision"] - 1)):
@@ -27,6 +27,8 @@ def lobbies_are_legal(history):
             may_leave = (absent & history.may_drop_out) | history.leavers.get(name, set())
             if not _keeps_its_teams(before, lobby, stayed, may_leave):
                 yield f"{name} moved or lost a player who was seated"
+            if isinstance(queue.get("teams"), int):  # New settings add no team to a running game.
+                queue = queue | {"teams": len(before["teams"])}
             earlier = _seated_tickets(history, before, stayed)
             seated = [player for player in seated if player not in stayed]
         elif name in running:
@@ -36,7 +38,6 @@ def lobbies_are_legal(history):
             continue
         if seated != _players(joiners):
             yield f"{name} seats {seated}, not {_players(joiners)}"
-        queue = history.queue_of(lobby)
         if not _has_its_shape(lobby, queue):
             yield f"{name} is {[len(team['players']) for team in lobby['teams']]}"
         if not _has_a_region(lobby, queue, joiners):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from evenmatch import Settings
 from tests.matcher.helpers import backfill, cancel, ready, solos, teams, ticket
 from tests.matcher.lobbies.game import DOUBLES, DUEL, SHORT
 
@@ -203,3 +204,19 @@ def test_a_backfill_wakes_at_a_rung_within_the_seated_tickets_patience(
     game.command("leave", players=["d"])
     game.send(ticket("x"), at=5).wait_until(120)
     assert [fill.at for fill in game.backfills] == joins_at
+
+
+@pytest.mark.parametrize(
+    ("queue", "filled"),
+    [
+        ("teams = 3\nteam_size = 2", [[2, 2]]),
+        ("teams = 2\nteam_size = 3", [[2, 2]]),
+        ("teams = 4\nteam_size = 1", []),
+    ],
+)
+def test_a_running_game_keeps_its_teams_under_new_settings(new_game, queue, filled):
+    game = new_game(DOUBLES, *solos("abcd"))
+    game.settings = Settings.from_toml(f"[queues.default]\n{queue}")
+    assert game.restart().command("leave", players=["a"]).done
+    game.send(ticket("x")).wait_until(3)
+    assert [[len(team.players) for team in fill.teams] for fill in game.backfills] == filled
