@@ -64,7 +64,8 @@ def line_chart(
             across, down = x.place(point.x), y.place(point.y)
             marks.append(_whisker(across, y, point))
             marks.append(f'<circle class="c{colour}" cx="{across}" cy="{down}" r="4"/>')
-            label, left, line = point.label[:LONGEST_LABEL], across + 6, down - 7
+            label, line = point.label[:LONGEST_LABEL], down - 7
+            left = min(across + 6, WIDTH - LETTER_WIDTH * len(label))
             right = left + LETTER_WIDTH * len(label)
             while any(
                 a < right and left < b and abs(line - at) < LINE_HEIGHT for a, b, at in taken
