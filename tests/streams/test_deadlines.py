@@ -7,7 +7,7 @@ import pytest
 from confluent_kafka.admin import ClusterMetadata, PartitionMetadata, TopicMetadata
 
 from evenmatch.schemas.kafka_settings import KafkaSettings
-from evenmatch.streams.cluster import connection, deadlines, topics
+from evenmatch.streams.cluster import connection, deadlines, topic_admin, topics
 from evenmatch.streams.cluster.deadlines import GivenUpError, with_deadlines
 
 
@@ -89,7 +89,7 @@ def test_setting_up_topics_is_given_up(monkeypatch, call):
         topic.partitions[0] = PartitionMetadata()
     monkeypatch.setattr(topics, "require_broker", lambda _: cluster)
     monkeypatch.setattr(topics, "AdminClient", SilentAdmin)
-    monkeypatch.setattr(topics, "ADMIN_TIMEOUT_SEC", 0)
+    monkeypatch.setattr(topic_admin, "ADMIN_TIMEOUT_SEC", 0)
     with pytest.raises(connection.ClusterError, match=f"set up the topics: .*hung in {call}"):
         topics.ensure_topics(KafkaSettings(replication_factor=1), ["tickets"])
 
