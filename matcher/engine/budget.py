@@ -142,11 +142,11 @@ class Budget:
         does not use up the share of a hundred others."""
         return self._effort(self._first, 2 * size)
 
-    def for_second_try(self, size: int, tries: int) -> Effort:
-        """Each gets more than the last, in case that was all that it lacked."""
-        return self._effort(
-            self._first if self.has_savings() else self._second, 2 * size * (1 + tries)
-        )
+    def for_second_try(self, size: int, tries: int, is_large: bool) -> Effort:
+        """Each gets more than the last, in case that was all that it lacked. For a large lobby the
+        savings are left to the arrivals, who need them all when there are nearly enough players."""
+        takes_savings: bool = self.has_savings() and not is_large
+        return self._effort(self._first if takes_savings else self._second, 2 * size * (1 + tries))
 
     def for_last_search(self, size: int) -> Effort:
         """A ticket has only one, so even an account that is in debt can afford a modest one."""

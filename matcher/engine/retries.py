@@ -30,9 +30,8 @@ class Retries:
         due: float = self._by_due[0][0] if self._by_due else inf
         return due
 
-    def add(self, entry: Entry, now: float, slowness: float) -> None:
-        """`slowness` multiplies the pause, for a search that is not worth repeating soon."""
-        pause_sec: float = min(FIRST_PAUSE_SEC * slowness, LONGEST_PAUSE_SEC)
+    def add(self, entry: Entry, now: float) -> None:
+        pause_sec: float = FIRST_PAUSE_SEC
         for _ in range(min(entry.searches_given_up - 1, 20)):
             pause_sec = min(pause_sec * PAUSE_GROWTH, LONGEST_PAUSE_SEC)
         self.last_given_up_at = now

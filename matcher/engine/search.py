@@ -330,6 +330,8 @@ class Hunt:
         if self._is_by_squads:
             squads = Squads(search.demands, search.finisher, goal)
             most_steps: int = max(self._effort.left, goal.steps_to_fill(len(candidates)))
+            if goal.unseen and not self._request.taste.weighs_costs:
+                most_steps = 0  # One window only: more candidates are the cheaper hope.
             return squads.build(candidates, self._request.taste.weighs_costs, most_steps)
         fills: int = GROUP_FILLS if self._effort.left > 0 or times > 1 else QUICK_TRY_FILLS
         if self._request.anchor.searches_given_up:

@@ -250,13 +250,19 @@ def _middles(anchor: Entry, candidates: list[Entry], gap: float) -> list[float]:
         return [own]
     step: float = max(gap / WINDOWS_PER_GAP, CROWD_POINTS / 12)
     nearest: int = whole(own / step)
+    count: int = len(candidates)
+    means: Floats = Floats(count)
+    seats: Floats = Floats(count)
+    for at in range(count):
+        kind = candidates[at].kind
+        means.at[at], seats.at[at] = mean_strength(kind.numbers), kind.seats
     ranked: list[tuple[float, float]] = []
     for n in range(nearest - MOST_WINDOWS // 2, nearest + MOST_WINDOWS // 2):
         middle: float = own if n == nearest else n * step
         crowd: float = 0.0
-        for entry in candidates:
-            off: float = (mean_strength(entry.kind.numbers) - middle) / CROWD_POINTS
-            crowd += entry.kind.seats / (1 + off * off)
+        for at in range(count):
+            off: float = (means.at[at] - middle) / CROWD_POINTS
+            crowd += seats.at[at] / (1 + off * off)
         ranked.append((-crowd, middle))
     return [each[1] for each in sorted(ranked)]
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from evenmatch.matcher.engine.budget import Budget, Effort
+from evenmatch.matcher.engine.finish import MOST_EXACT_UNITS
 from evenmatch.matcher.engine.plans import Lineup
 from evenmatch.matcher.engine.request import ANY_LOBBY, PREFERRED_LOBBY, Found, Request, Taste
 from evenmatch.matcher.engine.search import Search
@@ -101,7 +102,8 @@ class Turn:
         elif entry.state == RESTING and entry.backfill is None:
             effort = self.budget.for_resting()
         elif entry.searches_given_up:
-            effort = self.budget.for_second_try(size, entry.searches_given_up)
+            is_large: bool = size > MOST_EXACT_UNITS
+            effort = self.budget.for_second_try(size, entry.searches_given_up, is_large)
         else:
             effort = self.budget.for_first_search(size)
         return Request(entry, taste, effort, self.number)

@@ -41,8 +41,7 @@ class Lane:
         if rules.prices is not None and pace is not None:
             self.wait_target = WaitTarget(rules, rules.prices, pace)
             self.wait_target.advance(pace.at, self.room)
-        self._hardness: float = rules.hardness()
-        self._budget: Budget = Budget(settings.limits.search_steps, self._hardness)
+        self._budget: Budget = Budget(settings.limits.search_steps, rules.hardness())
         self._retries: Retries = Retries()
         self._memory: Memory = memory
         self._is_paused: bool = rules.settings.paused
@@ -179,11 +178,9 @@ class Lane:
         for entry in turn.fresh:
             if entry.state == FRESH:
                 self._rest(entry, turn.now)
-        # With savings each had a whole search, and arrivals are getting theirs too.
-        slowness: float = self._hardness if self._budget.has_savings() else 1.0
         for entry in turn.given_up:
             if entry.state == RESTING:
-                self._retries.add(entry, turn.now, slowness)
+                self._retries.add(entry, turn.now)
 
     def end(self) -> list[Entry]:
         """Finish the sweep. Returns the tickets whose patience has run out."""
