@@ -234,6 +234,8 @@ class Backfills:
         # What the sender quotes counts for the players whom the matcher did not seat.
         details += still_seated(request.details or (), _players_in(details))
         details = list(still_seated(details, _players_in(details).difference(asked.players)))
+        for name, values in self._voted_for(lobby, asked).items():
+            details = [_listing_only(each, name, values) for each in details]
         own_properties = {}
         if not asked.ticket_id.startswith(AUTOMATIC):
             own_properties, details = asked.properties, [_under(asked, each) for each in details]
@@ -251,6 +253,17 @@ class Backfills:
             asked, properties=properties, attributes=attributes or None, backfill=request
         )
         return whole, next_rung_at
+
+    def _voted_for(self, lobby: KnownLobby, asked: Ticket) -> dict[str, tuple[str, ...]]:
+        """By attribute, what the lobby shared. A leaver's going must not open up other maps."""
+        settings = self._book.queues.settings.queues.get(asked.queue)
+        if settings is None or lobby.shared is None:
+            return {}
+        return {
+            name: lobby.shared[rule]
+            for rule, name in settings.rulebook.votes().items()
+            if lobby.shared.get(rule) and name not in asked.properties
+        }
 
     def _query_reached(self, ticket: Ticket, seated_at: float, now: float) -> tuple[str, float]:
         """The rung that it would be on had it kept waiting, and when it would reach the next."""
@@ -311,6 +324,17 @@ def _stand_for(entry: Entry, read: Entry) -> None:
 
 def _players_in(details: Collection[TicketDetails]) -> set[str]:
     return {player for each in details for player in each.players}
+
+
+def _listing_only(seated: TicketDetails, name: str, values: tuple[str, ...]) -> TicketDetails:
+    """As attributes, which rules read in place of properties and queries do not read."""
+    attributes = dict(seated.attributes)
+    for player in seated.players:
+        own = attributes.get(player, {})
+        listed = own.get(name, seated.properties.get(name))
+        if isinstance(listed, list | tuple) and set(listed) > set(values):
+            attributes[player] = own | {name: values}
+    return replace(seated, attributes=attributes)
 
 
 def _under(asked: Ticket, seated: TicketDetails) -> TicketDetails:

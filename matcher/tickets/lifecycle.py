@@ -194,6 +194,8 @@ class Lifecycle:
         else:
             lobby = self.backfills.fill(record, entries[0], taken, events)
             lobby.teams, lobby.roles = teams, roles
+        if record.shared:
+            lobby.shared = {rule: tuple(values) for rule, values in record.shared.items()}
         settings = rules.settings
         if settings.avoid_rematch_sec and len(record.teams) > 1:
             rivals = [list(team) for team in teams]

@@ -111,6 +111,8 @@ class KnownLobby(Struct, gc=False, eq=False, omit_defaults=True):
     played: tuple[tuple[str, float], ...] = ()
     # The team of each player who was erased and has not left. They play on, outside `teams`.
     nameless: tuple[int, ...] = ()
+    # The `shared` of its latest record: the game took its map, say, from among these.
+    shared: dict[str, tuple[str, ...]] | None = None
 
     def is_running(self) -> bool:
         return self.state in RUNNING

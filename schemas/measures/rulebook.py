@@ -50,6 +50,15 @@ class Rulebook:
         parts = [each for name in names for each in (*self.rules[name].parts, name)]
         return [node for part in parts for node in tree.walk(self.rules[part].measure)]
 
+    def votes(self) -> dict[str, str]:
+        """By rule, the attribute of each that is `shared(ATTRIBUTE)` over the whole lobby."""
+        votes = {}
+        for name, rule in self.rules.items():
+            match rule.measure:
+                case tree.OverPlayers("shared", tree.Attribute() as listed, "lobby"):
+                    votes[name] = listed.name
+        return votes
+
     def needs_teams(self, names: Sequence[str]) -> bool:
         """Whether these rules can only be judged once a lobby is split."""
         return any(

@@ -220,3 +220,25 @@ def test_a_running_game_keeps_its_teams_under_new_settings(new_game, queue, fill
     assert game.restart().command("leave", players=["a"]).done
     game.send(ticket("x")).wait_until(3)
     assert [[len(team.players) for team in fill.teams] for fill in game.backfills] == filled
+
+
+def voter(name, *maps):
+    return ticket(name, properties={"maps": list(maps)})
+
+
+@pytest.mark.parametrize("target", ["", "target_wait_sec = 1\n"])
+def test_a_joiner_lists_a_map_that_the_lobby_shared_before_anyone_left(new_game, target):
+    vote = 'rules.map = { of = "shared(maps)", min = 1 }'
+    game = new_game(DUEL + target + vote, voter("a", "bog"), voter("b", "bog", "mine"))
+    game.wait_until(10).command("leave", players=["a"])
+    assert game.send(voter("c", "mine")).wait_until(20).joiners() == []
+    [fill] = game.send(voter("d", "mine", "bog")).wait_until(30).backfills
+    assert (fill.tickets, fill.shared) == (["d"], {"map": ["bog"]})
+
+
+def test_a_backfill_ticket_may_name_the_map_that_is_played(new_game):
+    vote = 'rules.map = { of = "shared(maps)", min = 1 }'
+    game = new_game(DUEL + vote, voter("a", "bog"), voter("b", "bog", "mine"))
+    request = {"lobby_id": game.lobby_id, "teams": [["b"], []]}
+    game.send(ticket("fill", players=["b"], properties={"maps": ["mine"]}, backfill=request))
+    assert game.send(voter("c", "bog"), voter("d", "mine")).joiners() == ["d"]
