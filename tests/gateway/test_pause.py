@@ -95,6 +95,7 @@ def test_a_matcher_goes_by_its_own_file_through_pauses_from_the_api_and_the_comm
 
         def lobbies(count):
             found = wait_for(lambda: len(all_ := site.read("lobbies")) >= count and all_, "lobbies")
+            found.sort(key=lambda each: each["at"])  # They may be on different partitions.
             return [(len(each["tickets"]), each["settings_version"]) for each in found]
 
         matcher = start_matcher(team_size=2)
