@@ -4,6 +4,7 @@ EVENMATCH_TEST_BROKER chooses otherwise: `local`, or the host:port of a broker t
 """
 
 import os
+import shutil
 import uuid
 from types import SimpleNamespace
 
@@ -71,3 +72,14 @@ def kafka_settings(broker):
     """Settings whose topics no other test uses."""
     prefix = f"t{uuid.uuid4().hex[:8]}."
     return Settings(kafka=KafkaSettings(brokers=broker.address, prefix=prefix, partitions=2))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright  # Plain `pytest` loads this file without it.
+
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    assert chromium, "install Chromium"
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=quiet)

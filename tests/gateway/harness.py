@@ -271,3 +271,12 @@ class Site(Rig):
         for each in self.running:
             each.kill()
         super().__exit__()
+
+
+@contextmanager
+def frozen(running):
+    os.killpg(running.process.pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.killpg(running.process.pid, signal.SIGCONT)

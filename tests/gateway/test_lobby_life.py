@@ -1,7 +1,5 @@
 """A lobby's life as a backend meets it over HTTP, against real services."""
 
-import os
-import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from itertools import islice
@@ -11,7 +9,7 @@ import pytest
 
 from evenmatch.gateway.database.connection import connect
 from tests.faults.rig import wait_for
-from tests.gateway.harness import KEYS, QUEUES, Api, free_port, fresh, part
+from tests.gateway.harness import KEYS, QUEUES, Api, free_port, fresh, frozen, part
 
 pytestmark = pytest.mark.kafka
 SETTINGS = f"""{QUEUES}
@@ -202,15 +200,6 @@ def test_a_match_with_no_lobby_is_found_by_its_id(api):
     winner = teams[0]["players"][0]
     page = api.get(f"/v1/ladders/duel/leaderboard?limit=1&around={winner}")
     assert [each["player"] for each in page["entries"]] == [winner]
-
-
-@contextmanager
-def frozen(running):
-    os.killpg(running.process.pid, signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        os.killpg(running.process.pid, signal.SIGCONT)
 
 
 def test_a_command_is_unknown_until_its_outcome_comes(api, services):

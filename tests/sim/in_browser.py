@@ -4,30 +4,19 @@ pytest tests/sim/in_browser.py
 """
 
 import json
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 MARKUP = "<img src=x onerror=alert(1)>&amp;"
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 # The marks and labels that lie outside their chart, give or take the page's gutter.
 STRAYS = """() => [...document.querySelectorAll("svg *:not(title)")].filter(mark => {
     const its = mark.getBoundingClientRect(), chart = mark.closest("svg").getBoundingClientRect();
     return its.left < chart.left - 16 || its.right > chart.right + 16
         || its.top < chart.top - 16 || its.bottom > chart.bottom + 16;
 }).map(mark => mark.outerHTML)"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert chromium, "install Chromium"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
 
 
 @pytest.fixture(scope="module", params=["sweep", "compare"])

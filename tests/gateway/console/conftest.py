@@ -1,7 +1,6 @@
-"""A deployment for each file of tests, and a Chromium."""
+"""A deployment for each file of tests, and a page in Chromium."""
 
 import os
-import shutil
 
 import pytest
 
@@ -14,7 +13,6 @@ roles = { tank = 1, healer = 1 }
 max_ping_ms = 50
 patience_sec = 3600
 """
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 
 @pytest.fixture(scope="module")
@@ -37,16 +35,6 @@ def api(site, services, new_database):
     shown = site.run("gateway", database=database) if is_shared else first
     first.ready().api.url = shown.ready().api.url
     return first.api
-
-
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import sync_playwright  # Plain `pytest` loads this file without it.
-
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert chromium, "install Chromium"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
 
 
 @pytest.fixture

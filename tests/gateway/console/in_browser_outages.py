@@ -5,7 +5,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.gateway.console.steps import act, region, sign_in, stalled, wait
+from tests.gateway.console.steps import act, region, sign_in, wait
+from tests.gateway.harness import frozen
 
 pytestmark = pytest.mark.kafka
 
@@ -40,7 +41,7 @@ def test_when_the_gateway_hangs_or_dies_the_page_stays_and_gives_its_age(page, s
     expect(region(page, "All queues")).to_be_visible()
     failed = []
     page.on("requestfailed", lambda request: failed.append(request))
-    with stalled(second):
+    with frozen(second):
         expect(banner).to_contain_text(re.compile(r"gateway has not answered.*are \d+ s old"))
         assert failed == [], "the banner must not wait for a request to time out"
         expect(page.locator("#session .light")).to_have_text("No contact")

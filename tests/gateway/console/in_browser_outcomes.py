@@ -5,8 +5,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.gateway.console.steps import act, ask, button, region, row, sign_in, stalled, wait
-from tests.gateway.harness import fresh
+from tests.gateway.console.steps import act, ask, button, region, row, sign_in, wait
+from tests.gateway.harness import fresh, frozen
 
 pytestmark = pytest.mark.kafka
 
@@ -126,7 +126,7 @@ def test_a_refund_is_unknown_until_its_outcome_comes(page, api, rater):
     [winner], [loser] = (team["players"] for team in lobby["teams"])
     api.finish(lobby)
     sign_in(page, api, f"players/{winner}")
-    with stalled(rater):
+    with frozen(rater):
         button(dialog := ask(page, "Refund opponents", note="stalled"), "Refund opponents").click()
         expect(dialog).to_contain_text("unknown until its outcome comes")
         button(dialog, "Close").click()

@@ -1,9 +1,5 @@
 """What someone does in the console."""
 
-import os
-import signal
-from contextlib import contextmanager
-
 from playwright.sync_api import expect
 
 from tests.gateway.harness import KEYS
@@ -44,15 +40,6 @@ def act(page, label, within=None, **fields):
     dialog = ask(page, label, within, **fields)
     button(dialog, label).click()
     expect(dialog).to_have_count(0)
-
-
-@contextmanager
-def stalled(running):
-    os.killpg(running.process.pid, signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        os.killpg(running.process.pid, signal.SIGCONT)
 
 
 def wait(api, name, rating, pool, **fields):
