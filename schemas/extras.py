@@ -12,8 +12,9 @@ from evenmatch.schemas.records import Name, Rating, Real, Result, ResultTeam
 
 EXTRAS: dict[type, frozenset[str]] = {
     Result: frozenset({"mode", "duration_sec"}),
-    ResultTeam: frozenset({"side", "score", "stats"}),
-    Rating: frozenset({"provisional", "tier", "refund_id", "start_rating"}),
+    ResultTeam: frozenset({"side", "score", "stats", "roles", "parties", "bots", "joined"}),
+    Rating: frozenset({"provisional", "tier", "refund_id", "start_rating", "rank"})
+    | {"by_role", "by_mode", "party_bonus"},
 }
 _TYPES = {
     kind: {field.name: field.type for field in msgspec.structs.fields(kind) if field.name in names}

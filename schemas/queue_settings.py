@@ -65,6 +65,8 @@ class QueueSettings(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     costs: dict[Name, Amount] = {}
     paused: bool = False
     closed_regions: Annotated[tuple[Name, ...], Meta(max_length=MAX_CLOSED_REGIONS)] = ()
+    mode: Name | None = None
+    max_role_gap: Loosening = None
 
     @property
     def team_count(self) -> int:

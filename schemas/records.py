@@ -37,6 +37,7 @@ StatusName = Literal[
 ]
 ENDINGS = frozenset({"matched", "cancelled", "superseded", "expired", "rejected"})
 LobbyState = Literal["formed", "assigned", "aborted", "finished", "void"]
+Arm = Literal["current", "trial"]
 CommandName = Literal["abort", "leave", "finish", "assignment", "result", "refund", "season"]
 
 
@@ -66,6 +67,7 @@ class TicketDetails(Value, frozen=True):
     attributes: Attributes = {}
     ratings: dict[str, Real] = {}
     waited_sec: Real = 0.0
+    party_bonus: Real = 0.0
 
 
 class BackfillRequest(Value, frozen=True, forbid_unknown_fields=True):
@@ -98,6 +100,9 @@ class Ticket(Value, frozen=True, tag="ticket", omit_defaults=True, forbid_unknow
     at: Seconds | None = None
     attributes: Attributes | None = None
     fill: bool = True
+    role_ratings: dict[Name, dict[Name, Points]] | None = None
+    priority_sec: Seconds = 0.0
+    queues: tuple[Name, ...] = ()
 
 
 class Cancel(Value, frozen=True, tag="cancel", forbid_unknown_fields=True):
@@ -179,6 +184,10 @@ class ResultTeam(Value, frozen=True):
     side: Name | None = None
     score: Real | None = None
     stats: dict[Name, dict[str, Real]] = {}
+    roles: dict[Name, Name] = {}
+    parties: tuple[tuple[Name, ...], ...] = ()
+    bots: Count = 0
+    joined: tuple[Name, ...] = ()
 
 
 class Result(Value, frozen=True, tag="result"):
@@ -251,6 +260,8 @@ class Lobby(Seating, frozen=True, tag="lobby"):
     shared: dict[str, list[str]] = {}
     costs: dict[str, float] = {}
     settings_version: int | None = None
+    mode: str | None = None
+    arm: Arm | None = None
 
 
 class Backfill(Seating, frozen=True, tag="backfill"):
@@ -258,6 +269,15 @@ class Backfill(Seating, frozen=True, tag="backfill"):
     shared: dict[str, list[str]] = {}
     costs: dict[str, float] = {}
     settings_version: int | None = None
+
+
+class QueueSearch(Value, frozen=True):
+    """One of a ticket's `queues`. With a `code`, the ticket cannot enter it."""
+
+    queue: str
+    estimated_wait_sec: float | None = None
+    code: str | None = None
+    reason: str | None = None
 
 
 class Status(Value, frozen=True, tag="status", omit_defaults=True):
@@ -281,6 +301,8 @@ class Status(Value, frozen=True, tag="status", omit_defaults=True):
     held_by: str | None = None
     held_reason: str | None = None
     held_until: float | None = None
+    cools_until: float | None = None
+    searches: tuple[QueueSearch, ...] = ()
 
     @property
     def is_of_a_second_ticket(self) -> bool:
@@ -312,6 +334,15 @@ class Outcome(Value, frozen=True, tag="outcome"):
     counts: dict[str, int] = {}
 
 
+class Rank(Value, frozen=True):
+    """What a player is shown. It never affects matching."""
+
+    tier: Name
+    division: Size
+    points: Count
+    change: int = 0
+
+
 class Rating(Value, frozen=True, tag="rating"):
     player: Name
     rating: Points
@@ -328,6 +359,10 @@ class Rating(Value, frozen=True, tag="rating"):
     tier: Name | None = None
     refund_id: Name | None = None
     start_rating: Points | None = None
+    by_role: dict[Name, Points] = {}
+    by_mode: dict[Name, Points] = {}
+    party_bonus: tuple[Points, ...] = ()
+    rank: Rank | None = None
 
 
 class Form(Value, frozen=True, tag="form"):

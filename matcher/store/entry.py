@@ -24,8 +24,9 @@ class Entry(Profile):
     __slots__ = (
         "ahead", "asked", "at", "attributes", "backfill", "behind", "due", "form_due", "hold_ups",
         "holds_out", "home", "home_ms", "is_in_line", "kind", "leavers", "order", "origin", "owner",
-        "party_id", "pings", "pool", "ratings", "roles", "searched_in_turn", "searches_given_up",
-        "seated", "shares_player", "since", "state", "terms", "ticket_id", "values", "waited_sec",
+        "party_id", "pings", "pool", "ratings", "role_ratings", "roles", "searched_in_turn",
+        "searches_given_up", "seated", "shares_player", "since", "state", "terms", "ticket_id",
+        "values", "waited_sec",
     )  # fmt: skip
 
     def __init__(self, sent: Any, terms: Terms) -> None:
@@ -50,6 +51,7 @@ class Entry(Profile):
         self.waited_sec: float = sent.waited_sec
         self.at: float | None = sent.at
         self.ratings: dict[str, Any] | None = sent.ratings
+        self.role_ratings: dict[str, dict[str, Any]] | None = sent.role_ratings
         self.roles: dict[str, tuple[str, ...]] | None = sent.roles
         self.pings: dict[str, Any] | None = sent.pings
         self.home: str | None = None  # its nearest region, once that has been asked
@@ -142,6 +144,7 @@ class Entry(Profile):
             self.at,
             self.attributes,
             schedule.fill,
+            self.role_ratings,
         )
 
 

@@ -75,6 +75,7 @@ class Intake:
         if (
             party_size != 1
             or entry.ratings
+            or entry.role_ratings
             or entry.roles
             or entry.pings
             or entry.attributes
@@ -96,7 +97,8 @@ class Intake:
         limits = self._limits
         personal = (entry.players, entry.ratings, entry.roles, entry.pings, entry.backfill)
         names = (entry.ticket_id, entry.owner, entry.party_id, entry.pool)
-        size: int = entry.terms.size_bytes + len(self._pack((personal, names, entry.attributes)))
+        described = (personal, names, entry.attributes, entry.role_ratings)
+        size: int = entry.terms.size_bytes + len(self._pack(described))
         if entry.backfill is not None and entry.backfill.details:
             size -= self._read_details(entry, entry.backfill)
         if size > limits.ticket_bytes:
@@ -108,6 +110,7 @@ class Intake:
             twice = [p for n, p in enumerate(entry.players) if p in entry.players[:n]][0]
             raise RecordError(f"players lists {twice!r} twice")
         _check_members("ratings", entry.ratings, players)
+        _check_members("role_ratings", entry.role_ratings, players)
         _check_members("roles", entry.roles, players)
         _check_members("attributes", entry.attributes, players)
         if entry.pings and len(entry.pings) > limits.properties:

@@ -18,7 +18,7 @@ PROPERTIES = {
 }
 ATTRIBUTES = {"ann": {"xp": 3, "hero": "é", "maps": ("a",), "votes": {"a": 1.5}, "new": True}}
 DETAILS = r.TicketDetails(
-    "t1", ("ann",), "party", PROPERTIES, "-players:cy", ATTRIBUTES, {"ann": 1500.5}, 2.5
+    "t1", ("ann",), "party", PROPERTIES, "-players:cy", ATTRIBUTES, {"ann": 1500.5}, 2.5, 25.0
 )
 TEAM = r.Team(["ann"], 1500.5, {"ann": "tank"}, 0.5, "red", 2)
 SEATING = ("l1", 9.5, "eu", "ranked", ["t1"], [TEAM], "fra", 0.9, "main", [DETAILS])
@@ -41,6 +41,9 @@ FULL = {
         at=7.0,
         attributes=ATTRIBUTES,
         fill=False,
+        role_ratings={"ann": {"tank": 1620.5}},
+        priority_sec=30.0,
+        queues=("ranked", "duel"),
     ),
     "cancel": r.Cancel("t1", "eu", 7.0),
     "ready": r.Ready("t1", "ann", False, "eu", "l1", 7.0),
@@ -60,7 +63,14 @@ FULL = {
         "m1",
         (
             r.ResultTeam(("ann",), 1, "home", 3.0, {"ann": {"kills": 7.0}}),
-            r.ResultTeam(("bob",), 2),
+            r.ResultTeam(
+                ("bob", "cy"),
+                2,
+                roles={"bob": "tank"},
+                parties=(("bob", "cy"),),
+                bots=1,
+                joined=("cy",),
+            ),
         ),
         *(datetime(2030, 1, 31, 18, 0, 0, 250, UTC), "main", "l1", ("bob",), True, 7.0),
         mode="duel",
@@ -70,16 +80,18 @@ FULL = {
     "season": r.Season("spring", "main", 0.25, 7.0),
     "sample": r.Sample("ann", 7.0, {"aim": 0.5, "gap": None}),
     "samples": Samples("ann", [r.Sample("ann", 7.0, {"aim": 0.5}), r.Sample("ann", 9.0)]),
-    "lobby": r.Lobby(*SEATING, *VERDICTS),
+    "lobby": r.Lobby(*SEATING, *VERDICTS, "squad", "trial"),
     "backfill": r.Backfill(*SEATING, 4, *VERDICTS),
     "status": r.Status(
         *("t1", ("ann",), "ann", "eu", "ranked", 7.0, "proposed", "l1"),
         *(3.5, 1.5, "why", 22.0, "host:1", "declined", ("bob",), "t0"),
-        *(("t0",), "queue_rules", "why", 6.0),
+        *(("t0",), "queue_rules", "why", 6.0, 60.0),
+        (r.QueueSearch("ranked", 3.5), r.QueueSearch("duel", None, "invalid", "why")),
     ),
     "rating": r.Rating(
         *("ann", 1520.0, "main", 80.0, 20.0, 9, "m1", 25.0, 8.0, date(2014, 5, 31), 7.0),
-        *(True, "gold", "r1", 1420.0),
+        *(True, "gold", "r1", 1420.0, {"tank": 1600.0}, {"duel": 1480.0}, (25.0, 50.0)),
+        r.Rank("gold", 2, 45, 21),
     ),
     "form": r.Form("ann", 7.0, 0.125, 0.125, 0.75, "hot"),
 }
