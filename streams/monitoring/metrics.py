@@ -5,6 +5,7 @@ The service's name is added when the metrics are served. No label holds a pool, 
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from itertools import product
 from math import inf
 
 import prometheus_client
@@ -41,12 +42,45 @@ class BatchHistogram(Collector):
         yield HistogramMetricFamily(self._name, self._text, buckets, total)
 
 
+class QueueHistogram(Collector):
+    """A histogram by queue that takes a batch at once, for a value that every ticket has."""
+
+    def __init__(self, name: str, text: str, buckets: Sequence[float]) -> None:
+        self._name, self._text, self._bounds = name, text, (*buckets, inf)
+        # A queue's totals are replaced whole, since a scrape reads them from another thread.
+        self._totals: dict[str, tuple[list[int], float]] = {}
+
+    def observe(self, queue: str, values: Sequence[float]) -> None:
+        counts, total = self._totals.get(queue) or ([0] * len(self._bounds), 0.0)
+        ascending = sorted(values)
+        counts = [n + bisect_right(ascending, bound) for n, bound in zip(counts, self._bounds)]
+        self._totals[queue] = (counts, total + sum(values))
+
+    def collect(self) -> Iterator[HistogramMetricFamily]:
+        family = HistogramMetricFamily(self._name, self._text, labels=["queue"])
+        for queue, (counts, total) in self._totals.copy().items():
+            family.add_metric([queue], list(zip(map(floatToGoString, self._bounds), counts)), total)
+        yield family
+
+
 def _counter(name: str, text: str, registry: CollectorRegistry, *labels: str) -> Counter:
     return Counter(f"evenmatch_{name}", text, labels, registry=registry)
 
 
-def _gauge(name: str, text: str, registry: CollectorRegistry) -> Gauge:
-    return Gauge(f"evenmatch_{name}", text, registry=registry)
+def _gauge(name: str, text: str, registry: CollectorRegistry, *labels: str) -> Gauge:
+    return Gauge(f"evenmatch_{name}", text, labels, registry=registry)
+
+
+def _from_zero(counter: Counter, *choices: Sequence[str]) -> Counter:
+    """Starts every series at 0, since Prometheus sees no rise in one that begins at 1."""
+    for labels in product(*choices):
+        counter.labels(*labels)
+    return counter
+
+
+def _outcomes(registry: CollectorRegistry, *commands: str) -> Counter:
+    counter = _counter("outcomes", "Commands answered.", registry, "of", "outcome")
+    return _from_zero(counter, commands, ("done", "refused"))
 
 
 RECORDS = _counter("records", "Input records handled.", LOOP)
@@ -92,12 +126,26 @@ QUALITY = Histogram(
     buckets=(0.1, 0.25, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99),
     registry=MATCHER,
 )
+_BY_QUEUE = CollectorRegistry()
+QUEUE_OPEN_TICKETS = _gauge("open_tickets", "Waiting or in a ready check.", _BY_QUEUE, "queue")
+QUEUE_PAUSED = _gauge("queue_paused", "1 while the queue is paused.", MATCHER, "queue")
+QUEUE_STATUSES = _counter("statuses", "Ticket statuses sent.", _BY_QUEUE, "queue", "status")
+QUEUE_WAITS = QueueHistogram(
+    "evenmatch_wait_seconds",
+    "How long matched tickets waited.",
+    buckets=(0.1, 0.5, 1, 2, 5, 10, 20, 30, 60, 120, 300, 600),
+)
+MATCHER_OUTCOMES = _outcomes(MATCHER, "abort", "assignment", "finish", "leave")
 
+RATINGS_OUTCOMES = _outcomes(RATINGS, "refund", "result", "season")
 RATING_CHANGES = _counter("rating_changes", "Ratings published.", RATINGS)
 DOUBTFUL_RESULTS = _counter(
     "doubtful_results", "Results rated, but perhaps not as they were meant.", RATINGS, "field"
 )
 
-ALLOCATIONS = _counter("allocations", "What came of asking for servers.", ALLOCATOR, "outcome")
+ALLOCATIONS = _from_zero(
+    _counter("allocations", "What came of asking for servers.", ALLOCATOR, "outcome"),
+    ("assigned", "aborted", "retried", "unneeded"),
+)
 STOPPED_PROVIDERS = _gauge("stopped_providers", "Fleets or hooks no longer asked.", ALLOCATOR)
 AWAITING_SERVER = _gauge("awaiting_server", "Lobbies that have no server yet.", ALLOCATOR)
