@@ -24,8 +24,16 @@ FEW_SEEDS = 5
 def command(
     config: ConfigOption = None,
     queue: Annotated[
-        str | None, typer.Option(help="The queue to simulate. Default: the settings' first.")
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="A queue to simulate. Repeat it for several that share their players. "
+            "Default: the settings' first.",
+        ),
     ] = None,
+    all_queues: Annotated[
+        bool, typer.Option("--all-queues", help="Simulate every queue that has rules, together.")
+    ] = False,
     report: Annotated[
         Path | None, typer.Option(metavar="FILE.html", help="Also write a page with plots.")
     ] = None,
@@ -86,7 +94,7 @@ def command(
     from evenmatch.formats.recordings import Recording
     from evenmatch.schemas.records import Ticket
     from evenmatch.sim import scenario
-    from evenmatch.sim.replay import Recorded
+    from evenmatch.sim.replay import Recorded, only_in
     from evenmatch.sim.report import render
     from evenmatch.sim.sweeps import grid, read_sweep
 
@@ -94,19 +102,18 @@ def command(
         raise EvenmatchError("--replay takes no --population, --set, --record or --seeds")
     if record and (compare or sweep or seeds > 1):
         raise EvenmatchError("--record writes one run, so takes no --compare, --sweep or --seeds")
+    if queue and all_queues:
+        raise EvenmatchError("give --queue or --all-queues, not both")
     variants = _variants(config, compare or [], use_example=not replay)
-    name = scenario.choose_queue(variants, queue)
+    names = scenario.choose_queues(variants, queue or [], all_queues)
     recording = Recording(replay or [], next(iter(variants.values())).limits, "ticket", encoding)
     sweeps = [read_sweep(each) for each in sweep or []]
-    cells = grid(variants, name, sweeps)
+    cells = grid(variants, names, sweeps)
     variants = {label: cell.settings for label, cell in cells.items()}
     players = read_population(population, changes or [])
-    records = [
-        each
-        for each in recording
-        if isinstance(each, Recorded)
-        and (not isinstance(each, Ticket) or queue in (None, each.queue))
-    ]
+    records = [each for each in recording if isinstance(each, Recorded)]
+    if queue:
+        records = list(only_in(names, records))
     if replay and not any(isinstance(each, Ticket) for each in records):
         raise EvenmatchError("no tickets were found to replay")
     inputs = [config, population, *(compare or []), *map(Path, replay or [])]
@@ -127,7 +134,7 @@ def command(
                 encode = msgspec.json.Encoder().encode_lines
                 study = scenario.simulate_study(
                     variants,
-                    name,
+                    names,
                     players,
                     range(seed, seed + seeds),
                     processes,
@@ -249,14 +256,16 @@ def _show(study: "Study") -> None:
     for each in (
         tables.wait_against_cost(study),
         tables.overview(detailed),
+        *tables.queues(detailed),
         tables.waits(detailed),
         *(tables.waits_by(detailed, kind) for kind in tables.GROUP_TITLES),
+        tables.parties(detailed),
         tables.convergence(detailed),
     ):
-        table = Table(title=f"\n{each.title}", title_justify="left", box=box.SIMPLE_HEAD)
+        table = Table(title=f"\n{printable(each.title)}", title_justify="left", box=box.SIMPLE_HEAD)
         table.show_edge = False
         for place, heading in enumerate(each.header):
-            table.add_column(heading, justify="left" if place < each.labels else "right")
+            table.add_column(printable(heading), justify="left" if place < each.labels else "right")
         for row in each.rows:
             table.add_row(*map(printable, row))
         if each.rows:

@@ -1,15 +1,17 @@
-"""What a run measured: waits, the evenness of lobbies, and how ratings converge."""
+"""What a run measured: waits, and the evenness of lobbies, in all and for each queue."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from math import inf, sqrt
-from statistics import pstdev
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from math import inf
 
 import numpy as np
 from msgspec import Struct
 
-from evenmatch.schemas.records import ENDINGS, Backfill, Lobby, Seating, Status, Ticket
+from evenmatch.schemas.records import ENDINGS, Lobby, Seating, Status, Ticket
 from evenmatch.schemas.settings import Settings
+from evenmatch.sim.game import Game
+from evenmatch.sim.lobby_values import Values, lobby_values
 from evenmatch.sim.outcomes import LOPSIDED_POINTS
 from evenmatch.sim.population import Population
 from evenmatch.skill.table import SkillTable
@@ -17,12 +19,12 @@ from evenmatch.skill.table import SkillTable
 # Each band's name and its upper end, as a share of all players in order of rating.
 BANDS = {"bottom 2%": 0.02, "low 8%": 0.10, "middle 80%": 0.90, "high 8%": 0.98, "top 2%": 1.0}
 CURVE_PERCENTILES = tuple(range(1, 100))
-LEAST_NEWCOMERS = 20
 PERIODS_IN_DAY = 8
 MOST_GROUPS = 24
-_MEANS_ONLY = ("quality", "lag", "off_role")
+_CURVES = ("wait", "cost", "gap", "spread", "role_gap", "true_gap")
 
 Figures = dict[str, float]
+Wait = tuple[float, float, bool]  # of one player: their rating, the wait, and whether it expired
 
 
 class Measures(Struct):
@@ -30,11 +32,52 @@ class Measures(Struct):
 
     figures: Figures
     bands: dict[str, Figures]
-    curves: dict[str, list[float]]  # percentiles 1 to 99 of wait, cost, gap, spread and true_gap
-    convergence: list[float]  # newcomers' root mean square error after 0, 1, 2... games
+    curves: dict[str, list[float]]  # percentiles 1 to 99
     notes: list[str]
-    # Waits by "region" (the player's best), "role" (their first choice) and "hour" of the day.
-    groups: dict[str, dict[str, Figures]] = {}
+    # Waits by "region" (the player's best), "role" (their first choice), "hour" of the day and
+    # size of "party".
+    groups: dict[str, dict[str, Figures]]
+    queues: dict[str, Figures]  # where there are several
+    convergence: list[float] = []  # newcomers' root mean square error after 0, 1, 2... games
+    tiers: dict[str, Figures] = {}
+
+
+@dataclass(slots=True)
+class _Observed:
+    """What has been seen in one queue, or in all."""
+
+    waits: list[Wait] = field(default_factory=list)
+    values: Values = field(default_factory=lambda: defaultdict(list))
+    counts: Counter[str] = field(default_factory=Counter)
+
+    def add(self, values: Values) -> None:
+        for name, each in values.items():
+            if each:
+                self.values[name] += each
+
+    def include(self, other: "_Observed") -> None:
+        self.waits += other.waits
+        self.counts += other.counts
+        self.add(other.values)
+
+    def figures(self) -> Figures:
+        values = self.values
+        figures: Figures = {name: self.counts[name] for name in ("lobbies", "backfills")}
+        if self.waits:
+            figures |= _wait_figures(np.array(self.waits))
+        figures |= {f"{name}_mean": float(np.mean(each)) for name, each in values.items()}
+        for name in ("gap", "spread", "role_gap"):
+            if name in values:
+                figures[f"{name}_p95"] = float(np.percentile(values[name], 95))
+        for name in ("open_seats_mean", "cooled_mean"):
+            if figures.get(name) == 0:
+                del figures[name]
+        if "flexible_wait" not in values:
+            figures.pop("one_queue_wait_mean", None)  # it is then the mean wait
+        # With no hidden skill to go by, as in a replay, ratings are all there is.
+        if gaps := values.get("true_gap") or values.get("gap"):
+            figures["lopsided"] = float(np.mean(np.array(gaps) > LOPSIDED_POINTS))
+        return figures
 
 
 class Tally:
@@ -52,175 +95,169 @@ class Tally:
         self._population = population
         # After this nobody comes, so an expiry says nothing about the settings.
         self.arrivals_end = inf
-        self._grouped: dict[str, dict[str, list[tuple[float, float, bool]]]] = defaultdict(
-            lambda: defaultdict(list)
-        )
+        self._grouped: dict[str, dict[str, list[Wait]]] = defaultdict(lambda: defaultdict(list))
         self._tickets: dict[str, tuple[Ticket, float, float]] = {}  # with its time and rating
-        self._own_ratings: dict[str, float] = {}
-        self._waits: list[tuple[float, float, bool]] = []  # per player: rating, wait, expired
-        self._counts: Counter[str] = Counter()
+        self._cooled: set[str] = set()  # those of them that sit out a cooldown
+        self._queues: dict[str, _Observed] = defaultdict(_Observed)
+        self._left_out = 0
         self._rejections: Counter[str] = Counter()
-        self._values: dict[str, list[float]] = defaultdict(list)
-        self._errors: dict[str, dict[int, float]] = defaultdict(dict)
 
     @property
     def is_following(self) -> bool:
         return bool(self._tickets)
 
     def entered(self, ticket: Ticket, now: float) -> None:
-        for player in ticket.players:
-            self._own_ratings.pop(player, None)
-        queue = self._settings.queues.get(ticket.queue)
-        if queue and (name := queue.rating_attribute):
-            default = queue.attributes[name].default if name in queue.attributes else None
-            for player in ticket.players:
-                own = (ticket.attributes or {}).get(player, {})
-                rating = own.get(name, ticket.properties.get(name, default))
-                if isinstance(rating, int | float):
-                    self._own_ratings[player] = rating
-        self._own_ratings.update(ticket.ratings or {})
         if self._start <= now <= self._end and not ticket.backfill:
-            ratings = self._ratings(ticket.queue, ticket.players)
+            ratings = [self._rating(ticket, player) for player in ticket.players]
             self._tickets.setdefault(ticket.ticket_id, (ticket, now, sum(ratings) / len(ratings)))
 
     def heard(self, status: Status) -> None:
         if status.status == "rejected":
             self._rejections[status.reason or ""] += 1
-        if status.is_of_a_second_ticket:
+        if status.is_of_a_second_ticket or status.ticket_id not in self._tickets:
             return
-        if status.status in ENDINGS and (held := self._tickets.pop(status.ticket_id, None)):
-            ticket, since, rating = held
+        if status.cools_until:
+            self._cooled.add(status.ticket_id)
+        if status.status in ENDINGS:
             if status.status == "expired" and status.at > self.arrivals_end:
-                self._counts["left out"] += 1
-                return
-            self._counts[status.status] += len(ticket.players)
-            if status.status in ("matched", "expired"):
-                wait = status.at - since + ticket.waited_sec
-                for player in ticket.players:
-                    self._waits.append(row := (rating, wait, status.status == "expired"))
-                    for kind, group in self._groups_of(ticket, player, since).items():
-                        self._grouped[kind][group].append(row)
+                self._left_out += 1
+            elif status.status in ("matched", "expired"):
+                self._count_wait(status)
+            del self._tickets[status.ticket_id]
+            self._cooled.discard(status.ticket_id)
 
-    def _groups_of(self, ticket: Ticket, player: str, since: float) -> dict[str, str]:
-        groups = {}
+    def formed(self, lobby: Seating, game: Game | None = None) -> None:
+        if not self._start <= lobby.at <= self._end:
+            return
+        observed = self._queues[lobby.queue]
+        observed.counts["lobbies" if isinstance(lobby, Lobby) else "backfills"] += 1
+        if isinstance(lobby, Lobby):
+            tickets = [self._tickets[each][0] for each in lobby.tickets if each in self._tickets]
+            observed.add(lobby_values(lobby, tickets, game))
+
+    def measures(self, queues: Iterable[str] = ()) -> Measures:
+        """`queues` are reported first, and even if no one played in them."""
+        whole = _Observed()
+        parts = {name: self._queues[name] for name in (*queues, *sorted(self._queues))}
+        for part in parts.values():
+            whole.include(part)
+        values = whole.values | {"wait": [wait for _, wait, _ in whole.waits]}
+        curves = {
+            name: np.percentile(values[name], CURVE_PERCENTILES).tolist()
+            for name in _CURVES
+            if values.get(name)
+        }
+        by_queue = {
+            name: part.figures() | _shares(part, whole)
+            for name, part in parts.items()
+            if len(parts) > 1
+        }
+        notes = self._notes([name for name, part in parts.items() if not part.counts["lobbies"]])
+        return Measures(
+            whole.figures(), _bands(whole.waits), curves, notes, self._groups(), by_queue
+        )
+
+    def _count_wait(self, status: Status) -> None:
+        """For the queue that seated the ticket, or else for its favourite."""
+        ticket, since, rating = self._tickets[status.ticket_id]
+        is_matched, size = status.status == "matched", len(ticket.players)
+        queue = status.queue if is_matched else _favourite(ticket)
+        wait, observed = status.at - since + ticket.waited_sec, self._queues[queue]
+        for player in ticket.players:
+            observed.waits.append(row := (rating, wait, not is_matched))
+            for kind, group in self._groups_of(ticket, queue, player, since).items():
+                self._grouped[kind][group].append(row)
+        observed.counts["seated"] += size * is_matched
+        observed.values["cooled"] += [ticket.ticket_id in self._cooled] * size
+        if len(ticket.queues) > 1:
+            observed.values["flexible_wait"] += [wait] * size
+            if is_matched:
+                observed.counts["flexible"] += size
+                observed.values["favourite"] += [queue == _favourite(ticket)] * size
+        else:
+            observed.values["one_queue_wait"] += [wait] * size
+
+    def _groups_of(self, ticket: Ticket, queue: str, player: str, since: float) -> dict[str, str]:
+        groups = {"party": str(len(ticket.players))}
         if pings := ticket.pings:
             groups["region"] = min(pings, key=pings.__getitem__)
-        if (queue := self._settings.queues.get(ticket.queue)) and queue.roles:
-            groups["role"] = next(iter((ticket.roles or {}).get(player, ())), "any role")
-        if self._population and self._population.has_day:
-            period = int(self._population.share_of_day(since - self._start) * PERIODS_IN_DAY)
+        if (rules := self._settings.queues.get(queue)) and rules.roles:
+            listed = (ticket.roles or {}).get(player, ())
+            groups["role"] = next((role for role in listed if role in rules.roles), "any role")
+        if (population := self._population) and population.has_day:
+            since_dawn_sec = since - self._start + population.settle_hours * 3600
+            period = int(population.share_of_day(since_dawn_sec) * PERIODS_IN_DAY)
             hours = 24 // PERIODS_IN_DAY
             groups["hour"] = f"{period * hours:02}-{(period + 1) * hours:02}"
         return groups
-
-    def formed(self, lobby: Seating, true_strengths: Sequence[float] = ()) -> None:
-        if not self._start <= lobby.at <= self._end:
-            return
-        self._counts["lobbies" if isinstance(lobby, Lobby) else "backfills"] += 1
-        if isinstance(lobby, Backfill):
-            return
-        self._values["quality"].append(lobby.quality)
-        means = [t.rating for t in lobby.teams if t.players and t.rating is not None]
-        if means:
-            teams = [self._ratings(lobby.queue, t.players) for t in lobby.teams if t.players]
-            self._values["spread"].append(max(max(team) - min(team) for team in teams))
-            ratings = [rating for team in teams for rating in team]
-            self._cost(lobby, pstdev(ratings) + max(means) - min(means))
-        if open_seats := sum(team.open_seats for team in lobby.teams):
-            self._counts["open_seats"] += open_seats
-        for name, values in (("gap", means), ("true_gap", true_strengths)):
-            if len(values) > 1:
-                self._values[name].append(max(values) - min(values))
-
-    def _cost(self, lobby: Seating, unevenness: float) -> None:
-        """One yardstick for all settings, whatever weights their own `costs` have."""
-        roles = {player: role for team in lobby.teams for player, role in team.roles.items()}
-        for ticket, _, _ in (
-            self._tickets[each] for each in lobby.tickets if each in self._tickets
-        ):
-            pings, lag = ticket.pings, 0.0
-            if pings and lobby.region in pings:
-                lag = pings[lobby.region] - min(pings.values())
-                self._values["lag"] += [lag] * len(ticket.players)
-            self._values["cost"] += [unevenness + lag] * len(ticket.players)
-            for player, wanted in (ticket.roles or {}).items():
-                if wanted and player in roles:
-                    self._values["off_role"].append(roles[player] != wanted[0])
-
-    def rated(self, player: str, games: int, error: float) -> None:
-        """How far a newcomer's rating is from their skill after that many games."""
-        self._errors[player][games] = error
-
-    def measures(self) -> Measures:
-        counts, values = self._counts, dict(self._values)
-        figures: Figures = {name: counts[name] for name in ("lobbies", "backfills")}
-        bands = {}
-        if self._waits:
-            table = np.array(self._waits)
-            values["wait"] = table[:, 1].tolist()
-            figures |= _wait_figures(table)
-            ranked = table[np.argsort(table[:, 0], kind="stable")]
-            ends = [round(share * len(ranked)) for share in BANDS.values()]
-            if ranked[0, 0] < ranked[-1, 0]:
-                bands = {
-                    name: _wait_figures(band) | {"rating": float(band[:, 0].mean())}
-                    for name, band in zip(BANDS, np.split(ranked, ends[:-1]))
-                    if len(band)
-                }
-        if counts["open_seats"]:
-            figures["open_seats_mean"] = counts["open_seats"] / counts["lobbies"]
-        for name in ("gap", "spread", "true_gap", "cost", *_MEANS_ONLY):
-            if name in values:
-                figures[f"{name}_mean"] = float(np.mean(values[name]))
-        for name in ("gap", "spread"):
-            if name in values:
-                figures[f"{name}_p95"] = float(np.percentile(values[name], 95))
-        # With no hidden skill to go by, as in a replay, ratings are all there is.
-        if gaps := values.get("true_gap") or values.get("gap"):
-            figures["lopsided"] = float(np.mean(np.array(gaps) > LOPSIDED_POINTS))
-        curves = {
-            name: np.percentile(each, CURVE_PERCENTILES).tolist()
-            for name, each in values.items()
-            if name not in _MEANS_ONLY
-        }
-        return Measures(figures, bands, curves, self._convergence(), self._notes(), self._groups())
 
     def _groups(self) -> dict[str, dict[str, Figures]]:
         return {
             kind: {
                 name: _wait_figures(np.array(groups[name]))
-                for name in sorted(
+                for name in in_order(
                     sorted(groups, key=lambda name: -len(groups[name]))[:MOST_GROUPS]
                 )
             }
             for kind, groups in self._grouped.items()
+            if kind != "party" or list(groups) != ["1"]
         }
 
-    def _convergence(self) -> list[float]:
-        """Of the same players all along: the third of the newcomers who played most."""
-        cohort = sorted(self._errors.values(), key=len, reverse=True)
-        cohort = cohort[: max(LEAST_NEWCOMERS, len(cohort) // 3)]
-        points: list[float] = []
-        while len(cohort) >= LEAST_NEWCOMERS and all(len(points) in each for each in cohort):
-            points.append(sqrt(sum(each[len(points)] ** 2 for each in cohort) / len(cohort)))
-        return points if len(points) > 1 else []
-
-    def _notes(self) -> list[str]:
+    def _notes(self, without_lobbies: list[str]) -> list[str]:
         notes = [
             f"Tickets rejected ({count:,}): {reason}"
             for reason, count in self._rejections.most_common(3)
         ]
-        if count := self._counts["left out"]:
+        if self._left_out:
             notes.append(
-                f"Tickets left out ({count:,}): they were open when the recording ended, and "
-                "nobody was left to match them."
+                f"Tickets left out ({self._left_out:,}): they were open when the recording ended, "
+                "and nobody was left to match them."
             )
-        return notes if self._counts["lobbies"] else [*notes, "No lobby formed."]
+        if len(without_lobbies) == len(self._queues):
+            return [*notes, "No lobby formed."]
+        return notes + [f"No lobby formed in the queue {name}." for name in without_lobbies]
 
-    def _ratings(self, queue_name: str, players: Iterable[str]) -> list[float]:
-        queue = self._settings.queues.get(queue_name)
-        ladder, own = (queue and queue.rated_by) or "", self._own_ratings
-        return [own[name] if name in own else self._skills.rating(ladder, name) for name in players]
+    def _rating(self, ticket: Ticket, player: str) -> float:
+        """As the ticket's favourite queue reads it."""
+        if ticket.ratings and player in ticket.ratings:
+            return ticket.ratings[player]
+        queue = self._settings.queues.get(_favourite(ticket))
+        if queue and (name := queue.rating_attribute):
+            default = queue.attributes[name].default if name in queue.attributes else None
+            own = (ticket.attributes or {}).get(player, {})
+            rating = own.get(name, ticket.properties.get(name, default))
+            if isinstance(rating, int | float):
+                return rating
+        return self._skills.rating((queue and queue.rated_by) or "", player)
+
+
+def in_order(groups: Iterable[str]) -> list[str]:
+    """By name, but a party of 2 before one of 10."""
+    return sorted(groups, key=lambda name: (len(name) * name.isdigit(), name))
+
+
+def _favourite(ticket: Ticket) -> str:
+    return ticket.queues[0] if ticket.queues else ticket.queue
+
+
+def _shares(part: _Observed, whole: _Observed) -> Figures:
+    return {
+        f"{name}_share": part.counts[name] / whole.counts[name]
+        for name in ("seated", "flexible")
+        if whole.counts[name]
+    }
+
+
+def _bands(waits: list[Wait]) -> dict[str, Figures]:
+    ranked = np.array(sorted(waits, key=lambda row: row[0]))
+    if not waits or ranked[0, 0] == ranked[-1, 0]:
+        return {}
+    ends = [round(share * len(ranked)) for share in BANDS.values()]
+    return {
+        name: _wait_figures(band) | {"rating": float(band[:, 0].mean())}
+        for name, band in zip(BANDS, np.split(ranked, ends[:-1]))
+        if len(band)
+    }
 
 
 def _wait_figures(waits: np.ndarray) -> Figures:

@@ -19,8 +19,20 @@ EMPTY_SEAT_POINTS = 400.0  # an empty seat plays like someone this far below the
 NOISE_CORRELATION = 0.5  # between one sample and the next
 
 
-def team_strength(team: Sequence[Player], population: Population) -> float:
-    levels = [player.skill + player.form * population.form_points for player in team]
+def hidden_level(
+    player: Player, queue: str, role: str | None, party_size: int, population: Population
+) -> float:
+    """How well the player really plays in one game."""
+    return (
+        player.skill
+        + player.role_skill.get(role or "", 0.0)
+        + player.queue_skill.get(queue, 0.0)
+        + population.bonus_in_party(party_size)
+        + player.form * population.form_points
+    )
+
+
+def team_strength(levels: Sequence[float], population: Population) -> float:
     mean = sum(levels) / len(levels)
     return mean + population.carry * (max(levels) - mean)
 

@@ -1,12 +1,13 @@
-"""Simulated players, drawn once per run in the parties that they always queue with."""
+"""Simulated players, drawn once per run with the friends whom they queue with."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from math import sqrt
 from random import Random
 
 from evenmatch.schemas.errors import SettingsError
 from evenmatch.schemas.queue_settings import QueueSettings
-from evenmatch.schemas.records import AttributeValue
+from evenmatch.schemas.records import AttributeValue, Rank
 from evenmatch.sim.population import Population
 from evenmatch.skill.table import NEW_PLAYER_RATING
 
@@ -24,21 +25,30 @@ class Player:
     form: int = 0  # this session's, hidden: -1 cold, 0 steady, 1 hot
     shown_form: int = 0  # what this session's signals say
     attributes: dict[str, AttributeValue] = field(default_factory=dict)
+    # Hidden: how far above `skill` they play in each role, and in each queue's mode.
+    role_skill: dict[str, float] = field(default_factory=dict)
+    queue_skill: dict[str, float] = field(default_factory=dict)
+    rank: Rank | None = None  # as last published
 
 
 @dataclass(slots=True, eq=False)
 class Party:
     players: list[Player]
     pings: dict[str, float]
+    queues: tuple[str, ...] = ()  # those that it ticks this session, favourite first
+    friends: "Party | None" = None  # of one who queues without them this session
+    still_playing: int = 0  # of friends who queue separately this session
+
+
+def largest_party(population: Population, queue: QueueSettings) -> int:
+    seats = queue.seats_per_team or population.lobby_size // queue.team_count
+    return min(seats, queue.max_party_size or seats)
 
 
 def draw_parties(
     population: Population, queue: QueueSettings, random: Random, prefix: str
 ) -> list[Party]:
-    seats = queue.seats_per_team or population.lobby_size // queue.team_count
-    weights = population.party_weights[: min(seats, queue.max_party_size or seats)]
-    if not any(weights):
-        raise SettingsError(f"population: no size in party_weights fits a team of {seats}")
+    weights = population.party_weights_up_to(largest_party(population, queue))
     if queue.roles and (unknown := sorted(population.role_weights.keys() - queue.roles.keys())):
         raise SettingsError(f"population: role_weights names {unknown[0]!r}, not a queue's role")
     likeness = population.party_likeness
@@ -59,6 +69,22 @@ def draw_parties(
             players.append(Player(f"{prefix}{count}", skill, rating, is_newcomer, roles))
         parties.append(Party(players, _draw_pings(population, random)))
     return parties
+
+
+def learn_roles(
+    parties: Iterable[Party], population: Population, queue: QueueSettings, random: Random
+) -> None:
+    """Lengthens players' lists of roles, until each party that fits this queue too can fill it."""
+    for party in parties:
+        open_seats = dict(queue.roles)
+        for player in party.players:
+            if not any(open_seats.values()):  # a party too large for a team plays here apart
+                open_seats = dict(queue.roles)
+            if playable := [role for role in player.roles if open_seats.get(role)]:
+                open_seats[playable[0]] -= 1
+            else:
+                more = _draw_roles(population, queue, open_seats, random.random(), random.random())
+                player.roles = tuple(dict.fromkeys(player.roles + more))
 
 
 def _draw_roles(

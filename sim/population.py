@@ -45,6 +45,8 @@ class Population(Struct, frozen=True, forbid_unknown_fields=True):
     players: Annotated[int, Meta(ge=2, le=1_000_000)] = 800
     arrivals_per_min: Annotated[float, Meta(gt=0, le=1e6)] = 60.0  # players, while any are idle
     hours: Annotated[float, Meta(gt=0, le=24 * 365)] = 2.0
+    # Played before those hours and not counted, so that the ladder has learned what it can.
+    settle_hours: Annotated[float, Meta(ge=0, le=24 * 365)] = 0.0
 
     skill_deviation: Points = 200.0
     newcomers: Share = 0.1  # they start unrated; the others' ratings are imported
@@ -55,8 +57,17 @@ class Population(Struct, frozen=True, forbid_unknown_fields=True):
         78, 14, 5, 2, 1,
     )  # fmt: skip
     party_likeness: Share = 0.8  # the correlation of friends' skills
+    solos_with_friends: Share = 0.5  # of solo tickets: their player is at other times in a party
+    # How much better each player is in a party of 2, 3... The last holds for larger parties.
+    party_bonus: Annotated[tuple[Points, ...], Meta(max_length=200)] = (25, 50, 80, 120)
     role_weights: dict[Name, Weight] = {}  # first choices; by default, like the queue's seats
     second_role: Share = 0.5
+    # Hidden skill is that in a player's first role. In another they are this much worse...
+    off_role_points: Points = 50.0
+    role_deviation: Points = 100.0  # ...give or take this much
+    mode_deviation: Points = 100.0  # of a player's skill from one mode to the next
+    queue_weights: dict[Name, Weight] = {}  # favourites among several queues; by default, even
+    flexible: Share = 0.3  # the share of sessions that tick every queue
     # In order along a line: each step from home adds `region_step_ms`.
     regions: Annotated[dict[Name, Weight], Meta(min_length=1, max_length=64)] = field(
         default_factory=lambda: {"america": 40, "europe": 40, "asia": 20}
@@ -69,6 +80,8 @@ class Population(Struct, frozen=True, forbid_unknown_fields=True):
     games_per_session: Annotated[float, Meta(ge=1, le=1e6)] = 4.0
     leavers: Share = 0.01  # per player and game
     backfill: bool = True
+    bots: bool = True  # whether they play a lobby's open seats
+    bot_points: Points = 200.0  # how far below the lobby's mean player they are
     declines: Share = 0.01  # per player and ready check
 
     hot_sessions: Share = 0.15
@@ -93,7 +106,8 @@ class Population(Struct, frozen=True, forbid_unknown_fields=True):
             weights = getattr(self, name)
             if not any(weights.values() if isinstance(weights, dict) else weights):
                 raise ValueError(f"{name} needs a weight above 0")
-        if self.arrivals_per_min * self.peak_over_mean * 60 * self.hours > MOST_ARRIVALS:
+        hours = self.settle_hours + self.hours
+        if self.arrivals_per_min * self.peak_over_mean * 60 * hours > MOST_ARRIVALS:
             raise ValueError(f"arrivals_per_min and hours come to over {MOST_ARRIVALS:,} arrivals")
         if self.telemetry_sec > MOST_SAMPLES * self.sample_sec:
             raise ValueError(f"telemetry_sec holds over {MOST_SAMPLES} samples of sample_sec")
@@ -105,6 +119,14 @@ class Population(Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def peak_over_mean(self) -> float:
         return max(self.day_curve) * len(self.day_curve) / sum(self.day_curve)
+
+    def party_weights_up_to(self, seats: int) -> tuple[float, ...]:
+        if not any(weights := self.party_weights[:seats]):
+            raise SettingsError(f"population: no size in party_weights fits a team of {seats}")
+        return weights
+
+    def bonus_in_party(self, size: int) -> float:
+        return (0.0, *self.party_bonus)[:size][-1]
 
     def share_of_day(self, since_start_sec: float) -> float:
         return max(since_start_sec, 0) / (self.day_hours * 3600) % 1

@@ -5,8 +5,10 @@ every ready check is accepted at once, since the recorded answers were to other 
 recorded game still asks for substitutes, from a `leave` with its `formation` until it finishes.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from math import inf
+
+from msgspec.structs import replace
 
 from evenmatch.matcher.core import Events, Matcher
 from evenmatch.schemas.records import Cancel, Finish, Form, Leave, Rating, Ready, Result, Ticket
@@ -17,6 +19,18 @@ from evenmatch.sim.run import Progress
 from evenmatch.skill.table import SkillTable
 
 Recorded = Ticket | Cancel | Leave | Finish | Result | Rating | Form
+
+
+def only_in(queues: Collection[str], records: Iterable[Recorded]) -> Iterator[Recorded]:
+    """Without the other queues' tickets. A ticket of several queues searches those that remain."""
+    for record in records:
+        if not isinstance(record, Ticket):
+            yield record
+        elif record.queues:
+            if kept := tuple(name for name in record.queues if name in queues):
+                yield replace(record, queues=kept)
+        elif record.queue in queues:
+            yield record
 
 
 def replay(

@@ -19,7 +19,8 @@ h1 { font-size: 26px; margin: 8px 0 0 } h2 { font-size: 19px; margin: 32px 0 2px
 p, dt { color: var(--soft) } p { margin: 2px 0 10px }
 .warning { color: var(--ink); border-left: 4px solid #e69f00; padding: 2px 10px }
 .row { display: flex; flex-wrap: wrap; gap: 12px 32px; align-items: flex-start }
-figure { flex: 1 1 420px; max-width: 504px; margin: 0 } figcaption { font-weight: 600 }
+figure { flex: 1 1 420px; max-width: 504px; margin: 0 }
+figcaption, caption { font-weight: 600; text-align: left }
 .table { flex: 1 1 auto; max-width: 100%; overflow-x: auto }
 table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums }
 th, td { padding: 2px 10px; text-align: right; white-space: nowrap;
@@ -59,6 +60,13 @@ def render(study: Study) -> str:
             _table(tables.overview(study)),
         ),
         _section(
+            "Each queue",
+            "A flexible player ticks every queue, and counts for the one that seats them.",
+            "".join(
+                _table(each, is_titled=len(study.variants) > 1) for each in tables.queues(study)
+            ),
+        ),
+        _section(
             "Waits by rating band",
             "Each player counts once a ticket. A ticket that expired counts with the time that it "
             "waited.",
@@ -69,11 +77,13 @@ def render(study: Study) -> str:
             + _table(tables.waits(study)),
         ),
         *(_waits_by(study, kind) for kind in tables.GROUP_TITLES),
+        _section("Parties", "", _table(tables.parties(study))),
         _section(
             "Teams",
             "The gap is between team means; the spread is inside a lobby's widest team.",
             _curve(study, "gap", "Team gap", "Rating points")
             + _curve(study, "spread", "Team spread", "Rating points")
+            + _curve(study, "role_gap", "Gap between opposing roles", "Rating points")
             + _curve(study, "true_gap", "Gap in hidden strength", "Rating points"),
         ),
         _section(
@@ -104,7 +114,7 @@ def _section(title: str, explanation: str, content: str) -> str:
     return f'<h2>{title}</h2><p>{_text(explanation)}</p><div class="row">{content}</div>\n'
 
 
-def _table(table: tables.Table) -> str:
+def _table(table: tables.Table, is_titled: bool = False) -> str:
     def row(cells: list[str], is_header: bool = False) -> str:
         tag = "th" if is_header else "td"
         names = [f'<th class="name">{_text(cell)}</th>' for cell in cells[: table.labels]]
@@ -114,8 +124,9 @@ def _table(table: tables.Table) -> str:
     if not table.rows:
         return ""
     caption = table.caption and f"<p>{_text(table.caption)}</p>"
+    title = f"<caption>{_text(table.title)}</caption>" if is_titled else ""
     return (
-        f'<div class="table"><table aria-label="{table.title}">'
+        f'<div class="table"><table aria-label="{_text(table.title)}">{title}'
         f"<thead>{row(table.header, is_header=True)}</thead>"
         f"<tbody>{''.join(map(row, table.rows))}</tbody></table>{caption}</div>"
     )

@@ -1,6 +1,6 @@
 """One run: a world wired to the real matcher, rater and form tracker on a virtual clock."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from math import ceil
 
 from evenmatch.matcher.core import Events, Matcher
@@ -9,6 +9,7 @@ from evenmatch.schemas.settings import Settings
 from evenmatch.sim.clock import next_whole_second
 from evenmatch.sim.measures import Measures, Tally
 from evenmatch.sim.population import Population
+from evenmatch.sim.standings import Convergence, PartyWins
 from evenmatch.sim.world import World
 from evenmatch.skill.form.tracker import FormTracker
 from evenmatch.skill.ratings.rater import Rater
@@ -18,6 +19,8 @@ from evenmatch.skill.table import SkillTable
 HISTORY_SAMPLES = 120
 # The share of sessions that may find no idle player before the report says so.
 NOTABLE_SHORTFALL = 0.02
+# How often the ladders are told the time, by which idle players' ranks decay.
+TICK_SEC = 600.0
 
 Progress = Callable[[float], None]
 Recorder = Callable[[Iterable[Record]], object]
@@ -29,7 +32,7 @@ class Simulation:
     def __init__(
         self,
         settings: Settings,
-        queue: str,
+        queues: str | Sequence[str],
         population: Population,
         seed: int = 0,
         recorder: Recorder | None = None,
@@ -37,11 +40,12 @@ class Simulation:
     ) -> None:
         self._start = float(ceil(HISTORY_SAMPLES * population.sample_sec))
         # Telemetry is most of a run's cost, and changes nothing unless form counts.
-        telemetry = bool(settings.queues[queue].form_delta or recorder)
+        names = [queues] if isinstance(queues, str) else queues
+        telemetry = bool(recorder) or any(settings.queues[name].form_delta for name in names)
         self.world = World(
             population,
             settings,
-            queue,
+            names,
             seed=seed,
             start=self._start,
             telemetry=telemetry,
@@ -50,16 +54,19 @@ class Simulation:
         self.skills = SkillTable(settings.form, settings.ladders)
         self._matcher = Matcher(settings, skills=self.skills, notes_obstacles=False)
         self._rater, self._tracker = Rater(settings), FormTracker(settings.form)
-        self._end = self.world.settled_at + population.hours * 3600
-        self._tally = Tally(settings, self.skills, self.world.settled_at, self._end, population)
+        self._counted_from = self.world.settled_at + population.settle_hours * 3600
+        self._end = self._counted_from + population.hours * 3600
+        self._tally = Tally(settings, self.skills, self._counted_from, self._end, population)
+        self._convergence, self._party_wins = Convergence(), PartyWins()
+        self._strengths: dict[str, list[float]] = {}  # of the games that count, by lobby id
+        self._next_tick = self._start
         self._record = recorder or (lambda _: None)
 
     def run(self, progress: Progress | None = None) -> Measures:
         world, now = self.world, self._start
-        start_rating = self.skills.start_rating(world.ladder or "")
-        for player in world.players.values():
-            if player.is_newcomer:
-                self._tally.rated(player.name, 0, start_rating - player.skill)
+        for ladder in world.ladders:
+            for name in world.players:
+                self._follow_newcomer(ladder, name, self.skills.start_rating(ladder))
         for rating in world.imports(0.0):
             self._publish(self._rater.apply(rating, 0.0), 0.0)
         for samples in world.history(0.0, now):
@@ -69,7 +76,15 @@ class Simulation:
             if progress:
                 progress(min(1.0, now / self._end))
             now = next_whole_second(self._matcher, now, world.next_due())
-        measures = self._tally.measures()
+        return self._measures()
+
+    def _measures(self) -> Measures:
+        world = self.world
+        measures = self._tally.measures(world.queues)
+        measures.convergence = self._convergence.curve()
+        wins = self._party_wins.by_size()
+        for size, figures in measures.groups.get("party", {}).items():
+            figures |= wins.get(int(size), {})
         shortfall = world.sessions_missed / (world.sessions + world.sessions_missed or 1)
         if shortfall > NOTABLE_SHORTFALL:
             measures.notes.append("Too few players were idle to keep up arrivals: raise `players`.")
@@ -91,9 +106,14 @@ class Simulation:
                 tickets.append(record)
             elif isinstance(record, Result):
                 self._publish(self._rater.apply(record, now), now)
+                if strengths := self._strengths.pop(record.lobby_id or "", None):
+                    self._party_wins.played(record, strengths)
             else:
                 self._relay(self._matcher.apply(record, now), now)
         self._track(samples, now)
+        if now >= self._next_tick:
+            self._next_tick = now + TICK_SEC
+            self._publish(self._rater.tick(now), now)
         if tickets:
             self._relay(self._matcher.add_many(tickets, now), now)
         self._relay(self._matcher.sweep(now), now)
@@ -104,20 +124,26 @@ class Simulation:
         self._publish(forms + self._tracker.finish(), now)
 
     def _publish(self, values: list[Rating] | list[Form], now: float) -> None:
-        """Players are rated and read only as a game ends, so no waiting ticket needs a refresh."""
+        """Ratings and form move only as a game ends, so no waiting ticket needs a refresh."""
         self._record(values)
         for value in values:
             self.skills.update(value)
             if isinstance(value, Rating) and value.match_id:
                 self.world.hear(value, now)
-                player = self.world.players[value.player]
-                if player.is_newcomer:
-                    self._tally.rated(player.name, player.games, player.rating - player.skill)
+                self._follow_newcomer(value.ladder, value.player, value.rating)
+
+    def _follow_newcomer(self, ladder: str, name: str, rating: float) -> None:
+        """On the first ladder."""
+        player = self.world.players[name]
+        if player.is_newcomer and ladder == self.world.ladders[0]:
+            self._convergence.rated(name, rating - self.world.skill_on(ladder, player))
 
     def _relay(self, events: Events, now: float) -> None:
         for lobby in events.lobbies:
             self.world.hear(lobby, now)
-            self._tally.formed(lobby, self.world.games[lobby.lobby_id].strengths)
+            self._tally.formed(lobby, game := self.world.games[lobby.lobby_id])
+            if self._counted_from <= now <= self._end and len(game.strengths) > 1:
+                self._strengths[lobby.lobby_id] = game.strengths
         for backfill in events.backfills:
             self.world.hear(backfill, now)
             self._tally.formed(backfill)

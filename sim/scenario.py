@@ -33,21 +33,22 @@ form_delta = 40
 """
 
 
-def choose_queue(variants: dict[str, Settings], asked: str | None) -> str:
-    """The queue asked for, or else the first that has rules of its own."""
+def choose_queues(variants: dict[str, Settings], asked: Sequence[str], every: bool) -> list[str]:
+    """Those asked for, or else the first that has rules of its own, or `every` such queue."""
     first = next(iter(variants.values()))
-    ruled = [name for name, queue in first.queues.items() if queue != QueueSettings()]
-    name = asked or next(iter(ruled), DEFAULT)
+    ruled = [name for name, queue in first.queues.items() if queue != QueueSettings()] or [DEFAULT]
+    names = list(dict.fromkeys(asked)) or (ruled if every else ruled[:1])
     for origin, settings in variants.items():
-        if name not in settings.queues:
-            known = ", ".join(settings.queues)
-            raise SettingsError(f"{origin} has no queue {name!r}; its queues are {known}")
-    return name
+        for name in names:
+            if name not in settings.queues:
+                known = ", ".join(settings.queues)
+                raise SettingsError(f"{origin} has no queue {name!r}; its queues are {known}")
+    return names
 
 
 def simulate_study(
     variants: dict[str, Settings],
-    queue: str,
+    names: list[str],
     population: Population,
     seeds: range,
     processes: int,
@@ -55,22 +56,23 @@ def simulate_study(
     recorder: Recorder | None = None,
 ) -> Study:
     # Settings are compared on the same tickets, so what one needs, all get.
-    queues = [settings.queues[queue] for settings in variants.values()]
+    queues = [settings.queues[name] for settings in variants.values() for name in names]
     guesses, pings = guessed(queues, population), any(map(minds_pings, queues))
     population = replace(population, attributes=population.attributes | guesses)
     jobs = [
-        partial(_simulate, settings, queue, population, seed, recorder, pings)
+        partial(_simulate, settings, names, population, seed, recorder, pings)
         for settings in variants.values()
         for seed in seeds
     ]
     runs = run_all(jobs, processes, progress)
     seeded = f"seeds {seeds[0]} to {seeds[-1]}" if len(seeds) > 1 else f"seed {seeds[0]}"
+    settled = f", after {population.settle_hours:g} h to settle" if population.settle_hours else ""
     made_up = f" Made up from the rules: {', '.join(guesses)}." if guesses else ""
     return Study(
-        f"Queue {queue}: {population.players:,} simulated players, "
-        f"{population.arrivals_per_min:g} arriving a minute for {population.hours:g} h; {seeded}."
-        f"{made_up}",
-        _about(variants, [queue]) | {"population": _spelt(msgspec.to_builtins(population))},
+        f"Queue{'s' * (len(names) > 1)} {', '.join(names)}: {population.players:,} simulated "
+        f"players, {population.arrivals_per_min:g} arriving a minute for {population.hours:g} h"
+        f"{settled}; {seeded}.{made_up}",
+        _about(variants, names) | {"population": _spelt(msgspec.to_builtins(population))},
         [
             summarise(name, runs[place * len(seeds) :][: len(seeds)])
             for place, name in enumerate(variants)
@@ -82,24 +84,25 @@ def replay_study(
     variants: dict[str, Settings], records: Sequence[Recorded], processes: int, progress: Progress
 ) -> Study:
     jobs = [partial(replay, settings, records) for settings in variants.values()]
-    queues = [record.queue for record in records if isinstance(record, Ticket)]
+    tickets = [record for record in records if isinstance(record, Ticket)]
+    queues = {name for ticket in tickets for name in ticket.queues or [ticket.queue]}
     return Study(
-        f"{len(queues):,} recorded tickets, matched again. Lopsided is judged by ratings.",
-        _about(variants, sorted(set(queues))),
+        f"{len(tickets):,} recorded tickets, matched again. Lopsided is judged by ratings.",
+        _about(variants, sorted(queues)),
         [summarise(name, [run]) for name, run in zip(variants, run_all(jobs, processes, progress))],
     )
 
 
 def _simulate(
     settings: Settings,
-    queue: str,
+    queues: list[str],
     population: Population,
     seed: int,
     recorder: Recorder | None,
     pings: bool,
     progress: Progress,
 ) -> Measures:
-    return Simulation(settings, queue, population, seed, recorder, pings).run(progress)
+    return Simulation(settings, queues, population, seed, recorder, pings).run(progress)
 
 
 def _about(variants: dict[str, Settings], queues: list[str]) -> dict[str, str]:

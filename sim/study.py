@@ -6,7 +6,7 @@ from statistics import NormalDist, fmean, stdev
 
 from msgspec import Struct
 
-from evenmatch.sim.measures import Figures, Measures
+from evenmatch.sim.measures import Figures, Measures, in_order
 
 
 class Estimate(Struct, frozen=True):
@@ -24,6 +24,8 @@ class Variant(Struct):
     convergence: list[float]
     notes: list[str]
     groups: dict[str, dict[str, dict[str, Estimate]]] = {}
+    queues: dict[str, dict[str, Estimate]] = {}
+    tiers: dict[str, dict[str, Estimate]] = {}
     # Its line in the plots of a grid, and its label there.
     line: str = ""
     point: str = ""
@@ -61,23 +63,24 @@ def summarise(name: str, runs: Sequence[Measures]) -> Variant:
         keys = dict.fromkeys(key for table in tables for key in table)
         return {key: estimate([table[key] for table in tables if key in table]) for key in keys}
 
+    def by_name(tables: list[dict[str, Figures]]) -> dict[str, dict[str, Estimate]]:
+        names = dict.fromkeys(name for table in tables for name in table)
+        return {name: estimates([table.get(name, {}) for table in tables]) for name in names}
+
     def mean_curve(curves: list[list[float]]) -> list[float]:
         return [fmean(points) for points in zip(*filter(None, curves))]
 
-    bands = dict.fromkeys(band for run in runs for band in run.bands)
+    kinds = dict.fromkeys(kind for run in runs for kind in run.groups)
+    groups = {kind: by_name([run.groups.get(kind, {}) for run in runs]) for kind in kinds}
     curves = dict.fromkeys(curve for run in runs for curve in run.curves)
     return Variant(
         name,
         estimates([run.figures for run in runs]),
-        {band: estimates([run.bands.get(band, {}) for run in runs]) for band in bands},
+        by_name([run.bands for run in runs]),
         {curve: mean_curve([run.curves.get(curve, []) for run in runs]) for curve in curves},
         mean_curve([run.convergence for run in runs]),
         list(dict.fromkeys(note for run in runs for note in run.notes)),
-        {
-            kind: {
-                group: estimates([run.groups.get(kind, {}).get(group, {}) for run in runs])
-                for group in sorted({group for run in runs for group in run.groups.get(kind, {})})
-            }
-            for kind in dict.fromkeys(kind for run in runs for kind in run.groups)
-        },
+        {kind: {name: own[name] for name in in_order(own)} for kind, own in groups.items()},
+        by_name([run.queues for run in runs]),
+        by_name([run.tiers for run in runs]),
     )

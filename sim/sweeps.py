@@ -16,9 +16,10 @@ MOST_LIMIT = 1e9
 MOST_IN_GRID = 64
 SWEEPABLE = (
     "bracket", "max_team_gap", "max_team_spread", "max_ping_ms", "form_delta", "patience_sec",
-    "target_wait_sec", "max_party_spread", "avoid_rematch_sec", "cooldown_sec",
+    "target_wait_sec", "max_party_spread", "avoid_rematch_sec", "cooldown_sec", "max_role_gap",
+    "share",
 )  # fmt: skip
-_ALWAYS_SET = ("form_delta", "patience_sec", "avoid_rematch_sec", "cooldown_sec")
+_ALWAYS_SET = ("form_delta", "patience_sec", "avoid_rematch_sec", "cooldown_sec", "share")
 
 
 class Sweep(NamedTuple):
@@ -49,13 +50,15 @@ def read_sweep(text: str) -> Sweep:
     return Sweep(key.strip(), values)
 
 
-def grid(files: Mapping[str, Settings], queue: str, sweeps: Sequence[Sweep]) -> dict[str, Cell]:
+def grid(
+    files: Mapping[str, Settings], queues: Sequence[str], sweeps: Sequence[Sweep]
+) -> dict[str, Cell]:
     """Of several files, each is swept over the keys that it sets, and those that none sets."""
     keys = [sweep.key for sweep in sweeps]
     for key in keys:
         if keys.count(key) > 1:
             raise SettingsError(f"--sweep names {key} twice; list its values once")
-    setters = {key: [n for n in files if _is_set(files[n].queues[queue], key)] for key in keys}
+    setters = {key: [n for n in files if _setters(files[n], *_scope(key, queues))] for key in keys}
     own = {name: [s for s in sweeps if name in (setters[s.key] or files)] for name in files}
     if (size := sum(prod(len(s.values) for s in each) for each in own.values())) > MOST_IN_GRID:
         raise SettingsError(f"the sweeps make {size:,} settings; at most {MOST_IN_GRID} are run")
@@ -64,9 +67,10 @@ def grid(files: Mapping[str, Settings], queue: str, sweeps: Sequence[Sweep]) -> 
         origin = [name] if len(files) > 1 or not sweeps else []
         for words in product(*(sweep.values for sweep in own[name])):
             changes = {sweep.key: sweep.values[word] for sweep, word in zip(own[name], words)}
-            changed = with_limits(settings, queue, changes)
+            changed = _with_changes(settings, queues, changes)
             labels = [f"{key}={word}" for key, word in zip(changes, words)]
-            kind = "target wait" if changed.queues[queue].target_wait_sec else "ladders"
+            has_target = any(changed.queues[queue].target_wait_sec for queue in queues)
+            kind = "target wait" if has_target else "ladders"
             is_plain = len(files) == len(sweeps) == 1
             cells[words[0] if is_plain else " ".join(origin + labels)] = Cell(
                 changed,
@@ -74,6 +78,38 @@ def grid(files: Mapping[str, Settings], queue: str, sweeps: Sequence[Sweep]) -> 
                 words[-1] if words else name,
             )
     return cells
+
+
+def _scope(key: str, queues: Sequence[str]) -> tuple[Sequence[str], str]:
+    """The queues that a swept key may be for, and its name within one."""
+    if key == "share":
+        raise SettingsError("a share counts against the others, so sweep one: queues.NAME.share")
+    if not key.startswith("queues."):
+        return queues, key
+    for name in sorted(queues, key=len, reverse=True):
+        if key.startswith(prefix := f"queues.{name}."):
+            return [name], key.removeprefix(prefix)
+    raise SettingsError(
+        f"cannot sweep {key!r}: this run has the queues {', '.join(queues)}; add one with --queue"
+    )
+
+
+def _setters(settings: Settings, queues: Sequence[str], key: str) -> list[str]:
+    return [name for name in queues if _is_set(settings.queues[name], key)]
+
+
+def _with_changes(
+    settings: Settings, queues: Sequence[str], changes: Mapping[str, float | None]
+) -> Settings:
+    """Of several queues, each key changes in those that set it, or in all if none does."""
+    by_queue: dict[str, dict[str, float | None]] = {}
+    for swept, value in changes.items():
+        names, key = _scope(swept, queues)
+        for name in _setters(settings, names, key) or names:
+            by_queue.setdefault(name, {})[key] = value
+    for name, own in by_queue.items():
+        settings = with_limits(settings, name, own)
+    return settings
 
 
 def with_limits(settings: Settings, name: str, changes: Mapping[str, float | None]) -> Settings:
@@ -112,7 +148,8 @@ def _place(queue: dict[str, Any], key: str) -> tuple[dict[str, Any], str]:
         return queue["rules"][rule], side
     raise SettingsError(
         f"cannot sweep {key!r}; choose from {', '.join(SWEEPABLE)}, costs.TERM, "
-        "and the queue's rules.NAME.min or rules.NAME.max"
+        "and the queue's rules.NAME.min or rules.NAME.max; "
+        "queues.NAME. before a key sweeps it in one queue"
     )
 
 
@@ -124,10 +161,12 @@ def _is_set(queue: QueueSettings, key: str) -> bool:
     return key in SWEEPABLE and key not in _ALWAYS_SET and getattr(queue, key) is not None
 
 
-def _scaled(ladder: list[dict[str, float]], start: float) -> list[dict[str, float]]:
-    first = ladder[0]["value"]
+def _scaled(steps: list[Any], start: float) -> list[Any]:
+    """A ladder's rungs, or a list of cooldowns, in proportion to a new first one."""
+    values = [step["value"] if isinstance(step, dict) else step for step in steps]
+    first = values[0]
+    values = [value * start / first if first > 0 else value - first + start for value in values]
     return [
-        rung
-        | {"value": rung["value"] * start / first if first > 0 else rung["value"] - first + start}
-        for rung in ladder
+        step | {"value": value} if isinstance(step, dict) else value
+        for step, value in zip(steps, values)
     ]

@@ -25,23 +25,32 @@ class Figure(NamedTuple):
 
 
 FIGURES = {
+    "seated_share": Figure("Share of the players seated", "%", 1),
+    "flexible_share": Figure("Share of the flexible players", "%", 1),
     "lobbies": Figure("Lobbies"),
     "backfills": Figure("Backfills"),
     "wait_mean": Figure("Wait, mean", " s", 1),
     "wait_p50": Figure("Wait, median", " s"),
     "wait_p90": Figure("Wait, 90th percentile", " s"),
     "wait_p99": Figure("Wait, 99th percentile", " s"),
+    "one_queue_wait_mean": Figure("Wait with one queue, mean", " s", 1),
+    "flexible_wait_mean": Figure("Wait with several queues, mean", " s", 1),
+    "favourite_mean": Figure("Flexible players in their favourite", "%", 1),
     "expired": Figure("Players whose ticket expired", "%", 1),
+    "cooled_mean": Figure("Players who sat out a cooldown", "%", 1),
     "cost_mean": Figure("Cost, mean", digits=1),
     "lag_mean": Figure("Ping over the best region's", " ms", 1),
     "off_role_mean": Figure("Players off their first role", "%", 1),
     "open_seats_mean": Figure("Open seats in a lobby", digits=2),
     "gap_mean": Figure("Team gap, mean", digits=1),
     "gap_p95": Figure("Team gap, 95th percentile", digits=1),
+    "role_gap_mean": Figure("Gap between opposing roles, mean", digits=1),
+    "role_gap_p95": Figure("Gap between opposing roles, 95th", digits=1),
     "spread_mean": Figure("Team spread, mean"),
     "spread_p95": Figure("Team spread, 95th percentile"),
     "quality_mean": Figure("Quality, mean", digits=3),
     "true_gap_mean": Figure("Gap in hidden strength, mean", digits=1),
+    "true_role_gap_mean": Figure("Hidden gap between roles, mean", digits=1),
     "lopsided": Figure("Lopsided games", "%", 1),
 }
 BAND_FIGURES = {
@@ -54,11 +63,22 @@ BAND_FIGURES = {
 GROUP_FIGURES = {"players": Figure("Players"), "wait_mean": Figure("Mean", " s", 1)} | {
     key: figure for key, figure in BAND_FIGURES.items() if key != "rating"
 }
+PARTY_FIGURES = {key: GROUP_FIGURES[key] for key in ("players", "wait_mean", "expired")} | {
+    "met_solos": Figure("Met solos"),
+    "won": Figure("Won", "%", 1),
+    "chance": Figure("True chance", "%", 1),
+    "bonus": Figure("Bonus"),
+}
 GROUP_TITLES = {"region": "best region", "role": "first role", "hour": "hour of the day"}
 COST_CAPTION = (
     "A matched player's cost, in rating points, is the standard deviation of their lobby's "
     "ratings, plus its team gap, plus their ping over their best region's. * marks settings "
     "that no others beat on both wait and cost."
+)
+PARTY_CAPTION = (
+    "Met solos counts the games in which a team whose largest party had this size faced a team of "
+    "solos. The true chance comes from hidden skill, and is the share won without the luck. The "
+    "bonus is what the ladder has learned that each player gains in such a party."
 )
 MOST_IN_DETAIL = 8
 CONVERGENCE_ROWS = 6
@@ -124,14 +144,39 @@ def wait_against_cost(study: Study) -> Table:
 
 
 def overview(study: Study) -> Table:
-    rows = [
-        [figure.label, *(figure.text(variant.figures.get(key)) for variant in study.variants)]
-        for key, figure in FIGURES.items()
-        if any(key in variant.figures for variant in study.variants)
-    ]
+    rows = _side_by_side([variant.figures for variant in study.variants])
     has_spread = any(v.curves.get("spread", [0])[-1] for v in study.variants)
     caption = SPREAD_CAPTION if has_spread else ""
     return Table("Overview", _names(study, study.swept or ""), rows, caption=caption)
+
+
+def queues(study: Study) -> list[Table]:
+    """The queues side by side, or for several settings a table a queue."""
+    if len(study.variants) == 1:
+        own = study.variants[0].queues
+        return [Table("Each queue", ["", *own], _side_by_side(list(own.values())))]
+    return [
+        Table(
+            f"Queue {name}",
+            _names(study, study.swept or ""),
+            _side_by_side([variant.queues.get(name, {}) for variant in study.variants]),
+        )
+        for name in dict.fromkeys(name for variant in study.variants for name in variant.queues)
+    ]
+
+
+def _side_by_side(columns: list[dict[str, Estimate]]) -> list[list[str]]:
+    return [
+        [figure.label, *(figure.text(column.get(key)) for column in columns)]
+        for key, figure in FIGURES.items()
+        if any(key in column for column in columns)
+    ]
+
+
+def parties(study: Study) -> Table:
+    groups = [variant.groups.get("party", {}) for variant in study.variants]
+    table = _by_group(study, "Parties", "Size", groups, PARTY_FIGURES)
+    return table._replace(caption=PARTY_CAPTION if "Won" in table.header else "")
 
 
 def waits(study: Study) -> Table:
@@ -153,6 +198,8 @@ def _by_group(
     figures: dict[str, Figure],
 ) -> Table:
     several = len(study.variants) > 1
+    known = {key for own in groups for group in own.values() for key in group}
+    figures = {key: figure for key, figure in figures.items() if key in known}
     rows = [
         [
             name,

@@ -4,17 +4,13 @@ A world has no clock and knows no core: `due` gives the records that it sends by
 `hear` takes what the services publish. `simulate` wires it to the cores, and `demo` to Kafka.
 """
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from heapq import heappop, heappush
 from itertools import count
 from math import inf
 from random import Random
-from typing import Any
-
-from msgspec.structs import replace
+from statistics import fmean
 
 from evenmatch.schemas.queue_settings import QueueSettings
 from evenmatch.schemas.records import (
@@ -22,7 +18,6 @@ from evenmatch.schemas.records import (
     ENDINGS,
     Backfill,
     Finish,
-    Formation,
     Input,
     Leave,
     Lobby,
@@ -30,16 +25,15 @@ from evenmatch.schemas.records import (
     RangeRung,
     Rating,
     Ready,
-    Result,
-    ResultTeam,
     Sample,
     Status,
     Ticket,
 )
 from evenmatch.schemas.settings import Settings
-from evenmatch.sim.attributes import give_attributes, guessed
-from evenmatch.sim.outcomes import EMPTY_SEAT_POINTS, Telemetry, draw_ranks, team_strength
-from evenmatch.sim.players import Party, Player, draw_parties
+from evenmatch.sim.crowd import Crowd
+from evenmatch.sim.game import Game
+from evenmatch.sim.outcomes import Telemetry
+from evenmatch.sim.players import Party, Player
 from evenmatch.sim.population import Population
 
 IMPORTED_GAMES = 100
@@ -53,16 +47,6 @@ LEAVING_SPAN = (0.1, 0.5)
 ANSWER_SPAN = (0.1, 0.5)  # shares of a ready check
 
 
-@dataclass(slots=True, eq=False)
-class Game:
-    lobby: Lobby
-    teams: list[list[Player]]
-    parties: list[Party]
-    strengths: list[float]  # hidden, of the teams that have players
-    leaver: Player | None = None
-    refilled: bool = False
-
-
 def minds_pings(queue: QueueSettings) -> bool:
     has_rule = "ping" in queue.rulebook.builtins or "ping" in queue.costs
     has_limit = queue.max_ping_ms is not None or bool(queue.closed_regions)
@@ -74,7 +58,7 @@ class World:
         self,
         population: Population,
         settings: Settings,
-        queue: str,
+        queues: str | Sequence[str],
         *,
         seed: int = 0,
         start: float = 0.0,
@@ -83,17 +67,16 @@ class World:
         telemetry: bool = True,
         pings: bool = False,
     ) -> None:
-        """With `pings`, tickets carry them even if this queue takes no notice."""
-        self.population, self.queue_name, self.pool = population, queue, pool
-        self.queue = settings.queues[queue]
-        self.ladder = self.queue.rated_by
-        self._prefix = prefix
+        """With `pings`, tickets carry them even if these queues take no notice."""
+        self.population, self.pool, self._prefix = population, pool, prefix
+        names = [queues] if isinstance(queues, str) else queues
+        self.queues = {name: settings.queues[name] for name in names}
+        self.ladders = list(dict.fromkeys(q.rated_by for q in self.queues.values() if q.rated_by))
         # Separate streams, so that two settings meet the same players arriving at the same times.
         self._arrivals, self._play = Random(f"{seed} arrivals"), Random(f"{seed} play")
-        self._idle = draw_parties(population, self.queue, Random(f"{seed} players"), prefix)
-        self._sends_pings = pings or minds_pings(self.queue)
-        draws = population.attributes | guessed([self.queue], population)
-        give_attributes(self._idle, replace(population, attributes=draws), seed)
+        self._crowd = Crowd(population, self.queues, seed, prefix)
+        self._idle = list(self._crowd.parties)
+        self._sends_pings = pings or any(map(minds_pings, self.queues.values()))
         self.players = {player.name: player for party in self._idle for player in party.players}
         self.games: dict[str, Game] = {}  # those being played, by lobby id
         self._telemetry = Telemetry(population, settings.form, seed) if telemetry else None
@@ -111,12 +94,24 @@ class World:
 
     def imports(self, now: float) -> list[Rating]:
         """The ratings of those who have played before."""
-        error, ladder = max(self.population.rating_error, 1), self.ladder
+        error = max(self.population.rating_error, 1)
         return [
-            Rating(player.name, player.rating, ladder, error, games=IMPORTED_GAMES, at=now)
+            Rating(
+                player.name,
+                player.rating + self._edge_on(ladder, player),
+                ladder,
+                error,
+                games=IMPORTED_GAMES,
+                at=now,
+            )
+            for ladder in self.ladders
             for player in self.players.values()
-            if ladder and not player.is_newcomer
+            if not player.is_newcomer
         ]
+
+    def skill_on(self, ladder: str, player: Player) -> float:
+        """The hidden skill that this ladder has to find."""
+        return player.skill + self._edge_on(ladder, player)
 
     def history(self, start: float, end: float) -> Iterator[list[Sample]]:
         """Earlier play by each veteran, from which their baseline is learnt."""
@@ -136,8 +131,8 @@ class World:
     def hear(self, record: Output, now: float) -> None:
         """Records about other worlds are ignored."""
         if isinstance(record, Rating):
-            if record.ladder == self.ladder and (player := self.players.get(record.player)):
-                player.rating = record.rating
+            if record.ladder in self.ladders and (player := self.players.get(record.player)):
+                player.rating, player.rank = record.rating, record.rank
                 player.games += record.match_id is not None
         elif isinstance(record, Status):
             self._hear_status(record, now)
@@ -145,11 +140,14 @@ class World:
             parties = [self._waiting.pop(each) for each in record.tickets if each in self._waiting]
             if parties and isinstance(record, Lobby):
                 self._start_game(record, parties, now)
-            elif parties and (game := self.games.get(record.lobby_id)):
-                game.parties += parties
-                game.refilled = True
+            elif isinstance(record, Backfill) and (game := self.games.get(record.lobby_id)):
+                game.join(record, parties)
             else:
                 self._release(parties, now)
+
+    def _edge_on(self, ladder: str, player: Player) -> float:
+        own = [name for name, queue in self.queues.items() if queue.rated_by == ladder]
+        return fmean([player.queue_skill.get(name, 0.0) for name in own])
 
     def _plan(self, at: float, action: Callable[[float], None]) -> None:
         heappush(self._agenda, (at, next(self._order), action))
@@ -177,32 +175,54 @@ class World:
             player.form, unrelated = session.choices((1, -1, 0), (hot, cold, 1 - hot - cold), k=2)
             is_true = session.random() < population.signal_truth
             player.shown_form = player.form if is_true else unrelated
-        self._enqueue(party, now)
+        if len(party.players) > 1 and session.random() < self._crowd.apart:
+            party.still_playing = len(party.players)
+            for player in party.players:
+                alone = Party([player], party.pings, friends=party)
+                alone.queues = self._crowd.choose_queues(alone, session)
+                # Friends who came at one moment would meet in one lobby after all.
+                later = now + session.random() * population.game_sec
+                self._plan(later, partial(self._enqueue, alone))
+        else:
+            party.queues = self._crowd.choose_queues(party, session)
+            self._enqueue(party, now)
+
+    def _end_session(self, party: Party) -> None:
+        if friends := party.friends:
+            friends.still_playing -= 1
+            if not friends.still_playing:
+                self._idle.append(friends)
+        else:
+            self._idle.append(party)
 
     def _enqueue(self, party: Party, now: float) -> None:
-        attributes = {p.name: p.attributes for p in party.players if p.attributes}
-        if (name := self.queue.rating_attribute) and name not in self.population.attributes:
-            # The game is taken to send its own estimate of each player's skill.
-            attributes = {p.name: p.attributes | {name: p.rating} for p in party.players}
-        ticket = self._ticket(
-            now,
-            players=tuple([player.name for player in party.players]),
-            roles={p.name: p.roles for p in party.players} if self.queue.roles else None,
+        population, players = self.population, party.players
+        queues = [self.queues[name] for name in party.queues]
+        # The game is taken to send its own estimate of each player's skill.
+        estimates = [
+            queue.rating_attribute
+            for queue in queues
+            if queue.rating_attribute and queue.rating_attribute not in population.attributes
+        ]
+        attributes = {p.name: p.attributes | dict.fromkeys(estimates, p.rating) for p in players}
+        known = {role for queue in queues for role in queue.roles}
+        roles = {p.name: tuple([role for role in p.roles if role in known]) for p in players}
+        size, is_flexible = population.lobby_size, len(queues) > 1
+        ticket = Ticket(
+            f"{self._prefix}ticket-{next(self._ticket_numbers)}",
+            tuple([player.name for player in players]),
+            pool=self.pool,
+            queue=DEFAULT if is_flexible else party.queues[0],
+            queues=party.queues if is_flexible else (),
+            ranges=() if queues[0].lobby_size else (RangeRung(0.0, size, size),),
+            waited_sec=0.001 if population.game_sec < BRIEF_GAME_SEC else 0.0,
+            roles=roles if known else None,
             pings=party.pings if self._sends_pings else None,
-            attributes=attributes or None,
+            attributes={name: own for name, own in attributes.items() if own} or None,
+            at=now,
         )
-        self._waiting[ticket.ticket_id] = party
-
-    def _ticket(self, now: float, **fields: Any) -> Ticket:
-        if self.queue.lobby_size is None:
-            size = self.population.lobby_size
-            fields["ranges"] = (RangeRung(0.0, size, size),)
-        if self.population.game_sec < BRIEF_GAME_SEC:
-            fields["waited_sec"] = 0.001
-        ticket_id = f"{self._prefix}ticket-{next(self._ticket_numbers)}"
-        ticket = Ticket(ticket_id, pool=self.pool, queue=self.queue_name, at=now, **fields)
         self._outbox.append(ticket)
-        return ticket
+        self._waiting[ticket.ticket_id] = party
 
     def _hear_status(self, status: Status, now: float) -> None:
         if status.ticket_id not in self._waiting:
@@ -210,12 +230,12 @@ class World:
         if status.status == "proposed":
             for name in status.players:
                 accept = self._play.random() >= self.population.declines
-                delay = self.queue.ready_check_sec * self._play.uniform(*ANSWER_SPAN)
-                at = now + delay
+                allowed_sec = (status.deadline or status.at) - status.at
+                at = now + allowed_sec * self._play.uniform(*ANSWER_SPAN)
                 ready = Ready(status.ticket_id, name, accept, self.pool, status.lobby_id, at)
                 self._plan(at, partial(self._send, ready))
         elif status.status in ENDINGS and status.status != "matched":
-            self._idle.append(self._waiting.pop(status.ticket_id))
+            self._end_session(self._waiting.pop(status.ticket_id))
 
     def _send(self, record: Input, _: float) -> None:
         self._outbox.append(record)
@@ -223,56 +243,32 @@ class World:
     def _start_game(self, lobby: Lobby, parties: list[Party], now: float) -> None:
         population, random = self.population, self._play
         teams = [[self.players[name] for name in team.players] for team in lobby.teams]
-        strengths = [team_strength(team, population) for team in teams if team]
-        game = self.games[lobby.lobby_id] = Game(lobby, teams, parties, strengths)
+        game = self.games[lobby.lobby_id] = Game(lobby, teams, parties, population)
         length = population.game_sec * random.uniform(*GAME_SPAN)
         self._plan(now + length, partial(self._end_game, game, now))
         seated = [player for team in teams for player in team]
         if random.random() >= (1 - population.leavers) ** len(seated):
-            game.leaver = random.choice(seated)
+            leaver = random.choice(seated)
             leaving = now + length * random.uniform(*LEAVING_SPAN)
-            self._plan(leaving, partial(self._leave, game))
+            self._plan(leaving, partial(self._leave, game, leaver))
 
-    def _leave(self, game: Game, now: float) -> None:
-        assert game.leaver
-        lobby = game.lobby
-        teams = tuple(tuple(team.players) for team in lobby.teams)
-        roles = {name: role for team in lobby.teams for name, role in team.roles.items()}
+    def _leave(self, game: Game, leaver: Player, now: float) -> None:
         # No one is sent to play alone in a team that all have left.
-        refill = self.population.backfill and [game.leaver] not in game.teams
-        formation = Formation(lobby.queue, teams, lobby.region, roles)
+        refill = game.leave(leaver) and self.population.backfill
+        lobby_id, formation = game.lobby.lobby_id, game.formation()
         self._outbox.append(
-            Leave(lobby.lobby_id, (game.leaver.name,), self.pool, refill, None, now, formation)
+            Leave(lobby_id, (leaver.name,), self.pool, refill, None, now, formation)
         )
 
     def _end_game(self, game: Game, started: float, now: float) -> None:
-        """The teams that began are the ones rated: a substitute is not."""
         del self.games[game.lobby.lobby_id]
         self._outbox.append(Finish(game.lobby.lobby_id, self.pool, now))
         if self._telemetry:
             playing = [p for party in game.parties for p in party.players if p is not game.leaver]
             start = max(started, now - self.population.telemetry_sec)
             self._outbox += self._telemetry.samples(playing, start, now)
-        teams = [team for team in game.teams if team]
-        if self.ladder and len(teams) > 1:
-            short = None if game.refilled else game.leaver
-            strengths = [
-                strength - (short in team) * EMPTY_SEAT_POINTS / len(team)
-                for team, strength in zip(teams, game.strengths)
-            ]
-            ranks = draw_ranks(strengths, self._play)
-            result = Result(
-                match_id=f"match-{game.lobby.lobby_id}",
-                teams=tuple(
-                    ResultTeam(tuple(p.name for p in team), rank)
-                    for team, rank in zip(teams, ranks)
-                ),
-                ended_at=datetime.fromtimestamp(now, UTC),
-                ladder=self.ladder,
-                lobby_id=game.lobby.lobby_id,
-                left=(game.leaver.name,) if game.leaver else (),
-                at=now,
-            )
+        ladder = self.queues[game.lobby.queue].rated_by
+        if ladder and (result := game.result(ladder, now - started, now, self._play)):
             self._outbox.append(result)
         self._release(game.parties, now)
 
@@ -280,7 +276,7 @@ class World:
         population, random = self.population, self._play
         for party in parties:
             if random.random() * population.games_per_session < 1:
-                self._idle.append(party)
+                self._end_session(party)
             else:
                 pause = population.break_sec * random.uniform(*BREAK_SPAN)
                 self._plan(now + pause, partial(self._enqueue, party))

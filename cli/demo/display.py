@@ -139,7 +139,7 @@ def _ratings(play: Play, rows: int) -> Table:
 
 
 def _form(play: Play, rows: int) -> Table:
-    queue, lines = play.squads.queue, []
+    queue, lines = play.squads.queues["squads"], []
     bracket = rungs(queue.bracket)[0].value
     leans = {name: play.skills.lean(name, play.now) for name in play.states}
     for state, room in (("hot", (rows + 1) // 2), ("cold", rows // 2)):
@@ -173,6 +173,7 @@ def _line(play: Play) -> str:
 def print_summary(play: Play) -> None:
     counts = play.counts
     engine = "compiled" if kernel.is_in_use() else "uncompiled"
+    target_sec = play.squads.queues["squads"].target_wait_sec
     maps = ", ".join(f"{name} {count}" for name, count in play.maps.most_common(len(MAPS)))
     lines = [
         f"In {play.now - play.started:.0f} seconds, with {play.players} simulated players:",
@@ -185,7 +186,7 @@ def print_summary(play: Play) -> None:
             if row.lobbies
         ),
         f"           squads, with roles and a map vote, aimed at a mean wait of "
-        f"{play.squads.queue.target_wait_sec:g} s and had {play.squads_wait_sec():.1f} s",
+        f"{target_sec:g} s and had {play.squads_wait_sec():.1f} s",
         f"           maps chosen: {maps or 'none'}",
         f"  ratings  {counts['result']:,} results in; {counts['rating']:,} ratings out",
         f"           newcomers' distance from their hidden skill went from {play.errors[0]:.0f} "

@@ -138,7 +138,7 @@ class Play:
         self._send([Assignment(lobby.lobby_id, server, lobby.pool)])
 
     def _count_squads(self, lobby: Lobby) -> None:
-        if lobby.queue == self.squads.queue_name:
+        if lobby.queue == "squads":
             self.maps.update(filter(None, [voted_map(lobby)]))
             for seated in lobby.details:
                 self._squads_seated += len(seated.players)

@@ -91,7 +91,7 @@ def test_each_file_is_swept_over_the_keys_that_it_sets():
         "target": queue("team_size = 1", "target_wait_sec = 9"),
     }
     sweeps = [read_sweep(each) for each in ("bracket=50,200", "target_wait_sec=5,20")]
-    cells = grid(files, "q", sweeps)
+    cells = grid(files, ["q"], sweeps)
     assert {
         name: (cell.settings.queues["q"].bracket, cell.settings.queues["q"].target_wait_sec)
         for name, cell in cells.items()
@@ -105,7 +105,7 @@ def test_each_file_is_swept_over_the_keys_that_it_sets():
 
 
 def test_a_rules_limit_is_swept():
-    (cell,) = grid({"file": RULES}, "q", [read_sweep("rules.fair.max=30")]).values()
+    (cell,) = grid({"file": RULES}, ["q"], [read_sweep("rules.fair.max=30")]).values()
     assert cell.settings.queues["q"].rulebook.rules["fair"].limits_at(0)[1] == 30
 
 

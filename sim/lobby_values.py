@@ -1,0 +1,65 @@
+"""What one lobby adds to a run's figures: how even it is, and what it costs its players."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from statistics import fmean, pstdev
+
+from evenmatch.schemas.records import Lobby, Team, Ticket
+from evenmatch.sim.game import Game
+
+Values = dict[str, list[float]]
+
+
+def lobby_values(lobby: Lobby, tickets: Iterable[Ticket], game: Game | None) -> Values:
+    """By name, a value for the lobby or one for each player of `tickets`. A replay has no game."""
+    values: Values = defaultdict(list)
+    values["quality"].append(lobby.quality)
+    values["open_seats"].append(sum(team.open_seats for team in lobby.teams))
+    teams = [team for team in lobby.teams if team.players]
+    means = [team.rating for team in teams if team.rating is not None]
+    values["gap"] += _gap(means)
+    if game:
+        values["true_gap"] += _gap(game.strengths)
+        levels = {p.name: level for side in game.sides for p, level in side.levels.items()}
+        values["true_role_gap"] += _role_gap(teams, levels)
+    if means:
+        ratings = {
+            player: rating + seated.party_bonus
+            for seated in lobby.details
+            for player, rating in seated.ratings.items()
+        }
+        by_team = [[ratings[player] for player in team.players] for team in teams]
+        values["spread"].append(max(max(team) - min(team) for team in by_team))
+        values["role_gap"] += _role_gap(teams, ratings)
+        _add_costs(values, lobby, tickets, pstdev(ratings.values()) + max(means) - min(means))
+    return values
+
+
+def _gap(means: Sequence[float]) -> list[float]:
+    return [max(means) - min(means)] if len(means) > 1 else []
+
+
+def _role_gap(teams: Sequence[Team], levels: Mapping[str, float]) -> list[float]:
+    """The gap between the teams' means in one role, averaged over the roles."""
+    means: Values = defaultdict(list)
+    for team in teams:
+        for role in dict.fromkeys(team.roles.values()):
+            means[role].append(fmean(levels[p] for p, its in team.roles.items() if its == role))
+    gaps = [gap for each in means.values() for gap in _gap(each)]
+    return [fmean(gaps)] if gaps else []
+
+
+def _add_costs(values: Values, lobby: Lobby, tickets: Iterable[Ticket], unevenness: float) -> None:
+    """One yardstick for all settings, whatever weights their own `costs` have."""
+    roles = {player: role for team in lobby.teams for player, role in team.roles.items()}
+    cast = set(roles.values())
+    for ticket in tickets:
+        pings, lag = ticket.pings, 0.0
+        if pings and lobby.region in pings:
+            lag = pings[lobby.region] - min(pings.values())
+            values["lag"] += [lag] * len(ticket.players)
+        values["cost"] += [unevenness + lag] * len(ticket.players)
+        for player, listed in (ticket.roles or {}).items():
+            # A ticket of several queues may also list the roles of the others.
+            if player in roles and (wanted := [role for role in listed if role in cast]):
+                values["off_role"].append(roles[player] != wanted[0])
