@@ -41,6 +41,7 @@ def read_rules(
     rules: Mapping[str, RuleSettings],
     attributes: Mapping[str, AttributeSettings],
     shapes: Sequence[TeamShape],
+    roles: Collection[str] = (),
 ) -> Rulebook:
     """Raises SettingsError, which starts with a key of the queue's."""
     if len(rules) > MAX_RULES:
@@ -51,6 +52,7 @@ def read_rules(
         rules.keys(),
         {name: attribute.party for name, attribute in attributes.items()},
         _declared_kinds(attributes),
+        roles,
     )
     measures: dict[str, Node] = {}
     for name, rule in rules.items():

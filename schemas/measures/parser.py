@@ -50,6 +50,7 @@ class Vocabulary:
     rules: Collection[str] = ()
     merges: Mapping[str, Merge] = field(default_factory=dict)
     kinds: dict[str, Kinds] = field(default_factory=dict)
+    roles: Collection[str] = ()
 
 
 @dataclass(frozen=True)
@@ -170,8 +171,9 @@ class _Parser:
             return _Part(tree.Holds(name), at)
         if name in ("true", "false"):
             return _Part(tree.Constant(name == "true"), at)
-        if name in get_args(tree.BuiltinName):
-            kinds = TEXT if name == "player" else NUMBER
+        # In a queue with no roles, `role` is free to name an attribute.
+        if name in get_args(tree.BuiltinName) and (name != "role" or self.vocabulary.roles):
+            kinds = TEXT if name in ("player", "role") else NUMBER
             return _Part(tree.Builtin(cast(tree.BuiltinName, name)), at, kinds, at)
         # Python folds the letters of a name, and a ticket's keys are not folded.
         return self.attribute(self.source.of(at), at)
@@ -252,10 +254,22 @@ class _Parser:
             right = self.need(right, left.kinds)
         else:
             left, right = self.as_number(left), self.as_number(right)
+        self.check_role_names(left, right)
+        self.check_role_names(right, left)
         node = tree.Compare(operator, left.node, right.node)
         return self.joined(
             tree.Not(node) if isinstance(written, ast.NotIn) else node, at, left, right
         )
+
+    def check_role_names(self, role: _Part, names: _Part) -> None:
+        """A misspelt role would count no one, and the rule would hold or fail in silence."""
+        if role.node != tree.Builtin("role") or not isinstance(names.node, tree.Constant):
+            return
+        roles, written = self.vocabulary.roles, names.node.value
+        for name in written if isinstance(written, tuple) else (written,):
+            if name not in roles:
+                advice = did_you_mean(str(name), roles) or f"; it has {', '.join(roles)}"
+                raise self.error(f"the queue has no role {name!r}{advice}", names.at)
 
     def call(self, name: str, arguments: list[ast.expr], at: ast.expr) -> _Part:
         match name, arguments:

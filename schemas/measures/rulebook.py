@@ -81,7 +81,7 @@ class Rulebook:
         attributes: Attributes | None,
         properties: Mapping[str, AttributeValue],
     ) -> list[dict[str, Any]]:
-        """One ticket's players as rules see them, but for `rating`, `is_new` and `ping`.
+        """One ticket's players as rules see them, but for `rating`, `is_new`, `role` and `ping`.
 
         Raises BadAttributeError, by the attribute's name.
         """

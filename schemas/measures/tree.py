@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 
 Kind = Literal["number", "text", "list", "map"]
 Merge = Literal["each", "mean", "min", "max", "union", "intersection"]
-BuiltinName = Literal["player", "rating", "party_size", "ping", "is_new"]
+BuiltinName = Literal["player", "rating", "party_size", "ping", "is_new", "role"]
 Function = Literal[
     "min", "max", "mean", "median", "sum", "stddev", "spread", "deviation",
     "count", "distinct", "repeats", "shared", "union",
