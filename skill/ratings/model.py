@@ -72,6 +72,12 @@ class Fixture(Struct, frozen=True, gc=False):
 
     mode: str | None
     sides: Sequence[str | None]
+    roles: Sequence[str | None] = ()  # these two have an item for each seat, team by team
+    party_sizes: Sequence[int] = ()
+
+
+# A player's whole ratings by role and by mode, and the bonus in a party of 2, 3 and so on.
+Breakdown = tuple[dict[str, float], dict[str, float], tuple[float, ...]]
 
 
 class Model(Protocol):
@@ -79,8 +85,13 @@ class Model(Protocol):
 
     newcomer: Skill
     minds_absence: bool = False  # whether the time since a player's last game counts
+    has_breakdown: bool = False  # whether `breakdown` can have anything in it
 
-    def imported(self, rating: Rating) -> Skill: ...
+    def imported(self, rating: Rating) -> Skill:
+        """Raises RecordError, having changed nothing, to refuse it."""
+
+    def breakdown(self, skill: Skill) -> Breakdown:
+        return {}, {}, ()
 
     def above(self, teams: Teams, at: float) -> list[list[float]]:
         """[i][j] is the chance that team i finishes above team j, given no draw."""

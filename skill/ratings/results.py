@@ -20,13 +20,16 @@ VOID = -1  # a void match's fingerprint
 def checked_players(result: Result, most: int) -> list[str]:
     """The players, team by team. Raises RefusedError if the result cannot be rated."""
     names: list[str] = []
+    bot_teams = 0  # each counts as one player
     for team in result.teams:
         if not team.players:
-            raise RefusedError("invalid", "invalid result: a team has no players")
+            if not team.bots:
+                raise RefusedError("invalid", "invalid result: a team has no players, nor `bots`")
+            bot_teams += 1
         names += team.players
-    if len(names) > most:
+    if (count := len(names) + bot_teams) > most:
         raise RefusedError(
-            "limit", f"invalid result: {len(names)} players, and `limits.result_players` is {most}"
+            "limit", f"invalid result: {count} players, and `limits.result_players` is {most}"
         )
     if result.void:
         return names

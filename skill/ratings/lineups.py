@@ -1,0 +1,134 @@
+"""A match with bots, leavers or late joiners, put so that any model can rate it.
+
+The match that a model learns from is that of the teams as they began (`seats`), with a stand-in
+for each bot. Leavers and their substitutes are rated in further passes, which teach nothing.
+"""
+
+from collections.abc import Mapping, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from evenmatch.schemas.ladder_settings import LeaverPolicy
+from evenmatch.schemas.records import Result, ResultTeam
+from evenmatch.skill.ratings.bots import BotStrength
+from evenmatch.skill.ratings.model import Model, Player, Skill, Teams
+from evenmatch.skill.ratings.seats import BOT, Seats, fixture_of, seats_of
+
+# Each team with a leaver costs one more pass of the model; past this many they share passes.
+MAX_LEAVER_PASSES = 8
+# A pass costs the square of the number of teams, so matches with more than this get two.
+MANY_TEAMS = 200
+
+
+def human_teams(result: Result) -> Result:
+    """Without its teams of only bots: to beat one of those, or lose to it, moves no one."""
+    for team in result.teams:
+        if not team.players:
+            return replace(result, teams=tuple(each for each in result.teams if each.players))
+    return result
+
+
+def forecast_match(
+    model: Model, result: Result, teams: Teams, at: float, bots: BotStrength
+) -> list[list[float]]:
+    """`teams` has the listed players of each of the result's teams."""
+    seats = seats_of(result)
+    if not any(teams):
+        return [[0.5] * len(teams) for _ in teams]
+    if any([team.bots or team.joined for team in result.teams]):
+        teams = _lined_up(seats, _players_by_name(model, result, teams, seats, bots))
+    return model.forecast(teams, at, fixture_of(result, seats))
+
+
+def rate_match(
+    model: Model, result: Result, teams: Teams, at: float, policy: LeaverPolicy, bots: BotStrength
+) -> list[Skill]:
+    """As `Model.play`. A leaver never gains, and a team that all left comes last.
+
+    Someone who joined late, and stayed, never loses.
+    """
+    seats, left = seats_of(result), set(result.left)
+    players = _players_by_name(model, result, teams, seats, bots)
+    last = max(team.rank for team in result.teams) + 1
+    ranks = [last if left.issuperset(team.players) else team.rank for team in result.teams]
+    passes = _Passes(model, players, ranks, at, left if policy == "last" else set())
+
+    # A starter's skill from the real match overwrites that from a pass for substitutes.
+    skills: dict[str, Skill] = {}
+    substituted = [_substituted(team, names, left) for team, names in zip(result.teams, seats)]
+    if substituted != [list(names) for names in seats]:
+        skills |= passes.rated(substituted, ranks) | passes.penalties(substituted)
+    penalties, lined_up = passes.penalties(seats), _lined_up(seats, players)
+    if BOT in players:
+        bots.learn(model, lined_up, ranks, at, players[BOT])
+    # The real match goes last, since the model learns from it.
+    skills |= _by_name(seats, model.play(lined_up, ranks, at)) | penalties
+
+    given = []
+    for team in result.teams:
+        joined = set(team.joined)
+        for name in team.players:
+            before = players[name].skill
+            after = skills.get(name, before)
+            if name in left:  # Even last place may pay, where it is shared with stronger teams.
+                is_kept = policy == "unchanged" or after.rating > before.rating
+            else:
+                is_kept = name in joined and after.rating < before.rating
+            given.append(before if is_kept else after)
+    return given
+
+
+class _Passes(Struct, frozen=True):
+    """Ratings of one match as it might have been."""
+
+    model: Model
+    players: Mapping[str, Player]
+    ranks: Sequence[int]
+    at: float
+    penalised: set[str]
+
+    def rated(self, seats: Seats, ranks: Sequence[int]) -> dict[str, Skill]:
+        return _by_name(seats, self.model.rate(_lined_up(seats, self.players), ranks, self.at))
+
+    def penalties(self, seats: Seats) -> dict[str, Skill]:
+        """Each leaver's skill, had their team come last."""
+        deserted = [i for i, names in enumerate(seats) if not self.penalised.isdisjoint(names)]
+        passes = MAX_LEAVER_PASSES if len(seats) <= MANY_TEAMS else 2
+        bottom, found = max(self.ranks) + 1, {}
+        for start in range(min(len(deserted), passes)):
+            sunk = set(deserted[start::passes])
+            ranks = [bottom if i in sunk else rank for i, rank in enumerate(self.ranks)]
+            skills = self.rated(seats, ranks)
+            for i in sunk:
+                found.update({name: skills[name] for name in seats[i] if name in self.penalised})
+        return found
+
+
+def _substituted(team: ResultTeam, seats: Sequence[str], left: set[str]) -> list[str]:
+    """The seats, with those who have none put in: in the leavers' places first."""
+    names = list(seats)
+    substitutes = sorted(set(team.players).difference(seats))
+    places = sorted(range(len(names)), key=lambda place: names[place] not in left)
+    for place, name in zip(places, substitutes):
+        names[place] = name
+    return names
+
+
+def _players_by_name(
+    model: Model, result: Result, teams: Teams, seats: Seats, bots: BotStrength
+) -> dict[str, Player]:
+    players: dict[str, Player] = {}
+    for listed, team in zip(result.teams, teams):
+        players.update(zip(listed.players, team))
+    if any(BOT in names for names in seats):
+        players[BOT] = bots.stand_in(model, list(players.values()))
+    return players
+
+
+def _lined_up(seats: Seats, players: Mapping[str, Player]) -> Teams:
+    return [[players[name] for name in names] for names in seats]
+
+
+def _by_name(seats: Seats, skills: list[Skill]) -> dict[str, Skill]:
+    return dict(zip([name for names in seats for name in names], skills))
