@@ -14,7 +14,7 @@ EXTRAS: dict[type, frozenset[str]] = {
     Result: frozenset({"mode", "duration_sec"}),
     ResultTeam: frozenset({"side", "score", "stats", "roles", "parties", "bots", "joined"}),
     Rating: frozenset({"provisional", "tier", "refund_id", "start_rating", "rank"})
-    | {"by_role", "by_mode", "party_bonus"},
+    | {"by_role", "by_mode", "party_bonus", "rank_details"},
 }
 _TYPES = {
     kind: {field.name: field.type for field in msgspec.structs.fields(kind) if field.name in names}

@@ -2,12 +2,13 @@
 
 import unicodedata
 from collections.abc import Iterable, Mapping
+from itertools import pairwise
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
 from evenmatch.schemas.errors import SettingsError
-from evenmatch.schemas.misspellings import meant_name
+from evenmatch.schemas.misspellings import did_you_mean, meant_name
 from evenmatch.schemas.records import DEFAULT, Count, Name, Seconds, Size
 from evenmatch.schemas.rehearsals import REHEARSAL
 from evenmatch.schemas.text import printable
@@ -31,6 +32,31 @@ _MODELS_BY_KEY = {
 MODEL_KEYS = tuple(_MODELS_BY_KEY)
 
 
+class DecaySettings(Struct, frozen=True, forbid_unknown_fields=True):
+    from_tier: Name
+    after_days: Annotated[float, Meta(gt=0, le=1000)] = 14.0
+    points_per_day: Annotated[int, Meta(ge=1, le=10_000)] = 25
+
+
+class RankSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    divisions: Annotated[int, Meta(ge=1, le=100)] = 3
+    shield_games: Annotated[int, Meta(ge=0, le=100)] = 2
+    decay: DecaySettings | None = None
+
+    def check_against(self, tiers: Mapping[str, float]) -> None:
+        if not tiers:
+            raise SettingsError("`rank` needs `tiers`, such as { bronze = 0, silver = 1400 }")
+        for lower, upper in pairwise(sorted(tiers, key=tiers.__getitem__)):
+            if tiers[upper] - tiers[lower] < self.divisions:
+                raise SettingsError(
+                    f"the tier {lower!r} is too narrow for {self.divisions} divisions: "
+                    "each needs at least one point of rating"
+                )
+        if self.decay and (name := self.decay.from_tier) not in tiers:
+            advice = did_you_mean(name, tiers, otherwise=f"they are {list(tiers)!r:.200}")
+            raise SettingsError(f"`rank.decay.from_tier` is {name!r}, not one of `tiers`{advice}")
+
+
 class LadderSettings(Struct, frozen=True, forbid_unknown_fields=True):
     model: ModelName = "adaptive"
     # None leaves a model's key at that model's default.
@@ -42,7 +68,7 @@ class LadderSettings(Struct, frozen=True, forbid_unknown_fields=True):
     # A match id is remembered until either of these is passed.
     match_memory_sec: Seconds = 7 * 86_400.0
     match_memory_count: Size = 1_000_000
-    reads: tuple[Literal["side", "score", "stats"], ...] | None = None
+    reads: tuple[Literal["side", "score", "stats", "roles", "parties", "modes"], ...] | None = None
     period_sec: Annotated[float, Meta(ge=1, le=1e9)] | None = None
     start_rating: _OnTheScale | Literal["learned"] = START
     placement_games: Count = 0
@@ -50,6 +76,7 @@ class LadderSettings(Struct, frozen=True, forbid_unknown_fields=True):
     leavers: LeaverPolicy = "last"
     # A refund reaches back over this many of each player's games.
     refund_games: Annotated[int, Meta(ge=1, le=10_000)] = 200
+    rank: RankSettings | None = None
 
     def __post_init__(self) -> None:
         for key, models in _MODELS_BY_KEY.items():
@@ -62,6 +89,8 @@ class LadderSettings(Struct, frozen=True, forbid_unknown_fields=True):
         for name, floor in self.tiers.items():
             if (other := names_by_floor.setdefault(floor, name)) != name:
                 raise SettingsError(f"the tiers {other!r} and {name!r} both begin at {floor:g}")
+        if self.rank:
+            self.rank.check_against(self.tiers)
 
 
 def why_unknown(name: str, ladders: Mapping[str, LadderSettings]) -> str | None:

@@ -179,7 +179,7 @@ class Erase(Value, frozen=True, tag="erase", forbid_unknown_fields=True):
 
 
 class ResultTeam(Value, frozen=True):
-    players: Players
+    players: tuple[Name, ...]  # empty only in a team of bots
     rank: Size
     side: Name | None = None
     score: Real | None = None
@@ -343,6 +343,20 @@ class Rank(Value, frozen=True):
     change: int = 0
 
 
+class RankDetails(Value, frozen=True):
+    """Why an update did what it did to a rank, and what comes next. `schemas.ranks` words it."""
+
+    cause: str | None = None
+    total: Count | None = None
+    base: int = 0
+    pull: int = 0
+    exception: str | None = None
+    moved: str | None = None
+    placement_left: Count = 0
+    shield_left: Count = 0
+    decays_at: Real | None = None
+
+
 class Rating(Value, frozen=True, tag="rating"):
     player: Name
     rating: Points
@@ -363,6 +377,7 @@ class Rating(Value, frozen=True, tag="rating"):
     by_mode: dict[Name, Points] = {}
     party_bonus: tuple[Points, ...] = ()
     rank: Rank | None = None
+    rank_details: RankDetails | None = None
 
 
 class Form(Value, frozen=True, tag="form"):
