@@ -14,6 +14,7 @@ from evenmatch.schemas.text import printable
 COMMANDS = (
     "demo", "broker", "run", "send", "tail", "top", "match", "rate", "form", "explain",
     "simulate", "calibrate", "import", "season", "replay", "check", "settings", "erase", "rehearse",
+    "backup", "restore",
 )  # fmt: skip
 
 

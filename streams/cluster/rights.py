@@ -35,6 +35,7 @@ def _service(name: str, reads: str, writes: str, transactions: bool = True) -> R
 WATCHED_TOPICS = {**SOURCES, "gateway": "erasures"}
 _INPUTS = tuple(SOURCES.values())
 _NEWS = ("lobbies", "backfills", "statuses", "outcomes")
+_BACKED_UP = ("ratings-changelog", "form-changelog", "ratings", "form", "settings", "erasures")
 ROLES = {
     "matcher": _service(
         "matcher",
@@ -63,5 +64,12 @@ ROLES = {
     ),
     "replay": Role(
         ("dead-letters",), _INPUTS, tuple(f"replay-{name}" for name in _INPUTS), "replay-"
+    ),
+    "backup": Role((*_BACKED_UP, "results", "telemetry", "schemas"), watches=("form",)),
+    "restore": Role(
+        (*_BACKED_UP, "schemas"),
+        (*_BACKED_UP, "results", "schemas"),
+        transactions="restore-",
+        watches=("ratings", "form"),
     ),
 }

@@ -7,7 +7,7 @@ from confluent_kafka import OFFSET_BEGINNING, KafkaError, KafkaException, Messag
 
 from evenmatch.schemas.kafka_settings import KafkaSettings
 from evenmatch.streams.cluster.connection import READER_GROUP, ForbiddenError, as_cluster_error
-from evenmatch.streams.loop.cluster import Cluster
+from evenmatch.streams.loop.cluster import Bound, Cluster
 from evenmatch.streams.loop.reader import Reader
 
 PATIENCE_SEC = 30
@@ -18,21 +18,18 @@ def scan(
 ) -> Iterator[Message]:
     """Committed records, in order within a partition. A topic that does not exist has none."""
     cluster, group = Cluster(kafka), kafka.prefix + READER_GROUP
-    with _needing("Read", topic), closing(Reader(cluster, topic, group)) as reader:
-        try:
-            count = cluster.describe(topic).partitions
-        except KafkaException as error:
-            if error.args[0].code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
-                return
-            raise
-        ends = _ends(cluster, topic, list(range(count) if partitions is None else partitions))
+    with needing("Read", topic), closing(Reader(cluster, topic, group)) as reader:
+        if not (count := partition_count(cluster, topic)):
+            return
+        numbers = list(range(count) if partitions is None else partitions)
+        ends = ends_of(cluster, topic, numbers, "stable")
         spans = {number: range(OFFSET_BEGINNING, end) for number, end in ends.items()}
         for _, fetched in reader.read_spans(spans):
             yield from fetched.messages
 
 
 @contextmanager
-def _needing(right: str, topic: str) -> Iterator[None]:
+def needing(right: str, topic: str) -> Iterator[None]:
     """Turns Kafka's errors into ours, and a refusal into the name of the missing right."""
     try:
         with as_cluster_error(f"use topic {topic}"):
@@ -41,12 +38,22 @@ def _needing(right: str, topic: str) -> Iterator[None]:
         raise ForbiddenError(f"this needs {right} on topic {topic}: {error}") from None
 
 
-def _ends(cluster: Cluster, topic: str, numbers: list[int]) -> dict[int, int]:
+def partition_count(cluster: Cluster, topic: str) -> int:
+    """0 for a topic that does not exist."""
+    try:
+        return cluster.describe(topic).partitions
+    except KafkaException as error:
+        if error.args[0].code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
+            return 0
+        raise
+
+
+def ends_of(cluster: Cluster, topic: str, numbers: list[int], bound: Bound) -> dict[int, int]:
     """A topic that was just created takes a moment to find its leaders."""
     deadline = cluster.monotonic() + PATIENCE_SEC
     while True:
         try:
-            return cluster.offsets(topic, numbers, "stable")
+            return cluster.offsets(topic, numbers, bound)
         except KafkaException as error:
             denied = error.args[0].code() == KafkaError.TOPIC_AUTHORIZATION_FAILED
             if denied or cluster.monotonic() > deadline:
@@ -73,7 +80,7 @@ def write(
         if errors:
             raise KafkaException(errors[0])
 
-    with _needing("Write", topic):
+    with needing("Write", topic):
         # A repeat does no harm here, and an idempotent producer dies of a missing right unnamed.
         in_order = {"enable.idempotence": False, "max.in.flight": 1}
         producer = Cluster(kafka).producer(in_order | {"message.timeout.ms": PATIENCE_SEC * 1000})

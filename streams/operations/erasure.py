@@ -98,7 +98,6 @@ def erase(settings: Settings, players: Sequence[str], wait_sec: float = WAIT_SEC
     tombstones[topics.form] = _find_forms(settings, found)
     for topic, places in tombstones.items():
         write(kafka, topic, [(partition, key, None) for partition, key in sorted(places)])
-    announced = write(kafka, topics.erasures, [(0, *notice) for notice in notices])
     ends = {}
     for service, name in SOURCES.items():
         count = len(known[kafka.prefix + name].partitions)
@@ -108,7 +107,8 @@ def erase(settings: Settings, players: Sequence[str], wait_sec: float = WAIT_SEC
             for number in ([partition_for(key, count)] if service == "form" else range(count))
         ]
         ends[service] = write(kafka, kafka.prefix + name, copies)
-    ends[GATEWAY_GROUP] = announced
+    # Last, so that a backup which sees an erasure here also finds it in the services' input.
+    ends[GATEWAY_GROUP] = write(kafka, topics.erasures, [(0, *notice) for notice in notices])
     with suppress(ClusterError):  # The report shows a topic that still has no deadline.
         give_compaction_a_deadline(kafka)
     return Erasure(list(found.values()), _progress(settings, ends, wait_sec), _remains(settings))

@@ -18,6 +18,7 @@ from evenmatch.schemas.records import Erase, Form, Sample
 from evenmatch.schemas.settings import Settings
 from evenmatch.skill.form.strangers import StrangeSignals
 from evenmatch.skill.form.tracker import FormTracker
+from evenmatch.streams.cluster.restore_mark import MARK_KEY, UnfinishedRestoreError
 from evenmatch.streams.cluster.topics import Topics, partition_for
 from evenmatch.streams.loop.cluster import Cluster
 from evenmatch.streams.loop.reader import Reader
@@ -76,12 +77,17 @@ class Partitions:
     def load(self, numbers: Collection[int], wanted: Callable[[], bool]) -> dict[int, Partition]:
         """Read stored players, for as long as they are `wanted`. Safe in another thread."""
         loaded = {n: Partition(FormTracker(self._settings.form, journal=True)) for n in numbers}
+        marks: dict[int, bytes | None] = {}
         for number, messages in self._read(self._topics.form_changelog, dict.fromkeys(numbers)):
             if not wanted():
-                break
+                return loaded
             for message in messages:
-                name = (message.key() or b"").decode(errors="replace")
-                loaded[number].tracker.restore(name, message.value())
+                if (key := message.key() or b"") == MARK_KEY:
+                    marks[number] = message.value()
+                else:
+                    loaded[number].tracker.restore(key.decode(errors="replace"), message.value())
+        if any(marks.values()):
+            raise UnfinishedRestoreError
         return loaded
 
     def read_from(self, starts: Mapping[int, int | None]) -> dict[int, list[Incoming]]:
