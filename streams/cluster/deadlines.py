@@ -39,6 +39,11 @@ _LOCAL_CALLS = frozenset(
         "unassign",
     }
 )
+# librdkafka aborts the process if one of these admin calls times out just before the group's
+# coordinator is found, as after a freeze or with a slow broker. So each is given the longest
+# timeout that librdkafka takes, and ends by the deadline of `answer_within` alone.
+_COORDINATOR_CALLS = frozenset({"describe_consumer_groups", "alter_consumer_group_offsets"})
+_LONGEST_TIMEOUT_SEC = 3600.0
 
 _T = TypeVar("_T")
 
@@ -113,6 +118,8 @@ class _Watched:
             never_free(self._client)
 
     def _call(self, name: str, *arguments: Any, **options: Any) -> Any:
+        if name in _COORDINATOR_CALLS:
+            options["request_timeout"] = _LONGEST_TIMEOUT_SEC
         call = partial(getattr(self._client, name), *arguments, **options)
         if options.get("cached"):  # Watermarks from memory.
             return call()
