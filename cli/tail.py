@@ -29,7 +29,7 @@ def command(
         typer.Argument(
             metavar="TOPIC",
             help="Without the prefix: tickets, results, telemetry, lobbies, backfills, statuses, "
-            "outcomes, ratings, form, schemas, dead-letters, settings or erasures.",
+            "outcomes, ratings, form, schemas, dead-letters, settings, experiments or erasures.",
         ),
     ],
     from_start: Annotated[

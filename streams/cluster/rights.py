@@ -35,18 +35,19 @@ def _service(name: str, reads: str, writes: str, transactions: bool = True) -> R
 WATCHED_TOPICS = {**SOURCES, "gateway": "erasures"}
 _INPUTS = tuple(SOURCES.values())
 _NEWS = ("lobbies", "backfills", "statuses", "outcomes")
+_LIVE = ("settings", "experiments")
 _BACKED_UP = ("ratings-changelog", "form-changelog", "ratings", "form", "settings", "erasures")
 ROLES = {
     "matcher": _service(
         "matcher",
-        "tickets results ratings form settings",
-        "tickets lobbies backfills statuses outcomes",
+        "tickets results ratings form settings experiments",
+        "tickets lobbies backfills statuses outcomes experiments",
     ),
     "ratings": _service("ratings", "results settings", "results ratings outcomes"),
     "form": _service("form", "telemetry", "telemetry form", transactions=False),
     "allocator": _service("allocator", "lobbies outcomes", "lobbies tickets"),
     "gateway": Role(
-        ("tickets", "results", *_NEWS, "ratings", "form", "erasures", "settings", "schemas"),
+        ("tickets", "results", *_NEWS, "ratings", "form", "erasures", *_LIVE, "schemas"),
         (*_INPUTS, "schemas"),
         ("gateway",),
         is_service=True,
@@ -54,11 +55,11 @@ ROLES = {
     "backend": Role((*_NEWS, "schemas"), ("tickets", "schemas")),
     "game-server": Role((), ("results", "telemetry", "schemas")),
     "viewer": Role(
-        ("matcher-changelog", "ratings", "form", "settings", *_NEWS, "schemas"),
+        ("matcher-changelog", "ratings", "form", *_LIVE, *_NEWS, "schemas"),
         watches=tuple(SOURCES),
     ),
     "operator": Role(
-        ("matcher-changelog", "ratings-changelog", "ratings", "form", "settings", "schemas"),
+        ("matcher-changelog", "ratings-changelog", "ratings", "form", *_LIVE, "schemas"),
         ("settings", "erasures", *_INPUTS, "ratings", "form"),
         watches=tuple(WATCHED_TOPICS),
     ),

@@ -74,6 +74,7 @@ SPECS = {
     "ratings-changelog": TopicSpec(compacted=True, partitioned_like="results"),
     "form-changelog": TopicSpec(compacted=True, partitioned_like="telemetry"),
     "settings": TopicSpec(compacted=True, partitions=1, optional=True, names_players=False),
+    "experiments": TopicSpec(compacted=True, partitions=1, optional=True, names_players=False),
     "erasures": TopicSpec(("erase",), partitions=1, optional=True),
     "allocator-changelog": TopicSpec(compacted=True, partitioned_like="lobbies", optional=True),
 }
@@ -102,6 +103,7 @@ class Topics:
         self.ratings_changelog = prefix + "ratings-changelog"
         self.form_changelog = prefix + "form-changelog"
         self.settings = prefix + "settings"
+        self.experiments = prefix + "experiments"
         self.erasures = prefix + "erasures"
         self.allocator_changelog = prefix + "allocator-changelog"
 

@@ -41,7 +41,11 @@ def test_a_file_that_is_cut_changed_or_extended_anywhere_is_refused_on_opening(w
 
 def test_a_refusal_names_its_cause(whole):
     later = file.MAGIC + bytes([file.VERSION + 1]) + whole[len(file.MAGIC) + 1 :]
-    causes = {b'{"type": "rating"}\n': "not a backup", whole[:-1]: "cut short", later: "later release"}
+    causes = {
+        b'{"type": "rating"}\n': "not a backup",
+        whole[:-1]: "cut short",
+        later: "later release",
+    }
     for content, cause in causes.items():
         with pytest.raises(StateError, match=cause):
             opened(content)
@@ -56,7 +60,9 @@ def test_a_file_that_changes_after_it_was_checked_fails_the_reading(whole):
 
 def test_only_the_latest_values_are_kept_in_the_order_of_their_writing():
     latest = LatestValues()
-    latest.put(Section.FORMS, [(b"a", b"1"), (b"b", b"2"), (b"c", b"3"), (b"b", None), (b"a", b"4")])
+    latest.put(
+        Section.FORMS, [(b"a", b"1"), (b"b", b"2"), (b"c", b"3"), (b"b", None), (b"a", b"4")]
+    )
     assert list(latest.values(Section.FORMS)) == [(b"c", b"3"), (b"a", b"4")]
     assert latest.count(Section.FORMS) == 2 and latest.count(Section.RATINGS) == 0
 

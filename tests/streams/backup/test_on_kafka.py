@@ -190,12 +190,16 @@ def test_erased_players_stay_erased_and_the_rest_reach_the_gateway(deployments):
     rate(new)
     stored = {key for key, value in latest(new, "ratings-changelog").items() if value}
     assert {json.loads(key)[2] for key in stored if b'"player"' in key} == {"kept", "returned"}
-    board = wait_for(lambda: api.get("/v1/ladders/default/leaderboard")["players"], "a board")
-    assert {each["player"] for each in board} <= {"kept", "returned"}
+
+    def leaderboard():
+        return {each["player"] for each in api.get("/v1/ladders/default/leaderboard")["entries"]}
+
+    wait_for(lambda: leaderboard() == {"kept", "returned"}, "the leaderboard")
     # The baseline lies in the partition that the form service reads the player's samples from.
     new.send("telemetry", {"player": "kept", "at": 0, "signals": {}})
     [sample] = new.entries("telemetry")
-    assert [e.partition for e in new.entries("form-changelog") if e.key == b"kept"][0] == sample.partition
+    places = {each.key: each.partition for each in new.entries("form-changelog")}
+    assert places[b"kept"] == sample.partition
 
 
 def test_only_an_empty_deployment_is_filled_and_an_interrupted_restore_is_safe(
