@@ -1,7 +1,8 @@
 """`Matcher`: tickets and the time in, lobbies and statuses out. No I/O, no clock, no threads."""
 
 import gc
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from math import inf
 from typing import Any
@@ -25,6 +26,7 @@ from evenmatch.schemas.parsing import parse_record
 from evenmatch.schemas.records import (
     MAX_SECONDS,
     Abort,
+    Arm,
     Assignment,
     Cancel,
     Finish,
@@ -152,6 +154,21 @@ class Matcher:
         pools = self._pools.values()
         return [pool.describe(e, self._now) for pool in pools for e in pool.book.open.values()]
 
+    def open_by_queue(self) -> Counter[str]:
+        """How many tickets are open in each queue. One with several queues counts in each."""
+        counts = Counter[str]()
+        for book in self.books():
+            for queue, lane in book.lanes.items():
+                counts[queue] += lane.open
+        return counts
+
+    def books(self) -> Iterator[Book]:
+        """Every pool's, for an experiment to measure."""
+        return (pool.book for pool in self._pools.values())
+
+    def book(self, pool: str) -> Book | None:
+        return self._pools[pool].book if pool in self._pools else None
+
     def missed_targets(self) -> dict[tuple[str, str], MissedTarget]:
         """By pool and queue, where the mean wait of late is well over `target_wait_sec`."""
         return dict(self._missed)
@@ -207,6 +224,10 @@ class Matcher:
             for name in sorted(self._pools):
                 follow_settings(self._pool(name).lifecycle, now, events)
         return events
+
+    def name_arm(self, arm: Arm | None) -> None:
+        """What lobbies say as their `arm` from now on."""
+        self._queues.arm = arm
 
     def erase(self, player: str, now: float) -> Events:
         """Cancel a player's tickets, and remove them from all that the pools remember."""

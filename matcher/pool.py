@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from msgspec.structs import replace
+
 from evenmatch.matcher.engine.plans import Lineup
 from evenmatch.matcher.engine.turn import ShortLobby, Turn, serve_all
 from evenmatch.matcher.explain.short import ExpiryReasons
@@ -16,6 +18,7 @@ from evenmatch.matcher.tickets.lifecycle import Lifecycle
 from evenmatch.matcher.tickets.lobbies import record_of
 from evenmatch.matcher.tickets.ready import ReadyCheck
 from evenmatch.matcher.tickets.reasons import MISSED_SWEEP, no_server
+from evenmatch.schemas.records import Lobby
 
 
 class Pool:
@@ -107,6 +110,8 @@ class Pool:
         seated: list[Entry] = []
         for lineup in lineups:
             record = record_of(lineup, rules, now, self.book.queues.version)
+            if self.book.queues.arm is not None and isinstance(record, Lobby):
+                record = replace(record, arm=self.book.queues.arm)
             if rules.ready_check_sec:
                 asked = {p for e in lineup.entries if e.backfill is None for p in e.players}
                 lifecycle.checks.open(

@@ -31,3 +31,4 @@ class Limits(Struct, frozen=True, forbid_unknown_fields=True):
     search_steps: Size = 10_000
     # The most new tickets of one queue that are searched together. A longer backlog goes in turns.
     sweep_batch: Size = 8192
+    ticket_queues: Size = 8

@@ -35,6 +35,11 @@ COST_WEIGHTS = {
     "boost": 10.0,
 }
 MAX_CLOSED_REGIONS = 1024
+MAX_SHARE = 1_000_000
+DAY_SEC = 86_400.0
+MAX_FORGIVE_SEC = 30 * DAY_SEC
+# For a player's first offence, their second, and so on. The last holds for any further one.
+Cooldowns = Annotated[tuple[Seconds, ...], Meta(min_length=1, max_length=16)]
 
 
 class QueueSettings(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
@@ -60,13 +65,15 @@ class QueueSettings(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     max_party_size: Size | None = None
     max_party_spread: Amount | None = None
     avoid_rematch_sec: Seconds = 0.0
-    cooldown_sec: Seconds = 0.0
+    cooldown_sec: Seconds | Cooldowns = 0.0
     target_wait_sec: Annotated[float, Meta(ge=0.001, le=1e9)] | None = None
     costs: dict[Name, Amount] = {}
     paused: bool = False
     closed_regions: Annotated[tuple[Name, ...], Meta(max_length=MAX_CLOSED_REGIONS)] = ()
     mode: Name | None = None
     max_role_gap: Loosening = None
+    share: Annotated[float, Meta(ge=0, le=MAX_SHARE)] = 1.0
+    forgive_sec: Annotated[float, Meta(ge=0, le=MAX_FORGIVE_SEC)] = DAY_SEC
 
     @property
     def team_count(self) -> int:
@@ -86,6 +93,15 @@ class QueueSettings(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
         if isinstance(self.teams, dict):
             return sum(team.size * team.count for team in self.teams.values())
         return self.team_count * self.seats_per_team if self.seats_per_team else None
+
+    @property
+    def counts_offences(self) -> bool:
+        """A plain `cooldown_sec` is for failed ready checks alone, and keeps no record of them."""
+        return isinstance(self.cooldown_sec, tuple)
+
+    @property
+    def cooldowns(self) -> tuple[float, ...]:
+        return self.cooldown_sec if isinstance(self.cooldown_sec, tuple) else (self.cooldown_sec,)
 
     @cached_property
     def shapes(self) -> tuple[TeamShape, ...]:
@@ -124,8 +140,16 @@ class QueueSettings(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
         for key in ("bracket", "max_team_gap", "max_team_spread", "max_ping_ms"):
             if (limit := getattr(self, key)) is not None:
                 check_ladder(f"{where}.{key}", rungs(limit), limits)
-        for key in ("patience_sec", "avoid_rematch_sec", "cooldown_sec", "target_wait_sec"):
-            if (getattr(self, key) or 0) > limits.patience_sec:
+        if list(self.cooldowns) != sorted(self.cooldowns):
+            raise SettingsError(f"{where}.cooldown_sec must not fall from one offence to the next")
+        longest = {
+            "patience_sec": self.patience_sec,
+            "avoid_rematch_sec": self.avoid_rematch_sec,
+            "cooldown_sec": self.cooldowns[-1],
+            "target_wait_sec": self.target_wait_sec or 0.0,
+        }
+        for key, seconds in longest.items():
+            if seconds > limits.patience_sec:
                 raise SettingsError(
                     f"{where}.{key} is over limits.patience_sec ({limits.patience_sec:g})"
                 )

@@ -17,16 +17,17 @@ from evenmatch.schemas.records import BackfillRequest, Status, StatusName, Ticke
 # The start of the id of a backfill that the matcher made.
 AUTOMATIC = "auto-backfill:"
 # The changelog leaves out a field only if it holds the very object that is its default.
-_NO_HEAD_START = Ticket("", ()).waited_sec
+_NO_WAIT = Ticket("", ()).waited_sec
+_NO_PRIORITY = Ticket("", ()).priority_sec
 
 
 class Entry(Profile):
     __slots__ = (
         "ahead", "asked", "at", "attributes", "backfill", "behind", "due", "form_due", "hold_ups",
         "holds_out", "home", "home_ms", "is_in_line", "kind", "leavers", "order", "origin", "owner",
-        "party_id", "pings", "pool", "ratings", "role_ratings", "roles", "searched_in_turn",
-        "searches_given_up", "seated", "shares_player", "since", "state", "terms", "ticket_id",
-        "values", "waited_sec",
+        "party_id", "pings", "pool", "priority_sec", "queues", "ratings", "role_ratings", "roles",
+        "searched_in_turn", "searches_given_up", "seated", "shares_player", "since", "state",
+        "terms", "ticket_id", "values", "waited_sec",
     )  # fmt: skip
 
     def __init__(self, sent: Any, terms: Terms) -> None:
@@ -49,6 +50,8 @@ class Entry(Profile):
         self.party_id: str | None = sent.party_id
         self.pool: str = sent.pool
         self.waited_sec: float = sent.waited_sec
+        self.priority_sec: float = sent.priority_sec
+        self.queues: tuple[str, ...] = sent.queues
         self.at: float | None = sent.at
         self.ratings: dict[str, Any] | None = sent.ratings
         self.role_ratings: dict[str, dict[str, Any]] | None = sent.role_ratings
@@ -136,7 +139,7 @@ class Entry(Profile):
             schedule.multiple_of,
             dict(self.properties),
             schedule.own_patience_sec,
-            self.waited_sec or _NO_HEAD_START,
+            self.waited_sec or _NO_WAIT,
             self.ratings,
             self.roles,
             self.pings,
@@ -145,6 +148,8 @@ class Entry(Profile):
             self.attributes,
             schedule.fill,
             self.role_ratings,
+            self.priority_sec or _NO_PRIORITY,
+            self.queues,
         )
 
 

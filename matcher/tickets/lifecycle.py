@@ -240,7 +240,7 @@ class Lifecycle:
             self._call_off(check, (), now, events)
 
     def _fail(self, entries: list[Entry], reason: Reason, now: Any, events: Events) -> None:
-        cooldown_sec = self.book.lane(entries[0]).rules.settings.cooldown_sec
+        cooldown_sec = self.book.lane(entries[0]).rules.settings.cooldowns[0]
         for player in reason.at_fault if cooldown_sec else ():
             self._memory.cool_down(player, now + cooldown_sec, now)
         self.end(entries, "cancelled", reason, now, events)

@@ -2,6 +2,7 @@
 
 from evenmatch.matcher.rules.queue import QueueRules
 from evenmatch.matcher.tickets.intake import Intake
+from evenmatch.schemas.records import Arm
 from evenmatch.schemas.settings import Settings
 from evenmatch.skill.table import SkillTable
 
@@ -10,6 +11,7 @@ class Queues:
     def __init__(self, settings: Settings, version: int | None, skills: SkillTable) -> None:
         self.rules: dict[str, QueueRules] = {}
         self.skills: SkillTable = skills
+        self.arm: Arm | None = None
         self.take_up(settings, version)
 
     def take_up(self, settings: Settings, version: int | None) -> None:

@@ -29,7 +29,10 @@ PARTY = Ticket(
     at=0.0,
     attributes={"bo": {"xp": 3}},
     fill=False,
+    role_ratings={"ann": {"tank": 1700.0}},
+    priority_sec=4.0,
 )
+FLEXIBLE = replace(PARTY, queues=("default",))
 BACKFILL = replace(PARTY, backfill=BackfillRequest("running"), fill=True)
 
 
@@ -43,12 +46,12 @@ def test_the_samples_set_every_field():
     unset = [
         name
         for name in Ticket.__struct_fields__
-        if getattr(PARTY, name) == getattr(BACKFILL, name) == getattr(blank, name)
+        if getattr(FLEXIBLE, name) == getattr(BACKFILL, name) == getattr(blank, name)
     ]
     assert unset == ["queue"]
 
 
-@pytest.mark.parametrize("sent", [PARTY, BACKFILL])
+@pytest.mark.parametrize("sent", [PARTY, BACKFILL, FLEXIBLE])
 @pytest.mark.parametrize("form", [lambda sent: sent, msgspec.to_builtins], ids=["typed", "dict"])
 def test_a_valid_ticket_is_read_once_and_kept_whole(monkeypatch, sent, form):
     monkeypatch.setattr(intake, "tidy", lambda _: pytest.fail("it was read again"))
