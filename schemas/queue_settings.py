@@ -30,6 +30,8 @@ COST_WEIGHTS = {
     "gap": 1.0,
     "ping": 1.0,
     "off_role": 4.0,
+    "role_gap": 1.0,
+    "off_role_gap": 2.0,
     "party_mismatch": 0.25,
     "open_seat": 50.0,
     "boost": 10.0,
@@ -112,7 +114,7 @@ class QueueSettings(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
 
     @cached_property
     def rulebook(self) -> Rulebook:
-        return read_rules(self.rules, self.attributes, self.shapes)
+        return read_rules(self.rules, self.attributes, self.shapes, self.roles)
 
     @property
     def rated_by(self) -> str | None:
@@ -120,6 +122,7 @@ class QueueSettings(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
         keys = (self.bracket, self.max_team_gap, self.max_team_spread, self.max_party_spread)
         needs_ratings = (
             self.team_count > 1
+            or self.mode is not None
             or any(key is not None for key in (*keys, self.target_wait_sec, self.rating_attribute))
             or (self.rules and self.rulebook.builtins & {"rating", "is_new"})
         )
@@ -137,7 +140,7 @@ class QueueSettings(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
             raise SettingsError(printable(str(error))) from None
 
     def _check_limits(self, where: str, limits: Limits) -> None:
-        for key in ("bracket", "max_team_gap", "max_team_spread", "max_ping_ms"):
+        for key in ("bracket", "max_team_gap", "max_team_spread", "max_role_gap", "max_ping_ms"):
             if (limit := getattr(self, key)) is not None:
                 check_ladder(f"{where}.{key}", rungs(limit), limits)
         if list(self.cooldowns) != sorted(self.cooldowns):
@@ -174,6 +177,8 @@ class QueueSettings(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
             )
         if self.max_team_gap is not None and self.team_count < 2:
             raise SettingsError(f"{where}.max_team_gap needs teams = 2 or more")
+        if self.max_role_gap is not None and not (self.team_count > 1 and roles):
+            raise SettingsError(f"{where}.max_role_gap needs roles, and teams = 2 or more")
         if self.min_players is not None and not self.lobby_size:
             raise SettingsError(f"{where}.min_players needs team_size or named teams")
         check_headcount(f"{where}.min_players", self.min_players, 1, self.lobby_size or 1, limits)

@@ -28,6 +28,11 @@ class Room:
         kind.append(entry)
         if kind.shelf is None:
             self._shelves_of(entry).add(kind, entry, self.is_rated)
+        if kind.other_castings is not None:
+            for casting in kind.other_castings:
+                stand_in = entry.stand_in(casting)
+                casting.append(stand_in)
+                self.tickets.add(casting, stand_in, self.is_rated)
         self.line.join(entry)
         self._count(entry, 1)
 
@@ -39,6 +44,11 @@ class Room:
             self._count(entry, -1)
             if kind.first is None:
                 self._shelves_of(entry).remove(kind)
+            if kind.other_castings is not None:
+                for casting in kind.other_castings:
+                    assert casting.first is not None
+                    casting.remove(casting.first)
+                    self.tickets.remove(casting)
 
     def _shelves_of(self, entry: Entry) -> Shelves:
         return self.tickets if entry.backfill is None else self.backfills

@@ -25,9 +25,9 @@ class Entry(Profile):
     __slots__ = (
         "ahead", "asked", "at", "attributes", "backfill", "behind", "due", "form_due", "hold_ups",
         "holds_out", "home", "home_ms", "is_in_line", "kind", "leavers", "order", "origin", "owner",
-        "party_id", "pings", "pool", "priority_sec", "queues", "ratings", "role_ratings", "roles",
-        "searched_in_turn", "searches_given_up", "seated", "shares_player", "since", "state",
-        "terms", "ticket_id", "values", "waited_sec",
+        "party_id", "pings", "pool", "principal", "priority_sec", "queues", "ratings",
+        "role_ratings", "roles", "searched_in_turn", "searches_given_up", "seated", "shares_player",
+        "since", "state", "terms", "ticket_id", "values", "waited_sec",
     )  # fmt: skip
 
     def __init__(self, sent: Any, terms: Terms) -> None:
@@ -41,6 +41,7 @@ class Entry(Profile):
         self.order: int = 0
         self.shares_player: bool = False
         self.is_in_line: bool = False
+        self.principal: Entry | None = None  # of a stand-in: the ticket itself
         # Its neighbours among the tickets of its kind, by wait.
         self.behind: Entry | None = None
         self.ahead: Entry | None = None
@@ -81,6 +82,18 @@ class Entry(Profile):
         if state == NEVER:
             raise AssertionError(f"{self.ticket_id!r} cannot take step {step} from {self.state}")
         self.state = state
+        if self.kind.other_castings is not None:
+            for kind in self.kind.other_castings:
+                if kind.first is not None:
+                    kind.first.state = state
+
+    def stand_in(self, kind: Kind) -> Entry:
+        """This ticket in another of its castings, for the search alone (engine/stand_ins.py)."""
+        other = Entry(self, self.terms)
+        other.principal, other.kind, other.state = self, kind, self.state
+        other.since, other.order = self.since, self.order
+        other.rating = None if self.rating is None else kind.place
+        return other
 
     def leave_search(self) -> None:
         """For good. A seated ticket is kept for an abort, which needs only what was sent."""
@@ -161,9 +174,9 @@ class Kind:
 
     __slots__ = (
         "after", "asker", "asks_only_for", "axis", "before", "clash", "facts", "first", "high",
-        "hopeless_in_turn", "last", "low", "numbers", "order", "place", "roster", "rung",
-        "searched_in_turn", "seats", "section", "serial", "shelf", "shelf_key", "since",
-        "sole_seat", "stage", "value", "verdicts",
+        "hopeless_in_turn", "last", "low", "numbers", "off_role_points", "order", "other_castings",
+        "party_bonus", "place", "roster", "rung", "searched_in_turn", "seats", "section", "serial",
+        "shelf", "shelf_key", "since", "sole_seat", "stage", "value", "verdicts",
     )  # fmt: skip
 
     def __init__(self, asker: Asker, stage: Stage, seats: int, numbers: Floats) -> None:
@@ -174,6 +187,9 @@ class Kind:
         self.first: Entry | None = None
         self.hopeless_in_turn: int = 0  # the last in which it was shown to have no lobby
         self.roster: Any = None  # of a backfill
+        # The ticket's other ways to take roles, and how much further off this one counts as being.
+        self.other_castings: list[Kind] | None = None
+        self.off_role_points: float = 0.0
         # If its query asks for a range of a number: that property, its own value, and the range.
         self.axis: str | None = None
         self.value: float = 0.0
@@ -203,6 +219,7 @@ class Kind:
         # Whether it and each kind that it has met, by `serial`, accept each other.
         self.verdicts: dict[int, bool] | None = None
         self.serial: int = 0
+        self.party_bonus: float = 0.0
         self.searched_in_turn: int = 0  # the last in which it was searched for in vain
 
     def append(self, entry: Entry) -> None:

@@ -149,6 +149,7 @@ def without_players(ticket: Ticket, gone: Collection[str]) -> Ticket:
         players=tuple(player for player in ticket.players if player not in gone),
         ratings=_but(ticket.ratings, gone),
         roles=_but(ticket.roles, gone),
+        role_ratings=_but(ticket.role_ratings, gone),
         attributes=_but(ticket.attributes, gone),
         backfill=request,
     )
