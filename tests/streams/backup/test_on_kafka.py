@@ -32,7 +32,7 @@ model = "elo"
 [ladders.arena]
 start_rating = "learned"
 [ladders.ranked]
-reads = ["scores"]
+reads = ["score"]
 placement_games = 2
 tiers = { bronze = 0, silver = 1400, gold = 1600 }
 """
