@@ -38,6 +38,11 @@ def without_misshapen(fields: Mapping[str, Any], kind: type, faults: list[str]) 
     return kept
 
 
+def field_of(fault: str) -> str:
+    """The name of the field that one of `without_misshapen`'s causes is about."""
+    return fault.split("`")[1]
+
+
 def _numbers_in(stats: Mapping[Any, Any], faults: list[str]) -> dict[str, dict[str, float]]:
     """One bad value does not cost a team all its statistics."""
     return {

@@ -332,6 +332,7 @@ class Outcome(Value, frozen=True, tag="outcome"):
     ladder: str | None = None
     match_id: str | None = None
     counts: dict[str, int] = {}
+    cools_until: dict[str, float] = {}
 
 
 class Rank(Value, frozen=True):

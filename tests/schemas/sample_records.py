@@ -57,6 +57,7 @@ FULL = {
     "outcome": r.Outcome(
         *("leave", "v1", 7.0, False, "l1", "finished", "why", True, 6.5, "finished", "eu"),
         *(("ann",), ((), ("bob",)), "b1", "host:1", "a cheater", "main", "m1", {"returned": 2}),
+        {"ann": 67.0},
     ),
     "erase": r.Erase("ann", 7.0),
     "result": r.Result(
