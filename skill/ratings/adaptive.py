@@ -48,6 +48,7 @@ from evenmatch.skill.ratings.model import (
     loosened,
     toward,
 )
+from evenmatch.skill.ratings.offsets import rows as offset_rows
 from evenmatch.skill.ratings.scoreboard import levels
 
 NEWCOMER_UNCERTAINTY = 350.0
@@ -223,7 +224,8 @@ class Adaptive(Model):
                 ratings.append(rating if -MAX_RATING < rating < MAX_RATING else bounded(rating))
                 experiences.append(games)
         doubts = np.exp(log_variances * _HALF + _LOG_POINTS).tolist()
-        return adaptive_skills(ratings, doubts, pack_each(means, variances), experiences, rows)
+        skills = adaptive_skills(ratings, doubts, pack_each(means, variances), experiences, rows)
+        return with_offsets_of(teams, skills) if self._unread_scoreboard else skills
 
     def imported(self, rating: Rating) -> Skill:
         lessons, experience = self._lessons, rating.games or VETERAN_GAMES
@@ -247,6 +249,7 @@ class Adaptive(Model):
             filters=pack(keep * means, PRIOR + keep**2 * (variances - PRIOR)),
             experience=skill.experience,
             levels=skill.levels and levels.reset(skill.levels, keep),
+            offsets=skill.offsets and offset_rows.reset(skill.offsets, keep),
         )
 
     def shifted(self, skill: Skill, points: float) -> Skill:
@@ -273,6 +276,12 @@ class Adaptive(Model):
 
     def recall_scoreboard(self, stored: bytes) -> None:
         self._unread_scoreboard = stored
+
+
+def with_offsets_of(teams: Teams, skills: list[Skill]) -> list[Skill]:
+    """The new skills with the players' old offsets, after a match that tells nothing of those."""
+    held = [player.skill.offsets for team in teams for player in team]
+    return [replace(skill, offsets=row) if row else skill for skill, row in zip(skills, held)]
 
 
 def _ageing(usual_gap_sec: float | None) -> tuple[float, float]:

@@ -28,6 +28,8 @@ SPREAD: Floats = np.repeat(_SPREADS, 3)
 DRIFT: Floats = np.array([_DRIFTS[i % 2] for i in range(len(_SPREADS))]).ravel()
 PRIOR: Floats = SPREAD**2
 COUNT = len(SPREAD)
+# A ladder that `reads` has two more columns: its whole estimate, and the published ratings.
+WHOLE, PUBLISHED, COLUMNS = COUNT, COUNT + 1, COUNT + 2
 
 # In a bigger match, a team is compared with this many others, evenly spaced in the finishing order.
 MAX_OPPONENTS = 64

@@ -39,6 +39,7 @@ class Skill(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     experience: int = 0
     period: Period | None = None
     levels: bytes = b""
+    offsets: bytes = b""
 
 
 def adaptive_skills(

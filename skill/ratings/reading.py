@@ -1,32 +1,36 @@
-"""The adaptive model of a ladder that `reads`: `scoreboard` tells what it learns, and how.
+"""The adaptive model of a ladder that `reads`: `scoreboard` and `offsets` tell what it learns.
 
-The filters go on estimating skill from results, now with sides and margins. A player's estimate is
-theirs plus the weighted levels, so with weights of 0 it is the plain model's.
+The filters go on estimating skill from results, now with sides, margins, roles, modes and parties.
+A player's estimate is theirs plus the weighted levels, so with weights of 0 it is the plain model's.
 """
 
 import math
 from collections.abc import Collection, Sequence
-from itertools import repeat
 
 import msgspec
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from evenmatch.schemas.records import Result
-from evenmatch.skill.ratings.adaptive import Adaptive, Bonus, Match
+from evenmatch.schemas.records import Rating, Result
+from evenmatch.skill.ratings.adaptive import Adaptive, Bonus, Match, with_offsets_of
 from evenmatch.skill.ratings.filters import (
+    COLUMNS,
     COUNT,
     PRIOR,
     PROBIT_TO_LOGIT,
+    PUBLISHED,
+    WHOLE,
     Evidence,
     Floats,
     Sides,
-    ones,
     weigh,
 )
-from evenmatch.skill.ratings.model import POINTS_PER_LOGIT, Fixture, Skill, Teams
+from evenmatch.skill.ratings.model import POINTS_PER_LOGIT, Breakdown, Fixture, Skill, Teams
+from evenmatch.skill.ratings.offsets.offsets import Lifts, Offsets, StoredOffsets, Surprises
 from evenmatch.skill.ratings.scoreboard import levels
+from evenmatch.skill.ratings.scoreboard.board import Board, read_board
 from evenmatch.skill.ratings.scoreboard.drift import Drift
 from evenmatch.skill.ratings.scoreboard.levels import (
     ANCHOR,
@@ -37,18 +41,13 @@ from evenmatch.skill.ratings.scoreboard.levels import (
     VARIANCE,
 )
 from evenmatch.skill.ratings.scoreboard.margins import Sign, weigh_signs
-from evenmatch.skill.ratings.scoreboard.modes import TEAM_SCORE, Mode, Modes
-from evenmatch.skill.ratings.scoreboard.scale import LARGEST, SMALLEST
+from evenmatch.skill.ratings.scoreboard.modes import Mode, Modes
+from evenmatch.skill.ratings.scoreboard.peers import Peers, PeersByRole
+from evenmatch.skill.ratings.scoreboard.scale import SMALLEST
 from evenmatch.skill.ratings.scoreboard.sides import Side, learn_sides
-from evenmatch.skill.ratings.scoreboard.statistics import (
-    Line,
-    Numbers,
-    alike_numbers,
-    any_numbers,
-    names_in,
-    table_of,
-)
+from evenmatch.skill.ratings.scoreboard.statistics import Numbers
 from evenmatch.skill.ratings.scoreboard.weights import Stored, Weights
+from evenmatch.skill.ratings.seats import fixture_of, seats_of
 
 # A rating may catch up by this many of the moves that one game's statistics usually make.
 MOST_MOVES = 4.0
@@ -59,8 +58,7 @@ FULL_GRIP_WEIGHT = 0.3  # statistics that weigh less disturb a rating little, an
 # Scales, slopes and drift change slowly: after a mode's first matches they learn from a sample.
 ALL_SAMPLED, SAMPLED_EVERY = 500, 5
 
-_WHOLE, _PUBLISHED = COUNT, COUNT + 1  # columns after the filters': the estimate, and the ratings
-_NO_LINE: Line = {}
+_LOBBY = Peers()
 _TO_TEAMS = np.array([[1.0], [-1.0]]), np.array([[-1.0], [1.0]])  # by which of them won
 _BOTH = np.ones((2, 1))
 
@@ -69,15 +67,7 @@ class _Learned(Struct, array_like=True):
     modes: dict[str, Mode]
     weights: Stored
     drift: Drift
-
-
-class _Board(Struct, frozen=True, gc=False):
-    """What is read of one result."""
-
-    mode: Mode
-    sides: list[Side | None]
-    signs: list[tuple[Sign, float]]
-    numbers: Numbers | None
+    offsets: StoredOffsets | None = None
 
 
 class Reading(Adaptive):
@@ -85,44 +75,20 @@ class Reading(Adaptive):
         super().__init__()
         self._reads = reads
         self._modes, self._weights, self._drift = Modes(), Weights(), Drift()
-        self._board: _Board | None = None
+        self._offsets = Offsets(reads)
+        self.has_breakdown = self._offsets.is_read
+        # Of the result that is played next. There is a fixture only where offsets are read.
+        self._board: Board | None = None
+        self._fixture: Fixture | None = None
 
     def admit(self, result: Result) -> None:
-        teams, reads = result.teams, self._reads
-        sides = [team.side if "side" in reads else None for team in teams]
-        scores = [team.score if "score" in reads else None for team in teams]
-        lines = self._lines(result, scores)
-        numbers = alike_numbers(lines)
-        statistics = numbers.names if numbers else names_in(lines)
-        mode = self._modes.admit(result.mode or "", filter(None, sides), statistics)
-        if statistics and not numbers:  # only now that their count is known to be within limits
-            numbers = any_numbers(lines, statistics)
+        seats = seats_of(result)
+        fixture = fixture_of(result, seats) if self._offsets.is_read else None
+        new_keys = self._offsets.new_keys(fixture) if fixture else []
+        self._board = read_board(result, seats, self._reads, self._modes)
+        self._fixture = fixture
+        self._offsets.keys.add(new_keys)
         self._weights.widen(len(self._modes.level_names))
-        figures = []
-        if "score" in reads and len(teams) == 2:
-            if scores[0] is not None and scores[1] is not None:
-                figures.append((mode.margin, abs(scores[0] - scores[1])))
-            if result.duration_sec:
-                figures.append((mode.length, result.duration_sec))
-        self._board = _Board(
-            mode,
-            [mode.sides[side] if side else None for side in sides],
-            [(sign, figure) for sign, figure in figures if 0 <= figure < LARGEST],
-            numbers,
-        )
-
-    def _lines(self, result: Result, scores: list[float | None]) -> list[Line]:
-        """A leaver's numbers are of part of a game, and would flatter everyone else's."""
-        lines, left = [], set(result.left)
-        for team, score in zip(result.teams, scores):
-            stats = team.stats if "stats" in self._reads else {}
-            if left:
-                stats = {name: line for name, line in stats.items() if name not in left}
-            own = list(map(stats.get, team.players, repeat(_NO_LINE)))
-            if score is not None and len(scores) > 2:
-                own = [{**line, TEAM_SCORE: score} for line in own]
-            lines += own
-        return lines
 
     def forecast(self, teams: Teams, at: float, fixture: Fixture) -> list[list[float]]:
         match = self._line_up(teams, at)
@@ -132,41 +98,53 @@ class Reading(Adaptive):
         if self._modes.level_names:
             features = self._features(match, self._rows(teams, match))
             lift += features.dot(self._weights.values)[:, None]
-        return self._chances(Sides(match.sides.strength + lift, match.sides.doubt))
+        lifted = Sides(match.sides.strength + lift, match.sides.doubt)
+        lifts = self._lifts(teams, match, fixture)
+        return self._chances(_with_lifts(lifted, lifts, slice(WHOLE, WHOLE + 1)))
 
     def rate(self, teams: Teams, ranks: Sequence[int], at: float) -> list[Skill]:
-        """Only for what a leaver is given, which teaches nothing."""
+        """Only for what a leaver or a substitute is given, which teaches nothing."""
         match = self._line_up(teams, at)
-        evidence, bonus = weigh(match.sides, ranks), None
+        sides = _with_lifts(match.sides, self._lifts(teams, match, self._fixture), slice(COUNT))
+        evidence, bonus = weigh(sides, ranks), None
         if self._modes.level_names:
             rows = self._rows(teams, match)
             upsets = evidence.push.dot(self._lessons.weights).tolist()
             bonus = self._bonus(rows, np.zeros(len(rows)), upsets)
-        return self._update(teams, ranks, match, evidence, bonus)
+        return with_offsets_of(teams, self._update(teams, ranks, match, evidence, bonus))
 
     def play(self, teams: Teams, ranks: Sequence[int], at: float) -> list[Skill]:
-        board, self._board = self._board, None
+        board, fixture, self._board, self._fixture = self._board, self._fixture, None, None
         assert board, "a result is admitted before it is played"
         match, blend = self._line_up(teams, at), self._lessons.weights
         sides = Sides(match.sides.strength + _worth_of(board.sides), match.sides.doubt)
-        if self._modes.level_names:
-            rows = self._rows(teams, match)
-            features = self._features(match, rows)
+        has_levels, lifts = bool(self._modes.level_names), self._lifts(teams, match, fixture)
+        if has_levels or lifts:
+            of_levels: Floats | float = 0.0
+            if has_levels:
+                rows = self._rows(teams, match)
+                features = self._features(match, rows)
+                of_levels = features.dot(self._weights.values)
             published = np.subtract(_published(teams), match.team_estimates.dot(blend))
-            sides = _with_blends(sides, blend, features.dot(self._weights.values), published)
+            sides = _with_lifts(
+                _with_blends(sides, blend, of_levels, published), lifts, slice(None)
+            )
 
         evidence = of_result = weigh(sides, ranks)
         leads = None
         if board.signs and ranks[0] != ranks[1]:
             evidence, leads = _with_signs(evidence, sides, int(ranks[1] < ranks[0]), board.signs)
 
-        bonus = None
-        if self._modes.level_names:
-            self._weights.learn(features, evidence.push[:, _WHOLE], evidence.information[:, _WHOLE])
-            evidence = _without_blends(evidence)
-            gains = self._observe(rows, board.mode, board.numbers)
-            bonus = self._bonus(rows, gains, of_result.push[:, _PUBLISHED].tolist())
+        bonus = surprises = None
+        if has_levels:
+            self._weights.learn(features, evidence.push[:, WHOLE], evidence.information[:, WHOLE])
+            gains, surprises = self._observe(rows, board.mode, board.numbers, fixture)
+            bonus = self._bonus(rows, gains, of_result.push[:, PUBLISHED].tolist())
             self._weights.solve_if_due(self._modes.level_names)
+        if lifts:
+            self._offsets.learn(lifts, match, evidence, surprises)
+        if has_levels or lifts:
+            evidence = _without_blends(evidence)
         skills = self._update(teams, ranks, match, evidence, bonus)
 
         if any(board.sides):
@@ -176,7 +154,14 @@ class Reading(Adaptive):
             for sign, figure in board.signs:
                 sign.learn(figure, float(leads[:COUNT].dot(blend)))
         self._lessons.learn(evidence, match.traits, match.gaps_sec)
-        return skills
+        if lifts and lifts.players:
+            return self._offsets.published(lifts.players, skills, self._weights.size)
+        return with_offsets_of(teams, skills) if self._offsets.keys.known else skills
+
+    def _lifts(self, teams: Teams, match: Match, fixture: Fixture | None) -> Lifts | None:
+        if fixture is None or not self._offsets.is_read:
+            return None
+        return self._offsets.lifts(teams, match, fixture, self._weights.size)
 
     def _rows(self, teams: Teams, match: Match) -> Floats:
         """The players' levels, aged to the time of the match."""
@@ -197,41 +182,50 @@ class Reading(Adaptive):
         features[:, 0] -= match.team_estimates.dot(self._lessons.weights)
         return features
 
-    def _observe(self, rows: Floats, mode: Mode, numbers: Numbers | None) -> Floats:
-        """Moves the rows toward this match's standings. Returns each player's gain."""
+    def _observe(
+        self, rows: Floats, mode: Mode, numbers: Numbers | None, fixture: Fixture | None
+    ) -> tuple[Floats, Surprises | None]:
+        """Moves the rows toward this match's standings. Returns each player's gain first."""
         if not numbers:
-            return np.zeros(len(rows))
+            return np.zeros(len(rows)), None
+        peers = _LOBBY
+        if fixture and "roles" in self._reads and any(fixture.roles):
+            peers = PeersByRole(self._offsets.role_columns(fixture))
         known = [mode.statistics[name] for name in numbers.names]
-        table = table_of(numbers, [each.scale for each in known])
+        table = peers.table(numbers, known)
         held, columns = rows[:, ANCHOR:], np.array([1 + each.level for each in known])
         surprises = np.zeros(held.shape)
         surprises[:, columns] = table.standings
         surprises -= held
-        everyone, variances = ones(len(rows)), rows[:, VARIANCE]
+        variances, seen = rows[:, VARIANCE], None
         gains: Floats = variances / (variances + 1)
         if table.given is None and len(known) == len(mode.statistics):
-            surprises += everyone.dot(held) / len(rows)
+            surprises += peers.means(held)
         else:
             seen = _seen(held.shape, mode, columns, table.given)
-            surprises += everyone.dot(held * seen) / np.maximum(everyone.dot(seen), 1)
+            surprises += peers.totals(held * seen) / np.maximum(peers.totals(seen), 1)
             surprises *= seen
             gains *= seen[:, 0]
         mode.tables += 1
         if is_sampled := mode.tables <= ALL_SAMPLED or not mode.tables % SAMPLED_EVERY:
             self._weights.learn_slopes(-surprises[:, 0], surprises)
-            for each, spread in zip(known, table.spreads):
+            for scale, spread in table.spreads:
                 if spread > SMALLEST:
-                    each.scale.learn(spread)
+                    scale.learn(spread)
 
         rows[:, GAMES] += gains > 0
         held += gains[:, None] * surprises
         variances -= gains * variances
-        if size := self._weights.size:
-            surprise, trends = surprises.dot(self._weights.values) / size, rows[:, TREND]
-            if is_sampled:
-                self._drift.learn(trends, surprise)
-            trends += gains * (0.5 * surprise - trends)
-        return gains
+        if not (size := self._weights.size):
+            return gains, None
+        surprise, trends = surprises.dot(self._weights.values) / size, rows[:, TREND]
+        if is_sampled:
+            self._drift.learn(trends, surprise)
+        trends += gains * (0.5 * surprise - trends)
+        if not fixture:
+            return gains, None
+        is_seen = np.ones(len(rows)) if seen is None else seen[:, 0]
+        return gains, Surprises(surprise, is_seen - is_seen / np.maximum(peers.totals(is_seen), 1))
 
     def _bonus(self, rows: Floats, gains: Floats, upsets: list[float]) -> Bonus:
         """`upsets` is how much better each team did than its published ratings had implied."""
@@ -247,23 +241,29 @@ class Reading(Adaptive):
             paces=[PACE * size * upset for upset in upsets],
         )
 
+    def imported(self, rating: Rating) -> Skill:
+        return replace(super().imported(rating), offsets=self._offsets.imported(rating))
+
+    def breakdown(self, skill: Skill) -> Breakdown:
+        return self._offsets.breakdown(skill)
+
     def owns(self, skill: Skill) -> bool:
         count, rest = divmod(len(skill.levels), levels.ITEM_BYTES)
         most = levels.FIRST_LEVEL + len(self._modes.level_names)
-        return (
-            not rest and (not count or levels.FIRST_LEVEL <= count <= most) and super().owns(skill)
-        )
+        has_levels = not rest and (not count or levels.FIRST_LEVEL <= count <= most)
+        return has_levels and self._offsets.owns(skill.offsets) and super().owns(skill)
 
     def scoreboard(self) -> bytes:
-        return msgspec.msgpack.encode(
-            _Learned(self._modes.known, self._weights.stored(), self._drift)
-        )
+        stored = self._weights.stored(), self._drift, self._offsets.stored()
+        return msgspec.msgpack.encode(_Learned(self._modes.known, *stored))
 
     def recall_scoreboard(self, stored: bytes) -> None:
         if stored:
             learned = msgspec.msgpack.decode(stored, type=_Learned)
             self._modes, self._drift = Modes(learned.modes), learned.drift
             self._weights.load(learned.weights, len(self._modes.level_names))
+            if learned.offsets:
+                self._offsets.load(learned.offsets)
 
 
 def _seen(
@@ -280,13 +280,20 @@ def _worth_of(sides: Sequence[Side | None]) -> Floats:
     return np.array([[side.worth if side else 0.0] for side in sides])
 
 
-def _with_blends(sides: Sides, blend: Floats, lift: Floats, published: Floats) -> Sides:
+def _with_blends(sides: Sides, blend: Floats, lift: Floats | float, published: Floats) -> Sides:
     """With two more columns, so that one pass weighs the result for them as for the filters."""
-    strength, doubt = np.empty((2, len(lift), COUNT + 2))
+    strength, doubt = np.empty((2, len(lift), COLUMNS))
     strength[:, :COUNT], blended = sides.strength, sides.strength.dot(blend)
-    strength[:, _WHOLE], strength[:, _PUBLISHED] = blended + lift, blended + published
+    strength[:, WHOLE], strength[:, PUBLISHED] = blended + lift, blended + published
     doubt[:, :COUNT], doubt[:, COUNT:] = sides.doubt, sides.doubt.dot(blend)[:, None]
     return Sides(strength, doubt)
+
+
+def _with_lifts(sides: Sides, lifts: Lifts | None, columns: slice) -> Sides:
+    if lifts is None:
+        return sides
+    doubt = sides.doubt + lifts.variance * PROBIT_TO_LOGIT
+    return Sides(sides.strength + lifts.strength[:, columns], doubt)
 
 
 def _published(teams: Teams) -> list[float]:

@@ -18,9 +18,15 @@ MAX_ALL_SIDES, MAX_LEVELS = 256, 256
 TEAM_SCORE = ""  # the statistic that a team's score is, among more than two teams
 
 
-class Statistic(Struct, array_like=True, gc=False):
+class Statistic(Struct, array_like=True, omit_defaults=True):
     level: int  # its place among a player's levels
     scale: Scale = field(default_factory=Scale)
+    by_role: dict[int, Scale] = {}  # by the role's number, where roles are read
+
+    def scale_in(self, role: int) -> Scale:
+        if role not in self.by_role:
+            self.by_role[role] = Scale()
+        return self.by_role[role]
 
 
 class Mode(Struct, array_like=True):
@@ -43,7 +49,7 @@ class Modes:
         new_sides = sorted({side for side in sides if side not in mode.sides})
         new = [each for each in statistics if each not in mode.statistics]
         if name not in self.known:
-            _check("mode", [name], len(self.known), MAX_MODES, "a ladder")
+            check_room("mode", [name], len(self.known), MAX_MODES, "a ladder")
         elif not new_sides and not new:
             return mode
         if too_long := [each for each in new if len(each) > MAX_NAME_CHARS]:
@@ -51,11 +57,11 @@ class Modes:
                 f"invalid result: the statistic {too_long[0]!r:.80} has a name of over "
                 f"{MAX_NAME_CHARS} characters"
             )
-        _check("side", new_sides, len(mode.sides), MAX_SIDES, "a mode")
+        check_room("side", new_sides, len(mode.sides), MAX_SIDES, "a mode")
         all_sides = sum(len(each.sides) for each in self.known.values())
-        _check("side", new_sides, all_sides, MAX_ALL_SIDES, "all a ladder's modes")
-        _check("statistic", new, len(mode.statistics), MAX_STATISTICS, "a mode")
-        _check("statistic", new, len(self.level_names), MAX_LEVELS, "all a ladder's modes")
+        check_room("side", new_sides, all_sides, MAX_ALL_SIDES, "all a ladder's modes")
+        check_room("statistic", new, len(mode.statistics), MAX_STATISTICS, "a mode")
+        check_room("statistic", new, len(self.level_names), MAX_LEVELS, "all a ladder's modes")
         self.known[name] = mode
         mode.sides.update((side, Side()) for side in new_sides)
         for each in new:
@@ -64,10 +70,12 @@ class Modes:
         return mode
 
 
-def _check(kind: str, new: list[str], held: int, most: int, holder: str) -> None:
+def check_room(
+    kind: str, new: list[str], held: int, most: int, holder: str, record: str = "result"
+) -> None:
     "".join(new).encode()  # or it could not be stored
     if held + len(new) > most:
         raise RecordError(
-            f"invalid result: the {kind} {new[most - held]!r:.80} is one too many, since "
+            f"invalid {record}: the {kind} {new[most - held]!r:.80} is one too many, since "
             f"`reads` takes {most} for {holder}; leave it out"
         )

@@ -31,7 +31,7 @@ class Numbers(Struct, frozen=True, gc=False):
 class Table(Struct, frozen=True, gc=False):
     standings: Floats  # deviations above the lobby's mean, or 0 where there is no value
     given: NDArray[np.bool_] | None
-    spreads: list[float]  # each column's, in its own unit
+    spreads: list[tuple[Scale, float]]  # each column's, in its own unit, for its scale to learn
 
 
 def names_in(lines: Sequence[Line]) -> list[str]:
@@ -79,4 +79,4 @@ def table_of(numbers: Numbers, scales: Sequence[Scale]) -> Table:
     spreads = np.sqrt(squares / (counts - 1)).tolist()
     usual = np.array([scale.usual or own for scale, own in zip(scales, spreads)])
     pooled = (squares + USUAL_PLAYERS * usual * usual) / (counts - 1 + USUAL_PLAYERS)
-    return Table(values / (np.sqrt(pooled) + SMALLEST), given, spreads)
+    return Table(values / (np.sqrt(pooled) + SMALLEST), given, list(zip(scales, spreads)))

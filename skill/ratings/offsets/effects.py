@@ -1,0 +1,42 @@
+"""What holds for all a ladder's players, by online Bayesian logistic regression on who won.
+
+There is a set of effects for each way in which the model estimates a team: each filter, the whole
+estimate, and the published ratings. The last is what a rating's `party_bonus` reports. It moves
+until parties win half of the lobbies that are even by published numbers, so it stays right when a
+matcher evens teams by those very numbers.
+"""
+
+import numpy as np
+
+from evenmatch.skill.ratings.filters import COLUMNS, WHOLE, Floats, ones
+from evenmatch.skill.ratings.offsets.keys import KINDS
+
+# A party's bonus is a sum of steps, one for each size up to its own. So a size that is seldom seen
+# gets about what its neighbours do.
+PARTY_SIZES = np.arange(2, 7)
+STEPS = slice(0, len(PARTY_SIZES))
+# Then come these traits of a player in a key, each for roles and then for modes:
+# the share of their games that were in it; that share times their rating, since a high rating is
+# partly a knack for what they usually play; and the offset that their statistics show.
+TRAITS = slice(len(PARTY_SIZES), None)
+_FIRST = np.array([0.0] * len(PARTY_SIZES) + np.repeat([0.0, 0.0, 0.7], len(KINDS)).tolist())
+_DEVIATIONS = [0.2] * len(PARTY_SIZES) + np.repeat([0.3, 0.15, 0.4], len(KINDS)).tolist()
+COUNT = len(_FIRST)
+MEMORY_MATCHES = 10_000
+
+_FIRST_PRECISION = np.diag(np.power(_DEVIATIONS, -2.0))
+_RELEARNING = _FIRST_PRECISION / MEMORY_MATCHES
+
+
+class Effects:
+    def __init__(self) -> None:
+        self.values: Floats = np.tile(_FIRST[:, None], COLUMNS)  # a row for each effect
+        self.precision: Floats = _FIRST_PRECISION
+
+    def learn(self, features: Floats, push: Floats, information: Floats) -> None:
+        """Each has a row for each team."""
+        teams = len(features)
+        apart = (features - ones(teams).dot(features) / teams).T
+        curvature = (apart * (information[:, WHOLE] * (teams / (teams - 1)))).dot(apart.T)
+        self.precision = (1 - 1 / MEMORY_MATCHES) * self.precision + _RELEARNING + curvature
+        self.values = self.values + np.linalg.solve(self.precision, apart).dot(push)

@@ -1,0 +1,48 @@
+"""What is stored of a player for each role and mode.
+
+Evidence is kept as a sum of pulls and a sum of information, so the offset under any prior variance
+V is pull / (information + 1 / V). The ladder can then change its mind about V at no cost.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from evenmatch.skill.ratings.filters import Floats, bytes_of_rows
+
+# GAMES fades. PUBLISHED is the offset in the player's last rating, in points. IMPORTED is the
+# offset that an import gave, in log-odds. The two kinds of evidence are results and statistics.
+GAMES, PUBLISHED, IMPORTED = range(3)
+PULLS, INFORMATION = slice(3, 5), slice(5, 7)
+FIELDS = 7
+_STORED = np.dtype("<f4")
+KEY_BYTES = FIELDS * _STORED.itemsize
+# A season must give the same whenever it reaches a player, so it assumes these values of 1 / V.
+_USUAL_PRECISIONS = np.array([[4.0], [16.0]])
+
+
+def unpack(packed: Sequence[bytes], keys: int) -> Floats:
+    """Indexed by field, player and key. A row stored before a key was known has 0 for it."""
+    joined = b"".join([row.ljust(keys * KEY_BYTES, b"\0") for row in packed])
+    table = np.frombuffer(joined, _STORED).reshape(len(packed), keys, FIELDS)
+    return table.transpose(2, 0, 1).astype(float, "C")
+
+
+def pack_each(rows: Floats) -> list[bytes]:
+    return bytes_of_rows(rows.transpose(1, 2, 0).astype(_STORED, "C").reshape(rows.shape[1], -1))
+
+
+def numbers_in(packed: bytes) -> list[float]:
+    """One player's fields, key by key."""
+    numbers: list[float] = np.frombuffer(packed, _STORED).tolist()
+    return numbers
+
+
+def reset(packed: bytes, keep: float) -> bytes:
+    """In a new season each offset keeps this share, and is less certain."""
+    rows = unpack([packed], len(packed) // KEY_BYTES)
+    row = rows[:, 0]
+    offsets = row[PULLS] / (row[INFORMATION] + _USUAL_PRECISIONS)
+    row *= keep
+    row[PULLS] = keep * offsets * (row[INFORMATION] + _USUAL_PRECISIONS)
+    return pack_each(rows)[0]

@@ -1,0 +1,40 @@
+"""How far a ladder's players differ between roles, and between modes.
+
+A few guesses, from "not at all" upward, are each weighted by how well their offsets would have
+predicted. Where roles make no difference, the first wins and offsets shrink to nothing.
+"""
+
+import numpy as np
+
+from evenmatch.skill.ratings.filters import Floats, ones
+from evenmatch.skill.ratings.offsets.keys import KINDS
+
+# Standard deviations of an offset. For results they are in log-odds: up to 240 points. For
+# statistics they are in one game's noise, in which whole players differ by about 0.6.
+OF_RESULTS = np.array([0.001, 0.175, 0.35, 0.7, 1.4])
+OF_STATISTICS = np.array([0.001, 0.08, 0.16, 0.32, 0.64])
+MEMORY_MATCHES = 20_000
+_LOG_PRIOR = np.log([[0.3], [0.2], [0.25], [0.2], [0.05]])
+
+
+class Spreads:
+    def __init__(self, guesses: Floats) -> None:
+        self._guesses = guesses**2
+        self._precisions = 1 / self._guesses[:, None, None]
+        self.take(np.zeros((len(guesses), len(KINDS))))
+
+    def take(self, record: Floats) -> None:
+        """`record` is each guess's faded log likelihood, for each kind of key."""
+        self.record = record
+        scores = record + _LOG_PRIOR
+        weights = np.exp(scores - scores.max(axis=0))
+        self.variances: Floats = self._guesses.dot(weights) / ones(len(weights)).dot(weights)
+
+    def offsets_by_guess(self, pulls: Floats, information: Floats) -> Floats:
+        offsets: Floats = pulls / (information + self._precisions)
+        return offsets
+
+    def learn(self, differences: Floats, push: Floats, information: Floats) -> None:
+        """`differences` is what each guess would have added to each prediction, by kind of key."""
+        gains = push @ differences - 0.5 * (information @ (differences * differences))
+        self.take((1 - 1 / MEMORY_MATCHES) * self.record + gains)
