@@ -1,12 +1,11 @@
 """A match with bots, leavers or late joiners, put so that any model can rate it.
 
 The match that a model learns from is that of the teams as they began (`seats`), with a stand-in
-for each bot. Leavers and their substitutes are rated in further passes, which teach nothing.
+for each bot. Leavers are rated in further passes, which teach nothing.
 """
 
 from collections.abc import Mapping, Sequence
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from evenmatch.schemas.ladder_settings import LeaverPolicy
@@ -41,29 +40,32 @@ def forecast_match(
     return model.forecast(teams, at, fixture_of(result, seats))
 
 
+def final_ranks(result: Result) -> list[int]:
+    """The teams' ranks, with a team that all left put last."""
+    left, last = set(result.left), max(team.rank for team in result.teams) + 1
+    return [last if left.issuperset(team.players) else team.rank for team in result.teams]
+
+
 def rate_match(
     model: Model, result: Result, teams: Teams, at: float, policy: LeaverPolicy, bots: BotStrength
 ) -> list[Skill]:
-    """As `Model.play`. A leaver never gains, and a team that all left comes last.
+    """As `Model.play`, but that a leaver never gains, and one who joined late is left alone.
 
-    Someone who joined late, and stayed, never loses.
+    Late joiners must not lose. Were they to gain, their ratings would rise without end.
     """
-    seats, left = seats_of(result), set(result.left)
+    seats, left, ranks = seats_of(result), set(result.left), final_ranks(result)
     players = _players_by_name(model, result, teams, seats, bots)
-    last = max(team.rank for team in result.teams) + 1
-    ranks = [last if left.issuperset(team.players) else team.rank for team in result.teams]
-    passes = _Passes(model, players, ranks, at, left if policy == "last" else set())
-
-    # A starter's skill from the real match overwrites that from a pass for substitutes.
-    skills: dict[str, Skill] = {}
-    substituted = [_substituted(team, names, left) for team, names in zip(result.teams, seats)]
-    if substituted != [list(names) for names in seats]:
-        skills |= passes.rated(substituted, ranks) | passes.penalties(substituted)
-    penalties, lined_up = passes.penalties(seats), _lined_up(seats, players)
+    penalties: dict[str, Skill] = {}
+    if left and policy == "last":
+        if left.difference(*seats):  # a substitute left in their turn
+            later = [_substituted(team, names, left) for team, names in zip(result.teams, seats)]
+            penalties = _penalties(model, later, players, ranks, at, left)
+        penalties |= _penalties(model, seats, players, ranks, at, left)
+    lined_up = _lined_up(seats, players)
     if BOT in players:
         bots.learn(model, lined_up, ranks, at, players[BOT])
     # The real match goes last, since the model learns from it.
-    skills |= _by_name(seats, model.play(lined_up, ranks, at)) | penalties
+    skills = _by_name(seats, model.play(lined_up, ranks, at)) | penalties
 
     given = []
     for team in result.teams:
@@ -74,41 +76,35 @@ def rate_match(
             if name in left:  # Even last place may pay, where it is shared with stronger teams.
                 is_kept = policy == "unchanged" or after.rating > before.rating
             else:
-                is_kept = name in joined and after.rating < before.rating
+                is_kept = name in joined
             given.append(before if is_kept else after)
     return given
 
 
-class _Passes(Struct, frozen=True):
-    """Ratings of one match as it might have been."""
-
-    model: Model
-    players: Mapping[str, Player]
-    ranks: Sequence[int]
-    at: float
-    penalised: set[str]
-
-    def rated(self, seats: Seats, ranks: Sequence[int]) -> dict[str, Skill]:
-        return _by_name(seats, self.model.rate(_lined_up(seats, self.players), ranks, self.at))
-
-    def penalties(self, seats: Seats) -> dict[str, Skill]:
-        """Each leaver's skill, had their team come last."""
-        deserted = [i for i, names in enumerate(seats) if not self.penalised.isdisjoint(names)]
-        passes = MAX_LEAVER_PASSES if len(seats) <= MANY_TEAMS else 2
-        bottom, found = max(self.ranks) + 1, {}
-        for start in range(min(len(deserted), passes)):
-            sunk = set(deserted[start::passes])
-            ranks = [bottom if i in sunk else rank for i, rank in enumerate(self.ranks)]
-            skills = self.rated(seats, ranks)
-            for i in sunk:
-                found.update({name: skills[name] for name in seats[i] if name in self.penalised})
-        return found
+def _penalties(
+    model: Model,
+    seats: Seats,
+    players: Mapping[str, Player],
+    ranks: Sequence[int],
+    at: float,
+    left: set[str],
+) -> dict[str, Skill]:
+    """Each seated leaver's skill, had their team come last."""
+    deserted = [i for i, names in enumerate(seats) if not left.isdisjoint(names)]
+    passes = MAX_LEAVER_PASSES if len(seats) <= MANY_TEAMS else 2
+    teams, bottom, found = _lined_up(seats, players), max(ranks) + 1, {}
+    for start in range(min(len(deserted), passes)):
+        sunk = set(deserted[start::passes])
+        lowered = [bottom if i in sunk else rank for i, rank in enumerate(ranks)]
+        skills = _by_name(seats, model.rate(teams, lowered, at))
+        found.update({name: skills[name] for i in sunk for name in seats[i] if name in left})
+    return found
 
 
 def _substituted(team: ResultTeam, seats: Sequence[str], left: set[str]) -> list[str]:
-    """The seats, with those who have none put in: in the leavers' places first."""
+    """The seats, with the leavers who have none put in: in other leavers' places first."""
     names = list(seats)
-    substitutes = sorted(set(team.players).difference(seats))
+    substitutes = sorted(left.intersection(team.players).difference(seats))
     places = sorted(range(len(names)), key=lambda place: names[place] not in left)
     for place, name in zip(places, substitutes):
         names[place] = name

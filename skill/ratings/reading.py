@@ -1,7 +1,7 @@
 """The adaptive model of a ladder that `reads`: `scoreboard` and `offsets` tell what it learns.
 
 The filters go on estimating skill from results, now with sides, margins, roles, modes and parties.
-A player's estimate is theirs plus the weighted levels, so with weights of 0 it is the plain model's.
+A player's estimate is theirs plus the weighted levels: with weights of 0, the plain model's.
 """
 
 import math
@@ -103,7 +103,7 @@ class Reading(Adaptive):
         return self._chances(_with_lifts(lifted, lifts, slice(WHOLE, WHOLE + 1)))
 
     def rate(self, teams: Teams, ranks: Sequence[int], at: float) -> list[Skill]:
-        """Only for what a leaver or a substitute is given, which teaches nothing."""
+        """Only for what a leaver is given, which teaches nothing."""
         match = self._line_up(teams, at)
         sides = _with_lifts(match.sides, self._lifts(teams, match, self._fixture), slice(COUNT))
         evidence, bonus = weigh(sides, ranks), None
