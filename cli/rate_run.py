@@ -14,7 +14,8 @@ from evenmatch.formats.result_tables import ResultFile, read_table
 from evenmatch.formats.result_tables.cells import Numbered
 from evenmatch.formats.result_tables.names import NearNames, as_it_looks
 from evenmatch.schemas.errors import RecordError
-from evenmatch.schemas.records import Rating, Record, Refund, Result, Season
+from evenmatch.schemas.ranks import board_score
+from evenmatch.schemas.records import Rating, Record, Refund, Result
 from evenmatch.schemas.with_stats import fields_with_stats
 from evenmatch.skill.ratings.rater import Rater, RaterInput
 
@@ -80,7 +81,7 @@ class RateRun:
                 warn(f"{where}: {doubt}")
 
     def finish(self) -> None:
-        self._write(sorted(self._latest.values(), key=lambda r: (r.ladder, -r.rating)))
+        self._write(sorted(self._latest.values(), key=_board_order))
 
     def _write(self, ratings: list[Rating]) -> None:
         if self._min_games:
@@ -94,15 +95,18 @@ class RateRun:
         rater = self._rater
         if record.at is not None and record.at > self._now:
             self._now = record.at
-            rater.tick(record.at)
+            self._show(rater.tick(record.at))
         if self._predictions and isinstance(record, Result):
             above = rater.predict(record, self._now)
-            if rater.apply(record, self._now):
+            if any(rating.match_id for rating in rater.apply(record, self._now)):
                 self._output.write([{"match_id": record.match_id, "above": above}])
-            return
-        ratings = rater.apply(record, self._now)
-        while isinstance(record, Season) and rater.busy:
-            ratings += rater.tick(self._now)
+        else:
+            self._show(rater.apply(record, self._now))
+
+    def _show(self, ratings: list[Rating]) -> None:
+        """With the rest of a season's or a decay's ratings, which come in batches."""
+        while self._rater.busy:
+            ratings += self._rater.tick(self._now)
         if self._standings:
             self._latest.update(((rating.ladder, rating.player), rating) for rating in ratings)
         elif not self._predictions:
@@ -116,6 +120,12 @@ class RateRun:
         # Records that scroll by would tear the bar, so then it is drawn only at the end.
         live = self._standings or not sys.stdout.isatty()
         return _with_bar(iter(items), total, position, live)
+
+
+def _board_order(rating: Rating) -> tuple[str, bool, float]:
+    """By rating, or on a ladder with `rank` by that, with those still in placement last."""
+    score = board_score(rating) if rating.rank_details else rating.rating
+    return rating.ladder, score is None, -(rating.rating if score is None else score)
 
 
 def _with_bar(

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from evenmatch.schemas.ladder_settings import START as START
 from evenmatch.schemas.records import MAX_RATING, Rating, Result
+from evenmatch.skill.ratings.rank.standing import Standing
 
 POINTS_PER_LOGIT = 400 / math.log(10)
 YEAR_SEC = 365.25 * 86_400
@@ -63,6 +64,7 @@ class Player(Struct, array_like=True, gc=False):
     birth_date: date | None = None
     ledger: bytearray = field(default_factory=bytearray)
     games_out_of_reach: int = 0  # those whose lines have dropped out of the ledger
+    standing: Standing | None = None  # on a ladder with `rank`
 
 
 Teams = Sequence[Sequence[Player]]
