@@ -282,7 +282,7 @@ def _worth_of(sides: Sequence[Side | None]) -> Floats:
 
 def _with_blends(sides: Sides, blend: Floats, lift: Floats | float, published: Floats) -> Sides:
     """With two more columns, so that one pass weighs the result for them as for the filters."""
-    strength, doubt = np.empty((2, len(lift), COLUMNS))
+    strength, doubt = np.empty((2, len(published), COLUMNS))
     strength[:, :COUNT], blended = sides.strength, sides.strength.dot(blend)
     strength[:, WHOLE], strength[:, PUBLISHED] = blended + lift, blended + published
     doubt[:, :COUNT], doubt[:, COUNT:] = sides.doubt, sides.doubt.dot(blend)[:, None]
