@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections import OrderedDict
+from itertools import chain
 from math import inf
 
 from msgspec import Struct
@@ -10,27 +11,32 @@ from msgspec.structs import replace
 from evenmatch.schemas.ladder_settings import LadderSettings
 from evenmatch.schemas.records import Rating, Result, Season
 from evenmatch.skill.ratings import ledger
+from evenmatch.skill.ratings.bots import BotStrength
 from evenmatch.skill.ratings.clock import Clock
 from evenmatch.skill.ratings.elo import Elo
 from evenmatch.skill.ratings.fide import Fide
 from evenmatch.skill.ratings.glicko2 import Glicko2
 from evenmatch.skill.ratings.ledger import LINE, MAX_SEATS, SERIALS, Line
-from evenmatch.skill.ratings.model import START, YEAR_SEC, Fixture, Model, Player, Skill, Teams
+from evenmatch.skill.ratings.lineups import forecast_match, human_teams, rate_match
+from evenmatch.skill.ratings.model import START, YEAR_SEC, Model, Player, Skill, Teams
+from evenmatch.skill.ratings.rank.edition import Edition
+from evenmatch.skill.ratings.rank.ranking import Move, Ranking
 from evenmatch.skill.ratings.refusals import RefusedError
-from evenmatch.skill.ratings.results import ended_at, fingerprint, rate_with_leavers
+from evenmatch.skill.ratings.results import ended_at, fingerprint
 from evenmatch.skill.ratings.start import LearnedStart
 from evenmatch.skill.ratings.trueskill import TrueSkill
 
 MAX_SEASONS = 2000
 
 
-class Seen(Struct, frozen=True, array_like=True, gc=False):
+class Seen(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     """A match whose id is remembered."""
 
     number: int  # its place in the order of arrival
     came_at: float
     fingerprint: int
     ended_at: float | None = None  # None if the result had no time
+    is_against_bots: bool = False
 
 
 def make_model(settings: LadderSettings) -> Model:
@@ -68,8 +74,12 @@ class Ladder:
         self.matches = 0
         self.forgotten_until = -inf  # when the last of the matches that are forgotten ended
         self.clock, self.learned_start = Clock(), LearnedStart()
+        self.bots = BotStrength()
         self.seasons: list[tuple[str, float]] = []  # each one's id and `keep`
-        self.unannounced: list[str] = []  # who may be behind on seasons, last name first
+        self.unannounced: list[str] = []  # who may be behind, last name first
+        self.edition = Edition()
+        self.ranking: Ranking | None = None
+        self.resume()
         self.refunds: OrderedDict[str, tuple[int, int]] = OrderedDict()  # place, and subject's hash
         self._rosters: dict[int, list[str]] | None = None  # kept from the first need of them on
         self.journal = journal
@@ -84,6 +94,18 @@ class Ladder:
         self._configure(settings)
         self.model.recall(learned)
         self.model.recall_scoreboard(scoreboard)
+        if self.edition.under(settings, len(self.seasons)) is not self.edition:
+            self.resume()
+
+    def resume(self) -> None:
+        """Works out what is not stored: who is yet to be published, and who is next to decay."""
+        self.edition = self.edition.under(self.settings, len(self.seasons))
+        self.ranking = self.settings.rank and Ranking(self.settings, self.edition)
+        self._find_unannounced()
+        if self.ranking:
+            for name, player in self.players.items():
+                if not self._is_behind(player):
+                    self.ranking.watch(name, player)
 
     def _configure(self, settings: LadderSettings) -> None:
         self.settings, self.model = settings, make_model(settings)
@@ -110,12 +132,20 @@ class Ladder:
                 "forgotten the ids of matches that ended as long ago, by `match_memory_sec` or "
                 "`match_memory_count`",
             )
-        ratings = (
-            [] if result.void else self._play(result, names, now if ended is None else ended, now)
-        )
+        at, among_humans = now if ended is None else ended, human_teams(result)
+        is_against_bots = len(among_humans.teams) < 2 and not result.void
+        if self.ranking:
+            self.ranking.hear_result(result.at, min(at, latest))
+        if result.void:
+            ratings = []
+        elif is_against_bots:
+            ratings = self._pass_over(match_id, names, now)
+        else:
+            ratings = self._play(among_humans, names, at, now)
         self.matches += 1
         # Once it is forgotten, a date far ahead would otherwise bar every result until then.
-        self.seen[match_id] = Seen(self.matches, now, outcome, ended and min(ended, latest))
+        ended = ended and min(ended, latest)
+        self.seen[match_id] = Seen(self.matches, now, outcome, ended, is_against_bots)
         if self.journal:
             self.changed_matches[match_id] = None
         while len(self.seen) > self.settings.match_memory_count:
@@ -133,25 +163,59 @@ class Ladder:
         }
         return len(pairs) == len(dict(pairs)) == len({team for _, team in pairs})
 
+    def _pass_over(self, match_id: str, names: list[str], now: float) -> list[Rating]:
+        """A game against only bots moves no one. Those who have a rank to watch are told so."""
+        if not self.ranking:
+            return []
+        ratings = self.announce_to(names, now)
+        for name in names:
+            if player := self.players.get(name):
+                move = self.ranking.no_move(player, "bots")
+                ratings.append(self.report(name, player, 0.0, now, None, match_id, move))
+        return ratings
+
     def _play(self, result: Result, names: list[str], at: float, now: float) -> list[Rating]:
-        known, model = self.players, self.model
+        known, model, ranking = self.players, self.model, self.ranking
         model.admit(result)
         ratings = self.announce_to(names, now) if self.unannounced else []
         if model.minds_absence:
             at = self.clock.advance(at)
-        teams, ranks = [], []
+        teams, ranks, is_regular = [], [], not result.left
         for listed in result.teams:
             teams.append([known.get(name) or self._newcomer() for name in listed.players])
             ranks.append(listed.rank)
-        if result.left:
-            skills = rate_with_leavers(model, result, teams, at, self.settings.leavers)
-        else:
+            if listed.bots or listed.joined:
+                is_regular = False
+        dodged: dict[str, float] = {}
+        if is_regular:
             skills = model.play(teams, ranks, at)
+        else:
+            skills, dodged = self._rate_irregular(result, names, teams, at)
         if self._learns_start:
             newcomers = [sum(name not in known for name in team.players) for team in result.teams]
             if any(newcomers):
                 self.learned_start.learn(teams, ranks, newcomers)
-        return ratings + self._record(result, names, teams, skills, at, now)
+        moves = None
+        if ranking:
+            for name in names:
+                if (player := known.get(name)) and (move := ranking.decay_before_game(player)):
+                    ratings.append(self.report(name, player, 0.0, now, move=move))
+            moves = ranking.take_game(result, teams, skills, dodged, (self.matches + 1) % SERIALS)
+        return ratings + self._record(result, names, teams, skills, moves, at, now)
+
+    def _rate_irregular(
+        self, result: Result, names: list[str], teams: Teams, at: float
+    ) -> tuple[list[Skill], dict[str, float]]:
+        """The new skills, and the rating that each leaver would have lost by staying, but kept."""
+        policy = self.settings.leavers
+        if policy != "unchanged" or not self.ranking:
+            return rate_match(self.model, result, teams, at, policy, self.bots), {}
+        skills = rate_match(self.model, result, teams, at, "no-gain", self.bots)
+        left, dodged = set(result.left), {}
+        for seat, (name, player) in enumerate(zip(names, chain(*teams))):
+            if name in left:
+                dodged[name], skills[seat] = player.skill.rating - skills[seat].rating, player.skill
+        return skills, dodged
 
     def _record(
         self,
@@ -159,6 +223,7 @@ class Ladder:
         names: list[str],
         teams: Teams,
         skills: list[Skill],
+        moves: dict[str, Move] | None,
         at: float,
         now: float,
     ) -> list[Rating]:
@@ -168,7 +233,7 @@ class Ladder:
         ratings, rated = [], zip(names, skills)
         for place, (team, listed) in enumerate(zip(teams, result.teams)):
             side, rank = place % MAX_SEATS, listed.rank
-            healing = ledger.healing_per_point(len(teams), len(team))
+            healing = ledger.healing_per_point(len(teams), len(team) + listed.bots)
             for player, (name, skill) in zip(team, rated):
                 change = skill.rating - player.skill.rating
                 player.skill = skill
@@ -184,7 +249,8 @@ class Ladder:
                         self._unlist(name, player.ledger[:excess])
                     del player.ledger[:excess]
                 known[name] = player
-                ratings.append(report(name, player, change, now, None, match_id))
+                move = moves[name] if moves else None
+                ratings.append(report(name, player, change, now, None, match_id, move))
         if self._rosters is not None:
             self._rosters[serial] = names
         if self.journal:
@@ -199,26 +265,29 @@ class Ladder:
             skill = (
                 model.newcomer if start == START else model.shifted(model.newcomer, start - START)
             )
-        return Player(skill, len(self.seasons))
+        player = Player(skill, len(self.seasons))
+        if self.ranking:
+            player.standing = self.ranking.fresh(skill.rating)
+        return player
 
     def predict(self, result: Result, now: float) -> list[list[float]]:
         teams = [[self.current(p) or self._newcomer() for p in t.players] for t in result.teams]
-        fixture = Fixture(result.mode, [team.side for team in result.teams])
-        return self.model.forecast(teams, self.clock.read(ended_at(result, now)), fixture)
+        at = self.clock.read(ended_at(result, now))
+        return forecast_match(self.model, result, teams, at, self.bots)
 
     def overwrite(self, rating: Rating, now: float) -> list[Rating]:
-        name = rating.player
+        name, skill = rating.player, self.model.imported(rating)
         ratings = self.announce_to([name], now)
         old = self.players.get(name)
-        skill = self.model.imported(rating)
         # No refund moves an imported rating, but the player's opponents may still be due one.
         player = Player(skill, len(self.seasons), rating.games, None, rating.birth_date)
         if old:
             player.ledger = ledger.settled(old.ledger)
             player.games_out_of_reach = old.games_out_of_reach
+        move = self.ranking and self.ranking.take_import(old, player, rating, now)
         self.store(name, player)
         change = skill.rating - old.skill.rating if old else 0.0
-        return [*ratings, self.report(name, player, change, now)]
+        return [*ratings, self.report(name, player, change, now, move=move)]
 
     def start_season(self, season: Season) -> bool:
         """False for a repeat. The reset holds at once; `announce` publishes it piece by piece."""
@@ -234,13 +303,36 @@ class Ladder:
                 "limit", f"ladder {self.name!r} has had {MAX_SEASONS} seasons, the most"
             )
         self.seasons.append((season.season, season.keep))
-        self.find_unannounced()
+        self._find_unannounced()
         return True
 
-    def find_unannounced(self) -> None:
-        seasons = len(self.seasons)
-        behind = [name for name, player in self.players.items() if player.seasons < seasons]
+    def _find_unannounced(self) -> None:
+        behind = [name for name, player in self.players.items() if self._is_behind(player)]
         self.unannounced = sorted(behind, reverse=True)
+
+    def _is_behind(self, player: Player) -> bool:
+        """Whether a season, or a change to the settings of ranks, has yet to reach the player."""
+        if player.seasons < len(self.seasons):
+            return True
+        if self.ranking is None:
+            return player.standing is not None
+        return player.standing is None or player.standing.edition != self.edition.number
+
+    def decay(self, until: float, most: float, now: float) -> list[Rating]:
+        """The ranks of the idle. It looks at no more than `most` players."""
+        ratings: list[Rating] = []
+        while self.ranking and most > 0 and (reminder := self.ranking.reminders.pop_before(until)):
+            most -= 1
+            reminded_at, name = reminder
+            # Whoever is behind is watched again once they have caught up.
+            if (player := self.players.get(name)) is None or self._is_behind(player):
+                continue
+            if move := self.ranking.decay_if_due(player, reminded_at, until):
+                self.store(name, player)
+                ratings.append(self.report(name, player, 0.0, now, move=move))
+            else:
+                self.ranking.watch(name, player)
+        return ratings
 
     def announce(self, most: int, now: float) -> list[Rating]:
         ratings: list[Rating] = []
@@ -255,21 +347,25 @@ class Ladder:
             if old and player and player is not old:
                 self.store(name, player)
                 change = player.skill.rating - old.skill.rating
-                ratings.append(self.report(name, player, change, now))
+                move = self.ranking and self.ranking.move_in_catching_up(old, player)
+                ratings.append(self.report(name, player, change, now, move=move))
         return ratings
 
     def current(self, name: str) -> Player | None:
-        """The player with every season applied, whether or not that is stored yet."""
+        """The player in this season and under these settings, whether or not that is stored."""
         player = self.players.get(name)
-        if player is None or player.seasons == len(self.seasons):
+        if player is None or not self._is_behind(player):
             return player
         skill, kept, start = player.skill, 1.0, self.settings.start_rating
         for _, keep in self.seasons[player.seasons :]:
             skill, kept = self.model.reset(skill, keep), kept * keep
-        if start != "learned" and start != START:
-            skill = self.model.shifted(skill, (1 - kept) * (start - START))
-        lines = ledger.scaled(player.ledger, kept)
-        return replace(player, skill=skill, seasons=len(self.seasons), ledger=lines)
+        current = replace(player, seasons=len(self.seasons))
+        if current.seasons > player.seasons:
+            if start != "learned" and start != START:
+                skill = self.model.shifted(skill, (1 - kept) * (start - START))
+            current.skill, current.ledger = skill, ledger.scaled(player.ledger, kept)
+        current.standing = self.ranking and self.ranking.caught_up(player, current, kept)
+        return current
 
     def report(
         self,
@@ -279,15 +375,25 @@ class Ladder:
         at: float | None,
         refund_id: str | None = None,
         match_id: str | None = None,
+        move: Move | None = None,
     ) -> Rating:
         """It goes to a topic that many read, so it leaves out the date of birth."""
-        skill, provisional, tier = player.skill, player.games < self.settings.placement_games, None
-        if self._tier_floors and not provisional:
-            tier = self._tiers[bisect_right(self._tier_floors, skill.rating)]
+        skill, tier, rank, details = player.skill, None, None, None
+        if self.ranking:
+            rank, details = self.ranking.show(player, move)
+            provisional, tier = rank is None, rank and rank.tier
+        else:
+            provisional = player.games < self.settings.placement_games
+            if self._tier_floors and not provisional:
+                tier = self._tiers[bisect_right(self._tier_floors, skill.rating)]
         start = self.learned_start.rating if self._learns_start else None
+        by_role, by_mode, party_bonus = (
+            self.model.breakdown(skill) if self.model.has_breakdown else ({}, {}, ())
+        )
         return Rating(
             name, skill.rating, self.name, skill.uncertainty, change, player.games, match_id,
             skill.mu, skill.sigma, None, at, provisional, tier, refund_id, start,
+            by_role, by_mode, party_bonus, rank, details,
         )  # fmt: skip
 
     def lines_of(self, serial: int) -> dict[str, Line]:
@@ -314,11 +420,15 @@ class Ladder:
 
     def store(self, name: str, player: Player) -> None:
         self.players[name] = player
+        if self.ranking:
+            self.ranking.watch(name, player)
         if self.journal:
             self.changed_players[name] = None
 
     def remove(self, name: str) -> None:
         self._unlist(name, self.players.pop(name).ledger)
+        if self.ranking:
+            self.ranking.reminders.forget(name)
         if self.journal:
             self.changed_players[name] = None
 

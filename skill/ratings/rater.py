@@ -6,6 +6,7 @@ from math import inf
 import msgspec
 
 from evenmatch.schemas.errors import RecordError
+from evenmatch.schemas.extras import field_of
 from evenmatch.schemas.ladder_settings import MODEL_KEYS, LadderSettings, ModelName, why_unknown
 from evenmatch.schemas.parsing import parse_record
 from evenmatch.schemas.records import Rating, Refund, Result, Season
@@ -16,10 +17,21 @@ from evenmatch.skill.ratings.ladder import Ladder
 from evenmatch.skill.ratings.refusals import RefusedError
 from evenmatch.skill.ratings.results import checked_players
 
-# A season's new ratings come out this many at a time, so that each batch fits a transaction.
+# Ratings that no result asked for, as of a season or decay, come out this many at a time, so that
+# each batch fits a transaction.
 SEASON_BATCH = 5000
 # Where the settings say nothing of ladders, each is made on first use, up to this many.
 MAX_LADDERS = 10_000
+# Which of a ladder's `reads` use each field of a result. Every ladder uses `bots` and `joined`.
+_READS_BY_FIELD = {
+    "side": {"side"},
+    "score": {"score"},
+    "duration_sec": {"score", "stats"},
+    "stats": {"stats"},
+    "roles": {"roles", "stats"},
+    "parties": {"parties"},
+    "mode": {"side", "score", "stats", "modes"},
+}
 
 RaterInput = Result | Rating | Season | Refund
 
@@ -45,11 +57,13 @@ class Rater:
         self._model = model
         self._ladders: dict[str, Ladder] = {}
         self._changed: dict[str, Ladder] = {}
+        self._ticked_at = -inf
 
     def apply(self, record: RaterInput, now: float) -> list[Rating]:
         """Rate a result, import a rating, start a season or refund. A repeat returns nothing.
 
-        Raises RecordError, having changed nothing, if the record is invalid.
+        Raises RecordError, having changed nothing, if the record is invalid. Without `unix_time`
+        the results may be the only clock, so each is followed by the decay that is due by its end.
         """
         if not isinstance(record, RaterInput):
             kind = type(record).__name__.lower()
@@ -59,11 +73,15 @@ class Rater:
             ladder = self._make(record.ladder.removeprefix(REHEARSAL))
         else:
             ladder = self._ladders.get(record.ladder) or self._admit(record.ladder)
+        if ladder.ranking and not isinstance(record, Result):
+            ladder.ranking.hear_time(record.at or now)
         try:
             if isinstance(record, Result):
                 record.match_id.encode()
                 names = checked_players(record, self._most_players)
                 ratings = ladder.rate(record, names, now, now if self._unix_time else inf)
+                if ladder.ranking and not self._unix_time:
+                    ratings += ladder.decay(ladder.ranking.time, inf, now)
             elif isinstance(record, Rating):
                 _check_import(record)
                 ratings = ladder.overwrite(record, now)
@@ -132,25 +150,39 @@ class Rater:
 
         `left_out` is as `parse_record` filled it.
         """
-        if left_out and self._settings_of(result.ladder, self._settings).reads:
-            return {"scoreboard": f"{left_out[0]}; the result is rated without it"}
+        for fault in left_out:
+            reads = self._settings_of(result.ladder, self._settings).reads or ()
+            readers = _READS_BY_FIELD.get(field_of(fault))
+            if readers is None or not readers.isdisjoint(reads):
+                return {"scoreboard": f"{fault}; the result is rated without it"}
         return {}
 
     def tick(self, now: float) -> list[Rating]:
-        """Forget old match ids, and return the next batch of a new season's ratings, if any."""
+        """Forget old match ids, and return the next batch of ratings that no result asked for.
+
+        Those come of a new season, a change to the settings of ranks, and decay.
+        """
         ratings: list[Rating] = []
+        self._ticked_at = now
         for name in sorted(self._ladders):
             ladder = self._ladders[name]
             ladder.forget_matches(now)
+            if ladder.ranking:
+                ladder.ranking.hear_time(now)
             ratings += ladder.announce(SEASON_BATCH - len(ratings), now)
+            ratings += ladder.decay(now, SEASON_BATCH - len(ratings), now)
             if ladder.changed_players or ladder.changed_matches:
                 self._changed[name] = ladder
         return ratings
 
     @property
     def busy(self) -> bool:
-        """Whether `tick` may have more of a new season's ratings to return."""
-        return any(ladder.unannounced for ladder in self._ladders.values())
+        """Whether `tick` may have more ratings to return, with no more time passing."""
+        return any(
+            ladder.unannounced
+            or (ladder.ranking and ladder.ranking.reminders.has_one_before(self._ticked_at))
+            for ladder in self._ladders.values()
+        )
 
     def take_changes(self) -> list[tuple[str, bytes | None]]:
         """The changelog entries since the last call; None deletes. Empty without `journal`."""

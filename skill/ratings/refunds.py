@@ -7,6 +7,7 @@ from evenmatch.schemas.records import Rating, Refund
 from evenmatch.skill.ratings import ledger
 from evenmatch.skill.ratings.ladder import Ladder
 from evenmatch.skill.ratings.ledger import SERIALS, Line
+from evenmatch.skill.ratings.rank.ranking import Move
 from evenmatch.skill.ratings.refusals import RefusedError
 from evenmatch.skill.ratings.results import VOID
 
@@ -37,8 +38,8 @@ def refund(ladder: Ladder, order: Refund, now: float) -> list[Rating]:
     names = sorted(serials_by_player)
     ratings = ladder.announce_to(names, now)
     for name in names:
-        change = _take_back(ladder, name, serials_by_player[name])
-        ratings.append(ladder.report(name, ladder.players[name], change, now, refund_id))
+        change, move = _take_back(ladder, name, serials_by_player[name])
+        ratings.append(ladder.report(name, ladder.players[name], change, now, refund_id, move=move))
     _remember(ladder, refund_id, subject)
     return ratings
 
@@ -74,7 +75,7 @@ def _everyone_in(ladder: Ladder, match_id: str) -> Owed:
         )
     lines = ladder.lines_of(seen.number % SERIALS)
     seats = max((line.seats for line in lines.values()), default=1)
-    if seen.fingerprint != VOID and len(lines) < seats:
+    if seen.fingerprint != VOID and not seen.is_against_bots and len(lines) < seats:
         raise RefusedError(
             "out_of_reach",
             f"{cannot}: a player has had `refund_games` ({ladder.settings.refund_games}) games "
@@ -97,17 +98,18 @@ def _victims_of(ladder: Ladder, cheater: str) -> Owed:
     ]
 
 
-def _take_back(ladder: Ladder, name: str, serials: set[int]) -> float:
-    """Leaves the player about where they would be without these matches. Returns the change."""
+def _take_back(ladder: Ladder, name: str, serials: set[int]) -> tuple[float, Move | None]:
+    """Leaves the player about where they would be without these matches. Returns the changes."""
     player = ladder.players[name]
     before = player.skill.rating
     player.skill = ladder.model.shifted(player.skill, -ledger.still_felt(player.ledger, serials))
     player.games = max(player.games - len(serials), 0)
+    move = ladder.ranking and ladder.ranking.take_refund(player, serials, before)
     for serial in serials:
         if line := ledger.line_for(player.ledger, serial):
             ledger.rewrite(player.ledger, line.settled())
     ladder.store(name, player)
-    return player.skill.rating - before
+    return player.skill.rating - before, move
 
 
 def _remember(ladder: Ladder, refund_id: str, subject: int) -> None:

@@ -2,7 +2,7 @@
 
 A key is a JSON array: `["ladder", NAME]`, or `[KIND, LADDER, ID]` for a player, match or refund.
 A value is one byte of format version, then MessagePack. Formats 1 and 2 are read through
-`earlier_formats`.
+`earlier_formats`. Format 4 only adds to 3: ranks, and what is known of bots.
 """
 
 from collections.abc import Callable, Iterator, Mapping
@@ -14,13 +14,17 @@ from msgspec import Struct, field
 
 from evenmatch.schemas.errors import StateError
 from evenmatch.skill.ratings import earlier_formats
+from evenmatch.skill.ratings.bots import BotStrength
 from evenmatch.skill.ratings.clock import Clock
 from evenmatch.skill.ratings.ladder import Ladder, Seen
 from evenmatch.skill.ratings.ledger import LINE
 from evenmatch.skill.ratings.model import Player
+from evenmatch.skill.ratings.rank.edition import Edition
+from evenmatch.skill.ratings.rank.standing import STEP
 from evenmatch.skill.ratings.start import LearnedStart
 
-VERSION = 3
+VERSION = 4
+_FIRST_WITH_HEALING = 3
 LADDER_KEY_START = '["ladder"'
 _VERSION_BYTE = bytes([VERSION])
 _T = TypeVar("_T")
@@ -37,6 +41,8 @@ class _Header(Struct):
     start: LearnedStart = field(default_factory=LearnedStart)
     scoreboard: bytes = b""
     forgotten_until: float = -inf
+    bots: BotStrength = field(default_factory=BotStrength)
+    edition: Edition = field(default_factory=Edition)
 
 
 def take_entries(ladder: Ladder) -> Iterator[tuple[str, bytes | None]]:
@@ -49,6 +55,8 @@ def take_entries(ladder: Ladder) -> Iterator[tuple[str, bytes | None]]:
         ladder.learned_start,
         ladder.model.scoreboard(),
         ladder.forgotten_until,
+        ladder.bots,
+        ladder.edition,
     )
     yield _key("ladder", ladder.name), _encode(header)
     for name in ladder.changed_players:
@@ -77,8 +85,8 @@ def read_ladders(
             ladder.seen.move_to_end(match_id)
         for refund_id in sorted(ladder.refunds, key=ladder.refunds.__getitem__):
             ladder.refunds.move_to_end(refund_id)
-        ladder.find_unannounced()
-        if entries[_key("ladder", ladder.name)][0] < VERSION:
+        ladder.resume()
+        if entries[_key("ladder", ladder.name)][0] < _FIRST_WITH_HEALING:
             ladder.forgotten_until = earlier_formats.forgotten_until(ladder, now)
     return dict(sorted(ladders.items()))
 
@@ -100,17 +108,19 @@ def _read_entry(
                 raise ValueError("the player is in a season that the ladder has not had")
             if not ladder.model.owns(player.skill):
                 raise ValueError("the skill is not one of the ladder's model")
-            if value[0] < VERSION:
+            if value[0] < _FIRST_WITH_HEALING:
                 earlier_formats.upgrade_player(player)
             if len(player.ledger) % LINE.size:
                 raise ValueError("the player's recent games are cut short")
+            if player.standing and len(player.standing.steps) % STEP.size:
+                raise ValueError("the player's recent steps in rank are cut short")
             ladder.players[player_id] = player
         case ["refund", name, refund_id] if name in ladders:
             ladders[name].refunds[refund_id] = _decode(value, tuple[int, int])
         case ["match", name, match_id] if name in ladders:
             seen = _decode(value, Seen)
             ladders[name].seen[match_id] = (
-                earlier_formats.dated(seen) if value[0] < VERSION else seen
+                earlier_formats.dated(seen) if value[0] < _FIRST_WITH_HEALING else seen
             )
         case _:
             raise ValueError("the entry belongs to no stored ladder")
@@ -130,6 +140,7 @@ def _read_header(ladder: Ladder, header: _Header) -> Ladder:
     ladder.clock, ladder.learned_start = header.clock, header.start
     ladder.matches, ladder.seasons = header.matches, header.seasons
     ladder.forgotten_until = header.forgotten_until
+    ladder.bots, ladder.edition = header.bots, header.edition
     ladder.model.recall(header.learned)
     ladder.model.recall_scoreboard(header.scoreboard)
     return ladder

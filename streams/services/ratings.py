@@ -13,6 +13,8 @@ from evenmatch.skill.ratings.rater import Rater
 from evenmatch.skill.ratings.refusals import RefusedError
 from evenmatch.streams.cluster.topics import Topics
 from evenmatch.streams.loop.cluster import Cluster
+from evenmatch.streams.monitoring import metrics
+from evenmatch.streams.services.outcome_metrics import OutcomeTally
 from evenmatch.streams.services.rating_doubts import Doubts
 from evenmatch.streams.services.rating_outcomes import Command, done, refund_counts, refused
 from evenmatch.streams.services.settings_feed import InForce, SettingsFeed, own_entries
@@ -29,6 +31,7 @@ class RatingsCore:
         self._outcomes: list[Outcome] = []
         self._taken = 0
         self._doubts = Doubts()
+        self._answered = OutcomeTally(metrics.RATINGS_OUTCOMES)
 
     def add(self, fields: dict[str, Any], at: float, now: float) -> None:
         if at >= self.in_force.due_at:
@@ -43,7 +46,7 @@ class RatingsCore:
             raise
 
     def _take(self, fields: dict[str, Any], at: float, now: float) -> None:
-        if fields["type"] == "result":
+        if fields["type"] in ("result", "rating"):
             fields["at"] = at
         left_out: list[str] = []
         record, rater = parse_record(fields, left_out=left_out), self._rater
@@ -82,6 +85,7 @@ class RatingsCore:
         ratings, self._ratings = self._ratings, []
         outcomes, self._outcomes = self._outcomes, []
         self._taken += len(ratings)
+        self._answered.add(outcomes)
         return [*ratings, *outcomes]
 
     def take_changes(self) -> list[tuple[str, bytes | None]]:
@@ -89,7 +93,14 @@ class RatingsCore:
 
     def take_tally(self) -> Callable[[], None]:
         taken, self._taken = self._taken, 0
-        return self._doubts.take_tally(taken)
+        answered, self._answered = self._answered, OutcomeTally(metrics.RATINGS_OUTCOMES)
+        count_ratings = self._doubts.take_tally(taken)
+
+        def tally() -> None:
+            count_ratings()
+            answered.publish()
+
+        return tally
 
     def __len__(self) -> int:
         return 0

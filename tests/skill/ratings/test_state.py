@@ -82,7 +82,7 @@ def test_a_stored_ladders_model_cannot_change():
 @pytest.mark.parametrize("key", stored("adaptive"))
 @pytest.mark.parametrize(
     ("spoil", "cause"),
-    [(lambda v: v[:-3], "damaged"), (lambda v: b"", "damaged"), (lambda v: b"\4" + v[1:], "later")],
+    [(lambda v: v[:-3], "damaged"), (lambda v: b"", "damaged"), (lambda v: b"\5" + v[1:], "later")],
 )
 def test_unreadable_state_is_refused(key, spoil, cause):
     entries = stored("adaptive")

@@ -1,0 +1,266 @@
+"""A ladder's ranks through games, idleness, refunds, imports, seasons and changes of settings.
+
+Each of these changes a player's `Standing`, and returns a `Move` for `show` to publish.
+"""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from evenmatch.schemas.ladder_settings import LadderSettings
+from evenmatch.schemas.records import Rank, RankDetails, Rating, Result
+from evenmatch.skill.ratings import ledger
+from evenmatch.skill.ratings.clock import MOST_AHEAD_SEC, MOST_BEHIND_SEC, Clock
+from evenmatch.skill.ratings.lineups import final_ranks
+from evenmatch.skill.ratings.model import Player, Skill, Teams
+from evenmatch.skill.ratings.rank import steps
+from evenmatch.skill.ratings.rank.decay import Decay, Reminders
+from evenmatch.skill.ratings.rank.edition import Edition
+from evenmatch.skill.ratings.rank.scale import RankScale
+from evenmatch.skill.ratings.rank.standing import Standing
+
+
+class Move(Struct, frozen=True, gc=False):
+    cause: str | None
+    before: int | None  # the total that was shown, if there was a rank
+    base: int = 0
+    pull: int = 0
+    exception: str | None = None
+
+
+class Ranking:
+    """For one edition of the settings. But for `caught_up`, it takes standings of that edition."""
+
+    def __init__(self, settings: LadderSettings, edition: Edition) -> None:
+        assert settings.rank
+        self.edition = edition
+        self._scale = RankScale(settings.tiers, settings.rank.divisions)
+        self._placement_games = settings.placement_games
+        self._shield_games = settings.rank.shield_games
+        self._decay = settings.rank.decay and Decay(settings.rank.decay, self._scale)
+        self.reminders = Reminders()
+        self._dates = Clock()  # for results that have only an `ended_at`, as in a file
+        self.time = 0.0  # of the last record
+
+    def show(self, player: Player, move: Move | None) -> tuple[Rank | None, RankDetails]:
+        standing, scale = _standing(player), self._scale
+        move = move or self.no_move(player, None)
+        if (total := self._total(standing)) is None:
+            to_go = self._placement_games - standing.games
+            return None, RankDetails(move.cause, placement_left=to_go)
+        if move.before is None:
+            change, moved = 0, "placed"
+        else:
+            change, moved = total - move.before, None
+            if scale.tier_at(total) != scale.tier_at(move.before):
+                moved = "promoted" if change > 0 else "demoted"
+        details = RankDetails(
+            move.cause, total, move.base, move.pull, move.exception, moved,
+            0, self._shield_left(standing), self._decays_at(standing),
+        )  # fmt: skip
+        return scale.rank_at(total, change), details
+
+    def no_move(self, player: Player, cause: str | None) -> Move:
+        return Move(cause, self._total(_standing(player)))
+
+    def fresh(self, rating: float, games: int = 0) -> Standing:
+        standing = Standing(self.edition.number, games)
+        self._place_if_due(standing, rating)
+        return standing
+
+    def caught_up(self, old: Player, new: Player, kept: float) -> Standing:
+        """`new` is `old` after any seasons since, which left the share `kept` of a rating."""
+        standing, rating = self._valid(old.standing), new.skill.rating
+        if standing is None:  # Whoever was placed when `rank` was turned on has a rank at once.
+            is_same_season = new.seasons == self.edition.first_seasons
+            return self.fresh(rating, new.games if is_same_season else 0)
+        if new.seasons > old.seasons:
+            standing = Standing(self.edition.number, dodged=kept * standing.dodged)
+        else:  # The decay so far stands, and idleness is counted anew.
+            shield = min(self._shield_left(standing), self._shield_games)
+            standing = replace(standing, edition=self.edition.number, earned=standing.shown)
+            standing.shield, standing.active_at, standing.decay_days = shield, None, 0
+        self._place_if_due(standing, rating)
+        return standing
+
+    def move_in_catching_up(self, old: Player, new: Player) -> Move:
+        if new.seasons > old.seasons:
+            return Move("season", None)
+        standing = self._valid(old.standing)
+        return Move("settings", standing and self._total(standing))
+
+    def take_import(self, old: Player | None, new: Player, given: Rating, now: float) -> Move:
+        """The import's own rank or placement holds where this ladder could have published it."""
+        games = given.games
+        if given.rank_details and given.rank_details.placement_left:
+            games = min(games, max(self._placement_games - given.rank_details.placement_left, 0))
+        standing = new.standing = self.fresh(new.skill.rating, games)
+        if given.rank and (total := self._scale.total_of(given.rank)) is not None:
+            standing.games = max(games, self._placement_games)
+            standing.earned = standing.shown = self._scale.rating_at(total)
+        standing.active_at = given.at or max(now, self.time)
+        return Move("import", old and self._total(_standing(old)))
+
+    def take_refund(self, player: Player, serials: Collection[int], old_rating: float) -> Move:
+        """The player's skill has been refunded, and their ledger is not yet settled."""
+        standing, scale, move = _standing(player), self._scale, self.no_move(player, "refund")
+        counted = [line.serial for line in ledger.lines_in(player.ledger) if not line.is_settled]
+        in_season = counted[max(len(counted) - standing.games, 0) :]
+        standing.games -= (voided := sum(serial in serials for serial in in_season))
+
+        hidden_before = scale.total_at(old_rating - standing.dodged)
+        dodged = sum(step.dodged for step in standing.recent_steps() if step.serial in serials)
+        standing.dodged = max(standing.dodged - dodged, 0.0)
+        if voided and standing.games < self._placement_games:
+            player.standing = Standing(standing.edition, standing.games, dodged=standing.dodged)
+        elif standing.earned is not None:
+            hidden_refund = scale.total_at(player.skill.rating - standing.dodged) - hidden_before
+            before = scale.total_at(standing.earned)
+            after = before + steps.still_felt(standing.recent_steps(), serials, hidden_refund)
+            after = max(after, 0)
+            if scale.tier_at(after) != scale.tier_at(before):
+                standing.shield = 0
+            standing.earned = scale.rating_at(after)
+            standing.forget(serials)
+            self._set_decay(standing, standing.decay_days)
+        return move
+
+    def take_game(
+        self,
+        result: Result,
+        teams: Teams,
+        skills: Sequence[Skill],
+        dodged: Mapping[str, float],
+        serial: int,
+    ) -> dict[str, Move]:
+        """The players still have their skills from before the game, and `skills` are the new.
+
+        `dodged` is the rating that leavers would have lost, had the ladder let them.
+        """
+        moves, left, new_skills = {}, set(result.left), iter(skills)
+        for team, listed, base in zip(teams, result.teams, steps.base_steps(final_ranks(result))):
+            joined = set(listed.joined)
+            healing = ledger.healing_per_point(len(teams), len(team) + listed.bots)
+            for player, name, skill in zip(team, listed.players, new_skills):
+                standing = _standing(player)
+                old, dodged_now = player.skill.rating - standing.dodged, dodged.get(name, 0.0)
+                if standing.dodged or dodged_now:
+                    # Later games take back a rating that is too high, as they would any error.
+                    standing.dodged *= math.exp(-abs(skill.rating - player.skill.rating) * healing)
+                    standing.dodged += dodged_now
+                new = skill.rating - standing.dodged
+                standing.games += standing.games < 2**31 - 1
+                if standing.shown is None:
+                    self._place_if_due(standing, skill.rating)
+                    moves[name] = Move("placement", None)
+                else:
+                    move, change = self._step(standing, base, new, name in left, name in joined)
+                    hidden_change = self._scale.total_at(new) - self._scale.total_at(old)
+                    standing.remember(serial, change, hidden_change, dodged_now)
+                    moves[name] = move
+                # A late result leaves the clock alone, but an import's time is only a stand-in.
+                last = None if player.played_at is None else standing.active_at
+                if last is None or not 0 < last - self.time < MOST_BEHIND_SEC:
+                    standing.active_at = self.time
+                standing.decay_days = 0
+                self.watch(name, player)
+        return moves
+
+    def _step(
+        self, standing: Standing, base: int, hidden: float, has_left: bool, has_joined: bool
+    ) -> tuple[Move, int]:
+        scale, before, shield = self._scale, self._total(standing), self._shield_left(standing)
+        assert before is not None
+        tier, target = scale.tier_at(before), scale.unbounded_total_at(hidden)
+        if has_left:
+            cause, base = "left", -steps.WIN_POINTS
+        else:
+            cause = "win" if base > 0 else "loss" if base else "draw"
+        pull = steps.pull_on(base, target - before, has_left)
+
+        after, exception = before + base + pull, None
+        if has_joined:
+            allowed = max(before, min(after, target + steps.JOINED_LEAD))
+            if allowed != after:
+                after, exception = allowed, "joined"
+        elif shield and after < scale.start_of(tier):
+            after, exception = scale.start_of(tier), "shield"
+        elif after < 0:
+            after, exception = 0, "bottom"
+
+        standing.shield = self._shield_games if scale.tier_at(after) > tier else max(shield - 1, 0)
+        standing.earned = standing.shown = scale.rating_at(after)
+        return Move(cause, before, base, pull, exception), after - before
+
+    def hear_time(self, at: float) -> None:
+        """0 is the time in a file that has given none yet."""
+        if at and self.edition.began_at is None:
+            self.edition.began_at = at
+
+    def hear_result(self, sent_at: float | None, ended_at: float) -> None:
+        """A game server's clock may be wrong, so its date is checked against another."""
+        if sent_at:
+            self.time = ended_at if 0 <= sent_at - ended_at < MOST_BEHIND_SEC else sent_at
+        elif ended_at:
+            self.time = self._dates.advance(ended_at)
+        self.hear_time(sent_at or self.time)
+
+    def decay_before_game(self, player: Player) -> Move | None:
+        """A result that comes late undoes the days that were taken since it ended."""
+        if self._decay is None:
+            return None
+        standing, move = _standing(player), self.no_move(player, "decay")
+        self._set_decay(standing, self._decay.days_in(self.time - self._idle_since(standing)))
+        return None if self._total(standing) == move.before else move
+
+    def decay_if_due(self, player: Player, reminded_at: float, until: float) -> Move | None:
+        """Only at the player's own time, so that the order is the same after a restart."""
+        standing, move = _standing(player), self.no_move(player, "decay")
+        if self._decay is None or self._decays_at(standing) != reminded_at:
+            return None
+        days = self._decay.days_in(until - self._idle_since(standing))
+        self._set_decay(standing, max(days, standing.decay_days + 1))
+        return move
+
+    def watch(self, name: str, player: Player) -> None:
+        if player.standing and (due := self._decays_at(player.standing)) is not None:
+            self.reminders.add(name, due)
+
+    def _valid(self, standing: Standing | None) -> Standing | None:
+        """None for one from before `rank` was last turned off."""
+        return standing if standing and standing.edition >= self.edition.first_number else None
+
+    def _place_if_due(self, standing: Standing, rating: float) -> None:
+        if standing.shown is None and standing.games >= self._placement_games:
+            standing.earned = standing.shown = rating - standing.dodged
+
+    def _total(self, standing: Standing) -> int | None:
+        return None if standing.shown is None else self._scale.total_at(standing.shown)
+
+    def _shield_left(self, standing: Standing) -> int:
+        """Someone who has been away for long enough to decay is no longer newly promoted."""
+        return standing.shield if standing.shown == standing.earned else 0
+
+    def _set_decay(self, standing: Standing, days: int) -> None:
+        standing.shown, standing.decay_days = standing.earned, days
+        if self._decay and standing.earned is not None:
+            earned = self._scale.total_at(standing.earned)
+            if (total := self._decay.after(days, earned)) != earned:
+                standing.shown = self._scale.rating_at(total)
+
+    def _idle_since(self, standing: Standing) -> float:
+        """A time years before the ladder's first is from another clock, such as a file's 0."""
+        began, active = self.edition.began_at or 0.0, standing.active_at
+        return began if active is None or began - active > MOST_AHEAD_SEC else active
+
+    def _decays_at(self, standing: Standing) -> float | None:
+        if self._decay is None or not self._decay.reaches(self._total(standing) or 0):
+            return None
+        return self._idle_since(standing) + self._decay.idle_sec_before_next(standing.decay_days)
+
+
+def _standing(player: Player) -> Standing:
+    assert player.standing is not None
+    return player.standing
