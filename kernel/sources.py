@@ -16,8 +16,8 @@ _COMPILED = {
     "engine": "*",
     "index": "*",
     "query": "operands tree",
-    "rules": "bracket figures gap measures parties prices queue region rematch roles rule skill "
-    "spread writers",
+    "rules": "bracket castings figures gap measures parties prices queue region rematch role_gap "
+    "roles rule skill spread writers",
     "store": "*",
     "tickets": "book hold_ups intake lane lifecycle lobbies lobby_table memory queues"
     " ready terms waits",

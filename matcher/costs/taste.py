@@ -11,6 +11,7 @@ from math import inf
 from evenmatch.matcher.costs.worth import Worths
 from evenmatch.matcher.engine.budget import CANDIDATES_PER_STEP, QUERIES_PER_STEP
 from evenmatch.matcher.engine.columns import PLAYERS
+from evenmatch.matcher.engine.demands import all_admit, share_a_player
 from evenmatch.matcher.engine.finish import MOST_EXACT_UNITS
 from evenmatch.matcher.engine.goal import Attempt, Goal, Group
 from evenmatch.matcher.engine.ordering import sorted_places
@@ -34,6 +35,7 @@ HOPELESS_SHARE = 0.4
 LEAST_SPREAD = 0.01
 # A lobby is improved by swapping in one of the next few candidates, a few times.
 SPARE_CANDIDATES = 4
+ROLE_SPARE = 2
 MOST_SWAPS_TRIED = 4
 GROUPS_TO_COMPARE = 2
 
@@ -49,7 +51,7 @@ class RoughGain:
         self._surplus: float = 0.0
 
     def add(self, entry: Entry, surplus: float, sign: float) -> None:
-        """`surplus` is the ticket's worth less its lag. A sign of -1 takes it out again."""
+        """`surplus` is the ticket's worth less its lag and roles. A sign of -1 takes it out."""
         numbers, spread = entry.kind.numbers, self._prices.spread
         self._players += sign * numbers.at[PLAYERS]
         self._ratings += sign * numbers.at[spread.ratings]
@@ -81,6 +83,10 @@ class LowCost(Taste):
         self._worths: Worths = worths
         self._prices: Prices = prices
         self._regions: Regions = regions
+        # Working space for the first to fit, in a queue with roles.
+        self._has_roles: bool = search.demands.has_castings
+        self._picks: list[Entry] = []
+        self._tally: Floats = search.demands.columns.new()
 
     def seats_per_shelf(self, size: int) -> int:
         return size
@@ -165,7 +171,8 @@ class LowCost(Taste):
         return Offer(lineup, gain, steps)
 
     def _surplus(self, entry: Entry, region: str | None) -> float:
-        return self._worths.of(entry) - self._prices.ping.weight * lag_ms(entry, region)
+        lag: float = self._prices.ping.weight * lag_ms(entry, region)
+        return self._worths.of(entry) - lag - entry.kind.off_role_points
 
     def _open_seats_cost(self, anchor: Entry, size: int) -> float:
         largest: int = anchor.kind.stage.largest_first[0]
@@ -189,14 +196,28 @@ class LowCost(Taste):
         rough = RoughGain(self._prices)
         rough.add(goal.anchor, self._surplus(goal.anchor, group.region), 1.0)
         seats_left: int = goal.seats_to_fill
+        if self._has_roles:
+            self._picks = [goal.anchor]
+            self.search.demands.columns.copy(self._tally, goal.anchor.kind.numbers)
         at: int = 0
         while seats_left and at < len(group.candidates):
             entry = group.candidates[order.at[at]]
-            if entry.kind.seats <= seats_left:
+            if entry.kind.seats <= seats_left and (not self._has_roles or self._seats(goal, entry)):
                 seats_left -= entry.kind.seats
                 rough.add(entry, surpluses.at[order.at[at]], 1.0)
             at += 1
         return rough
+
+    def _seats(self, goal: Goal, entry: Entry) -> bool:
+        """Adds it to the picks, if its roles still have seats and it is not yet among them."""
+        if not all_admit(goal.bounds, self._tally, entry.kind.numbers, goal.loosest_rung):
+            return False
+        for pick in self._picks:
+            if share_a_player(pick, entry):
+                return False
+        self._picks.append(entry)
+        self.search.demands.columns.add(self._tally, self._tally, entry.kind.numbers)
+        return True
 
     def _rough(self, lineup: Lineup, region: str | None) -> RoughGain:
         rough = RoughGain(self._prices)
@@ -213,7 +234,10 @@ class LowCost(Taste):
         for at in range(1, len(entries)):
             surpluses.at[at] = self._surplus(entries[at], group.region)
         swaps: list[tuple[float, int, int]] = []
-        for n in range(min(len(group.candidates), lineup.plan.size + SPARE_CANDIDATES)):
+        prices = self._prices
+        # With roles, the next few may all want the same one.
+        spare: int = ROLE_SPARE * lineup.plan.size if prices.guides_swaps else SPARE_CANDIDATES
+        for n in range(min(len(group.candidates), lineup.plan.size + spare)):
             other = group.candidates[n]
             if other in entries:
                 continue
@@ -222,8 +246,11 @@ class LowCost(Taste):
             for at in range(1, len(entries)):
                 if entries[at].kind.seats == other.kind.seats:
                     rough.add(entries[at], surpluses.at[at], -1.0)
-                    if rough.gain() > to_beat + 1e-6:
-                        swaps.append((-rough.gain(), at, n))
+                    gain: float = rough.gain()
+                    if gain > to_beat and prices.guides_swaps:
+                        gain -= prices.after_swap(lineup, lineup.unit_of(at), other.kind)
+                    if gain > to_beat + 1e-6:
+                        swaps.append((-gain, at, n))
                     rough.add(entries[at], surpluses.at[at], 1.0)
             rough.add(other, surplus, -1.0)
         swaps.sort()

@@ -57,6 +57,7 @@ class Demands:
         self.shows_dead_ends: bool = True
         self.needs_repair: bool = False
         self.has_counts: bool = False
+        self.has_castings: bool = False  # whether tickets may have stand-ins
         self.queries_run: int = 0  # a meter, since they are slow enough to be paid for apart
         self.heeds_queries: bool = True
         self.heeds_sizes: bool = True
@@ -128,7 +129,7 @@ class Demands:
             if guide.rule not in rules:
                 fewer.guide(guide.rule, guide)
         fewer.needs_split, fewer.needs_repair = self.needs_split, self.needs_repair
-        fewer.shows_dead_ends = self.shows_dead_ends
+        fewer.shows_dead_ends, fewer.has_castings = self.shows_dead_ends, self.has_castings
         fewer.ties, fewer.split_price = self.ties, self.split_price
         fewer.yield_to_even_teams = self.yield_to_even_teams.difference(rules)
         if self._reach_rule not in rules:
@@ -169,7 +170,16 @@ class Demands:
         return True
 
     def rules_against(self, one: Kind, other: Kind) -> list[str]:
-        """Those that keep these two apart at their present rungs."""
+        """Those that keep these two apart at their present rungs, in their best castings."""
+        fewest = self._rules_against_casting(one, other)
+        if fewest and self.has_castings:
+            for own in [one, *(one.other_castings or ())]:
+                for theirs in [other, *(other.other_castings or ())]:
+                    broken = self._rules_against_casting(own, theirs)
+                    fewest = broken if len(broken) < len(fewest) else fewest
+        return fewest
+
+    def _rules_against_casting(self, one: Kind, other: Kind) -> list[str]:
         rung: int = self.lobby_rung(one.rung, other.rung)
         broken = [each.rule for each in self.pairs if not each.allows_pair(one, other)]
         broken += [c.rule for c in self.lobby if not c.admits(one.numbers, other.numbers, rung)]
@@ -257,6 +267,12 @@ def all_admit(constraints: list[Constraint], tally: Floats, more: Floats, rung: 
 
 
 def share_a_player(one: Entry, other: Entry) -> bool:
+    if one.principal is not None:
+        one = one.principal
+    if other.principal is not None:
+        other = other.principal
+    if one is other:
+        return True
     if one.shares_player and other.shares_player:
         for player in one.players:
             if player in other.players:

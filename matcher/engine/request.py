@@ -40,6 +40,11 @@ class Taste:
         """How far off in rating it is worth looking on this shelf, whatever the rules allow."""
         return inf
 
+    def may_better(self, request: Request, lineup: Lineup) -> bool:
+        """Whether it is worth trying the anchor in other roles, with this lobby in hand."""
+        is_short: bool = lineup.plan.size < request.sizes[0]
+        return self.groups_to_compare > 0 or (self.wants_preferred and is_short)
+
     def ranked(self, request: Request, goal: Goal, group: Group) -> Group:
         """Asked only if it weighs costs: the group cheapest first, with the gain it promises."""
         return group
@@ -66,6 +71,14 @@ class Request:
         self.least_gain: float = -inf
         self.fewest_seats: int = anchor.kind.seats + (not self.is_new_lobby)
         self.rating: float = wanted_rating(anchor)
+
+    def in_casting(self, anchor: Entry) -> Request:
+        """For the same ticket under a stand-in, out of the same effort."""
+        request = Request(anchor, self.taste, self.effort, self.turn)
+        request.seed, request.sizes, request.leaving_out = self.seed, self.sizes, self.leaving_out
+        request.needs_fresh, request.least_gain = self.needs_fresh, self.least_gain
+        request.fewest_seats = self.fewest_seats
+        return request
 
 
 class Found:

@@ -10,6 +10,9 @@
 5. Failing that, try the next size down. If a longer shortlist could have done better, start over
    with one.
 
+A ticket that may take several roles goes through these steps once for each casting, and is a
+candidate once for each (`stand_ins.py`).
+
 The selector's `Taste` orders the groups and their candidates, and says what a lobby is worth. The
 request's `Effort` bounds the work. A search that stops short says so, and is tried again later.
 """
@@ -33,6 +36,7 @@ from evenmatch.matcher.engine.repair import Repair
 from evenmatch.matcher.engine.request import Found, Request
 from evenmatch.matcher.engine.shortlist import Shortlist, shortlist_for
 from evenmatch.matcher.engine.squads import Squads, suits_squads
+from evenmatch.matcher.engine.stand_ins import Recasting, castings_of, seats_of_tickets, ticket_of
 from evenmatch.matcher.index.shelves import Shelves
 from evenmatch.matcher.store.entry import Entry, Kind
 from evenmatch.matcher.store.terms import Stage, has
@@ -76,6 +80,41 @@ class Search:
         if is_too_few or (sizes[0] > MOST_EXACT_UNITS and effort.left <= 0):
             found.gave_up = not is_too_few
             return found
+        if request.anchor.kind.other_castings is None:
+            self._widen_until_found(request, shelves, found)
+        else:
+            self._try_castings(request, shelves, found)
+        return self._as_tickets(request, found) if self.demands.has_castings else found
+
+    def _try_castings(self, request: Request, shelves: Shelves, found: Found) -> None:
+        castings = castings_of(request.anchor)
+        candidates: list[Entry] = []
+        gave_up: bool = False
+        saw_everyone: bool = True
+        for n in range(len(castings)):
+            # The first may use up the steps, so each second try begins with another.
+            anchor = castings[(n + request.anchor.searches_given_up) % len(castings)]
+            self._widen_until_found(request.in_casting(anchor), shelves, found)
+            candidates += found.candidates
+            gave_up, saw_everyone = gave_up or found.gave_up, saw_everyone and found.saw_everyone
+            if found.lineup is not None and not request.taste.may_better(request, found.lineup):
+                break
+        found.candidates, found.gave_up, found.saw_everyone = candidates, gave_up, saw_everyone
+
+    def _as_tickets(self, request: Request, found: Found) -> Found:
+        """With no stand-ins. The lineup's units still say which castings it has."""
+        found.candidates = [ticket_of(entry) for entry in found.candidates]
+        if found.lineup is not None:
+            if request.taste.wants_preferred:
+                recasting = Recasting(self.demands, self.finisher, found.lineup)
+                recasting.run()
+                request.effort.spend(recasting.work.steps)
+                found.lineup = recasting.lineup
+            found.lineup.entries = [ticket_of(entry) for entry in found.lineup.entries]
+        return found
+
+    def _widen_until_found(self, request: Request, shelves: Shelves, found: Found) -> None:
+        effort, sizes = request.effort, request.sizes
         seats_per_shelf: int = request.taste.seats_per_shelf(sizes[0])
         widenings: int = 0
         is_for_repair: bool = self.demands.needs_repair and request.least_gain == -inf
@@ -87,20 +126,25 @@ class Search:
             could_widen: bool = self._search(request, shortlist, found) and bool(shortlist.unseen)
             has_lobby: bool = found.lineup is not None
             if has_lobby and not request.taste.wants_preferred:
-                return found
+                return
             if not could_widen or (has_lobby and widenings >= MOST_WIDENINGS_FOR_SIZE):
-                return found
+                return
             if effort.left <= 0:
                 found.gave_up = True
-                return found
+                return
             seats_per_shelf, widenings = seats_per_shelf * widening, widenings + 1
 
     def among(self, request: Request, candidates: list[Entry]) -> Found:
         """From these alone, the best first. Each gets on with the anchor."""
-        found, shortlist = Found(request.anchor), Shortlist(request.anchor)
-        shortlist.candidates = candidates
-        self._search(request, shortlist, found)
-        return found
+        found = Found(request.anchor)
+        every_casting = [each for ticket in candidates for each in castings_of(ticket)]
+        for anchor in castings_of(request.anchor):
+            shortlist = Shortlist(anchor)
+            shortlist.candidates = candidates
+            if self.demands.has_castings:
+                shortlist.candidates = [e for e in every_casting if self.demands.get_on(anchor, e)]
+            self._search(request.in_casting(anchor), shortlist, found)
+        return self._as_tickets(request, found)
 
     def replacing(self, lineup: Lineup, at: int, other: Entry, attempt: Attempt) -> Lineup | None:
         """With another of the anchor's candidates in one ticket's place, if that is legal."""
@@ -121,7 +165,7 @@ class Search:
         found.is_personal = found.is_personal or shortlist.is_personal
         left_out = request.leaving_out
         if left_out is not None:
-            candidates = [each for each in candidates if each not in left_out]
+            candidates = [each for each in candidates if ticket_of(each) not in left_out]
         if request.anchor.leavers:
             # A player is put back in the lobby that they left only if no one else will do.
             leavers = set(request.anchor.leavers)
@@ -141,6 +185,8 @@ class Search:
             seats += entry.kind.seats
             if not demands.by_newest:
                 rung = max(rung, entry.kind.rung)
+        if demands.has_castings and not unseen:
+            seats = anchor.kind.seats + seats_of_tickets(candidates)
         could_widen: bool = False
         best_promise: float = -inf
         for size in request.sizes:

@@ -191,6 +191,7 @@ class ShelfWalk:
     def _consider(self, kind: Kind, distance: float) -> None:
         demands, own, first = self._demands, self._anchor.kind, kind.first
         self.looks += 1
+        distance += kind.off_role_points * PRECISION
         if kind.hopeless_in_turn == self._request.turn or first is None:
             return
         if not in_each_others_range(own, kind):
@@ -218,7 +219,7 @@ class ShelfWalk:
         is_accepted: bool = False
         entry: Entry | None = first
         while entry is not None:
-            if entry is not anchor and not share_a_player(anchor, entry):
+            if not share_a_player(anchor, entry):
                 if not is_accepted and self._demands.accept_each_other(anchor, entry):
                     score, is_accepted = _in_parts(own.asker.score(entry)), True
                 if not is_accepted and self._request.effort.left <= 0:

@@ -38,6 +38,8 @@ from evenmatch.schemas.measures import tree
 from evenmatch.schemas.measures.rulebook import Rulebook, Verdict
 
 PING_NODE = tree.Builtin("ping")
+# These may differ in the search from what they were at intake.
+_CAN_CHANGE = {tree.Builtin("rating"), tree.Builtin("is_new"), tree.Builtin("role")}
 _SCOPES = {"lobby": WHOLE_LOBBY, "own": OWN_TEAM, "each": EACH_TEAM}
 _CLEAR_LEAD = nextafter(TOLERANCE, inf)
 # The limits that a comparison sets on its left side less its right.
@@ -144,7 +146,7 @@ def is_own(node: tree.Node) -> bool:
     """Whether a player's values alone give it, and go on giving it once intake has tried them."""
     nodes = list(tree.walk(node))
     can_fail = any(isinstance(each, tree.Arithmetic) and each.operator in "*/" for each in nodes)
-    if can_fail and (tree.Builtin("rating") in nodes or tree.Builtin("is_new") in nodes):
+    if can_fail and not _CAN_CHANGE.isdisjoint(nodes):
         return False
     of_lobby = tree.OverPlayers | tree.OverTeams | tree.Holds
     return not any(isinstance(each, of_lobby) or each == PING_NODE for each in nodes)

@@ -15,12 +15,12 @@ from evenmatch.matcher.rules.figures import Figure, Player, RuleFigure, Scene
 from evenmatch.matcher.rules.prices import Cost
 from evenmatch.matcher.rules.region import Regions
 from evenmatch.matcher.rules.rule import Party, Rule, Rungs, shown_name
+from evenmatch.matcher.rules.skill import SkillReader
 from evenmatch.matcher.rules.writers import Writer
 from evenmatch.matcher.store.entry import Entry, Kind
 from evenmatch.schemas.loosening import Loosening, Rung
 from evenmatch.schemas.measures.rulebook import Rulebook
 from evenmatch.schemas.queue_settings import QueueSettings
-from evenmatch.skill.table import SkillTable
 
 # As a cost, a figure goes no further from zero, so that no weight or sum overflows.
 MOST_FIGURE = 1e12
@@ -30,7 +30,7 @@ class Measures(Rule):
     """`lower_rules` is `lowering.lower_rules`, which runs once and so is not compiled."""
 
     def __init__(
-        self, settings: QueueSettings, table: SkillTable, regions: Regions, lower_rules: Any
+        self, settings: QueueSettings, skill: SkillReader, regions: Regions, lower_rules: Any
     ) -> None:
         self._settings: QueueSettings = settings
         self._book: Rulebook = settings.rulebook
@@ -42,10 +42,11 @@ class Measures(Rule):
         Rule.__init__(self, "rules", loosenings)
         self.has_arithmetic: bool = self._book.has_arithmetic
         self.size_gaps: list[float] = []  # by rung, the most that teams may differ in size
-        self._table: SkillTable = table
+        self._skill: SkillReader = skill
         self._regions: Regions = regions
         self._lower_rules: Any = lower_rules
         self._reads_rating: bool = not self._book.builtins.isdisjoint(("rating", "is_new"))
+        self._reads_role: bool = "role" in self._book.builtins
         self._costs: list[MeasureCost] = [
             MeasureCost(self._book, name, settings.lobby_size)
             for name in settings.costs
@@ -75,9 +76,13 @@ class Measures(Rule):
         players: list[Player] = []
         for n in range(len(party.players)):
             values = known[party.players[n]]
+            if party.roles:
+                values = values.copy()  # Each casting has its own.
+            if self._reads_role:
+                values["role"] = party.roles[n] if party.roles else None
             if self._reads_rating and party.ratings:
                 values["rating"] = party.ratings[n]
-                values["is_new"] = self._is_new(party.players[n], party.ratings[n], entry)
+                values["is_new"] = self._skill.is_new(entry, party.players[n])
             players.append(scene.new_player(values, entry.pings, self._own_numbers))
         kind.facts[scene.fact] = players
         scene.has_failed = False
@@ -129,15 +134,6 @@ class Measures(Rule):
             else:
                 known[player] = self._book.undescribed(player, entry.properties)
         return known
-
-    def _is_new(self, player: str, rating: float, entry: Entry) -> bool:
-        ladder = self._settings.rated_by or ""
-        if player in self._table.ratings(ladder):
-            return False
-        # A backfill quotes the start rating for a newcomer.
-        if entry.backfill is not None:
-            return rating == self._table.rating(ladder, player)
-        return player not in (entry.ratings or ())
 
 
 class Judged(Check):

@@ -23,8 +23,14 @@ class Cost:
         self.of_teams: bool = of_teams
         self.weight: float = 0.0
         self.steps: int = 0
+        self.guides_swaps: bool = False
 
     def figure(self, lineup: Lineup) -> float:
+        raise NotImplementedError
+
+    def after_swap(self, lineup: Lineup, unit: int, other: Kind) -> float:
+        """Asked if it `guides_swaps`: its figure with another in one ticket's seats, and the teams
+        as they are. Infinite if the other cannot take them."""
         raise NotImplementedError
 
 
@@ -59,12 +65,12 @@ class PingCost(Cost):
 class OffRoleCost(Cost):
     """Places down each player's list of roles."""
 
-    def __init__(self, casting: Check) -> None:
+    def __init__(self, giver: Check) -> None:
         Cost.__init__(self, "off_role", True)
-        self._casting: Check = casting
+        self._giver: Check = giver
 
     def figure(self, lineup: Lineup) -> float:
-        return self._casting.excess(lineup) / lineup.total.at[PLAYERS]
+        return self._giver.excess(lineup) / lineup.total.at[PLAYERS]
 
 
 class PartyMismatchCost(Cost):
@@ -124,6 +130,8 @@ class Prices(Rule):
         for cost in every:
             cost.weight = weights[cost.name]
         self._costs: list[Cost] = [cost for cost in every if cost.weight]
+        self._guides: list[Cost] = [cost for cost in self._costs if cost.guides_swaps]
+        self.guides_swaps: bool = bool(self._guides)
         self._of_lobby: list[Cost] = [cost for cost in self._costs if not cost.of_teams]
         self._of_teams: list[Cost] = [cost for cost in self._costs if cost.of_teams]
 
@@ -157,6 +165,13 @@ class Prices(Rule):
 
     def of_teams(self, lineup: Lineup) -> float:
         return _points(self._of_teams, lineup)
+
+    def after_swap(self, lineup: Lineup, unit: int, other: Kind) -> float:
+        """Of the costs that can tell it without a new split."""
+        total: float = 0.0
+        for cost in self._guides:
+            total += cost.weight * cost.after_swap(lineup, unit, other)
+        return total
 
     def total(self, lineup: Lineup) -> float:
         return _points(self._costs, lineup)

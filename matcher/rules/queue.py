@@ -14,6 +14,7 @@ from evenmatch.matcher.engine.turn import Searches
 from evenmatch.matcher.query.operands import Profile
 from evenmatch.matcher.query.tree import Asker
 from evenmatch.matcher.rules.bracket import Bracket
+from evenmatch.matcher.rules.castings import Castings
 from evenmatch.matcher.rules.gap import TeamGap
 from evenmatch.matcher.rules.lowering import lower_rules
 from evenmatch.matcher.rules.measures import Measures
@@ -21,6 +22,7 @@ from evenmatch.matcher.rules.parties import Parties
 from evenmatch.matcher.rules.prices import Cost, OffRoleCost, PartyMismatchCost, Prices
 from evenmatch.matcher.rules.region import PING, Region, Regions
 from evenmatch.matcher.rules.rematch import REMATCH, Rematch
+from evenmatch.matcher.rules.role_gap import OffRoleGapCost, RoleGapCost, RoleGaps
 from evenmatch.matcher.rules.roles import Roles
 from evenmatch.matcher.rules.rule import Party, Rule, Rungs
 from evenmatch.matcher.rules.size import Seats
@@ -32,11 +34,13 @@ from evenmatch.matcher.store.terms import Stage
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.limits import Limits
 from evenmatch.schemas.loosening import Loosening, rungs
-from evenmatch.schemas.queue_settings import QueueSettings
+from evenmatch.schemas.queue_settings import COST_WEIGHTS, QueueSettings
 from evenmatch.skill.table import SkillTable
 
 # Where rules read several numbers that only a repair can bring into line.
 HARDNESS_OF_REPAIR = 1.5
+# With no target wait: a place down a player's list of roles counts as this far off in rating.
+POINTS_PER_PLACE = 50.0
 
 
 class QueueRules:
@@ -51,17 +55,25 @@ class QueueRules:
         self.regions: Regions = Regions(settings)
         self.measures: Measures | None = None
         if settings.rules:
-            self.measures = Measures(settings, table, self.regions, lower_rules)
+            self.measures = Measures(settings, self.skill, self.regions, lower_rules)
         named_in = [settings.rulebook.naming(n) for n in range(settings.team_count)]
         self.seats: Seats = Seats(settings, limits, named_in, self._size_gap)
-        self.roles: Roles | None = Roles(settings) if settings.roles else None
+        self._role_gaps: RoleGaps | None = RoleGaps(settings) if _evens_roles(settings) else None
+        self.roles: Roles | None = None
+        self._castings: Castings | None = None
+        if settings.roles:
+            reads_roles: bool = self._role_gaps is not None or "role" in settings.rulebook.builtins
+            self.roles = Roles(settings, reads_roles)
+            self._castings = Castings(settings, self.roles, self.skill)
         self.parties: Parties = Parties(settings, self.seats.pads)
         self.spread: TeamSpread = TeamSpread(settings)
         has_regions = settings.max_ping_ms is not None or settings.closed_regions
         limits_parties = self.is_rated or settings.max_party_size
         self.prices: Prices | None = None
+        self._points_per_place: float = POINTS_PER_PLACE
         if settings.target_wait_sec is not None:
             self.prices = Prices(settings, self._costs_of_rules())
+            self._points_per_place = (COST_WEIGHTS | settings.costs)["off_role"]
         wanted = [
             self.parties if limits_parties else None,
             self.roles,
@@ -71,6 +83,7 @@ class QueueRules:
             Rematch() if settings.avoid_rematch_sec else None,
             self.spread if self.is_rated else None,
             None if settings.max_team_gap is None else TeamGap(settings),
+            self._role_gaps,
             self.prices,
         ]
         self.rules: list[Rule] = [rule for rule in wanted if rule is not None]
@@ -116,8 +129,13 @@ class QueueRules:
         if self.rules:
             party = self.skill.party(entry, entry.players, 0.0)
             entry.rating = party.rating if self.is_rated else None
+            if self.roles is not None:
+                self.roles.check(party)
+            if self._castings is not None and self.settings.max_party_spread is not None:
+                party = self._castings.of(party)[0]  # It is within the limit, if any casting is.
             for rule in self.rules:
-                rule.check(party)
+                if rule is not self.roles:
+                    rule.check(party)
             if self.measures is not None and self.measures.has_arithmetic:
                 try:
                     self._describe(party, entry.terms.schedule.stages[0])
@@ -134,7 +152,13 @@ class QueueRules:
         return Kind(entry.terms.askers[stage.query], stage, seats, numbers)
 
     def kind_of(self, party: Party, stage: Stage, now: float) -> Kind:
-        kind = self._describe(party, stage)
+        if self._castings is None:
+            kind = self._describe(party, stage)
+        else:
+            party, *others = self._castings.of(party)
+            kind = self._describe(party, stage)
+            if others:
+                kind.other_castings = [self._describe(other, stage) for other in others]
         party.entry.rating = party.rating if self.is_rated else None
         if party.entry.backfill is not None:
             kind.roster = self._roster(party.entry, stage, now)
@@ -143,7 +167,9 @@ class QueueRules:
     def _costs_of_rules(self) -> list[Cost]:
         costs: list[Cost] = [] if self.measures is None else self.measures.costs()
         if self.roles is not None:
-            costs.append(OffRoleCost(self.roles.casting))
+            costs.append(OffRoleCost(self.roles.giver))
+        if self._role_gaps is not None:
+            costs += [RoleGapCost(self._role_gaps), OffRoleGapCost(self._role_gaps)]
         if self.settings.team_count > 1:
             costs.append(PartyMismatchCost(self.parties.mismatch))
         return costs
@@ -155,6 +181,9 @@ class QueueRules:
         kind = Kind(entry.terms.askers[stage.query], stage, seats, columns.new())
         kind.numbers.at[SEATS], kind.numbers.at[PLAYERS] = seats, players
         kind.numbers.at[STRENGTH] = (party.rating + party.shift) * players
+        kind.place, kind.party_bonus = party.rating, party.bonus
+        if party.places:
+            kind.off_role_points = self._points_per_place * party.places / players
         if columns.facts:
             kind.facts = [None] * columns.facts
         kind.shelf_key = stage.rung if self.demands.by_newest else None
@@ -186,3 +215,10 @@ class QueueRules:
             inf if self.measures is None else self.measures.size_gaps[self.rung_at(wait_sec)]
         )
         return gap
+
+
+def _evens_roles(settings: QueueSettings) -> bool:
+    weights = COST_WEIGHTS | settings.costs
+    is_priced = settings.target_wait_sec and (weights["role_gap"] or weights["off_role_gap"])
+    has_opposing_roles = settings.roles and settings.team_count > 1
+    return bool(has_opposing_roles and (is_priced or settings.max_role_gap is not None))

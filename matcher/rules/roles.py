@@ -29,25 +29,27 @@ MOST_REMEMBERED = 4096
 MOST_ROLES_NAMED = 3
 
 
-class Casting(Check):
+class RoleGiver(Check):
     """Gives out a team's roles. Its figure is the sum of the places down the players' lists."""
 
     def __init__(self, seats: list[int]) -> None:
         Check.__init__(self, True, 1)
         self._seats: list[int] = seats
         self.fact: int = 0
+        self.places: int = 0  # the column of those whose roles were fixed before the search
+        self.are_all_fixed: bool = False
         self._cost: Floats = Floats(len(seats))
         self._mover: Ints = Ints(len(seats))
 
     def excess(self, lineup: Lineup) -> float:
-        total: float = 0.0
-        for team in range(lineup.plan.teams):
+        total: float = lineup.total.at[self.places]
+        for team in range(0 if self.are_all_fixed else lineup.plan.teams):
             players = self.choices_in(lineup, team)
-            given = self.cast(players)
+            given = self.give(players)
             if given is None:
                 return inf
             for n in range(len(players)):
-                total += _place(players[n], given[n])
+                total += place_of(players[n], given[n])
         return total
 
     def choices_in(self, lineup: Lineup, team: int) -> list[Choices]:
@@ -56,7 +58,7 @@ class Casting(Check):
             players += kind.facts[self.fact]
         return players
 
-    def cast(self, players: list[Choices]) -> list[int] | None:
+    def give(self, players: list[Choices]) -> list[int] | None:
         """Seats each in turn, by the cheapest chain of moves that ends at a free seat."""
         free: list[int] = self._seats[:]
         given: list[int] = []
@@ -75,7 +77,7 @@ class Casting(Check):
         roles: int = len(free)
         cost, mover = self._cost, self._mover
         for role in range(roles):
-            cost.at[role], mover.at[role] = _place(players[len(given)], role), -1
+            cost.at[role], mover.at[role] = place_of(players[len(given)], role), -1
         is_cheaper: bool = True
         while is_cheaper:
             is_cheaper = False
@@ -83,7 +85,7 @@ class Casting(Check):
                 held: int = given[n]
                 for role in range(roles):
                     moved: float = (
-                        cost.at[held] - _place(players[n], held) + _place(players[n], role)
+                        cost.at[held] - place_of(players[n], held) + place_of(players[n], role)
                     )
                     if moved < cost.at[role]:
                         cost.at[role], mover.at[role], is_cheaper = moved, n, True
@@ -100,45 +102,54 @@ class Casting(Check):
 
 
 class Castable(Check):
-    def __init__(self, casting: Casting) -> None:
+    def __init__(self, giver: RoleGiver) -> None:
         Check.__init__(self, True, 2)
-        self._casting: Casting = casting
+        self._giver: RoleGiver = giver
 
     def excess(self, lineup: Lineup) -> float:
-        return self._casting.excess(lineup) == inf
+        return self._giver.excess(lineup) == inf
 
 
 class Roles(Rule):
-    def __init__(self, settings: QueueSettings) -> None:
+    """With `are_cast_first`, every ticket comes to the search with its roles fixed."""
+
+    def __init__(self, settings: QueueSettings, are_cast_first: bool) -> None:
         Rule.__init__(self, "roles", {})
         self._settings: QueueSettings = settings
-        self._names: list[str] = list(settings.roles)
-        self._seats: list[int] = list(settings.roles.values())
-        self.casting: Casting = Casting(self._seats)
+        self.names: list[str] = list(settings.roles)
+        self.seats: list[int] = list(settings.roles.values())
+        self.every_role: Choices = tuple(range(len(self.seats)))
+        self.are_cast_first: bool = are_cast_first
+        self.giver: RoleGiver = RoleGiver(self.seats)
+        self.giver.are_all_fixed, self.giver.steps = are_cast_first, not are_cast_first
         self._known: dict[Any, tuple[Any, ...]] = {}
 
     def lower(self, demands: Demands, rungs: Rungs) -> None:
-        roles: int = len(self._names)
+        roles: int = len(self.names)
         self._fact: int = demands.columns.claim_fact()
-        self.casting.fact = self._fact
-        demands.ties.append(self.casting)
-        demands.needs_split = True
-        sizes = range(1, roles) if roles <= MOST_ROLES_COUNTED else (1, roles - 1)
+        self.giver.fact, self.giver.places = self._fact, demands.columns.claim(SUM)
+        demands.ties.append(self.giver)
+        demands.needs_split = demands.has_castings = True
+        # Of fixed roles the single ones say all, and all but one shows soonest who is lacking.
+        counts_all: bool = roles <= (3 if self.are_cast_first else MOST_ROLES_COUNTED)
+        sizes = range(1, roles) if counts_all else (1, roles - 1)
         self._sets: list[frozenset[int]] = [
             frozenset(some) for size in sizes for some in combinations(range(roles), size)
         ]
         self._column: int = demands.columns.count
         for some in self._sets:
-            most = rungs.constant(sum([self._seats[role] for role in some]))
+            most = rungs.constant(sum([self.seats[role] for role in some]))
             column = demands.columns.claim(SUM)
             demands.add(
                 self.name, Count(demands.every_team, column, PLAYERS, rungs.constant(0), most)
             )
-        if roles > MOST_ROLES_COUNTED:
-            demands.add(self.name, Castable(self.casting))
+        if not (counts_all or self.are_cast_first):
+            demands.add(self.name, Castable(self.giver))
 
     def check(self, party: Party) -> None:
         entry = party.entry
+        for own in () if entry.role_ratings is None else entry.role_ratings.values():
+            self._numbered(own)
         if entry.backfill is None:
             if not self._read(party)[3]:
                 raise RecordError(f"the party's roles do not fit one team of {self._in_words()}")
@@ -159,30 +170,35 @@ class Roles(Rule):
         kind.facts[self._fact], counts, group, _ = self._read(party)
         for n in range(len(counts)):
             kind.numbers.at[self._column + n] = counts[n]
+        kind.numbers.at[self.giver.places] = party.places
         return group
+
+    def choices_of(self, party: Party) -> list[Choices]:
+        choices: list[Choices] = self._read(party)[0]
+        return choices
 
     def given(self, lineup: Lineup, team: int) -> list[str]:
         """The role of each of a team's players."""
-        roles = self.casting.cast(self.casting.choices_in(lineup, team)) or []
-        return [self._names[role] for role in roles]
+        roles = self.giver.give(self.giver.choices_in(lineup, team)) or []
+        return [self.names[role] for role in roles]
 
     def shortage(self, entry: Entry, candidates: list[Entry]) -> str | None:
         """The smallest sets of roles that have more seats in a full lobby than players for them."""
         if entry.kind.stage.largest_first != [self._settings.lobby_size]:
             return None
         playable: dict[str, frozenset[int]] = {}
-        every_role = range(len(self._names))
+        every_role = self.every_role
         for each in [entry, *candidates]:
-            for player, choices in zip(each.players, each.kind.facts[self._fact]):
+            for player, choices in zip(each.players, self._choices_in_any_casting(each)):
                 playable[player] = playable.get(player, frozenset()).union(choices or every_role)
         supply = Counter(playable.values())
-        for size in range(1, min(MOST_ROLES_NAMED + 1, len(self._names))):
+        for size in range(1, min(MOST_ROLES_NAMED + 1, len(self.names))):
             shortages = []
             for some in combinations(every_role, size):
-                seats = self._settings.team_count * sum([self._seats[role] for role in some])
+                seats = self._settings.team_count * sum([self.seats[role] for role in some])
                 able = sum([n for roles, n in supply.items() if roles.intersection(some)])
                 if able < seats:
-                    names = " or ".join([self._names[role] for role in some])
+                    names = " or ".join([self.names[role] for role in some])
                     shortages.append(f"{names} (needs {seats}, has {able})")
             if shortages:
                 return f"too few players for the role {', and for '.join(shortages)}"
@@ -191,15 +207,20 @@ class Roles(Rule):
     def failure(self, name: str, lineup: Lineup, among: str) -> str:
         return f"the roles cannot all be filled from {among}"
 
+    def _choices_in_any_casting(self, entry: Entry) -> list[Choices]:
+        if entry.backfill is None:
+            return self.choices_of(Party(entry, entry.players))
+        held: list[Choices] = entry.kind.facts[self._fact]
+        return held
+
     def _read(self, party: Party) -> tuple[Any, ...]:
         """Its players' choices, its count for each set, those as a group, and whether it fits."""
-        entry = party.entry
-        if entry.backfill is None:
-            own = entry.roles or {}
-            listed = tuple([own.get(player, ()) for player in party.players])
+        if party.roles or party.entry.backfill is not None:
+            fixed = party.roles or (None,) * len(party.players)
+            listed = tuple([() if role is None else (role,) for role in fixed])
         else:
-            held = entry.backfill.roles or {}
-            listed = tuple([(held[p],) if p in held else () for p in party.players])
+            own = party.entry.roles or {}
+            listed = tuple([own.get(player, ()) for player in party.players])
         known = self._known.get(listed)
         if known is None:
             if len(self._known) >= MOST_REMEMBERED:
@@ -208,21 +229,21 @@ class Roles(Rule):
             counts = tuple(
                 [len([c for c in choices if c and some.issuperset(c)]) for some in self._sets]
             )
-            fits = self.casting.cast(choices) is not None
+            fits = self.giver.give(choices) is not None
             known = self._known[listed] = (choices, counts, str(counts), fits)
         return known
 
-    def _numbered(self, names: tuple[str, ...]) -> Choices:
+    def _numbered(self, names: Any) -> Choices:
         for name in names:
-            if name not in self._names:
+            if name not in self.names:
                 raise RecordError(f"unknown role {name!r}; the queue has {self._in_words()}")
-        return tuple([self._names.index(name) for name in dict.fromkeys(names)])
+        return tuple([self.names.index(name) for name in dict.fromkeys(names)])
 
     def _in_words(self) -> str:
         return ", ".join([f"{seats} {name}" for name, seats in self._settings.roles.items()])
 
 
-def _place(choices: Choices, role: int) -> float:
+def place_of(choices: Choices, role: int) -> float:
     for place in range(len(choices)):
         if choices[place] == role:
             return place

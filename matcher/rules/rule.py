@@ -21,12 +21,33 @@ class Party:
     def __init__(self, entry: Entry, players: tuple[str, ...]) -> None:
         self.entry: Entry = entry
         self.players: tuple[str, ...] = players
-        self.ratings: list[float] = []  # in a rated queue
+        self.ratings: list[float] = []  # in a rated queue: what each counts at, with `bonus`
         self.low: float = inf
         self.high: float = -inf
         self.rating: float = 0.0
+        self.bonus: float = 0.0  # for the size of the party
         self.shift: float = 0.0  # what live form adds to the mean rating
         self.rivals: frozenset[str] = NO_ONE  # whom they played against a short while ago
+        # Once they have roles: each one's, or None if a backfill does not say; how many places down
+        # their lists those are in all; and how many do not have their favourite.
+        self.roles: tuple[Any, ...] = ()
+        self.places: float = 0.0
+        self.off_role: int = 0
+
+    def count_at(self, ratings: list[float]) -> None:
+        self.ratings = ratings
+        total: float = 0.0
+        for each in ratings:
+            rating: float = each
+            self.low, self.high = min(self.low, rating), max(self.high, rating)
+            total += rating
+        self.rating = total / max(len(ratings), 1)
+
+    def in_roles(self, roles: tuple[Any, ...], ratings: list[float]) -> Party:
+        cast = Party(self.entry, self.players)
+        cast.roles, cast.bonus, cast.shift, cast.rivals = roles, self.bonus, self.shift, self.rivals
+        cast.count_at(ratings)
+        return cast
 
 
 class Rungs:

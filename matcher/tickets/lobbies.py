@@ -10,19 +10,24 @@ from evenmatch.matcher.engine.plans import Lineup
 from evenmatch.matcher.odds import quality, win_chances
 from evenmatch.matcher.rules.queue import QueueRules
 from evenmatch.matcher.store.entry import Entry
-from evenmatch.schemas.records import Backfill, Lobby, Team, TicketDetails
+from evenmatch.schemas.records import Arm, Backfill, Lobby, Team, TicketDetails
 
 ID_BYTES = 12
 
 
-def record_of(lineup: Lineup, rules: QueueRules, now: Any, version: int | None) -> Lobby | Backfill:
+def record_of(
+    lineup: Lineup, rules: QueueRules, now: Any, version: int | None, arm: Arm | None = None
+) -> Lobby | Backfill:
     """A backfill's revision is left at 0: it is numbered when its players are seated."""
     first = lineup.entries[0]
     request = first.backfill
     joiners: list[Entry] = lineup.entries if request is None else lineup.entries[1:]
     ids = [entry.ticket_id for entry in joiners]
-    details = [_details(entry, rules, now) for entry in joiners]
     teams = _teams(lineup, joiners, rules)
+    details: list[TicketDetails] = []
+    for n in range(len(joiners)):
+        team: Team = teams[lineup.team(lineup.pinned + n)]
+        details.append(_details(joiners[n], team.roles, rules, now))
     score: float = (
         quality(lineup.gap(), rules.spread.widest.excess(lineup)) if rules.is_rated else 1.0
     )
@@ -56,15 +61,17 @@ def record_of(lineup: Lineup, rules: QueueRules, now: Any, version: int | None) 
         shared,
         costs,
         version,
+        rules.settings.mode,
+        arm,
     )
 
 
-def _details(entry: Entry, rules: QueueRules, now: float) -> TicketDetails:
+def _details(entry: Entry, roles: dict[str, str], rules: QueueRules, now: float) -> TicketDetails:
     queries = entry.terms.queries
     ratings: dict[str, Any] = {}
     if rules.is_rated:
         for player in entry.players:
-            ratings[player] = rules.skill.rating_of(entry, player)
+            ratings[player] = rules.skill.rating_of(entry, player, roles.get(player))
     return TicketDetails(
         entry.ticket_id,
         entry.players,
@@ -74,6 +81,7 @@ def _details(entry: Entry, rules: QueueRules, now: float) -> TicketDetails:
         entry.attributes or {},
         ratings,
         max(now - entry.since, 0.0),
+        entry.kind.party_bonus,
     )
 
 
