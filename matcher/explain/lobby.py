@@ -1,10 +1,11 @@
 """Why a lobby has the players that it has, from its record alone."""
 
 from collections.abc import Iterator
+from statistics import fmean
 
 from evenmatch.matcher.explain.report import Explanation
 from evenmatch.matcher.explain.short import costs_in_words
-from evenmatch.schemas.records import Lobby
+from evenmatch.schemas.records import Lobby, Seating, TicketDetails
 
 
 def explain_lobby(lobby: Lobby) -> Explanation:
@@ -17,15 +18,57 @@ def explain_lobby(lobby: Lobby) -> Explanation:
     return Explanation("", lobby.pool, lobby.queue, lobby.at, "lobby", summary, lobby=lobby)
 
 
+def players_of(lobby: Lobby) -> Iterator[tuple[TicketDetails, str]]:
+    """Each ticket, and its players with their roles and what they counted for."""
+    roles = {player: role for team in lobby.teams for player, role in team.roles.items()}
+    for each in lobby.details:
+        players = (
+            player
+            + (f" {each.ratings[player]:.0f}" if player in each.ratings else "")
+            + (f" as {roles[player]}" if player in roles else "")
+            for player in each.players
+        )
+        bonus = f"; each {each.party_bonus:+.0f} as a party" if round(each.party_bonus) else ""
+        yield each, ", ".join(players) + bonus
+
+
+def role_means(lobby: Seating) -> dict[str, list[float]]:
+    """By role, the mean rating in it of each team that has someone in it."""
+    counted = _counted(lobby)
+    means: dict[str, list[float]] = {}
+    for team in lobby.teams:
+        for role in dict.fromkeys(team.roles.values()):
+            ratings = [counted[p] for p, own in team.roles.items() if own == role and p in counted]
+            if ratings:
+                means.setdefault(role, []).append(fmean(ratings))
+    return dict(sorted(means.items()))
+
+
+def opposing_roles(lobby: Lobby) -> Iterator[str]:
+    for role, means in role_means(lobby).items():
+        if len(means) > 1:
+            yield f"{role}: {' v '.join(f'{mean:.0f}' for mean in means)}"
+
+
+def _counted(lobby: Seating) -> dict[str, float]:
+    return {
+        player: rating + each.party_bonus
+        for each in lobby.details
+        for player, rating in each.ratings.items()
+    }
+
+
 def terms_of(lobby: Lobby) -> Iterator[str]:
     """A line for each cost, the largest first."""
-    ratings = [rating for each in lobby.details for rating in each.ratings.values()] or [0.0]
+    ratings = list(_counted(lobby).values()) or [0.0]
     means = [f"{team.rating:.1f}" for team in lobby.teams if team.rating is not None]
     seen = {
         "spread": f"ratings run from {min(ratings):.0f} to {max(ratings):.0f}",
         "gap": f"the teams' means are {', '.join(means)}",
         "ping": f"over each player's best region, in {lobby.region or 'no region'}",
         "off_role": "places down the players' lists of roles",
+        "role_gap": "between the teams' means in each role, on average",
+        "off_role_gap": "how the teams differ in players who are off their favourite role",
         "party_mismatch": "how the teams differ in parties",
         "open_seat": "seats short of the largest lobby",
         "boost": "preferences in queries that are not met",

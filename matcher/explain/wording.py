@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from evenmatch.matcher.explain.lobby import terms_of
+from evenmatch.matcher.explain.lobby import opposing_roles, players_of, terms_of
 from evenmatch.matcher.explain.report import Explanation
 from evenmatch.matcher.explain.short import count
 from evenmatch.schemas.records import Status
@@ -31,11 +31,10 @@ def _lines(found: Explanation) -> Iterator[str]:
         yield f"Lobby {lobby.lobby_id} (pool {found.pool}, queue {found.queue})"
         yield found.summary
         yield from terms_of(lobby)
-        for each in lobby.details:
-            players = (
-                f"{p} {each.ratings[p]:.0f}" if p in each.ratings else p for p in each.players
-            )
-            yield f"{each.ticket_id} waited {seconds(each.waited_sec or 0.0)}: {', '.join(players)}"
+        if roles := "; ".join(opposing_roles(lobby)):
+            yield f"Opposing roles: {roles}"
+        for each, players in players_of(lobby):
+            yield f"{each.ticket_id} waited {seconds(each.waited_sec or 0.0)}: {players}"
         return
     name = f"Ticket {found.ticket_id} (pool {found.pool}, queue {found.queue})"
     if found.state == "ended":

@@ -10,14 +10,12 @@ from evenmatch.matcher.engine.plans import Lineup
 from evenmatch.matcher.odds import quality, win_chances
 from evenmatch.matcher.rules.queue import QueueRules
 from evenmatch.matcher.store.entry import Entry
-from evenmatch.schemas.records import Arm, Backfill, Lobby, Team, TicketDetails
+from evenmatch.schemas.records import Backfill, Lobby, Team, TicketDetails
 
 ID_BYTES = 12
 
 
-def record_of(
-    lineup: Lineup, rules: QueueRules, now: Any, version: int | None, arm: Arm | None = None
-) -> Lobby | Backfill:
+def record_of(lineup: Lineup, rules: QueueRules, now: Any, version: int | None) -> Lobby | Backfill:
     """A backfill's revision is left at 0: it is numbered when its players are seated."""
     first = lineup.entries[0]
     request = first.backfill
@@ -62,7 +60,6 @@ def record_of(
         costs,
         version,
         rules.settings.mode,
-        arm,
     )
 
 
