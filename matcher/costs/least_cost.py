@@ -87,6 +87,10 @@ class LeastCost(Turn):
         self._strict: LowCost = self._taste_for(self.searches.strict)
         for entry in fresh:
             target.worths.appraise(entry)
+            if entry.kind.other_castings is not None:
+                for casting in entry.kind.other_castings:
+                    rarity: int = target.prices.rarity
+                    casting.numbers.at[rarity] = entry.kind.numbers.at[rarity]
 
     def call(self) -> list[Entry]:
         self._take_lobbies()
