@@ -13,8 +13,8 @@ from evenmatch.schemas.text import printable
 
 COMMANDS = (
     "demo", "broker", "run", "send", "tail", "top", "match", "rate", "form", "explain",
-    "simulate", "calibrate", "import", "season", "replay", "check", "settings", "erase", "rehearse",
-    "backup", "restore",
+    "simulate", "calibrate", "import", "season", "replay", "check", "settings", "experiment",
+    "erase", "rehearse", "backup", "restore",
 )  # fmt: skip
 
 

@@ -124,16 +124,21 @@ def history(config: ConfigOption = None, brokers: BrokersOption = None) -> None:
         before = after
 
 
+def utc(at: float) -> str:
+    return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
+
+
 def _heading(version: "SettingsVersion") -> str:
-    when = datetime.fromtimestamp(version.at, UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
     origin = "" if version.restores is None else f", a rollback to {version.restores}"
+    if version.experiment is not None:
+        origin += f", with experiment {version.experiment.id}"
+    if version.adopts is not None:
+        origin += f", the trial of experiment {version.adopts}"
     note = f": {printable(version.note, 1000)}" if version.note else ""
-    return f"version {version.version}, {when}{origin}{note}"
+    return f"version {version.version}, {utc(version.at)}{origin}{note}"
 
 
-def _carry_out(own: "Settings", plan: "Plan", dry_run: bool, note: str, expect: int | None) -> None:
-    from evenmatch.streams.operations import live_settings
-
+def show_plan(plan: "Plan") -> None:
     for change in plan.changes:
         print(printable(change))
     for remark in plan.notes:
@@ -144,6 +149,12 @@ def _carry_out(own: "Settings", plan: "Plan", dry_run: bool, note: str, expect: 
             print(f"queue {queue}: {effect.kept:,} waiting tickets keep their place and wait")
         for reason, count in effect.ended.items():
             print(f"queue {queue}: {count:,} waiting tickets end as rejected: {printable(reason)}")
+
+
+def _carry_out(own: "Settings", plan: "Plan", dry_run: bool, note: str, expect: int | None) -> None:
+    from evenmatch.streams.operations import live_settings
+
+    show_plan(plan)
     if dry_run:
         return print("a dry run: nothing was published", file=sys.stderr)
     version = live_settings.publish(own, plan, note, expect).version

@@ -1,7 +1,7 @@
 """A version of the live settings: the `queues` and `ladders` that override every service's file.
 
 Pauses are kept beside them, so that a pause can be laid over each service's own file, and so that
-an edit which began before a pause does not undo it.
+an edit which began before a pause does not undo it. So is an experiment, which only matchers heed.
 """
 
 import hashlib
@@ -14,6 +14,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, fields, replace
 
 from evenmatch.schemas.errors import SettingsError, StateError
+from evenmatch.schemas.experiment import Experiment
 from evenmatch.schemas.records import Seconds, Size
 from evenmatch.schemas.settings import Settings
 from evenmatch.schemas.settings_file import parse_toml
@@ -39,6 +40,10 @@ class SettingsVersion(_Formatted, frozen=True):
     restores: int | None = None
     # By queue, what `paused` is whatever the TOML or a service's file says.
     pauses: dict[str, bool] = {}
+    # It runs for as long as each new version carries it on, as a pause does.
+    experiment: Experiment | None = None
+    # The experiment whose trial these settings were.
+    adopts: int | None = None
 
     def over(self, own: Settings) -> Settings:
         """Raises SettingsError if `own` has tighter limits, or this release lacks a key."""

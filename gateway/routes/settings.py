@@ -87,6 +87,8 @@ class Version(Struct):
     note: str
     restores: int | None
     changes: list[Change]
+    # The experiment that it starts or carries on.
+    experiment: int | None
 
 
 class Published(Struct):
@@ -150,31 +152,31 @@ async def preview_settings(gateway: Gateway, body: Trial) -> Preview:
 @routes.add("POST /v1/settings", "operator", refusals=(409,))
 async def apply_settings(gateway: Gateway, caller: Caller, body: Application) -> Applied:
     """Replace every service's queues and ladders."""
-    note = _signed(body.note, caller)
-    version = await _publish(gateway, live_settings.apply, body.toml, note, body.expect)
+    note = signed(body.note, caller)
+    version = await publish(gateway, live_settings.apply, body.toml, note, body.expect)
     return Applied(version, is_new=version > body.expect)
 
 
 @routes.add("POST /v1/settings/rollback", "operator", refusals=(409,))
 async def roll_back_settings(gateway: Gateway, caller: Caller, body: Rollback) -> Applied:
     """Publish an earlier version again."""
-    note = _signed(body.note, caller)
-    version = await _publish(gateway, live_settings.rollback, body.version, note, body.expect)
+    note = signed(body.note, caller)
+    version = await publish(gateway, live_settings.rollback, body.version, note, body.expect)
     return Applied(version, is_new=version > body.expect)
 
 
 @routes.add("POST /v1/queues/{queue}/pause", "operator", refusals=(404, 409))
 async def pause_queue(gateway: Gateway, caller: Caller, queue: Name) -> Published:
     """Stop forming lobbies in a queue. Its tickets keep their place."""
-    note = _signed(f"pause {queue:.100}", caller)
-    return Published(await _publish(gateway, set_paused, queue, True, note))
+    note = signed(f"pause {queue:.100}", caller)
+    return Published(await publish(gateway, set_paused, queue, True, note))
 
 
 @routes.add("POST /v1/queues/{queue}/resume", "operator", refusals=(404, 409))
 async def resume_queue(gateway: Gateway, caller: Caller, queue: Name) -> Published:
     """Form lobbies in a paused queue again."""
-    note = _signed(f"resume {queue:.100}", caller)
-    return Published(await _publish(gateway, set_paused, queue, False, note))
+    note = signed(f"resume {queue:.100}", caller)
+    return Published(await publish(gateway, set_paused, queue, False, note))
 
 
 async def _plan(gateway: Gateway, plan: Callable[..., Plan], subject: str | int) -> Plan:
@@ -185,7 +187,7 @@ async def _plan(gateway: Gateway, plan: Callable[..., Plan], subject: str | int)
     return await gateway.changes.run(plan, gateway.live.own, subject, regions)
 
 
-async def _publish(
+async def publish(
     gateway: Gateway, change: Callable[..., SettingsVersion | None], *arguments: object
 ) -> int:
     gateway.outbox.require_kafka()
@@ -203,7 +205,7 @@ async def _publish(
     return version
 
 
-def _signed(note: str, caller: Caller) -> str:
+def signed(note: str, caller: Caller) -> str:
     return f"{note} [{caller.name}]".strip()
 
 
@@ -214,5 +216,6 @@ def _history(own: Settings, versions: list[SettingsVersion], limit: int) -> list
         with suppress(SettingsError):  # It may be from a later release.
             earlier = versions[each.version - 2].over(own) if each.version > 1 else own
             changed = changes(earlier, each.over(own))
-        found.append(Version(each.version, each.at, each.note, each.restores, changed))
+        experiment = each.experiment.id if each.experiment else None
+        found.append(Version(each.version, each.at, each.note, each.restores, changed, experiment))
     return found

@@ -245,6 +245,5 @@ class Loop:
             return
         self._gauged_at = self.turned_at
         metrics.PARTITIONS.set(len(serving))
-        metrics.OPEN_TICKETS.set(sum(len(each.core) for each in serving.values()))
         metrics.LAG.set(sum(self._input.lag(n, each.position) for n, each in serving.items()))
         metrics.RESTORE_REMAINING.set(self._restorer.remaining())

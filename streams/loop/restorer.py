@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from confluent_kafka import OFFSET_BEGINNING, KafkaError, KafkaException, TopicPartition
 
 from evenmatch.schemas.errors import StateError
+from evenmatch.streams.cluster.restore_mark import refuse_unfinished_restore
 from evenmatch.streams.loop.changelog import CHECKPOINT_KEY, decode_checkpoint, fold, resume_offset
 from evenmatch.streams.loop.cluster import Cluster, TopicFacts
 from evenmatch.streams.loop.membership import Membership
@@ -93,6 +94,7 @@ class Restorer:
         self.cancel(number)
         stored = restore.entries.pop(CHECKPOINT_KEY, None)
         try:
+            refuse_unfinished_restore(restore.entries)
             checkpoint = None if stored is None else decode_checkpoint(stored)
             offset = resume_offset(
                 checkpoint, restore.group_offset, restore.source, restore.kept, self.accept_loss

@@ -15,6 +15,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from evenmatch.schemas.errors import EvenmatchError, SettingsError, StateError
+from evenmatch.schemas.experiment import Experiment
 from evenmatch.schemas.misspellings import meant_name
 from evenmatch.schemas.settings import Settings
 from evenmatch.schemas.settings_file import parse_toml
@@ -38,6 +39,8 @@ from evenmatch.streams.operations.snapshot import LiveState
 from evenmatch.streams.services.settings_feed import LOOK_SEC, add_claims
 
 MAX_NOTE_CHARS = 500
+# With an experiment a version holds two settings files, and must still fit one Kafka record.
+MAX_VERSION_BYTES = 900_000
 # A pause fits on top of any version, so one that loses a race is simply made again.
 PAUSE_ATTEMPTS = 5
 
@@ -71,6 +74,9 @@ class Plan(Struct, frozen=True):
     pauses: dict[str, bool] = {}
     # What the change does not do, though it may seem to.
     notes: list[str] = []
+    # The experiment that it starts or carries on. Any other ends.
+    experiment: Experiment | None = None
+    adopts: int | None = None
 
 
 def history(own: Settings) -> list[SettingsVersion]:
@@ -94,7 +100,7 @@ def plan(own: Settings, text: str, regions: Collection[str] = ()) -> Plan:
     """
     toml, versions = live_part(text, own), history(own)
     pauses = pauses_kept(own, versions[-1], toml) if versions else {}
-    change = _plan(own, versions, toml, pauses, regions)
+    change = plan_version(own, versions, toml, pauses, regions)
     if others := [f"[{table}]" for table in parse_toml(text) if table not in LIVE_TABLES]:
         left_out = (
             f"{', '.join(others)} will be left out: only queues and ladders are live, and the "
@@ -124,7 +130,11 @@ def plan_rollback(own: Settings, to: int | None = None, regions: Collection[str]
     to = len(versions) - 1 if to is None else to
     target = _numbered(versions, to)
     toml, pauses = (target.toml, target.pauses) if target else (None, {})
-    return replace(_plan(own, versions, toml, pauses, regions), restores=to)
+    change = plan_version(own, versions, toml, pauses, regions, closes=True)
+    if target and target.experiment:
+        only = f"version {to} comes back without its experiment"
+        change = replace(change, notes=[*change.notes, only])
+    return replace(change, restores=to)
 
 
 def publish(
@@ -144,9 +154,13 @@ def publish(
     if not versions:
         _create_topic(own)
     at = max(time.time(), versions[-1].at + 0.001 if versions else 0)
-    claim = SettingsVersion(
-        FORMAT, change.base + 1, at, change.toml, note, change.restores, change.pauses
-    )
+    number, experiment = change.base + 1, change.experiment
+    if experiment is not None and experiment.id == number:
+        experiment = replace(experiment, started_at=at)
+    content = (change.toml, note, change.restores, change.pauses, experiment, change.adopts)
+    claim = SettingsVersion(FORMAT, number, at, *content)
+    if len(claim.encode()) > MAX_VERSION_BYTES:
+        raise SettingsError(f"this version would take over {MAX_VERSION_BYTES:,} bytes")
     # With a key of its own, no claim is ever compacted away.
     key = f"{claim.version}-{uuid.uuid4().hex}".encode()
     try:
@@ -188,6 +202,7 @@ def set_paused(own: Settings, queue: str, paused: bool, note: str = "") -> Setti
 def plan_pause(own: Settings, versions: list[SettingsVersion], queue: str, paused: bool) -> Plan:
     """It can end no ticket and spoil no ladder, so the slow search for either is spared."""
     toml, pauses = (versions[-1].toml, versions[-1].pauses) if versions else (None, {})
+    experiment = versions[-1].experiment if versions else None
     written = lay_over(own, toml)
     if queue not in written.queues and queue not in pauses:
         raise UnknownQueueError(f"no such queue is in the settings: {queue!r:.100}")
@@ -198,15 +213,53 @@ def plan_pause(own: Settings, versions: list[SettingsVersion], queue: str, pause
         if paused or is_written_paused:
             new_pauses[queue] = paused
     elif paused != is_written_paused:
-        if paused:
-            new_pauses[queue] = True
+        if paused or experiment is not None:  # The trial's TOML has the queue paused too.
+            new_pauses[queue] = paused
         else:
             document = parse_toml(toml)
             del document["queues"][queue]["paused"]
             new_toml = tomli_w.dumps(document)
     found = changes(with_pauses(written, pauses), with_pauses(lay_over(own, new_toml), new_pauses))
     is_in_force = (new_toml, new_pauses) == (toml, pauses)
-    return Plan(len(versions), new_toml, found, [], is_in_force, pauses=new_pauses)
+    return Plan(
+        len(versions), new_toml, found, [], is_in_force, pauses=new_pauses, experiment=experiment
+    )
+
+
+def plan_version(
+    own: Settings,
+    versions: list[SettingsVersion],
+    toml: str | None,
+    pauses: dict[str, bool],
+    regions: Collection[str] = (),
+    closes: bool = False,
+) -> Plan:
+    """Other settings end an experiment. With `closes`, so do those that are in force already."""
+    experiment = versions[-1].experiment if versions else None
+    before, after = own, with_pauses(lay_over(own, toml), pauses)
+    # While the services go by their own files, what those say is only a guess.
+    is_exact = False
+    with suppress(SettingsError):  # A version that `own` cannot take must not bar its own repair.
+        if versions:
+            before = versions[-1].over(own)
+            is_exact = versions[-1].toml is not None and toml is not None
+    found = changes(before, after)
+    if not is_exact or any(change.table == "ladders" for change in found):
+        _refuse_to_spoil_a_ladder(after)
+    is_same_text = bool(versions) and (versions[-1].toml, versions[-1].pauses) == (toml, pauses)
+    if (is_same_text or (is_exact and not found)) and not (experiment and closes):
+        notes = [f"experiment {experiment.id} is left as it is"] if experiment else []
+        return Plan(len(versions), toml, [], [], True, pauses=pauses, notes=notes)
+    on_tickets, pinged = effects(own, after)
+    notes = [
+        *unknown_closures(before, after, {*regions, *pinged}),
+        *(f"queue {name} stays paused" for name in _paused(before) & _paused(after) & {*pauses}),
+    ]
+    if toml is not None and (not versions or versions[-1].toml is None):
+        notes.append("this replaces whatever the services' own files say of queues and ladders")
+    if experiment is not None:
+        notes.append(f"this ends experiment {experiment.id}, whose report is kept")
+    return Plan(len(versions), toml, found, on_tickets, False, pauses=pauses, notes=sorted(notes))
 
 
 def _numbered(versions: list[SettingsVersion], number: int) -> SettingsVersion | None:
@@ -220,36 +273,6 @@ def _conflict(newest: int) -> ConflictError:
         f"someone else has changed the settings, which are now at version {newest}, so this "
         "change was NOT made; look at `settings show`, then apply it again"
     )
-
-
-def _plan(
-    own: Settings,
-    versions: list[SettingsVersion],
-    toml: str | None,
-    pauses: dict[str, bool],
-    regions: Collection[str],
-) -> Plan:
-    before, after = own, with_pauses(lay_over(own, toml), pauses)
-    # While the services go by their own files, what those say is only a guess.
-    is_exact = False
-    with suppress(SettingsError):  # A version that `own` cannot take must not bar its own repair.
-        if versions:
-            before = versions[-1].over(own)
-            is_exact = versions[-1].toml is not None and toml is not None
-    found = changes(before, after)
-    if not is_exact or any(change.table == "ladders" for change in found):
-        _refuse_to_spoil_a_ladder(after)
-    is_same_text = bool(versions) and (versions[-1].toml, versions[-1].pauses) == (toml, pauses)
-    if is_same_text or (is_exact and not found):
-        return Plan(len(versions), toml, [], [], is_in_force=True, pauses=pauses)
-    effects, pinged = _effects(own, after)
-    notes = [
-        *unknown_closures(before, after, {*regions, *pinged}),
-        *(f"queue {name} stays paused" for name in _paused(before) & _paused(after) & {*pauses}),
-    ]
-    if toml is not None and (not versions or versions[-1].toml is None):
-        notes.append("this replaces whatever the services' own files say of queues and ladders")
-    return Plan(len(versions), toml, found, effects, False, pauses=pauses, notes=sorted(notes))
 
 
 def _paused(settings: Settings) -> set[str]:
@@ -280,7 +303,7 @@ def _refuse_to_spoil_a_ladder(after: Settings) -> None:
         raise SettingsError(f"this would spoil stored ratings: {error}") from None
 
 
-def _effects(own: Settings, after: Settings) -> tuple[list[Effect], set[str]]:
+def effects(own: Settings, after: Settings) -> tuple[list[Effect], set[str]]:
     """What becomes of the waiting tickets, and the regions that they name."""
     if Topics(own.kafka).matcher_changelog not in require_broker(own.kafka).topics:
         return [], set()

@@ -2,6 +2,7 @@
 
 from confluent_kafka import OFFSET_BEGINNING, KafkaError, KafkaException, Message
 
+from evenmatch.experiments.alternation import settings_in_force
 from evenmatch.matcher.core import Matcher
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.settings import Settings
@@ -51,18 +52,21 @@ class LiveState:
             self._catch_up()
         matchers = []
         for entries in self._entries.values():
-            settings = under or InForce(self._settings, entries).settings
+            settings = under or self._in_force(entries)
             matchers.append(Matcher(settings, skills=self._feed.table, journal=True))
             matchers[-1].restore(own_entries(entries), self._cluster.now())
         return matchers
 
     def settings(self) -> list[Settings]:
         """What is in force in each partition, as of the last call of `matchers`."""
-        return [InForce(self._settings, entries).settings for entries in self._entries.values()]
+        return [self._in_force(entries) for entries in self._entries.values()]
 
     def close(self) -> None:
         self._reader.close()
         self._feed.close()
+
+    def _in_force(self, entries: dict[str, bytes]) -> Settings:
+        return settings_in_force(InForce(self._settings, entries).arms, entries)
 
     def _catch_up(self) -> None:
         ends = self._cluster.offsets(self._reader.topic, self._entries, "stable")

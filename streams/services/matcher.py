@@ -1,14 +1,12 @@
 """The matcher service: a `Matcher` for each partition of `tickets`, and one table of skills."""
 
-import logging
 from bisect import bisect_left
-from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from math import inf
-from operator import attrgetter
 from typing import Any, get_args
 
+from evenmatch.experiments.alternation import Alternation, settings_in_force
 from evenmatch.matcher.core import Events, Matcher
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.parsing import parse_record
@@ -30,48 +28,15 @@ from evenmatch.skill.table import SkillTable
 from evenmatch.streams.cluster.topics import Topics
 from evenmatch.streams.loop.cluster import Cluster
 from evenmatch.streams.loop.service import CANCEL_BY_KEY
-from evenmatch.streams.monitoring import metrics
+from evenmatch.streams.services.experiment_feed import ExperimentFeed
+from evenmatch.streams.services.matcher_metrics import QueueGauges, Tally, label_queues
 from evenmatch.streams.services.missed_targets import MissedTargets
 from evenmatch.streams.services.result_feed import Heard, ResultFeed
 from evenmatch.streams.services.settings_feed import InForce, SettingsFeed, own_entries
 from evenmatch.streams.services.skill_feed import SkillFeed
 
-log = logging.getLogger("evenmatch.matcher")
-
 _EVICTED = "internal error: the search for a lobby failed"
 _COMMANDS = tuple(kind.__struct_config__.tag for kind in get_args(LobbyCommand))
-
-
-class _Tally:
-    """What the metrics need of some events."""
-
-    def __init__(self) -> None:
-        self._statuses, self._backfills = Counter[str](), Counter[str]()
-        self._qualities: defaultdict[str, list[float]] = defaultdict(list)
-        self._waits: list[float] = []
-        self.miskeyed_cancels = 0
-
-    def add(self, events: Events) -> None:
-        self._statuses.update(map(attrgetter("status"), events.statuses))
-        self._backfills.update(map(attrgetter("queue"), events.backfills))
-        for lobby in events.lobbies:
-            self._qualities[lobby.queue].append(lobby.quality)
-        self._waits += events.waits
-
-    def publish(self) -> None:
-        for status, count in self._statuses.items():
-            metrics.STATUSES.labels(status).inc(count)
-        for queue, count in self._backfills.items():
-            metrics.BACKFILLS.labels(queue).inc(count)
-        for queue, qualities in self._qualities.items():
-            metrics.LOBBIES.labels(queue).inc(len(qualities))
-            histogram = metrics.QUALITY.labels(queue)
-            for quality in qualities:
-                histogram.observe(quality)
-        metrics.WAIT_SECONDS.observe(self._waits)
-        if count := self.miskeyed_cancels:
-            metrics.MISKEYED_CANCELS.inc(count)
-            log.warning("cancels had a pool as their key, but no `pool`", extra={"count": count})
 
 
 class MatcherCore:
@@ -80,28 +45,33 @@ class MatcherCore:
         in_force: InForce,
         skills: SkillTable,
         heard: Heard,
+        experiments: ExperimentFeed,
         entries: Mapping[str, bytes],
         now: float,
     ) -> None:
-        settings, version = in_force.settings, in_force.version
+        settings, version = settings_in_force(in_force.arms, entries), in_force.version
         skills.take_up(settings.ladders)
         self.matcher = Matcher(settings, skills=skills, journal=True, settings_version=version)
         self.in_force = in_force
-        self.fingerprint = fingerprint(settings.queues)
+        self.fingerprint = fingerprint(in_force.settings.queues)
+        label_queues(settings.queues)
         self.rerated: set[str] = set()
         self._skills = skills
         self._heard = heard
+        self._experiments = experiments
         self._now = now
         self._tickets: list[dict[str, Any]] = []
         self._erased: list[str] = []
         self._outputs: list[Output] = []
-        self._tally = _Tally()
-        self.matcher.restore(entries, now)
+        self._tally = Tally()
+        self.matcher.restore(own_entries(entries), now)
+        self._alternation = Alternation(self.matcher, in_force.arms, version, entries)
         # Tickets that today's settings refuse must be told in the transaction that deletes them.
-        self._emit(self.matcher.add_many([], now))
+        self._emit(self.matcher.add_many([], now), now)
 
     def hear(self, results: Sequence[Result]) -> None:
-        self._heard.pending += [each for each in results if self.matcher.is_running(each.lobby_id)]
+        is_running, follows = self.matcher.is_running, self._alternation.tally.follows
+        self._heard.pending += [r for r in results if is_running(r.lobby_id) or follows(r.lobby_id)]
 
     def add(self, fields: dict[str, Any], at: float, now: float) -> None:
         if self._heard.pending:
@@ -128,17 +98,21 @@ class MatcherCore:
             return self._erased.append(record.player)
         assert isinstance(record, MatcherInput)  # The codec lets no other type through.
         self._flush(now)
-        self._emit(self.matcher.apply(record, now))
+        self._emit(self.matcher.apply(record, now), now)
 
     def reject(self, fields: dict[str, Any], cause: str, now: float) -> None:
         ticket_id, pool = fields.get("ticket_id", ""), fields.get("pool", DEFAULT)
         if fields["type"] == "ticket" and _is_name(ticket_id) and _is_name(pool):
-            self._emit(self.matcher.reject(ticket_id, pool, cause, now))
+            self._emit(self.matcher.reject(ticket_id, pool, cause, now), now)
         self._refuse_command(fields, "internal_error", cause, now)
 
     def next_due(self) -> float | None:
         has_news = self.rerated or self._heard.pending or self.in_force.due_at < inf
-        return 0.0 if has_news else self.matcher.next_due()
+        if has_news:
+            return 0.0
+        sweep_at = self.matcher.next_due()
+        due = min(inf if sweep_at is None else sweep_at, self._alternation.next_due())
+        return due if due < inf else None
 
     def advance(self, now: float) -> None:
         self._flush(now)
@@ -147,7 +121,10 @@ class MatcherCore:
         if self.rerated:
             players, self.rerated = self.rerated, set()
             self.matcher.refresh(players, now)
-        self._emit(self.matcher.sweep(now))
+        clearance = self._experiments.clearance(self.in_force.arms.experiment)
+        self._emit(self._alternation.switch(clearance, now), now)
+        self._emit(self.matcher.sweep(now), now)
+        self._alternation.look(now)
 
     def evict(self, now: float, everything: bool) -> None:
         """Bisects on scratch matchers for the tickets that a sweep cannot get past."""
@@ -159,7 +136,7 @@ class MatcherCore:
             )
             culprits.append(tickets.pop(min(last, len(tickets) - 1)))
         for ticket in culprits:
-            self._emit(self.matcher.reject(ticket.ticket_id, ticket.pool, _EVICTED, now))
+            self._emit(self.matcher.reject(ticket.ticket_id, ticket.pool, _EVICTED, now), now)
 
     def take_outputs(self, now: float) -> Sequence[Output]:
         self._flush(now)
@@ -167,29 +144,43 @@ class MatcherCore:
         return outputs
 
     def take_changes(self) -> list[tuple[str, bytes | None]]:
-        heard = self._heard.take_changes(self.matcher.has_running_lobbies(), self._now)
-        return self.matcher.take_changes() + self.in_force.take_changes() + heard
+        follows_lobbies = self._alternation.tally.follows_any_lobby()
+        awaits_results = self.matcher.has_running_lobbies() or follows_lobbies
+        return [
+            *self.matcher.take_changes(),
+            *self.in_force.take_changes(),
+            *self._alternation.take_changes(),
+            *self._heard.take_changes(awaits_results, self._now),
+        ]
 
     def take_tally(self) -> Callable[[], None]:
-        tally, self._tally = self._tally, _Tally()
-        return tally.publish
+        tally, self._tally = self._tally, Tally()
+        sheets = self._alternation.take_sheets(self._now)
+
+        def publish() -> None:
+            tally.publish()
+            self._experiments.publish(sheets, self._alternation.tally.sheets.confirm)
+
+        return publish
 
     def __len__(self) -> int:
         return len(self.matcher)
 
     def _catch_up(self, at: float, now: float) -> None:
-        def take_up(settings: Settings, version: int) -> None:
+        in_force = self.in_force
+        in_force.catch_up(at)
+        if in_force.arms is not self._alternation.arms:
             self._flush(now)
-            self._skills.take_up(settings.ladders)
-            self._emit(self.matcher.take_up(settings, version, now))
-            self.fingerprint = fingerprint(settings.queues)
-
-        self.in_force.catch_up(at, take_up)
+            self._skills.take_up(in_force.settings.ladders)
+            self._emit(self._alternation.take_up(in_force.arms, in_force.version, now), now)
+            self.fingerprint = fingerprint(in_force.settings.queues)
+            label_queues(in_force.settings.queues)
 
     def _finish_played_lobbies(self, now: float) -> None:
         results, self._heard.pending = self._heard.pending, []
         for result in results:
-            self._emit(self.matcher.apply(result, now))
+            self._emit(self.matcher.apply(result, now), now)
+            self._alternation.tally.hear(result, now)
 
     def _refuse_command(self, fields: dict[str, Any], code: str, cause: str, now: float) -> None:
         """One that is dead-lettered is answered too, if it names its lobby."""
@@ -200,6 +191,7 @@ class MatcherCore:
             sent_at = sent_at if type(sent_at) is float else None
             refusal = Outcome(*about, False, lobby_id, code, cause, sent_at=sent_at, pool=pool)
             self._outputs.append(refusal)
+            self._tally.add_outcomes([refusal])
 
     def _cancel_if_open(self, fields: dict[str, Any], now: float) -> None:
         """Were it not open, the cancel would be remembered against a ticket yet to come."""
@@ -209,26 +201,28 @@ class MatcherCore:
             if isinstance(cancel, Cancel) and self.matcher.can_cancel(
                 cancel.ticket_id, cancel.pool
             ):
-                self._emit(self.matcher.apply(cancel, now))
+                self._emit(self.matcher.apply(cancel, now), now)
 
     def _flush(self, now: float) -> None:
         """Hands over a run of tickets and the run of erasures behind it: bulk costs far less."""
         if self._tickets:
             tickets, self._tickets = self._tickets, []
-            self._emit(self.matcher.add_many(tickets, now))
+            self._emit(self.matcher.add_many(tickets, now), now)
         if self._erased:
             players, self._erased = self._erased, []
-            self._emit(self.matcher.erase_many(players, now))
+            self._emit(self.matcher.erase_many(players, now), now)
+            self._alternation.tally.erase(players)
 
-    def _emit(self, events: Events) -> None:
+    def _emit(self, events: Events, now: float) -> None:
         self._outputs += events.lobbies
         self._outputs += events.backfills
         self._outputs += events.outcomes
         self._outputs += events.statuses
         self._tally.add(events)
+        self._alternation.note(events, now)
 
     def _crashes(self, tickets: list[Ticket], now: float) -> bool:
-        scratch = Matcher(self.in_force.settings, skills=self._skills)
+        scratch = Matcher(self._alternation.settings, skills=self._skills)
         try:
             scratch.add_many(tickets, now)
             scratch.sweep(now)
@@ -254,11 +248,16 @@ class MatcherService:
         self._live = SettingsFeed(settings, cluster, settings.kafka.prefix + self.name)
         self._feed = SkillFeed(settings, cluster, settings.kafka.prefix + self.name)
         self._results = ResultFeed(settings, cluster, settings.kafka.prefix + self.name)
+        self._experiments = ExperimentFeed(settings, cluster, settings.kafka.prefix + self.name)
         self._missed = MissedTargets()
+        self._gauges = QueueGauges()
 
     def follow(self, cores: Sequence[MatcherCore]) -> bool:
         self._live.poll([core.in_force for core in cores])
+        if self._live.loaded and self._live.versions:
+            self._experiments.poll(self._live.versions[-1])
         self._missed.report([core.matcher for core in cores])
+        self._gauges.report(cores)
         if players := self._feed.poll():
             for core in cores:
                 if len(core):
@@ -270,11 +269,12 @@ class MatcherService:
 
     def restore(self, entries: Mapping[str, bytes], now: float) -> MatcherCore:
         in_force, heard = self._live.restore(entries), self._results.restore(entries)
-        return MatcherCore(in_force, self._feed.table, heard, own_entries(entries), now)
+        return MatcherCore(in_force, self._feed.table, heard, self._experiments, entries, now)
 
     def close(self) -> None:
         self._feed.close()
         self._results.close()
+        self._experiments.close()
         self._live.close()
 
 

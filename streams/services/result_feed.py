@@ -9,13 +9,14 @@ Hearing one twice changes nothing.
 import logging
 from collections.abc import Mapping
 from math import inf
+from typing import Any
 
 import msgspec
 from confluent_kafka import Message
 from msgspec import Struct
 
 from evenmatch.schemas.errors import RecordError, StateError
-from evenmatch.schemas.records import MAX_NAME_CHARS, Result
+from evenmatch.schemas.records import MAX_NAME_CHARS, Real, Result, ResultTeam, Size
 from evenmatch.schemas.settings import Settings
 from evenmatch.streams.cluster.topics import Topics
 from evenmatch.streams.loop.cluster import Cluster
@@ -38,6 +39,11 @@ REGISTRY_PAUSE_SEC = 10.0
 class _Stored(Struct):
     v: int
     offsets: dict[int, int] = {}
+
+
+class _Placing(Struct, gc=False):
+    rank: Size
+    score: Real | None = None
 
 
 class Heard:
@@ -67,6 +73,7 @@ class ResultFeed:
         self._cluster = cluster
         self._codec = Codec(settings.kafka, settings.limits)
         self._reader = Reader(cluster, Topics(settings.kafka).results, group)
+        self._most_players = settings.limits.result_players
         self._unread: dict[int, int] = {}  # the ends that a restored partition waits for
         self._lost: set[int] = set()
         self._paused_until = -inf
@@ -86,7 +93,7 @@ class ResultFeed:
         return heard
 
     def poll(self) -> list[Result]:
-        """The results that name a lobby, with only their ids. Never waits once loaded."""
+        """The results that name a lobby, without their teams' players. Never waits once loaded."""
         if not self.offsets:
             for number, end in self._ends().items():
                 self._start(number, end)
@@ -143,12 +150,27 @@ class ResultFeed:
                 self._start(number, message.offset() or 0)
                 return False
             # Even a result that ratings refuse says that the game is over.
-            lobby_id, match_id = fields.get("lobby_id"), fields.get("match_id")
-            if fields["type"] == "result" and type(lobby_id) is str:
-                match_id = match_id[:MAX_NAME_CHARS] if type(match_id) is str else ""
-                at = made_at_ms(message) / 1000
-                results.append(Result(match_id, (), lobby_id=lobby_id, at=at))
+            if fields["type"] == "result" and type(fields.get("lobby_id")) is str:
+                results.append(_gist(fields, made_at_ms(message) / 1000, self._most_players))
         return True
+
+
+def _gist(fields: dict[str, Any], at: float, most_players: int) -> Result:
+    """What a matcher needs of a result. A part of the wrong shape is left out."""
+    match_id, left = fields.get("match_id"), fields.get("left")
+    leavers = left[:most_players] if isinstance(left, list | tuple) else ()
+    try:
+        placings = msgspec.convert(fields.get("teams"), list[_Placing], from_attributes=True)
+    except msgspec.ValidationError:
+        placings = []
+    return Result(
+        match_id[:MAX_NAME_CHARS] if type(match_id) is str else "",
+        tuple(ResultTeam((), each.rank, score=each.score) for each in placings[:most_players]),
+        lobby_id=fields["lobby_id"],
+        left=tuple(player for player in leavers if type(player) is str),
+        void=fields.get("void") is True,
+        at=at,
+    )
 
 
 def _decode(value: bytes) -> dict[int, int]:

@@ -11,12 +11,14 @@ restores the partition goes on under the very settings that it had.
 import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from itertools import takewhile
 from math import inf
 from typing import Any
 
 from confluent_kafka import OFFSET_BEGINNING, KafkaError, KafkaException, Message
 
+from evenmatch.experiments.arms import Arms, arms_of
 from evenmatch.schemas.errors import EvenmatchError, SettingsError, StateError
 from evenmatch.schemas.settings import Settings
 from evenmatch.schemas.settings_version import SettingsVersion, changes
@@ -159,10 +161,11 @@ class SettingsFeed:
 
 
 class InForce:
-    """The settings that one partition works under."""
+    """The settings that one partition works under. In an experiment, `settings` are the current."""
 
     def __init__(self, own: Settings, entries: Mapping[str, bytes]) -> None:
         self.settings = self._own = own
+        self.arms = Arms(own, own)
         self.version: int | None = None
         # The time of the first version that is still to be taken up.
         self.due_at = inf
@@ -178,13 +181,14 @@ class InForce:
                     f"it works under version {stored.version} of the live settings, which this "
                     f"process cannot take ({error}); give it the others' [limits] and release"
                 ) from None
+            self.arms = self._arms_of(stored)
             self.version, self._passed_at = stored.version, stored.at
 
     def offer(self, versions: list[SettingsVersion]) -> None:
         self._pending = list(takewhile(lambda each: each.at > self._passed_at, reversed(versions)))
         self.due_at = self._pending[-1].at if self._pending else inf
 
-    def catch_up(self, at: float, take_up: Callable[[Settings, int], None]) -> None:
+    def catch_up(self, at: float, take_up: Callable[[Settings, int], None] | None = None) -> None:
         """Moves to the newest version up to `at`. `take_up` may refuse it with a StateError."""
         newest = next((each for each in self._pending if each.at <= at), None)
         if newest is None:
@@ -193,19 +197,28 @@ class InForce:
         self.offer(self._pending[::-1])
         try:
             settings = newest.over(self._own)
-            take_up(settings, newest.version)
+            if take_up is not None:
+                take_up(settings, newest.version)
         except (SettingsError, StateError) as error:
             metrics.SETTINGS_REFUSED.inc()
             facts = {"version": newest.version, "staying_on": self.version, "cause": str(error)}
             log.error("cannot take up live settings", extra=facts)
             return
         self.settings, self.version = settings, newest.version
+        self.arms = self._arms_of(newest)
         self._unsaved = [(VERSION_KEY, newest.encode())]
         log.info("took up live settings", extra={"version": newest.version})
 
     def take_changes(self) -> list[tuple[str, bytes | None]]:
         unsaved, self._unsaved = self._unsaved, []
         return unsaved
+
+    def _arms_of(self, version: SettingsVersion) -> Arms:
+        """A trial that this process cannot run is left out. Its ExperimentFeed says why."""
+        if version.experiment is not None:
+            with suppress(SettingsError):
+                return arms_of(version, self._own)
+        return Arms(self.settings, self.settings)
 
 
 def own_entries(entries: Mapping[str, bytes]) -> Mapping[str, bytes]:

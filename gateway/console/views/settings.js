@@ -34,8 +34,9 @@ export default async function (_, { before }) {
   ];
 }
 
-function version({ version: number, at, note, restores, changes }, inForce) {
-  const remarks = [time(at), restores !== null && ` · back to version ${restores}`, note && [" · ", h("bdi", note)]];
+function version({ version: number, at, note, restores, changes, experiment }, inForce) {
+  const during = experiment !== null && [" · ", link(`#/experiments/${experiment}`, `experiment ${experiment}`)];
+  const remarks = [time(at), restores !== null && ` · back to version ${restores}`, during, note && [" · ", h("bdi", note)]];
   return h(
     "div.version",
     { "data-key": number },
