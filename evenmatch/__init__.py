@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from evenmatch.schemas.errors import EvenmatchError, RecordError, SettingsError
     from evenmatch.schemas.records import Ticket
     from evenmatch.schemas.settings import Settings
-    from evenmatch.streams.client import AsyncClient, Client, TicketEndedError
+    from evenmatch.streams.client import AsyncClient, Client, TicketEndedError, result_of
 
 __all__ = [
     "AsyncClient",
@@ -27,6 +27,7 @@ __all__ = [
     "SettingsError",
     "Ticket",
     "TicketEndedError",
+    "result_of",
 ]
 
 # Each is imported on first use, so that a command loads NumPy or Kafka only if it needs them.
@@ -36,7 +37,7 @@ _MODULES = {
     "schemas.errors": ("EvenmatchError", "RecordError", "SettingsError"),
     "schemas.records": ("Ticket",),
     "schemas.settings": ("Settings",),
-    "streams.client": ("AsyncClient", "Client", "TicketEndedError"),
+    "streams.client": ("AsyncClient", "Client", "TicketEndedError", "result_of"),
 }
 
 if not TYPE_CHECKING:

@@ -15,7 +15,7 @@ from evenmatch.gateway.database.pool import Database
 from evenmatch.gateway.database.rows import to_json
 from evenmatch.gateway.filler.scrubbing import finder, struck
 from evenmatch.gateway.web.app import Deed
-from evenmatch.schemas.records import MAX_NAME_CHARS
+from evenmatch.schemas.records import MAX_NAME_CHARS, Rating
 
 log = logging.getLogger("evenmatch.gateway")
 
@@ -23,7 +23,10 @@ WRITE_INTERVAL_SEC = 0.1
 # While the database is down. Past this, the oldest are only in the process's log.
 MOST_UNWRITTEN = 100_000
 _WHY_CHARS = 1024
-_THINGS = ("lobby_id", "leave_id", "ticket_id", "pool", "refund_id", "match_id", "ladder", "queue")
+_THINGS = (
+    "lobby_id", "leave_id", "ticket_id", "pool", "refund_id", "match_id", "season", "ladder",
+    "queue",
+)  # fmt: skip
 # A game's backend sends these for every lobby, so only one with a note is worth a row.
 _ROUTINE = ("leave_lobby", "finish_lobby")
 
@@ -35,7 +38,7 @@ class ActionLog:
         self._writing = asyncio.Lock()
 
     def add(self, deed: Deed) -> None:
-        asked = {**_fields(deed.arguments.get("body")), **deed.arguments}
+        asked = {**_asked_in(deed.arguments.get("body")), **deed.arguments}
         why = _text(asked.get("note") or asked.get("reason"), _WHY_CHARS)
         if deed.action in _ROUTINE and not why:
             return
@@ -77,11 +80,21 @@ def _insert(db: Connection, rows: list[tuple[object, ...]]) -> None:
 def _about(asked: Mapping[str, Any], answer: Mapping[str, Any]) -> dict[str, str | int]:
     given = {name: _text(answer.get(name) or asked.get(name), MAX_NAME_CHARS) for name in _THINGS}
     about: dict[str, str | int] = {name: value for name, value in given.items() if value}
+    if isinstance(asked.get("ratings"), int):
+        about["ratings"] = asked["ratings"]
     if "version" in answer and answer.get("is_new", True):
         about["version"] = answer["version"]
     if isinstance(asked.get("version"), int):
         about["restores"] = asked["version"]
     return about
+
+
+def _asked_in(body: object) -> Mapping[str, Any]:
+    """An import is known by its last rating, since a ladder takes them in order."""
+    ratings = body if isinstance(body, list) else [body]
+    if ratings and isinstance(last := ratings[-1], Rating):
+        return {"ladder": last.ladder, "player": last.player, "ratings": len(ratings)}
+    return _fields(body)
 
 
 def _fields(value: object) -> Mapping[str, Any]:

@@ -54,6 +54,7 @@ class Gateway:
         self.changes = Sideline("changes", most_waiting=4)
         self.erasures = Sideline("erasures", most_waiting=4)
         self.previews = Sideline("previews", most_waiting=2)
+        self.reports = Sideline("reports", most_waiting=8)
 
     @property
     def stale_sec(self) -> float:
@@ -67,6 +68,23 @@ class Gateway:
         **named: P.kwargs,
     ) -> T:
         return await self.find_whole(what, bool, lambda db: question(db, *args, **named))
+
+    async def find_current(
+        self,
+        what: str,
+        question: Callable[Concatenate[Connection, P], T | None],
+        *args: P.args,
+        **named: P.kwargs,
+    ) -> T:
+        """As `find`, but only an answer with all that Kafka had at the start will do."""
+        asked_at, give_up = time.time(), time.monotonic() + CATCH_UP_SEC
+        while self.news.as_of < asked_at:
+            if time.monotonic() > give_up:
+                raise RefusalError(503, "the database is behind Kafka, so nothing was sent")
+            await asyncio.sleep(RECHECK_SEC)
+        if (answer := await self.database.read(question, *args, **named)) is None:
+            raise RefusalError(404, f"no {what} is known")
+        return answer
 
     async def find_whole(
         self,
@@ -129,7 +147,8 @@ class Gateway:
     async def close(self) -> None:
         with suppress(DatabaseError):
             await self.actions.write()
-        for sideline in (self.explanations, self.changes, self.erasures, self.previews):
+        sidelines = self.explanations, self.changes, self.erasures, self.previews, self.reports
+        for sideline in sidelines:
             sideline.close()
         for database in (self.database, *self._own_threads):
             database.close()

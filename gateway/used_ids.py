@@ -17,6 +17,7 @@ from evenmatch.gateway.database.connection import Connection, DatabaseError
 from evenmatch.gateway.database.pool import Database
 from evenmatch.gateway.database.rows import (
     ACCEPTED,
+    SEATED,
     SELECT_TICKETS,
     WAITING,
     StoredTicket,
@@ -109,7 +110,7 @@ def _is_a_retry(db: Connection, row: StoredTicket, ticket: Ticket, now: float) -
         is_same = from_json(row.players, tuple[str, ...]) == ticket.players
     if not is_same or row.status in (ACCEPTED, *WAITING):
         return is_same
-    if row.status not in tickets.SEATED:
+    if row.status not in SEATED:
         return now - row.at < RETRY_SEC
     lobby = lobbies.lobby_view(db, row.lobby_id or "")
     return lobby is None or lobby.state not in ("finished", "void")

@@ -11,6 +11,7 @@ from evenmatch.schemas.errors import EvenmatchError
 Row = Any  # a tuple
 LOCK_WAIT_SEC = 10
 _KEYS_PER_STATEMENT = 500
+_ROWS_PER_PAGE = 2000
 
 
 class DatabaseError(EvenmatchError):
@@ -46,6 +47,12 @@ class Connection(ABC):
             some = listed[start : start + _KEYS_PER_STATEMENT]
             rows += self.all(f"{sql} ({','.join('?' * len(some))})", *some)
         return rows
+
+    def pages(self, sql: str, *values: object, after: object) -> Iterator[list[Row]]:
+        """`sql` takes the `values`, and then the value of its first column to go on from."""
+        while rows := self.all(f"{sql} ORDER BY 1 LIMIT {_ROWS_PER_PAGE}", *values, after):
+            yield rows
+            after = rows[-1][0]
 
     def run(self, sql: str, *values: object) -> int:
         """Returns how many rows it changed."""

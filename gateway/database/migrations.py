@@ -3,7 +3,7 @@
 from importlib.resources import files
 
 from evenmatch.gateway.database.connection import Connection
-from evenmatch.gateway.filler import from_version_1
+from evenmatch.gateway.filler import from_version_1, from_version_2
 from evenmatch.schemas.errors import StateError
 
 
@@ -30,6 +30,8 @@ def migrate(db: Connection) -> None:
             db.run("INSERT INTO migrations VALUES (?)", version)
         if applied == 1:
             from_version_1.move_rows(db)
+        if applied in (1, 2):
+            from_version_2.find_regions(db)
 
 
 def claim(db: Connection, topic: str, topic_id: str) -> None:

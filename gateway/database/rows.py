@@ -13,9 +13,12 @@ T = TypeVar("T")
 # A ticket's status from when Kafka has it until the matcher answers.
 ACCEPTED = "accepted"
 WAITING = ("queued", "proposed")
+SEATED = ("matched", "assigned")
 # Spelt as the partial index is, or the index would go unused.
 IS_WAITING = "status IN ('queued', 'proposed')"
 AS_FORMED = -1
+# The `region` of a whole ladder's board.
+EVERYWHERE = ""
 # What stands for the name of an erased player.
 ERASED = "(erased)"
 
@@ -48,6 +51,20 @@ class StoredTicket(Struct, gc=False):
     held_by: str | None = None
     held_reason: str | None = None
     held_until: float | None = None
+    queues: str | None = None  # as JSON, if it searches several
+    queue_ratings: str | None = None  # as JSON, if it named several
+
+    @property
+    def searched(self) -> dict[str, str | None]:
+        """The queues in which it waits or waited, favourite first, each with its `code` there."""
+        if self.queues is None:
+            return {self.queue: self.code}
+        return from_json(self.queues, dict[str, str | None])
+
+    def rating_in(self, queue: str) -> float | None:
+        if self.queue_ratings is None:
+            return self.rating
+        return from_json(self.queue_ratings, dict[str, float | None]).get(queue)
 
 
 SELECT_TICKETS = f"SELECT {', '.join(StoredTicket.__struct_fields__)} FROM tickets"

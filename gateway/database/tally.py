@@ -55,6 +55,10 @@ class Totals(Struct, omit_defaults=True):
     growth: int = 0
     cancelled: int = 0
     rejected: int = 0
+    # Of tickets in several queues: those that another seated, and the expiries of those whose
+    # favourite was another.
+    matched_elsewhere: int = 0
+    expired_guests: int = 0
     lobbies: int = 0
     backfills: int = 0
     total_quality: float = 0.0

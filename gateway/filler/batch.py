@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from evenmatch.gateway.database.connection import Connection
-from evenmatch.gateway.filler import erasure
+from evenmatch.gateway.filler import boards, erasure
 from evenmatch.gateway.filler.figures import Figures
 from evenmatch.gateway.filler.lobbies import LobbyWriter
 from evenmatch.gateway.filler.mentions import Mentions
@@ -50,7 +50,7 @@ def write_batch(db: Connection, entries: Sequence[Entry], settings: Settings) ->
                 if record.status == "assigned" and record.lobby_id:
                     lobbies.assigned(record.lobby_id, record)
             case Ticket():
-                tickets.sent(record, at, skills.mean_rating(record))
+                tickets.sent(record, at, skills.mean_ratings(record))
             case Lobby() | Backfill():
                 lobbies.seated(record)
                 figures.count_seating(record)
@@ -64,6 +64,7 @@ def write_batch(db: Connection, entries: Sequence[Entry], settings: Settings) ->
                 erasures[record.player] = max(record.at or at, erasures.get(record.player, 0.0))
     for writer in (tickets, lobbies, skills, figures, mentions):
         writer.write(db)
+    boards.follow_regions(db, records, skills.newly_rated)
     mentions.players |= skills.players
     erased = erasure.enforce(db, erasures, mentions)
     # A rating made while the erasure was on its way goes with its tombstone.

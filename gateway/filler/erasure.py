@@ -5,18 +5,16 @@ player's name, properties, query, attributes or rating. A digest of the id is ke
 the erasure, and no other row refers to it.
 """
 
-from collections import Counter
 from collections.abc import Collection, Mapping
 from hashlib import sha256
-from math import floor
 
 import msgspec
 
 from evenmatch.gateway.database.connection import Connection
 from evenmatch.gateway.database.rows import ERASED, to_json
+from evenmatch.gateway.filler.boards import recount
 from evenmatch.gateway.filler.mentions import Mentions, Where
 from evenmatch.gateway.filler.scrubbing import finder, possible_names, scrubbed, struck
-from evenmatch.gateway.filler.skills import move_places
 
 _Remark = tuple[str, float, Where]
 _THEIRS = "WHERE player = ? AND at <= ?"
@@ -62,10 +60,7 @@ def _erase(db: Connection, player: str, at: float) -> int:
     mentions = f"SELECT DISTINCT ticket, lobby_id, match_id FROM mentions {_THEIRS}"
     for where in db.all(mentions, player, at):
         _scrub(db, Where(*where), player)
-    places = db.all(
-        f"SELECT ladder, place FROM ratings {_THEIRS} AND place IS NOT NULL", player, at
-    )
-    move_places(db, Counter({(ladder, floor(place)): -1 for ladder, place in places}))
+    recount(db, db.all(f"SELECT ladder, region, place FROM ratings {_THEIRS}", player, at), ())
     tables = ("mentions", "ratings", "rating_changes", "set_aside", "forms")
     return sum(db.run(f"DELETE FROM {table} {_THEIRS}", player, at) for table in tables)
 
@@ -133,5 +128,6 @@ def _scrub_ticket(db: Connection, ticket: int, player: str) -> None:
             *(to_json(players), *clean, ticket),
         )
         if ERASED in players:
-            db.run("UPDATE tickets SET rating = NULL WHERE id = ?", ticket)
+            db.run("UPDATE tickets SET rating = NULL, queue_ratings = NULL WHERE id = ?", ticket)
+            db.run("UPDATE other_queues SET rating_there = NULL WHERE ticket = ?", ticket)
             db.run("DELETE FROM tickets_as_sent WHERE ticket = ?", ticket)

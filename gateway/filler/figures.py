@@ -1,9 +1,10 @@
 """Counts what a batch adds to each queue's figures."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 from evenmatch.gateway.database.connection import Connection
-from evenmatch.gateway.database.rows import WAITING, StoredTicket, from_json, to_json
+from evenmatch.gateway.database.rows import SEATED, WAITING, StoredTicket, from_json, to_json
 from evenmatch.gateway.database.tally import (
     KEPT_SEC_BY_STEP,
     QUALITY_BANDS,
@@ -19,24 +20,31 @@ class Figures:
     def __init__(self) -> None:
         self._tallies: defaultdict[tuple[str, str, int], Tally] = defaultdict(Tally)
 
-    def count_status(self, ticket: StoredTicket, was_waiting: bool) -> None:
-        """The ticket has just been given the status."""
-        tally = self._tally(ticket.pool, ticket.queue, ticket.at)
-        tally.growth += (ticket.status in WAITING) - was_waiting
-        tally.cancelled += ticket.status == "cancelled"
-        tally.rejected += ticket.status == "rejected"
-        if ticket.status in ("matched", "expired") and ticket.waited_sec is not None:
-            tally.waits.count(ticket.status, ticket.waited_sec)
-        if ticket.status == "expired":
-            tally.count_expiries(ticket.code or "unknown", 1)
+    def count_status(self, ticket: StoredTicket, waited_in: Iterable[str]) -> None:
+        """The ticket has just been given the status. Until then it `waited_in` these queues."""
+        for queue in waited_in:
+            tally = self._tally(ticket.pool, queue, ticket.at)
+            tally.growth -= 1
+            tally.matched_elsewhere += ticket.status == "matched" and queue != ticket.queue
+        for queue, code in _counted_in(ticket).items():
+            tally = self._tally(ticket.pool, queue, ticket.at)
+            tally.growth += ticket.status in WAITING
+            tally.cancelled += ticket.status == "cancelled"
+            tally.rejected += ticket.status == "rejected"
+            if ticket.status in ("matched", "expired") and ticket.waited_sec is not None:
+                tally.waits.count(ticket.status, ticket.waited_sec)
+                tally.expired_guests += queue != ticket.queue
+            if ticket.status == "expired":
+                tally.count_expiries(code or "unknown", 1)
 
     def count_in_groups(self, ticket: StoredTicket) -> None:
         """Once both its wait and the ticket as sent are known."""
-        if not ticket.size:
-            return
-        tally = self._tally(ticket.pool, ticket.queue, ticket.since + (ticket.waited_sec or 0.0))
-        for grouping, label in labels(ticket.rating, ticket.region, ticket.role).items():
-            tally.group(grouping, label).count(ticket.status, ticket.waited_sec or 0.0)
+        waited_sec = ticket.waited_sec or 0.0
+        for queue in _counted_in(ticket) if ticket.size else ():
+            tally = self._tally(ticket.pool, queue, ticket.since + waited_sec)
+            its_labels = labels(ticket.rating_in(queue), ticket.region, ticket.role)
+            for grouping, label in its_labels.items():
+                tally.group(grouping, label).count(ticket.status, waited_sec)
 
     def count_seating(self, seating: Lobby | Backfill) -> None:
         tally = self._tally(seating.pool, seating.queue, seating.at)
@@ -68,6 +76,11 @@ class Figures:
 
     def _tally(self, pool: str, queue: str, at: float) -> Tally:
         return self._tallies[pool, queue, int(at - at % _SHORTEST_STEP_SEC)]
+
+
+def _counted_in(ticket: StoredTicket) -> dict[str, str | None]:
+    """A ticket waits and expires in every queue that it searches, but only one seats it."""
+    return {ticket.queue: None} if ticket.status in SEATED else ticket.searched
 
 
 def _stored(db: Connection, key: tuple[int, str, str, int]) -> Tally:

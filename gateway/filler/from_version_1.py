@@ -1,8 +1,6 @@
 """Moves the rows of a database of version 1 into the tables that version 2 added."""
 
-from collections.abc import Iterator
-
-from evenmatch.gateway.database.connection import Connection, Row
+from evenmatch.gateway.database.connection import Connection
 from evenmatch.gateway.database.rows import ERASED, from_json
 from evenmatch.gateway.filler import erasure
 from evenmatch.gateway.filler.lobbies import LobbyWriter
@@ -10,8 +8,6 @@ from evenmatch.gateway.filler.mentions import Mentions, Where
 from evenmatch.gateway.filler.tickets import mention_others
 from evenmatch.schemas.limits import Limits
 from evenmatch.schemas.records import Abort, Outcome, Result, Status
-
-_ROWS_AT_ONCE = 2000
 
 
 def move_rows(db: Connection) -> None:
@@ -29,7 +25,7 @@ def _move_statuses(db: Connection) -> None:
         "SELECT statuses.id, ticket, event_id, since, body FROM statuses "
         "JOIN tickets ON tickets.id = ticket WHERE body LIKE ? AND statuses.id > ?"
     )
-    for rows in _pages(db, sql, '%"code":%', 0):
+    for rows in db.pages(sql, '%"code":%', after=0):
         mentions = Mentions()
         for _, ticket, event_id, since, body in rows:
             status = from_json(body, Status)
@@ -64,7 +60,7 @@ def _link(db: Connection, status: Status, ticket: int, event_id: int) -> None:
 def _move_requests(db: Connection, kind: str) -> None:
     """Commands had no outcomes then. These are the ones that the services would have given."""
     sql = "SELECT lobby_id, at, body FROM lobby_news WHERE type = ? AND lobby_id > ?"
-    for rows in _pages(db, sql, kind, ""):
+    for rows in db.pages(sql, kind, after=""):
         mentions = Mentions()
         writer = LobbyWriter(db, mentions)
         for lobby_id, at, body in rows:
@@ -99,10 +95,3 @@ def _of_a_void_result(db: Connection, result: Result, at: float) -> Outcome | No
         "result", result.match_id, at, True, result.lobby_id,
         state="void", ladder=result.ladder, match_id=result.match_id,
     )  # fmt: skip
-
-
-def _pages(db: Connection, sql: str, which: str, after: object) -> Iterator[list[Row]]:
-    """`sql` takes `which`, and then the value of its first column to go on from."""
-    while rows := db.all(f"{sql} ORDER BY 1 LIMIT {_ROWS_AT_ONCE}", which, after):
-        yield rows
-        after = rows[-1][0]

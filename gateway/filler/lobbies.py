@@ -24,7 +24,7 @@ class LobbyWriter:
             # Its time in microseconds, or just after, so that a rebuild numbers it much the same.
             self._last_lobby = max(self._last_lobby + 1, int(seating.at * 1e6))
             revision, event_id = AS_FORMED, self._last_lobby
-        row = seating.pool, seating.queue, seating.at, to_json(seating), event_id
+        row = seating.pool, seating.queue, seating.at, to_json(seating), event_id, seating.region
         self._seatings[seating.lobby_id, revision] = row
         where = Where(lobby_id=seating.lobby_id)
         waits = {player: each.waited_sec for each in seating.details for player in each.players}
@@ -39,7 +39,9 @@ class LobbyWriter:
         self._results.append(
             (result.match_id, result.ladder, result.lobby_id, at, offset, to_json(result))
         )
-        players = {*result.left, *(player for team in result.teams for player in team.players)}
+        players = set(result.left)
+        for team in result.teams:
+            players.update(team.players, team.stats, team.roles, team.joined, *team.parties)
         self._mentions.add(players, at, Where(match_id=result.match_id), is_theirs=False)
 
     def decided(self, outcome: Outcome) -> None:
@@ -47,7 +49,7 @@ class LobbyWriter:
         names = outcome.of, outcome.id, outcome.lobby_id, outcome.match_id
         self._outcomes.append((self._last_outcome, *names, outcome.at, to_json(outcome)))
         sent_at, where = outcome.sent_at or outcome.at, Where(lobby_id=outcome.lobby_id)
-        named = set(outcome.players).union(*outcome.teams or ())
+        named = set(outcome.players).union(outcome.cools_until, *outcome.teams or ())
         self._mentions.add(named, sent_at, where, is_theirs=False)
         if outcome.note:
             self._mentions.add_remark(outcome.note, sent_at, where)

@@ -12,8 +12,8 @@ log = logging.getLogger("evenmatch.gateway")
 
 _FILLED = (
     "offsets", "tickets", "tickets_as_sent", "statuses", "stand_ins", "seatings", "lobby_news",
-    "outcomes", "results", "mentions", "remarks", "ratings", "places", "rating_changes", "forms",
-    "figures",
+    "outcomes", "results", "mentions", "remarks", "ratings", "board_points", "rating_changes",
+    "forms", "figures", "other_queues",
 )  # fmt: skip
 
 
@@ -31,7 +31,7 @@ def empty_if_erasures_were_missed(db: Connection, topic: str, first_offset: int)
     for table in _FILLED:
         db.run(f"DELETE FROM {table}")
     db.run("UPDATE actions SET player = NULL, why = NULL, cause = NULL")
-    db.run("UPDATE progress SET batch_number = batch_number + 1, is_held = 0, as_of = 0")
+    db.run("UPDATE progress SET last_batch = last_batch + 1, is_held = 0, as_of = 0")
     db.run("UPDATE progress SET must_purge = 1")
     return True
 

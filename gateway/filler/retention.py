@@ -33,7 +33,7 @@ def prune(db: Connection, settings: Settings, now: float) -> bool:
         *(cutoff, lost, ROWS_PER_CALL),
     )
     db.run_each("DELETE FROM tickets WHERE id = ?", tickets)
-    for table in ("tickets_as_sent", "statuses"):
+    for table in ("tickets_as_sent", "statuses", "other_queues"):
         db.run_each(f"DELETE FROM {table} WHERE ticket = ?", tickets)
     for step_sec, kept_sec in KEPT_SEC_BY_STEP.items():
         before = int(now - kept_sec - step_sec)

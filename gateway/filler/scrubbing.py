@@ -7,8 +7,11 @@ from typing import Any
 from evenmatch.gateway.database.rows import ERASED
 from evenmatch.schemas.records import MAX_NAME_CHARS
 
-_NAMING = frozenset({"players", "left", "at_fault", "except", "owner", "party_id", "teams"})
-_KEYED_BY_PLAYER = frozenset({"roles", "ratings", "attributes", "stats"})
+_NAMING = frozenset(
+    {"players", "left", "joined", "parties", "at_fault", "except", "owner", "party_id", "teams"}
+)
+_NESTED = frozenset({"details", "searches"})
+_KEYED_BY_PLAYER = frozenset({"roles", "ratings", "attributes", "stats", "cools_until"})
 _FREE_TEXT = frozenset({"reason", "held_reason", "note", "query"})
 # A name in free text starts and ends anywhere but inside a word: `ann` is not in `planned`.
 # Only ASCII counts as a word, since Chinese and Japanese are written without spaces.
@@ -48,9 +51,9 @@ def scrubbed(fields: dict[str, Any], player: str, name: re.Pattern[str]) -> dict
     for key, value in fields.items():
         if not value:
             continue
-        if key in _NAMING or key == "details":
+        if key in _NAMING or key in _NESTED:
             clean[key] = unnamed(value)
-        elif key in _KEYED_BY_PLAYER:
+        elif key in _KEYED_BY_PLAYER and isinstance(value, dict):
             clean[key] = {whose: each for whose, each in value.items() if whose != player}
         elif key in _FREE_TEXT:
             clean[key] = struck(value, name)

@@ -1,6 +1,6 @@
 """Fills the database from the topics. Every gateway runs a filler, and one at a time is at work.
 
-A batch, its offsets and the next `progress.batch_number` are one transaction, which fails if
+A batch, its offsets and the next `progress.last_batch` are one transaction, which fails if
 another filler has raised that number meanwhile. So no record is written twice or passed over,
 whoever dies and however clocks differ. After any fault a filler starts again from the database.
 """
@@ -80,7 +80,7 @@ class Filler:
         seen_at = time.monotonic()
         while not stop.is_set():
             with db.transaction(writes=False):
-                [(batch, is_held)] = db.all("SELECT batch_number, is_held FROM progress")
+                [(batch, is_held)] = db.all("SELECT last_batch, is_held FROM progress")
             self._is_connected, self._turned_at = True, time.monotonic()
             if batch != self._batch:
                 self._batch, seen_at = batch, self._turned_at
@@ -119,7 +119,7 @@ class Filler:
                         if not prune(db, self._settings, time.time()):
                             pruned_at = now
         with db.transaction(writes=True):
-            db.run("UPDATE progress SET is_held = 0 WHERE batch_number = ?", self._batch)
+            db.run("UPDATE progress SET is_held = 0 WHERE last_batch = ?", self._batch)
 
     def _commit(
         self,
@@ -146,8 +146,7 @@ class Filler:
 
     def _hold(self, db: Connection) -> None:
         if not db.run(
-            "UPDATE progress SET batch_number = batch_number + 1, is_held = 1 "
-            "WHERE batch_number = ?",
+            "UPDATE progress SET last_batch = last_batch + 1, is_held = 1 WHERE last_batch = ?",
             self._batch,
         ):
             raise _OvertakenError

@@ -1,8 +1,7 @@
 """Ratings, their history and form, into the tables."""
 
-from collections import Counter
 from collections.abc import Sequence
-from math import floor, isfinite
+from math import isfinite
 from statistics import fmean
 from typing import NamedTuple
 
@@ -10,6 +9,8 @@ from msgspec.structs import replace
 
 from evenmatch.gateway.database.connection import Connection
 from evenmatch.gateway.database.rows import from_json, to_json
+from evenmatch.gateway.filler.boards import Standing, recount
+from evenmatch.schemas.ranks import board_score
 from evenmatch.schemas.records import Form, Rating, Ticket
 from evenmatch.schemas.settings import Settings
 
@@ -24,29 +25,31 @@ class Forgotten(NamedTuple):
 class SkillWriter:
     def __init__(self, db: Connection, records: Sequence[object], settings: Settings) -> None:
         self.players: set[str] = set()
+        self.newly_rated: set[str] = set()
         self._queues = settings.queues
         asked = {each.player for each in records if isinstance(each, Rating | Forgotten)}
         for each in records:
-            if isinstance(each, Ticket) and self._ladder_of(each):
+            if isinstance(each, Ticket) and any(map(self._ladder_of, _queues_of(each))):
                 asked.update(set(each.players).difference(each.ratings or ()))
-        known = db.among("SELECT player, ladder, body FROM ratings WHERE player IN", asked)
-        self._stored = {(player, ladder): from_json(body, Rating) for player, ladder, body in known}
+        sql = "SELECT player, ladder, region, place, body FROM ratings WHERE player IN"
+        self._standings: dict[tuple[str, str], Standing] = {}
+        self._bodies: dict[tuple[str, str], str] = {}
+        for player, ladder, region, place, body in db.among(sql, asked):
+            self._standings[player, ladder] = ladder, region, place
+            self._bodies[player, ladder] = body
         self._ratings: dict[tuple[str, str], tuple[Rating, float] | None] = {}
         self._forms: dict[str, tuple[Form, float] | None] = {}
         self._changes: list[tuple[object, ...]] = []
         self._forgotten: list[tuple[str, str, int]] = []
 
-    def mean_rating(self, ticket: Ticket) -> float | None:
-        """Of those of its players who have one."""
-        ladder, ratings = self._ladder_of(ticket) or "", []
-        for player in ticket.players:
-            if ticket.ratings and player in ticket.ratings:
-                ratings.append(ticket.ratings[player])
-            elif heard := self._ratings.get((player, ladder)):
-                ratings.append(heard[0].rating)
-            elif stored := self._stored.get((player, ladder)):
-                ratings.append(stored.rating)
-        return fmean(ratings) if ratings else None
+    def mean_ratings(self, ticket: Ticket) -> dict[str, float | None]:
+        """In each of its queues, favourite first: that of those of its players who have one."""
+        means: dict[str, float | None] = {}
+        for queue in _queues_of(ticket):
+            ratings = [self._rating_in(queue, ticket, player) for player in ticket.players]
+            known = [each for each in ratings if each is not None]
+            means[queue] = fmean(known) if known else None
+        return means
 
     def hear(self, record: Rating | Form | Forgotten, offset: int, at: float) -> None:
         player = record.player
@@ -66,19 +69,20 @@ class SkillWriter:
             self._forgotten.append((player, record.ladder, offset))
 
     def write(self, db: Connection) -> None:
-        moves = Counter[tuple[str, int]]()
-        for (player, ladder), new in self._ratings.items():
-            for rating, step in ((self._stored.get((player, ladder)), -1), (new and new[0], 1)):
-                if rating and (place := _place(rating)) is not None:
-                    moves[ladder, floor(place)] += step
-        move_places(db, moves)
+        rows, gone, come = [], [], []
+        for key, new in self._ratings.items():
+            if old := self._standings.get(key):
+                gone.append(old)
+            else:
+                self.newly_rated.add(key[0])
+            if new:
+                region, place = old[1] if old else None, _place(new[0])
+                come.append((key[1], region, place))
+                rows.append((*key, place, new[1], to_json(new[0]), region))
+        recount(db, gone, come)
         db.insert(
             "ratings",
-            [
-                (*key, _place(new[0]), new[1], to_json(new[0]))
-                for key, new in self._ratings.items()
-                if new
-            ],
+            rows,
             "ON CONFLICT (player, ladder) "
             "DO UPDATE SET place = excluded.place, at = excluded.at, body = excluded.body",
         )
@@ -101,19 +105,30 @@ class SkillWriter:
             [(player,) for player, new in self._forms.items() if not new],
         )
 
-    def _ladder_of(self, ticket: Ticket) -> str | None:
-        queue = self._queues.get(ticket.queue)
-        return queue.rated_by if queue else None
+    def _ladder_of(self, queue: str) -> str | None:
+        return self._queues[queue].rated_by if queue in self._queues else None
+
+    def _rating_in(self, queue: str, ticket: Ticket, player: str) -> float | None:
+        """In the queue's mode, and in the role that the player asks for first."""
+        role = next(iter((ticket.roles or {}).get(player, ())), None)
+        if role in (by_role := (ticket.role_ratings or {}).get(player, {})):
+            return by_role[role]
+        if ticket.ratings and player in ticket.ratings:
+            return ticket.ratings[player]
+        key = player, self._ladder_of(queue) or ""
+        if heard := self._ratings.get(key):
+            rating = heard[0]
+        elif key in self._bodies:
+            rating = from_json(self._bodies[key], Rating)
+        else:
+            return None
+        in_mode = rating.by_mode.get(self._queues[queue].mode or "", rating.rating)
+        return in_mode + rating.by_role.get(role or "", rating.rating) - rating.rating
 
 
-def move_places(db: Connection, moves: Counter[tuple[str, int]]) -> None:
-    """`moves` is how many more players each ladder has at each whole point of `place`."""
-    db.insert(
-        "places",
-        [(*key, count) for key, count in moves.items() if count],
-        "ON CONFLICT (ladder, point) DO UPDATE SET players = places.players + excluded.players",
-    )
+def _queues_of(ticket: Ticket) -> tuple[str, ...]:
+    return ticket.queues or (ticket.queue,)
 
 
 def _place(rating: Rating) -> float | None:
-    return None if rating.provisional else -rating.rating
+    return None if (score := board_score(rating)) is None else -score

@@ -171,11 +171,13 @@ def _is_storable(record: object) -> bool:
     """The matcher's records have no bounds of their own, and an index has."""
     if isinstance(record, Status):
         names = [record.ticket_id, *record.players, *record.at_fault, *record.stands_for]
-        names.append(record.replaces or "")
+        names += record.replaces or "", *(each.queue for each in record.searches)
     elif isinstance(record, Seating):
         names = [record.lobby_id, *(player for team in record.teams for player in team.players)]
+        names.append(record.region or "")
     elif isinstance(record, Outcome):
         names = [record.id, record.lobby_id or "", record.match_id or "", *record.players]
+        names += record.cools_until
     else:
         return True
     if not isinstance(record, Outcome):

@@ -1,7 +1,7 @@
 """Tickets as they were sent, and their statuses, into the tables."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from msgspec.structs import astuple
 
@@ -70,20 +70,23 @@ class TicketWriter:
         self._statuses: list[tuple[int, int, int, str]] = []
         self._stand_ins: list[tuple[object, ...]] = []
         self._reused: dict[int, int] = {}
+        self._were_in_several = [[row.id] for row in self._rows.values() if row.queues]
 
-    def sent(self, ticket: Ticket, at: float, rating: float | None) -> None:
-        since = at - ticket.waited_sec
-        row = self._row(ticket, since, at)
+    def sent(self, ticket: Ticket, at: float, ratings: Mapping[str, float | None]) -> None:
+        """`ratings` has its rating in each of its queues, favourite first."""
+        since, favourite = at - ticket.waited_sec, next(iter(ratings))
+        row = self._row(ticket, favourite, since, at)
         was_counted = row.sent_at is not None
         if _has_ended(row) and at - row.at > self._memory_sec:
             self._start_anew(row, ticket, since)
-            row.status, row.since, row.at, row.queue = ACCEPTED, since, at, ticket.queue
+            row.status, row.since, row.at, row.queue = ACCEPTED, since, at, favourite
             row.lobby_id = row.reason = row.code = None
         elif row.sent_at is not None and (
             at - row.sent_at < self._memory_sec or (row.status != ACCEPTED and row.at <= at)
         ):
             return  # The matcher takes it for a repeat, or rejects it.
-        row.sent_at, row.rating = at, rating
+        row.sent_at, row.rating = at, ratings.get(row.queue)
+        row.queue_ratings = to_json(ratings) if len(ratings) > 1 else None
         row.size = 0 if ticket.backfill else len(ticket.players)
         row.region = min(ticket.pings, key=ticket.pings.__getitem__) if ticket.pings else None
         row.role = next(iter((ticket.roles or {}).get(ticket.players[0], ())), None)
@@ -97,24 +100,26 @@ class TicketWriter:
     def hear(self, status: Status, offset: int) -> None:
         since = status.at - (status.waited_sec or 0.0)
         is_new = (status.ticket_id, status.pool) not in self._rows
-        row = self._row(status, since, status.at)
-        was_waiting = row.status in WAITING
+        row = self._row(status, status.queue, since, status.at)
+        waited_in = row.searched if row.status in WAITING else {}
         if _has_ended(row) and status.status != "assigned":
             self._start_anew(row, status, since)
         if status.ticket_id.startswith(AUTOMATIC):  # a backfill of the matcher's own making
             row.size = 0
-        if status.status == "queued" and (status.replaces or not was_waiting):
+        if status.status == "queued" and (status.replaces or not waited_in):
             row.since, row.queue = since, status.queue
         if status.replaces or (is_new and status.stands_for):
             self._stand_in(row, status, offset)
         row.status, row.at, row.code = status.status, status.at, status.code
         row.lobby_id, row.reason = status.lobby_id, status.reason
+        if status.searches or row.queues:
+            _follow_queues(row, status)
         if status.held_by:
             row.held_by, row.held_reason = status.held_by, status.held_reason
             row.held_until = status.held_until
-        if status.status in ("matched", "expired") and (was_waiting or status.replaces):
+        if status.status in ("matched", "expired") and (waited_in or status.replaces):
             row.waited_sec = max(status.at - row.since, 0.0)
-        self._figures.count_status(row, was_waiting)
+        self._figures.count_status(row, waited_in)
         if status.status in ENDINGS and row.waited_sec is not None and self._as_sent(row):
             self._figures.count_in_groups(row)
         mention_others(self._mentions, status, row.since, row.id)
@@ -131,6 +136,8 @@ class TicketWriter:
         db.insert("statuses", self._statuses)
         db.insert("stand_ins", self._stand_ins)
         db.run_each("DELETE FROM statuses WHERE ticket = ? AND id <= ?", list(self._reused.items()))
+        db.run_each("DELETE FROM other_queues WHERE ticket = ?", self._were_in_several)
+        db.insert("other_queues", [it for row in self._rows.values() for it in _other_queues(row)])
         if self._rows:
             counts = self._last_ticket, self._last_status
             db.run("UPDATE progress SET last_ticket = ?, last_status = ?", *counts)
@@ -141,12 +148,12 @@ class TicketWriter:
             if is_first_seen and row.first_id and row.sent_at is None:
                 self._heirs[row.first_id, row.pool].append(row)
 
-    def _row(self, record: Ticket | Status, since: float, at: float) -> StoredTicket:
+    def _row(self, record: Ticket | Status, queue: str, since: float, at: float) -> StoredTicket:
         key = record.ticket_id, record.pool
         if (row := self._rows.get(key)) is None:
             self._last_ticket += 1
             party = to_json(record.players), len(record.players)
-            row = StoredTicket(self._last_ticket, *key, record.queue, *party, ACCEPTED, since, at)
+            row = StoredTicket(self._last_ticket, *key, queue, *party, ACCEPTED, since, at)
             self._rows[key] = row
             self._mentions.add(record.players, since, Where(row.id), is_theirs=True)
         elif ERASED in row.players:  # This record names the player again.
@@ -156,7 +163,7 @@ class TicketWriter:
     def _start_anew(self, row: StoredTicket, record: Ticket | Status, since: float) -> None:
         """The matcher has forgotten the id, and this is another ticket under it."""
         self._reused[row.id] = self._last_status
-        row.players, row.waited_sec = to_json(record.players), None
+        row.players, row.waited_sec, row.queues = to_json(record.players), None, None
         row.replaces = row.first_id = row.held_by = row.held_reason = row.held_until = None
         self._mentions.add(record.players, since, Where(row.id), is_theirs=True)
 
@@ -190,6 +197,33 @@ def _has_ended(row: StoredTicket) -> bool:
     return row.status != ACCEPTED and row.status not in WAITING
 
 
+def _follow_queues(row: StoredTicket, status: Status) -> None:
+    """A ticket in several queues is filed under the first that it is in, until one seats it."""
+    codes = {each.queue: each.code for each in status.searches}
+    if status.status == "queued" and codes:
+        entered = [queue for queue, code in codes.items() if code is None] or [status.queue]
+        row.queue, row.queues = entered[0], to_json(dict.fromkeys(entered))
+    elif status.status == "expired":
+        causes = {queue: codes.get(queue) or status.code for queue in row.searched}
+        row.queues, row.code = to_json(causes), causes[row.queue]
+    elif status.status == "matched":
+        row.queue = status.queue
+    row.rating = row.rating_in(row.queue)
+
+
+def _other_queues(row: StoredTicket) -> list[tuple[object, ...]]:
+    has_expired = row.status == "expired"
+    if not row.queues or not (has_expired or row.status in WAITING):
+        return []
+    listed_at = row.at if has_expired else row.since
+    return [
+        (row.id, row.pool, queue, int(has_expired), listed_at, row.rating_in(queue), code)
+        for queue, code in row.searched.items()
+        if queue != row.queue
+    ]
+
+
 def _inherit(heir: StoredTicket, first: StoredTicket) -> None:
-    heir.size, heir.rating = first.size, first.rating
+    heir.size, heir.queue_ratings = first.size, first.queue_ratings
+    heir.rating = first.rating_in(heir.queue)
     heir.region, heir.role = first.region, first.role

@@ -5,10 +5,10 @@ from typing import Literal
 from msgspec import Struct
 
 from evenmatch.gateway.database.connection import Connection, Row
-from evenmatch.gateway.database.rows import from_json
+from evenmatch.gateway.database.rows import SEATED, from_json
 from evenmatch.gateway.questions import outcomes, tickets
 from evenmatch.gateway.questions.paging import cursor, key_in
-from evenmatch.schemas.records import ENDINGS, MAX_SECONDS
+from evenmatch.schemas.records import DEFAULT, ENDINGS, MAX_SECONDS, Rating
 
 Verdict = Literal["done", "refused", "unknown"]
 About = dict[str, str | int]
@@ -18,6 +18,7 @@ _COMMANDS = {
     "leave_lobby": ("leave", ["leave_id", "lobby_id"]),
     "finish_lobby": ("finish", ["lobby_id"]),
     "refund": ("refund", ["refund_id"]),
+    "start_season": ("season", ["season"]),
 }
 
 
@@ -57,6 +58,8 @@ def _action(db: Connection, row: Row) -> Action:
     # After a 503 Kafka may have the record all the same.
     if verdict == "unknown" and stored:
         verdict, cause = _decided(db, name, about, at) or (verdict, cause)
+    if about.get("ratings", 1) != 1:  # The player is only the last of many.
+        about.pop("player", None)
     target = ", ".join(f"{field} {value}" for field, value in about.items()) or target
     return Action(at, key, name, target, status, about, why, verdict, cause)
 
@@ -66,11 +69,28 @@ def _decided(
 ) -> tuple[Verdict, str | None] | None:
     if name == "cancel_ticket":
         return _of_a_cancel(db, about)
+    if name == "import_ratings":
+        return ("done", None) if _is_imported(db, about, at) else None
     of, fields = _COMMANDS.get(name, ("", []))
     ids = [str(about[field]) for field in fields if field in about]
     for outcome in outcomes.of_command(db, of, ids[0], at) if ids else ():
-        return "done" if outcome.done else "refused", outcome.reason
+        # Ladders often start a season of the same name together.
+        if outcome.ladder in (None, about.get("ladder", DEFAULT)):
+            return "done" if outcome.done else "refused", outcome.reason
     return None
+
+
+def _is_imported(db: Connection, about: About, at: float) -> bool:
+    """An import has no outcome, but its last player gets a rating that no match is behind."""
+    sql = (
+        "SELECT body FROM rating_changes WHERE player = ? AND ladder = ? AND at >= ? "
+        "AND match_id IS NULL ORDER BY at LIMIT 100"
+    )
+    bodies = db.column(sql, about.get("player", ""), about["ladder"], at - outcomes.SKEW_SEC)
+    return any(
+        not each.refund_id and (not each.rank_details or each.rank_details.cause == "import")
+        for each in (from_json(body, Rating) for body in bodies)
+    )
 
 
 def _of_a_cancel(db: Connection, about: About) -> tuple[Verdict, str | None] | None:
@@ -80,6 +100,6 @@ def _of_a_cancel(db: Connection, about: About) -> tuple[Verdict, str | None] | N
         return None
     if status == "cancelled":
         return "done", None
-    if status in tickets.SEATED:
+    if status in SEATED:
         return "refused", "it was already seated; if its lobby is aborted, it will not return"
     return "refused", f"it had already ended as {status}"

@@ -5,7 +5,7 @@ from msgspec.structs import asdict
 from evenmatch.gateway.database.connection import Connection
 from evenmatch.gateway.database.rows import StoredTicket, from_json
 from evenmatch.gateway.questions import outcomes
-from evenmatch.gateway.questions.matches import MatchView, match_view
+from evenmatch.gateway.questions.matches import Change, MatchView, match_view
 from evenmatch.gateway.questions.tickets import seatings
 from evenmatch.schemas.limits import Limits
 from evenmatch.schemas.records import (
@@ -17,7 +17,6 @@ from evenmatch.schemas.records import (
     LobbyState,
     Outcome,
     RangeRung,
-    Rating,
     Result,
     Ticket,
 )
@@ -39,7 +38,7 @@ class LobbyView(Lobby, frozen=True, tag="lobby", kw_only=True):
     backfills: list[Backfill]
     abort: Abort | None
     result: Result | None
-    rating_changes: list[Rating]
+    rating_changes: list[Change]
     outcomes: list[Outcome]
 
 

@@ -1,17 +1,25 @@
 """Matches. A result is shown once the ratings service has taken it, and never before."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from evenmatch.gateway.database.connection import Connection
 from evenmatch.gateway.database.rows import from_json
 from evenmatch.gateway.questions import outcomes
 from evenmatch.gateway.questions.outcomes import ROUNDING_SEC, when_sent
 from evenmatch.gateway.web.problems import RefusalError
+from evenmatch.schemas.ranks import why_rank_changed
 from evenmatch.schemas.records import Outcome, Rating, Result
 
 MatchState = Literal["unknown", "refused", "played", "void"]
+
+
+class Change(Rating, frozen=True, tag="rating", kw_only=True):
+    """On a ladder with `rank`, `why` says in a player's words what it did to theirs."""
+
+    why: str | None
 
 
 class MatchView(Struct):
@@ -22,7 +30,7 @@ class MatchView(Struct):
     lobby_id: str | None
     state: MatchState
     result: Result | None
-    rating_changes: list[Rating]
+    rating_changes: list[Change]
     outcomes: list[Outcome]
 
 
@@ -33,7 +41,7 @@ def match_view(db: Connection, match_id: str, ladder: str | None) -> MatchView |
     decided = [each for each in decided if each.ladder == ladder]
     own = "WHERE match_id = ? AND ladder = ? ORDER BY at, event_id"
     sent = db.all(f"SELECT at, body FROM results {own} LIMIT 100", match_id, ladder)
-    changes = db.column(f"SELECT body FROM rating_changes {own}", match_id, ladder)
+    changes = db.all(f"SELECT body, at FROM rating_changes {own}", match_id, ladder)
     answers = [each for each in decided if each.of == "result"]
     if not (sent or changes or answers):
         return None
@@ -45,8 +53,14 @@ def match_view(db: Connection, match_id: str, ladder: str | None) -> MatchView |
         state = "played"
     named = (each.lobby_id for each in answers if each.done)
     lobby_id = result.lobby_id if result else next(named, None)
-    ratings = [from_json(body, Rating) for body in changes]
+    ratings = [change_from(*row) for row in changes]
     return MatchView(match_id, ladder, lobby_id, state, result, ratings, decided)
+
+
+def change_from(body: str, at: float) -> Change:
+    rating = from_json(body, Rating)
+    fields: dict[str, Any] = asdict(rating) | {"at": at if rating.at is None else rating.at}
+    return Change(**fields, why=why_rank_changed(rating))
 
 
 def _only_ladder(db: Connection, match_id: str, decided: list[Outcome]) -> str | None:

@@ -1,34 +1,41 @@
-"""Players, their history and the leaderboards."""
+"""Players and their history."""
 
-from math import floor
+import time
 
 from msgspec import Struct
-from msgspec.structs import asdict, replace
 
 from evenmatch.gateway.database.connection import Connection
-from evenmatch.gateway.database.rows import SELECT_TICKETS, from_json, stored_tickets
+from evenmatch.gateway.database.rows import SELECT_TICKETS, StoredTicket, from_json, stored_tickets
+from evenmatch.gateway.questions.boards import IndexedBoard
+from evenmatch.gateway.questions.cooldowns import cools_until
+from evenmatch.gateway.questions.matches import Change, change_from
 from evenmatch.gateway.questions.paging import cursor, key_in
 from evenmatch.gateway.questions.tickets import TicketSummary, lobbies, summary
 from evenmatch.schemas.records import (
-    MAX_RATING,
     MAX_SECONDS,
-    Count,
     Form,
     Integer,
     Lobby,
-    Points,
     Rating,
 )
 
 RECENT = 20
+# A cooldown keeps a player out of lobbies, and each new ticket is told of it, so a few will do.
+_TELLING = 5
 
 
 class PlayerView(Struct):
-    """`ratings` and `ranks` are by ladder. A provisional rating has no rank."""
+    """`ratings` and `ranks` are by ladder. `region` is where they last played.
+
+    `ranks` are positions on the leaderboards, which a player in placement does not have.
+    Until `cools_until` they sit out a cooldown, for dodging or leaving.
+    """
 
     player: str
     ratings: dict[str, Rating]
     ranks: dict[str, int]
+    region: str | None
+    cools_until: float | None
     form: Form | None
     tickets: list[TicketSummary]
     lobbies: list[Lobby]
@@ -44,31 +51,13 @@ class Waits(Struct):
 class History(Struct):
     """Newest first."""
 
-    changes: list[Rating]
+    changes: list[Change]
     next: str | None
-
-
-class Placing(Rating, frozen=True, tag="rating", kw_only=True):
-    """Equal ratings share a rank."""
-
-    rank: Count
-
-
-class Leaderboard(Struct):
-    ladder: str
-    players: int
-    entries: list[Placing]
-    next: str | None
-
-
-class Ladder(Struct):
-    ladder: str
-    players: int
 
 
 def player_view(db: Connection, player: str) -> PlayerView | None:
     rated = db.all(
-        "SELECT ladder, place, body FROM ratings WHERE player = ? ORDER BY ladder", player
+        "SELECT ladder, place, region, body FROM ratings WHERE player = ? ORDER BY ladder", player
     )
     form = db.value("SELECT body FROM forms WHERE player = ?", player)
     recent = (
@@ -77,14 +66,22 @@ def player_view(db: Connection, player: str) -> PlayerView | None:
     )
     # A lobby is mentioned again by each of its backfills.
     lobby_ids = list(dict.fromkeys(db.column(recent, player, 2 * RECENT)))[:RECENT]
-    tickets = waits(db, player, RECENT, None).tickets
+    rows, _ = _tickets_of(db, player, RECENT, None)
+    tickets = [summary(row) for row in rows]
+    latest = [row.id for row in rows if row.size][:_TELLING]  # A backfill is no wait of theirs.
     played = [lobby for each in lobby_ids for lobby in lobbies(db, "lobby_id = ?", each)]
     if not (rated or form or tickets or played):
         return None
     return PlayerView(
         player,
-        {ladder: from_json(body, Rating) for ladder, _, body in rated},
-        {ladder: _rank(db, ladder, place) for ladder, place, _ in rated if place is not None},
+        {ladder: from_json(body, Rating) for ladder, *_, body in rated},
+        {
+            ladder: IndexedBoard(db, ladder).position(place)
+            for ladder, place, *_ in rated
+            if place is not None
+        },
+        next((region for _, _, region, _ in rated if region), None),
+        cools_until(db, player, latest, lobby_ids[:_TELLING], time.time()),
         from_json(form, Form) if form else None,
         tickets,
         sorted(played, key=lambda lobby: -lobby.at),
@@ -92,6 +89,13 @@ def player_view(db: Connection, player: str) -> PlayerView | None:
 
 
 def waits(db: Connection, player: str, limit: int, after: str | None) -> Waits:
+    rows, following = _tickets_of(db, player, limit, after)
+    return Waits([summary(row) for row in rows], following)
+
+
+def _tickets_of(
+    db: Connection, player: str, limit: int, after: str | None
+) -> tuple[list[StoredTicket], str | None]:
     before = key_in(after, tuple[float, Integer]) if after else (MAX_SECONDS, 0)
     keys = db.all(
         "SELECT DISTINCT at, ticket FROM mentions WHERE player = ? AND ticket IS NOT NULL "
@@ -101,9 +105,9 @@ def waits(db: Connection, player: str, limit: int, after: str | None) -> Waits:
     page = dict.fromkeys(ticket for _, ticket in keys[:limit])
     rows = {row.id: row for row in stored_tickets(db.among(f"{SELECT_TICKETS} WHERE id IN", page))}
     # A row may be past retention, or hold another's ticket by now, if its id was used again.
-    found = [summary(rows[ticket]) for ticket in page if ticket in rows]
+    found = [rows[ticket] for ticket in page if ticket in rows]
     following = cursor(*keys[limit - 1]) if len(keys) > limit else None
-    return Waits([each for each in found if player in each.players], following)
+    return [row for row in found if player in from_json(row.players, list[str])], following
 
 
 def history(
@@ -116,57 +120,5 @@ def history(
         "ORDER BY at DESC, event_id DESC LIMIT ?",
         *(player, *before, *([ladder] if ladder else []), limit + 1),
     )
-    changes = [_dated(from_json(body, Rating), at) for at, _, body in rows[:limit]]
+    changes = [change_from(body, at) for at, _, body in rows[:limit]]
     return History(changes, cursor(*rows[limit - 1][:2]) if len(rows) > limit else None)
-
-
-def ladders(db: Connection) -> dict[str, int]:
-    return dict(db.all("SELECT ladder, CAST(sum(players) AS BIGINT) FROM places GROUP BY ladder"))
-
-
-def leaderboard(db: Connection, ladder: str, limit: int, after: str | None) -> Leaderboard:
-    start = key_in(after, tuple[Points, str]) if after else (-MAX_RATING - 1, "")
-    rows = db.all(
-        "SELECT place, player, body FROM ratings WHERE ladder = ? AND place IS NOT NULL "
-        "AND (place, player) > (?, ?) ORDER BY place, player LIMIT ?",
-        *(ladder, *start, limit + 1),
-    )
-    ranks: dict[float, int] = {}
-    entries, first_rank = [], 0
-    for number, (place, _, body) in enumerate(rows[:limit]):
-        if place not in ranks:
-            # The first rating may be shared with the page before; from the second on, rows count.
-            if len(ranks) < 2:
-                first_rank = _rank(db, ladder, place) - number
-            ranks[place] = first_rank + number
-        entries.append(Placing(**asdict(from_json(body, Rating)), rank=ranks[place]))
-    following = cursor(*rows[limit - 1][:2]) if len(rows) > limit else None
-    return Leaderboard(ladder, _players_above(db, ladder, int(MAX_RATING) + 1), entries, following)
-
-
-def page_around(db: Connection, ladder: str, limit: int, player: str) -> Leaderboard | None:
-    """With the player in its middle. None if they have no rank."""
-    place = db.value("SELECT place FROM ratings WHERE player = ? AND ladder = ?", player, ladder)
-    if place is None:
-        return None
-    above = db.one(
-        "SELECT place, player FROM ratings WHERE ladder = ? AND place IS NOT NULL "
-        "AND (place, player) < (?, ?) ORDER BY place DESC, player DESC LIMIT 1 OFFSET ?",
-        *(ladder, place, player, (limit - 1) // 2),
-    )
-    return leaderboard(db, ladder, limit, cursor(*above) if above else None)
-
-
-def _rank(db: Connection, ladder: str, place: float) -> int:
-    nearby = "SELECT count(*) FROM ratings WHERE ladder = ? AND place >= ? AND place < ?"
-    within: int = db.value(nearby, ladder, float(floor(place)), place)
-    return _players_above(db, ladder, floor(place)) + within + 1
-
-
-def _players_above(db: Connection, ladder: str, point: int) -> int:
-    sql = "SELECT sum(players) FROM places WHERE ladder = ? AND point < ?"
-    return int(db.value(sql, ladder, point) or 0)
-
-
-def _dated(rating: Rating, at: float) -> Rating:
-    return rating if rating.at is not None else replace(rating, at=at)

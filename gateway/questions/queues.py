@@ -9,13 +9,7 @@ from typing import Literal, TypeAlias, TypeVar, get_args
 from msgspec import Struct
 
 from evenmatch.gateway.database.connection import Connection
-from evenmatch.gateway.database.rows import (
-    IS_WAITING,
-    SELECT_TICKETS,
-    StoredTicket,
-    from_json,
-    stored_tickets,
-)
+from evenmatch.gateway.database.rows import StoredTicket, from_json
 from evenmatch.gateway.database.tally import (
     KEPT_SEC_BY_STEP,
     QUALITY_BANDS,
@@ -27,6 +21,7 @@ from evenmatch.gateway.database.tally import (
     labels,
 )
 from evenmatch.gateway.questions.paging import cursor, key_in
+from evenmatch.gateway.questions.queue_members import WAITING_MEMBERS, last_expired, longest_waiting
 from evenmatch.gateway.questions.tickets import TicketSummary, lobbies, summary
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.records import DEFAULT, MAX_SECONDS, Integer, Lobby
@@ -67,7 +62,11 @@ class Group(Figures):
 
 
 class QueueSummary(Figures):
-    """What waits now, and how the period went. The wait to expect counts expiries too."""
+    """What waits now, and how the period went. The wait to expect counts expiries too.
+
+    A ticket in several queues waits, expires or is cancelled in each, and is matched in one. For a
+    sum over queues, take off the guests, whose favourite is another queue.
+    """
 
     pool: str
     queue: str
@@ -82,6 +81,10 @@ class QueueSummary(Figures):
     rejected: int
     quality: float | None
     team_gap: float | None
+    matched_elsewhere: int
+    waiting_guests: int
+    waiting_guest_players: int
+    expired_guests: int
 
 
 class QueueList(Struct):
@@ -148,10 +151,6 @@ def queue_view(
         series.append(Span(*_figures(span.waits), at, max(waiting, 0), span.lobbies, span.quality))
         waiting -= span.growth
 
-    def tickets(which: str) -> list[TicketSummary]:
-        rows = db.all(f"{SELECT_TICKETS} WHERE {_OWN} AND {which} LIMIT {LISTED}", *name)
-        return [summary(row) for row in stored_tickets(rows)]
-
     return QueueView(
         overall,
         step_sec,
@@ -159,8 +158,8 @@ def queue_view(
         _groups(db, name, whole, now),
         [whole.qualities.get(band, 0) for band in range(QUALITY_BANDS)],
         dict(Counter(whole.expiries).most_common()),
-        tickets(f"{IS_WAITING} ORDER BY since"),
-        tickets("status = 'expired' ORDER BY at DESC"),
+        [summary(row) for row in longest_waiting(db, name, LISTED)],
+        [summary(row) for row in last_expired(db, name, LISTED)],
         lobbies(db, f"{_OWN} ORDER BY at DESC LIMIT {LISTED}", *name),
     )
 
@@ -174,7 +173,8 @@ def waiting_tickets(
     after: str | None,
 ) -> QueueTickets:
     """Longest waiting first. `group` has the labels that they must have, or None for any."""
-    conditions, values = [IS_WAITING], list[object]()
+    start = key_in(after, tuple[float, Integer]) if after else (-MAX_SECONDS, 0)
+    conditions, values = ["AND ({time}, id) > (?, ?)"], list[object](start)
     for grouping, label in group.items():
         if label is None:
             continue
@@ -182,19 +182,14 @@ def waiting_tickets(
             conditions.append(f"size > 0 AND coalesce({grouping}, 'none') = ?")
             values.append(label)
         elif label == "none":
-            conditions.append("size > 0 AND rating IS NULL")
+            conditions.append("size > 0 AND {rating} IS NULL")
         elif (low := _lower_end(label)) < inf:
-            conditions.append("size > 0 AND rating >= ? AND rating < ?")
+            conditions.append("size > 0 AND {rating} >= ? AND {rating} < ?")
             values += [low, low + RATING_BAND]
         else:
             raise RecordError("`rating` must be the label of a band, such as 1400-1599, or none")
-    start = key_in(after, tuple[float, Integer]) if after else (-MAX_SECONDS, 0)
-    rows = db.all(
-        f"{SELECT_TICKETS} WHERE {_OWN} AND {' AND '.join(conditions)} AND (since, id) > (?, ?) "
-        "ORDER BY since, id LIMIT ?",
-        *(*name, *values, *start, limit + 1),
-    )
-    return _page(stored_tickets(rows), now, limit, lambda row: row.since)
+    rows = longest_waiting(db, name, limit + 1, " AND ".join(conditions), values)
+    return _page(rows, now, limit, lambda row: row.since)
 
 
 def expired_tickets(
@@ -208,12 +203,9 @@ def expired_tickets(
 ) -> QueueTickets:
     """Newest first."""
     end = key_in(after, tuple[float, Integer]) if after else (MAX_SECONDS, 0)
-    rows = db.all(
-        f"{SELECT_TICKETS} WHERE {_OWN} AND status = 'expired' {'AND code = ?' if code else ''} "
-        "AND at > ? AND (at, id) < (?, ?) ORDER BY at DESC, id DESC LIMIT ?",
-        *(*name, *([code] if code else []), now - PERIODS[period][0], *end, limit + 1),
-    )
-    return _page(stored_tickets(rows), now, limit, lambda row: row.at)
+    only = "AND {time} > ? AND ({time}, id) < (?, ?)" + (" AND {code} = ?" if code else "")
+    values = now - PERIODS[period][0], *end, *([code] if code else [])
+    return _page(last_expired(db, name, limit + 1, only, values), now, limit, lambda row: row.at)
 
 
 def _page(
@@ -261,16 +253,16 @@ def _summary(
     totals = Totals()
     for span in spans.values():
         totals.add_totals(span)
-    [(tickets, players, since)] = db.all(
-        f"SELECT count(*), sum(size), min(since) FROM tickets WHERE {_OWN} AND {IS_WAITING}", *name
-    )
+    sql = "SELECT count(*), coalesce(sum(size), 0), min(since) FROM {}"
+    own, guests = (db.all(sql.format(each.source), *name)[0] for each in WAITING_MEMBERS)
+    since = min((each[2] for each in (own, guests) if each[0]), default=None)
     ended, queue = totals.waits.matched + totals.waits.expired, settings.queues.get(name[1])
     return QueueSummary(
         *_figures(totals.waits),
         *name,
         paused=queue is not None and queue.paused,
-        waiting=tickets,
-        waiting_players=players or 0,
+        waiting=own[0] + guests[0],
+        waiting_players=own[1] + guests[1],
         longest_wait_sec=None if since is None else round(max(now - since, 0.0), 1),
         estimated_wait_sec=round(totals.waits.total_sec / ended, 2) if ended else None,
         lobbies=totals.lobbies,
@@ -279,6 +271,10 @@ def _summary(
         rejected=totals.rejected,
         quality=totals.quality,
         team_gap=totals.gap,
+        matched_elsewhere=totals.matched_elsewhere,
+        waiting_guests=guests[0],
+        waiting_guest_players=guests[1],
+        expired_guests=totals.expired_guests,
     )
 
 
@@ -286,9 +282,8 @@ def _groups(
     db: Connection, name: tuple[str, str], whole: Tally, now: float
 ) -> dict[Grouping, list[Group]]:
     waits_now = defaultdict[tuple[Grouping, str], list[float]](list)
-    columns = "since, rating, region, role"
-    sql = f"SELECT {columns} FROM tickets WHERE {_OWN} AND {IS_WAITING} AND size > 0"
-    for since, *row in db.all(sql, *name):
+    sql = "SELECT since, {0.rating}, region, role FROM {0.source} AND size > 0"
+    for since, *row in (row for each in WAITING_MEMBERS for row in db.all(sql.format(each), *name)):
         for grouping, label in labels(*row).items():
             whole.group(grouping, label)
             shown = label if label in whole.groups[grouping] else "other"

@@ -9,6 +9,7 @@ from msgspec.structs import asdict
 from evenmatch.gateway.database.connection import Connection
 from evenmatch.gateway.database.rows import (
     AS_FORMED,
+    SEATED,
     SELECT_TICKETS,
     StoredTicket,
     from_json,
@@ -25,7 +26,6 @@ from evenmatch.schemas.records import (
 )
 
 Standing: TypeAlias = StatusName | Literal["accepted"]
-SEATED = ("matched", "assigned")
 # An event's id is its status's offset in Kafka, plus this for each abort before it: a ticket and
 # the one that takes its place may be in different partitions.
 IDS_PER_TICKET = 10**15
@@ -46,9 +46,12 @@ class TicketView(Status, frozen=True, tag="status"):
 
 
 class TicketSummary(Struct):
+    """`queues` are those that it searches. `queue` is the first, and then the one that seats it."""
+
     ticket_id: str
     pool: str
     queue: str
+    queues: list[str]
     players: list[str]
     status: Standing
     since: float
@@ -99,6 +102,7 @@ def find(db: Connection, ticket_id: str, pool: str | None) -> StoredTicket | Non
 def summary(row: StoredTicket) -> TicketSummary:
     fields = asdict(row) | {
         "players": msgspec.json.decode(row.players),
+        "queues": list(row.searched),
         "is_backfill": not row.size,
     }
     return msgspec.convert(fields, TicketSummary)
@@ -147,6 +151,7 @@ def ticket_view(db: Connection, ticket_id: str, pool: str | None) -> TicketView 
     latest = asdict(history[-1]) if history else _unanswered(row)
     # `assigned` follows `matched`, which is the status that tells of the wait.
     latest |= {"held_by": row.held_by, "held_reason": row.held_reason, "held_until": row.held_until}
+    latest["searches"] = next((each.searches for each in reversed(history) if each.searches), ())
     sent = find(db, first.first_id, first.pool) if first.first_id and not first.sent_at else first
     return TicketView(
         **latest,

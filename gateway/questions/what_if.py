@@ -3,6 +3,7 @@
 import time
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,7 +11,6 @@ from msgspec.structs import replace
 from evenmatch.gateway.database.connection import Connection, connect
 from evenmatch.gateway.database.rows import (
     ACCEPTED,
-    IS_WAITING,
     SELECT_TICKETS,
     WAITING,
     StoredTicket,
@@ -18,12 +18,13 @@ from evenmatch.gateway.database.rows import (
     stored_tickets,
 )
 from evenmatch.gateway.questions import lobbies, tickets
+from evenmatch.gateway.questions.queue_members import longest_waiting
 from evenmatch.gateway.web.problems import RefusalError
 from evenmatch.matcher.core import Matcher
 from evenmatch.matcher.explain.analysis import explain
 from evenmatch.matcher.explain.report import Explanation
 from evenmatch.matcher.explain.wording import ending
-from evenmatch.schemas.records import Cancel, Form, Rating, Status, Ticket
+from evenmatch.schemas.records import Cancel, Form, Rating, Ticket
 from evenmatch.schemas.settings import Settings
 from evenmatch.sim.replay import replay
 from evenmatch.skill.table import SkillTable
@@ -39,9 +40,13 @@ class Outcome(Struct):
 
 
 class Preview(Struct):
-    """The same recent tickets, matched again under the settings in force and under the new."""
+    """The same recent tickets, matched again under the settings in force and under the new.
+
+    The tickets of `other_queues` are matched too, as some search both. The figures are `queue`'s.
+    """
 
     queue: str
+    other_queues: list[str]
     tickets: int
     span_sec: float
     before: Outcome
@@ -67,13 +72,11 @@ def explanation(url: str, settings: Settings, view: tickets.TicketView) -> Expla
         own = tickets.find(db, view.ticket_id, view.pool)
         if own is None or own.status not in WAITING:
             return None
-        sql = (
-            f"{SELECT_TICKETS} WHERE pool = ? AND queue = ? AND {IS_WAITING} ORDER BY since LIMIT ?"
-        )
-        oldest = stored_tickets(db.all(sql, own.pool, own.queue, EXPLAINED_AMONG))
-        rows = {row.ticket_id: row for row in (own, *oldest)}
+        rows = {own.ticket_id: own}
+        for queue in own.searched:
+            oldest = longest_waiting(db, (own.pool, queue), EXPLAINED_AMONG // len(own.searched))
+            rows |= {row.ticket_id: row for row in oldest}
         sent = [_with_roster(db, each) for each in _as_sent(db, rows.values())]
-        cools_until = _cools_until(db, own, settings)
         skills = SkillTable(settings.form, settings.ladders)
         for record in _skills(db, sent):
             skills.update(record)
@@ -92,7 +95,8 @@ def explanation(url: str, settings: Settings, view: tickets.TicketView) -> Expla
     if own.ticket_id in waiting:
         # What it hopes for depends on past arrivals, which this matcher has not seen.
         subject = replace(waiting[own.ticket_id], hopes_for=None)
-        if cools_until > now and own.size:
+        queued = next((each for each in reversed(view.history) if each.status == "queued"), view)
+        if (cools_until := queued.cools_until or 0.0) > now:
             subject = replace(subject, cools_until=cools_until)
         return explain(subject, waiting.values(), settings, skills, now)
     cause = refusals.get(own.ticket_id) or "it was sent before the oldest record that is kept"
@@ -102,8 +106,12 @@ def explanation(url: str, settings: Settings, view: tickets.TicketView) -> Expla
 
 def preview(url: str, before: Settings, after: Settings, queue: str) -> Preview:
     with _reading(url) as db:
-        sql = f"{SELECT_TICKETS} WHERE queue = ? AND sent_at IS NOT NULL ORDER BY id DESC LIMIT ?"
-        rows = stored_tickets(db.all(sql, queue, PREVIEW_TICKETS))
+        queues = _sharing_tickets_with(db, queue)
+        sql = (
+            f"{SELECT_TICKETS} WHERE queue IN ({', '.join('?' * len(queues))}) "
+            "AND sent_at IS NOT NULL ORDER BY id DESC LIMIT ?"
+        )
+        rows = stored_tickets(db.all(sql, *queues, PREVIEW_TICKETS))
         arrivals = {(row.ticket_id, row.pool): row.sent_at or 0.0 for row in rows}
         # A backfill is for a lobby that would not have formed.
         sent = [each for each in _as_sent(db, rows) if not each.backfill]
@@ -126,7 +134,11 @@ def preview(url: str, before: Settings, after: Settings, queue: str) -> Preview:
             raise RefusalError(422, cause)
 
     measured = [replay(each, records, keep_time) for each in (before, after)]
-    return Preview(queue, len(sent), end - start, *(Outcome(m.figures, m.notes) for m in measured))
+    # Figures are given by queue only where there are several.
+    own = (each.queues.get(queue, {}) if len(queues) > 1 else each.figures for each in measured)
+    sides = (Outcome(figures, each.notes) for figures, each in zip(own, measured))
+    others = [each for each in queues if each != queue]
+    return Preview(queue, others, len(sent), end - start, *sides)
 
 
 @contextmanager
@@ -172,19 +184,16 @@ def _with_roster(db: Connection, ticket: Ticket) -> Ticket:
     )
 
 
-def _cools_until(db: Connection, own: StoredTicket, settings: Settings) -> float:
-    """The live matcher remembers who failed a ready check, and this one has to be told."""
+def _sharing_tickets_with(db: Connection, queue: str) -> list[str]:
+    """This queue, and those that recent tickets link to it, directly or through another."""
     sql = (
-        "SELECT body FROM statuses WHERE ticket IN (SELECT id FROM tickets JOIN mentions "
-        "ON ticket = id WHERE player = ? AND pool = ? AND status = 'cancelled' AND tickets.at > ?)"
+        "SELECT queue_ratings FROM tickets WHERE queue_ratings IS NOT NULL ORDER BY id DESC LIMIT ?"
     )
-    cooldowns = {name: queue.cooldown_sec or 0.0 for name, queue in settings.queues.items()}
-    earliest, until = own.sent_at or own.at, 0.0
-    for player in from_json(own.players, list[str]):
-        for body in db.column(sql, player, own.pool, earliest - max(cooldowns.values())):
-            if player in (status := from_json(body, Status)).at_fault:
-                until = max(until, status.at + cooldowns.get(status.queue, 0.0))
-    return until
+    choices = {frozenset(from_json(it, dict[str, Any])) for it in db.column(sql, PREVIEW_TICKETS)}
+    linked = {queue}
+    while touching := {each for each in choices if not each.isdisjoint(linked)}:
+        linked, choices = linked.union(*touching), choices - touching
+    return sorted(linked)
 
 
 def _skills(db: Connection, sent: list[Ticket]) -> list[Rating | Form]:

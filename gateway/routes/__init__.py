@@ -1,11 +1,20 @@
 """Every route of the API."""
 
-from evenmatch.gateway.routes import lobbies, operations, players, queues, settings, tickets
+from evenmatch.gateway.routes import (
+    ladders,
+    lobbies,
+    operations,
+    players,
+    queues,
+    settings,
+    tickets,
+)
 
 ROUTES = [
     *tickets.routes,
     *lobbies.routes,
     *players.routes,
+    *ladders.routes,
     *queues.routes,
     *settings.routes,
     *operations.routes,

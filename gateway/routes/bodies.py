@@ -9,12 +9,17 @@ from msgspec.structs import fields
 
 from evenmatch.gateway.state import Gateway
 from evenmatch.schemas.errors import RecordError
+from evenmatch.schemas.extras import field_of
 from evenmatch.schemas.parsing import parse_record
-from evenmatch.schemas.records import CommandName, Leave, LobbyCommand, Record, Refund, Result
+from evenmatch.schemas.records import CommandName, Finish, Record, Result
+from evenmatch.skill.ratings.results import checked_players
+from evenmatch.streams.client.commands import Command, id_and_home
 
 R = TypeVar("R", bound=Record)
 EventId = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 Note = Annotated[str, Meta(max_length=200, description="Why, for the log of actions.")]
+# A studio's results may use these names for things of its own. One of another shape is ignored.
+_ANY_SHAPE = frozenset({"roles", "parties", "bots", "joined"})
 
 
 class Receipt(Struct):
@@ -34,28 +39,27 @@ class CommandReceipt(Receipt):
 ACCEPTED = Receipt(True)
 
 
-async def send_command(
-    gateway: Gateway, command: LobbyCommand | Result | Refund, *more: Record
-) -> CommandReceipt:
-    match command:
-        case Result():
-            command_id = command.match_id
-        case Refund():
-            command_id = command.refund_id
-        case Leave() if command.leave_id:
-            command_id = command.leave_id
-        case _:
-            command_id = command.lobby_id
+async def send_command(gateway: Gateway, command: Command, *more: Record) -> CommandReceipt:
     of: Any = command.__struct_config__.tag
-    receipt = CommandReceipt(True, of, command_id, time.time())
+    receipt = CommandReceipt(True, of, id_and_home(command)[0], time.time())
     await gateway.outbox.send([command, *more])
     return receipt
 
 
-def shaped_like(kind: type[Record], name: str, optional: set[str], **more: Any) -> Any:
+async def send_result(gateway: Gateway, result: Result, pool: str | None) -> CommandReceipt:
+    """`pool` is that of its lobby, if it is known."""
+    checked_players(result, gateway.live.settings.limits.result_players)
+    # The matcher reads results too, but only a finish is sure to reach it before later tickets.
+    finish = [Finish(result.lobby_id, pool)] if result.lobby_id and pool else []
+    return await send_command(gateway, result, *finish)
+
+
+def shaped_like(kind: type[Struct], name: str, optional: set[str], **more: Any) -> Any:
     """For the OpenAPI document: a record whose `optional` fields may be left out, with `more`."""
     described: list[Any] = [(key, hint | None, None) for key, hint in more.items()]
     for each in fields(kind):
+        if each.name in more:
+            continue
         if each.name in optional:
             described.append((each.name, each.type | None, None))
         elif each.default_factory is not NODEFAULT:
@@ -78,8 +82,9 @@ def record(kind: type[R], body: Mapping[str, Any], **addressed: object) -> R:
     name = str(kind.__struct_config__.tag)
     left_out: list[str] = []
     parsed = parse_record({**body, **addressed} if addressed else body, name, left_out)
-    if left_out:  # Here the sender can be told, and nothing need be dropped.
-        raise RecordError(f"invalid {name}: {left_out[0]}")
+    # Here the sender can be told, and nothing need be dropped.
+    if fault := next((each for each in left_out if field_of(each) not in _ANY_SHAPE), None):
+        raise RecordError(f"invalid {name}: {fault}")
     if not isinstance(parsed, kind):
         raise RecordError(f"`type` is {body['type']!r}; this route takes a {name}")
     return parsed

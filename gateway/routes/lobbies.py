@@ -2,7 +2,7 @@
 
 import time
 from hashlib import sha256
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -17,6 +17,7 @@ from evenmatch.gateway.routes.bodies import (
     Note,
     record,
     send_command,
+    send_result,
     shaped_like,
 )
 from evenmatch.gateway.routes.tickets import TicketReceipt, submit
@@ -33,10 +34,13 @@ from evenmatch.schemas.records import (
     Lobby,
     LobbyCommand,
     Name,
+    Result,
+    ResultTeam,
     Ticket,
 )
 from evenmatch.schemas.rehearsals import needs_no_server
 from evenmatch.streams.client.building import backfill_ticket, leave_of
+from evenmatch.streams.client.results import result_fields
 
 routes = Routes()
 
@@ -50,6 +54,11 @@ LobbyFinish: Any = shaped_like(Finish, "LobbyFinish", _ADDRESSED)
 LobbyBackfill: Any = shaped_like(
     Ticket, "LobbyBackfill", {"ticket_id", "players", "pool", "queue"}, left=tuple[Name, ...]
 )
+LobbyTeam: Any = shaped_like(ResultTeam, "LobbyTeam", {"players"})
+LobbyResult: Any = shaped_like(
+    Result, "LobbyResult", {"match_id", "ladder"}, teams=tuple[LobbyTeam, ...]
+)
+S = TypeVar("S", Lobby, Backfill)
 
 
 @routes.add("GET /v1/lobbies/events", "read")
@@ -107,6 +116,27 @@ async def finish_lobby(
     A result that names the lobby does this too.
     """
     return await _send_to_its_pool(gateway, record(Finish, body, lobby_id=lobby_id), body)
+
+
+@routes.add("POST /v1/lobbies/{lobby_id}/result", "service", 202, (404,))
+async def report_lobby_result(
+    gateway: Gateway, lobby_id: Name, body: Fields[LobbyResult]
+) -> CommandReceipt:
+    """Rate a lobby's game, and finish it. `teams`, in the lobby's order, need only their `rank`.
+
+    The lobby gives the ladder, the mode, each team's players, roles and parties, and who joined or
+    left. The body's fields are laid over those, and its `left` is added to the lobby's. The
+    `match_id` is by default the lobby's id.
+    """
+    gateway.outbox.require_kafka()
+    # A backfill that the database has yet to read would be missing from the result for good.
+    lobby = await gateway.find_current("such lobby", lobbies.lobby_view, lobby_id)
+    given = {name: value for name, value in body.items() if value is not None}
+    backfills = [_without_erased(each) for each in lobby.backfills]
+    leavers = set(lobby.left).difference(*lobby.roster)
+    formed = _without_erased(lobby)
+    fields = result_fields(formed, given.get("teams", ()), backfills, given, leavers)
+    return await send_result(gateway, record(Result, fields, lobby_id=lobby_id), lobby.pool)
 
 
 @routes.add("POST /v1/lobbies/{lobby_id}/leave", "service", 202, (404,))
@@ -177,8 +207,11 @@ async def _refill(gateway: Gateway, lobby: LobbyView, left: tuple[str, ...]) -> 
 
 
 def _last_seating(lobby: LobbyView) -> Lobby | Backfill:
-    """Without those who were erased, whose seats the matcher keeps."""
-    seating = lobby.backfills[-1] if lobby.backfills else lobby
+    return _without_erased(lobby.backfills[-1]) if lobby.backfills else _without_erased(lobby)
+
+
+def _without_erased(seating: S) -> S:
+    """The matcher keeps their seats."""
     teams = [
         replace(
             team,

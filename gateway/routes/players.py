@@ -1,4 +1,4 @@
-"""Results and telemetry in; ratings, form and leaderboards out."""
+"""Results and telemetry in; ratings and form out."""
 
 from typing import Annotated
 
@@ -7,7 +7,7 @@ from msgspec import Meta
 from evenmatch.gateway.questions import lobbies, matches, players
 from evenmatch.gateway.questions.matches import MatchView
 from evenmatch.gateway.questions.paging import Cursor, Limit
-from evenmatch.gateway.questions.players import History, Ladder, Leaderboard, PlayerView, Waits
+from evenmatch.gateway.questions.players import History, PlayerView, Waits
 from evenmatch.gateway.routes.bodies import (
     ACCEPTED,
     CommandReceipt,
@@ -15,12 +15,11 @@ from evenmatch.gateway.routes.bodies import (
     Receipt,
     record,
     send_command,
+    send_result,
 )
 from evenmatch.gateway.state import Gateway
-from evenmatch.gateway.web.problems import RefusalError
 from evenmatch.gateway.web.routing import Fields, Routes
-from evenmatch.schemas.records import Erase, Finish, Name, Refund, Result, Sample
-from evenmatch.skill.ratings.results import checked_players
+from evenmatch.schemas.records import Erase, Name, Refund, Result, Sample
 from evenmatch.streams.operations.erasure import Erasure, erase
 
 routes = Routes()
@@ -33,11 +32,8 @@ async def report_result(gateway: Gateway, body: Fields[Result]) -> CommandReceip
     A `match_id` counts once, however often it is sent.
     """
     result = record(Result, body)
-    checked_players(result, gateway.live.settings.limits.result_players)
-    # The matcher reads results too, but only a finish is sure to reach it before later tickets.
-    if result.lobby_id and (pool := await gateway.if_at_hand(lobbies.pool_of, result.lobby_id)):
-        return await send_command(gateway, result, Finish(result.lobby_id, pool))
-    return await send_command(gateway, result)
+    pool = await gateway.if_at_hand(lobbies.pool_of, result.lobby_id) if result.lobby_id else None
+    return await send_result(gateway, result, pool)
 
 
 @routes.add("GET /v1/matches/{match_id}", "read", refusals=(404, 409))
@@ -106,33 +102,5 @@ async def get_history(
     limit: Limit = 100,
     after: Cursor | None = None,
 ) -> History:
-    """A player's rating changes."""
+    """A player's rating changes, each with why it gave the points that it did."""
     return await gateway.database.read(players.history, player, ladder, limit, after)
-
-
-@routes.add("GET /v1/ladders", "read")
-async def list_ladders(gateway: Gateway) -> list[Ladder]:
-    """The ladders, and how many players each ranks."""
-    counts = await gateway.database.read(players.ladders)
-    names = sorted({*gateway.live.settings.ladders, *counts})
-    return [Ladder(name, counts.get(name, 0)) for name in names]
-
-
-@routes.add("GET /v1/ladders/{ladder}/leaderboard", "read", refusals=(404,))
-async def get_leaderboard(
-    gateway: Gateway,
-    ladder: Name,
-    limit: Limit = 50,
-    after: Cursor | None = None,
-    around: Name | None = None,
-) -> Leaderboard:
-    """A ladder's players, best first, without the provisional.
-
-    `around` gives the page that has this player in its middle.
-    """
-    if around and not after:
-        return await gateway.find("such ranked player", players.page_around, ladder, limit, around)
-    board = await gateway.database.read(players.leaderboard, ladder, limit, after)
-    if not board.players and ladder not in gateway.live.settings.ladders:
-        raise RefusalError(404, "no such ladder is known")
-    return board

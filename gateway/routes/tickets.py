@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from evenmatch.gateway import events
 from evenmatch.gateway.database.connection import DatabaseError
+from evenmatch.gateway.database.rows import SEATED
 from evenmatch.gateway.questions import tickets, what_if
 from evenmatch.gateway.questions.tickets import TicketView
 from evenmatch.gateway.routes.bodies import ACCEPTED, EventId, Note, Receipt, record, shaped_like
@@ -59,7 +60,7 @@ async def get_ticket(gateway: Gateway, ticket_id: Name, pool: Name | None = None
     """
 
     def is_whole(view: TicketView | None) -> object:
-        return view and (view.lobby or view.status not in tickets.SEATED)
+        return view and (view.lobby or view.status not in SEATED)
 
     return await gateway.find_whole(
         "such ticket", is_whole, lambda db: tickets.ticket_view(db, ticket_id, pool)

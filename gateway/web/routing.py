@@ -9,7 +9,16 @@ import inspect
 import re
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, TypeVar, get_args, get_origin, get_type_hints
+from typing import (
+    Annotated,
+    Any,
+    Generic,
+    NamedTuple,
+    TypeVar,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 import msgspec
 from aiohttp import web
@@ -45,6 +54,11 @@ class Parameter(NamedTuple):
     @property
     def spelling(self) -> str:
         return HEADERS.get(self.name, self.name)
+
+    @property
+    def is_list(self) -> bool:
+        kind = without_none(self.kind)
+        return get_origin(get_args(kind)[0] if get_origin(kind) is Annotated else kind) is list
 
     @property
     def is_required(self) -> bool:
@@ -90,13 +104,14 @@ class Route:
         arguments = {}
         for each in self.parameters:
             given = _texts(request, each)
-            if len(given) > 1 or (each.is_required and not given):
+            if (len(given) > 1 and not each.is_list) or (each.is_required and not given):
                 raise RefusalError(422, f"give `{each.spelling}` once")
             try:
                 if given:
-                    given[0].encode()  # Half of a surrogate pair could not be stored.
+                    "".join(given).encode()  # Half of a surrogate pair could not be stored.
+                    value = _items(given) if each.is_list else given[0]
                     arguments[each.name] = msgspec.convert(
-                        given[0], without_none(each.kind), strict=False
+                        value, without_none(each.kind), strict=False
                     )
             except (msgspec.ValidationError, UnicodeError) as error:
                 raise RefusalError(422, f"invalid `{each.spelling}`: {error!s:.200}") from None
@@ -139,6 +154,11 @@ def without_none(kind: Any) -> Any:
     """A parameter that may be left out still cannot be given as null."""
     choices = get_args(kind)
     return choices[0] if type(None) in choices else kind
+
+
+def _items(given: list[str]) -> list[str]:
+    """`?a=1,2` is two items. `?a=1,2&a=3` is two as well, so that one may hold a comma."""
+    return given if len(given) > 1 else [each for each in given[0].split(",") if each]
 
 
 def _texts(request: web.Request, parameter: Parameter) -> list[str]:

@@ -8,6 +8,7 @@ from evenmatch.streams.client.aio import (
 )
 from evenmatch.streams.client.plain import Client, CommandHandle, Subscription, TicketHandle
 from evenmatch.streams.client.progress import TicketEndedError
+from evenmatch.streams.client.results import result_of
 
 __all__ = [
     "AsyncClient",
@@ -19,4 +20,5 @@ __all__ = [
     "Subscription",
     "TicketEndedError",
     "TicketHandle",
+    "result_of",
 ]

@@ -20,7 +20,7 @@ class SentCommand(Awaited):
     def __init__(self, command: Command, lock: RLock) -> None:
         super().__init__(lock)
         self.of = str(command.__struct_config__.tag)
-        self.id, self._pool_or_ladder = _id_and_home(command)
+        self.id, self._pool_or_ladder = id_and_home(command)
         self.made_at = time.time()
         self._sent_at: float | None = None
         self._heard: list[Outcome] = []
@@ -98,7 +98,8 @@ class Commands:
                 sent.fail(self._failure)
 
 
-def _id_and_home(command: Command) -> tuple[str, str]:
+def id_and_home(command: Command) -> tuple[str, str]:
+    """The id that its outcome bears, and its pool or ladder."""
     match command:
         case Result():
             return command.match_id, command.ladder

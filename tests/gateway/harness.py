@@ -47,6 +47,24 @@ team_size = 1
 bracket = 50
 patience_sec = 3600
 """
+RANKED = """
+[queues.heroes]
+teams = 2
+team_size = 2
+roles = { tank = 1, healer = 1 }
+ladder = "ranked"
+mode = "arena"
+cooldown_sec = [600, 3600]
+[ladders.ranked]
+reads = ["roles", "parties", "modes"]
+placement_games = 1
+tiers = { bronze = 0, silver = 1400, gold = 1600, diamond = 1900 }
+rank = { divisions = 3 }
+[ladders.cup]
+placement_games = 5
+tiers = { bronze = 0, silver = 1400, gold = 1600, diamond = 1900 }
+rank = { divisions = 3, decay = { from_tier = "diamond" } }
+"""
 KEYS = {role: f"{role}-secret" for role in ("read", "service", "operator")}
 
 
@@ -76,7 +94,10 @@ def is_listening(port):
 
 def dump(url):
     """Every row of every table, as text."""
-    tables = re.findall(r"CREATE TABLE (\w+)", "".join(scripts()))
+    made, dropped = (
+        re.findall(rf"{it} TABLE (\w+)", "".join(scripts())) for it in ("CREATE", "DROP")
+    )
+    tables = [table for table in made if table not in dropped]
     with closing(connect(url)) as db:
         return str([db.all(f"SELECT * FROM {table}") for table in tables])
 
@@ -191,6 +212,18 @@ class Api:
         for ticket_id, player in zip(ids, players):
             ticket = {"ticket_id": ticket_id, "players": [player], "queue": "duel", "pool": pool}
             self.post("/v1/tickets", ticket | fields)
+        return self.reaches(ids[0], "matched")["lobby"]
+
+    def hero_ticket(self, pool, players, region, **fields):
+        """For the queue of `RANKED`, in any role."""
+        ticket = {"ticket_id": fresh("ticket"), "players": players, "pings": {region: 20}}
+        ticket |= {"pool": pool, "queue": "heroes"} | fields
+        return self.post("/v1/tickets", ticket)["ticket_id"]
+
+    def heroes(self, *parties, region="eu"):
+        """Matches four players, in a pool of their own. Returns their lobby."""
+        pool = fresh("pool")
+        ids = [self.hero_ticket(pool, players, region) for players in parties]
         return self.reaches(ids[0], "matched")["lobby"]
 
     def finish(self, lobby):

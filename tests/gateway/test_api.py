@@ -272,7 +272,7 @@ REFUSALS = [
     ("GET /v1/players/" + "x" * 257, None, 422, "256"),
     ("GET /v1/ladders/duel/leaderboard?limit=501", None, 422, "500"),
     ("GET /v1/ladders/duel/leaderboard?after=x", None, 422, "earlier page"),
-    ("GET /v1/ladders/duel/leaderboard?limt=5", None, 422, "this takes after, around, limit"),
+    ("GET /v1/ladders/duel/leaderboard?limt=5", None, 422, "takes after, around, limit, players"),
     ("GET /v1/nothing", None, 404, "no such route"),
     ("PUT /v1/tickets", None, 405, "POST"),
 ]

@@ -12,36 +12,16 @@ from msgspec.structs import replace
 from evenmatch import Matcher, Settings
 from evenmatch.gateway.database import migrations
 from evenmatch.gateway.database.connection import connect
-from evenmatch.gateway.filler.batch import Entry, write_batch
+from evenmatch.gateway.filler.batch import Entry
 from evenmatch.gateway.filler.erasure import digest
 from evenmatch.gateway.filler.retention import DAY_SEC, prune
 from evenmatch.gateway.filler.skills import Forgotten
-from evenmatch.gateway.questions import lobbies, outcomes, players, queues, tickets, what_if
+from evenmatch.gateway.questions import boards, lobbies, outcomes, players, queues, tickets, what_if
 from evenmatch.schemas.errors import EvenmatchError, StateError
 from evenmatch.schemas.gateway_settings import GatewaySettings
 from evenmatch.schemas.records import Abort, Assignment, Erase, Form, Outcome, Rating, Ticket
-from tests.gateway.harness import QUEUES, dump
-
-SETTINGS = Settings.from_toml(QUEUES)
-START = 1_700_000_100.0
-
-
-@pytest.fixture
-def url(new_database):
-    return new_database()
-
-
-@pytest.fixture
-def db(url):
-    with closing(connect(url, may_create=True)) as db:
-        migrations.migrate(db)
-        yield db
-
-
-def fill(db, *batches):
-    for batch in batches:
-        with db.transaction(writes=True):
-            write_batch(db, batch, SETTINGS)
+from tests.gateway.harness import dump
+from tests.gateway.tables import SETTINGS, START, fill, fill_in_any_order
 
 
 def evening(count):
@@ -63,11 +43,7 @@ def evening(count):
 def test_topics_may_be_read_in_any_order(db, url, seed):
     rng, topics = random.Random(seed), evening(21)
     topics["erasures"] = [Entry(Erase("player4x", START + 100), 0, START + 100)]
-    unread = list(topics.values())
-    while unread := [entries for entries in unread if entries]:
-        entries, size = rng.choice(unread), rng.randint(1, 8)
-        fill(db, entries[:size])
-        del entries[:size]
+    fill_in_any_order(db, topics.values(), rng)
 
     view = queues.queue_view(db, SETTINGS, START + 100, ("default", "duel"), "15m")
     assert (view.summary.matched, view.summary.lobbies, view.summary.waiting) == (20, 10, 1)
@@ -253,7 +229,7 @@ def test_ranks_and_pages_agree_with_sorting(db):
 
     listed, after = [], None
     while not listed or after:
-        page = players.leaderboard(db, "default", 7, after)
+        page = boards.leaderboard(db, "default", 7, after)
         listed, after = listed + [(each.rank, each.player) for each in page.entries], page.next
     assert listed == sorted((rank, name) for name, rank in ranks.items())
     assert page.players == len(ranks)

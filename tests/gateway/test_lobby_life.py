@@ -278,7 +278,7 @@ def stalled(database):
         with closing(connect(database)) as db:
             while not released.is_set():
                 with db.transaction(writes=True):
-                    db.run("UPDATE progress SET batch_number = batch_number + 1, is_held = 1")
+                    db.run("UPDATE progress SET last_batch = last_batch + 1, is_held = 1")
                 holds.set()
                 released.wait(0.1)
 
