@@ -75,8 +75,8 @@ class Fixture(Struct, frozen=True, gc=False):
 
     mode: str | None
     sides: Sequence[str | None]
-    roles: Sequence[str | None] = ()  # these two have an item for each seat, team by team
-    party_sizes: Sequence[int] = ()
+    roles: Sequence[str | None]  # these two have an item for each seat, team by team
+    party_sizes: Sequence[int]
 
 
 # A player's whole ratings by role and by mode, and the bonus in a party of 2, 3 and so on.

@@ -142,7 +142,7 @@ class Reading(Adaptive):
             bonus = self._bonus(rows, gains, of_result.push[:, PUBLISHED].tolist())
             self._weights.solve_if_due(self._modes.level_names)
         if lifts:
-            self._offsets.learn(lifts, match, evidence, surprises)
+            self._offsets.learn(lifts, match, blend, evidence, surprises)
         if has_levels or lifts:
             evidence = _without_blends(evidence)
         skills = self._update(teams, ranks, match, evidence, bonus)
@@ -154,8 +154,8 @@ class Reading(Adaptive):
             for sign, figure in board.signs:
                 sign.learn(figure, float(leads[:COUNT].dot(blend)))
         self._lessons.learn(evidence, match.traits, match.gaps_sec)
-        if lifts and lifts.players:
-            return self._offsets.published(lifts.players, skills, self._weights.size)
+        if lifts and lifts.lineup:
+            return self._offsets.published(lifts.lineup, teams, skills)
         return with_offsets_of(teams, skills) if self._offsets.keys.known else skills
 
     def _lifts(self, teams: Teams, match: Match, fixture: Fixture | None) -> Lifts | None:
@@ -198,6 +198,7 @@ class Reading(Adaptive):
         surprises[:, columns] = table.standings
         surprises -= held
         variances, seen = rows[:, VARIANCE], None
+        unknown = variances / PRIOR_VARIANCE
         gains: Floats = variances / (variances + 1)
         if table.given is None and len(known) == len(mode.statistics):
             surprises += peers.means(held)
@@ -225,7 +226,8 @@ class Reading(Adaptive):
         if not fixture:
             return gains, None
         is_seen = np.ones(len(rows)) if seen is None else seen[:, 0]
-        return gains, Surprises(surprise, is_seen - is_seen / np.maximum(peers.totals(is_seen), 1))
+        leverage = is_seen - is_seen / np.maximum(peers.totals(is_seen), 1)
+        return gains, Surprises(surprise, leverage, unknown)
 
     def _bonus(self, rows: Floats, gains: Floats, upsets: list[float]) -> Bonus:
         """`upsets` is how much better each team did than its published ratings had implied."""

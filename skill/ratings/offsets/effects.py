@@ -15,13 +15,14 @@ from evenmatch.skill.ratings.offsets.keys import KINDS
 # gets about what its neighbours do.
 PARTY_SIZES = np.arange(2, 7)
 STEPS = slice(0, len(PARTY_SIZES))
-# Then come these traits of a player in a key, each for roles and then for modes:
-# the share of their games that were in it; that share times their rating, since a high rating is
-# partly a knack for what they usually play; and the offset that their statistics show.
-TRAITS = slice(len(PARTY_SIZES), None)
-_FIRST = np.array([0.0] * len(PARTY_SIZES) + np.repeat([0.0, 0.0, 0.7], len(KINDS)).tolist())
-_DEVIATIONS = [0.2] * len(PARTY_SIZES) + np.repeat([0.3, 0.15, 0.4], len(KINDS)).tolist()
-COUNT = len(_FIRST)
+# Then come two traits of a player in a key, each for roles and then for modes: the share of their
+# games that were in it, and the offset that their statistics show.
+TRAITS = slice(STEPS.stop, STEPS.stop + 2 * len(KINDS))
+COUNT = TRAITS.stop
+# Of a step and of each trait's effect, before any result: in log-odds, and their deviations.
+_FIRST, _DEVIATIONS = np.repeat(
+    [[0.0, 0.0, 0.7], [0.2, 0.3, 0.4]], [len(PARTY_SIZES), len(KINDS), len(KINDS)], axis=1
+)
 MEMORY_MATCHES = 10_000
 
 _FIRST_PRECISION = np.diag(np.power(_DEVIATIONS, -2.0))

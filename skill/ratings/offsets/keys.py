@@ -1,8 +1,10 @@
 """The roles and modes that a ladder has seen, each with its column in players' rows."""
 
 from collections.abc import Iterable, Sequence
+from typing import Annotated
 
 import numpy as np
+from msgspec import Meta
 
 from evenmatch.skill.ratings.scoreboard.modes import MAX_MODES, check_room
 
@@ -11,7 +13,7 @@ KINDS = ("role", "mode")
 MAX_ROLES = 32
 _MOST = (MAX_ROLES, MAX_MODES)
 
-Key = tuple[int, str]  # its kind and its name
+Key = tuple[Annotated[int, Meta(ge=ROLE, le=MODE)], str]  # its kind and its name
 
 
 class Keys:

@@ -10,9 +10,10 @@ import numpy as np
 
 from evenmatch.skill.ratings.filters import Floats, bytes_of_rows
 
-# GAMES fades. PUBLISHED is the offset in the player's last rating, in points. IMPORTED is the
-# offset that an import gave, in log-odds. The two kinds of evidence are results and statistics.
-GAMES, PUBLISHED, IMPORTED = range(3)
+# MIX is a faded count of games. SHOWN is the offset in the player's last rating, in points.
+# IMPORTED is the offset that an import gave, in log-odds. Then come two of each of the sums: for
+# results, and for statistics.
+MIX, SHOWN, IMPORTED = range(3)
 PULLS, INFORMATION = slice(3, 5), slice(5, 7)
 FIELDS = 7
 _STORED = np.dtype("<f4")

@@ -18,21 +18,16 @@ _LOG_PRIOR = np.log([[0.3], [0.2], [0.25], [0.2], [0.05]])
 
 
 class Spreads:
-    def __init__(self, guesses: Floats) -> None:
-        self._guesses = guesses**2
-        self._precisions = 1 / self._guesses[:, None, None]
-        self.take(np.zeros((len(guesses), len(KINDS))))
+    def __init__(self, deviations: Floats) -> None:
+        self.guesses = deviations**2  # as variances
+        self.take(np.zeros((len(deviations), len(KINDS))))
 
     def take(self, record: Floats) -> None:
         """`record` is each guess's faded log likelihood, for each kind of key."""
         self.record = record
         scores = record + _LOG_PRIOR
         weights = np.exp(scores - scores.max(axis=0))
-        self.variances: Floats = self._guesses.dot(weights) / ones(len(weights)).dot(weights)
-
-    def offsets_by_guess(self, pulls: Floats, information: Floats) -> Floats:
-        offsets: Floats = pulls / (information + self._precisions)
-        return offsets
+        self.variances: Floats = self.guesses.dot(weights) / ones(len(weights)).dot(weights)
 
     def learn(self, differences: Floats, push: Floats, information: Floats) -> None:
         """`differences` is what each guess would have added to each prediction, by kind of key."""
