@@ -40,6 +40,8 @@ class ModelCluster:
         return kind(self.kafka, self.process, config)
 
     def producer(self, config):
+        if "transactional.id" not in config:
+            return ModelPlainProducer(self.kafka)
         return ModelProducer(self.kafka, self.process, config)
 
     def ask_description(self, topic):
@@ -186,6 +188,25 @@ class ModelMember:
 
     def _call(self, name, numbers):
         self.callbacks[name](self, [TopicPartition(self.topic, n) for n in sorted(numbers)])
+
+
+class ModelPlainProducer:
+    """It writes outside any transaction."""
+
+    def __init__(self, kafka):
+        self.kafka, self.reports = kafka, []
+
+    def produce(self, topic, value, key, partition, on_delivery):
+        self.kafka.append(topic, partition, key.encode(), value)
+        self.reports.append((on_delivery, Message(topic, partition, 0, key.encode(), value)))
+
+    def poll(self, timeout):
+        reports, self.reports = self.reports, []
+        for on_delivery, message in reports:
+            on_delivery(None, message)
+
+    def purge(self):
+        self.reports = []
 
 
 class ModelProducer:
