@@ -8,6 +8,7 @@ import { h, patch } from "./lib/dom.js";
 import * as format from "./lib/format.js";
 import { heading, notice, state } from "./lib/parts.js";
 import { troubles } from "./lib/troubles.js";
+import experiments from "./views/experiments.js";
 import leaderboard from "./views/leaderboard.js";
 import lobby from "./views/lobby.js";
 import log from "./views/log.js";
@@ -27,6 +28,7 @@ const VIEWS = {
   "": queues, queues, "queues/": queue, "players/": player, "tickets/": ticket, "lobbies/": lobby,
   "matches/": match, "waiting/": waitingTickets, "expired/": expiredTickets,
   leaderboards: leaderboard, "leaderboards/": leaderboard, search, settings, log,
+  experiments, "experiments/": experiments,
 };
 const ADVICE = {
   0: "See that the gateway is running. This page keeps trying.",

@@ -7,6 +7,7 @@ from evenmatch.gateway.database.rows import StoredTicket, from_json
 from evenmatch.gateway.questions import outcomes
 from evenmatch.gateway.questions.matches import Change, MatchView, match_view
 from evenmatch.gateway.questions.tickets import seatings
+from evenmatch.matcher.explain.lobby import role_means
 from evenmatch.schemas.limits import Limits
 from evenmatch.schemas.records import (
     Abort,
@@ -29,11 +30,13 @@ class LobbyView(Lobby, frozen=True, tag="lobby", kw_only=True):
     """The lobby as it formed, and what has become of it.
 
     `roster` is each team's players now. `outcomes` are oldest first, and include refusals.
+    `role_means` has each team's mean rating in each role, with party bonuses, as it formed.
     """
 
     state: LobbyState
     roster: list[list[str]]
     left: list[str]
+    role_means: dict[str, list[float]]
     connection: str | None
     backfills: list[Backfill]
     abort: Abort | None
@@ -58,6 +61,7 @@ def lobby_view(db: Connection, lobby_id: str) -> LobbyView | None:
         state="aborted" if abort else _state(own, matches, bool(connections)),
         roster=_roster(known[-1], leaves),
         left=[player for each in leaves for player in each.players],
+        role_means=role_means(lobby),
         connection=connections[-1] if connections else None,
         backfills=[each for each in known if isinstance(each, Backfill)],
         abort=abort,

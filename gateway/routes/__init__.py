@@ -1,6 +1,7 @@
 """Every route of the API."""
 
 from evenmatch.gateway.routes import (
+    experiments,
     ladders,
     lobbies,
     operations,
@@ -17,5 +18,6 @@ ROUTES = [
     *ladders.routes,
     *queues.routes,
     *settings.routes,
+    *experiments.routes,
     *operations.routes,
 ]

@@ -55,6 +55,13 @@ roles = { tank = 1, healer = 1 }
 ladder = "ranked"
 mode = "arena"
 cooldown_sec = [600, 3600]
+[queues.raid]
+team_size = 6
+ladder = "ranked"
+[queues.duel]
+teams = 2
+team_size = 1
+ladder = "cup"
 [ladders.ranked]
 reads = ["roles", "parties", "modes"]
 placement_games = 1

@@ -23,7 +23,8 @@ export async function carryOut(address, body, tell) {
   tell("Sent. What becomes of it is unknown until its outcome comes.");
   for (const end = performance.now() + OUTCOME_MS; performance.now() < end; ) {
     const answer = await get(path`outcomes/${of}/${id}`, { since: at }).catch(() => null);
-    const outcome = answer?.outcomes[0];
+    // Ladders often start a season of the same name together.
+    const outcome = answer?.outcomes.find((each) => !body.ladder || each.ladder === body.ladder);
     if (outcome?.done) return outcome;
     if (outcome) throw new Error(`Refused: ${outcome.reason}`);
     await new Promise((wake) => setTimeout(wake, LOOK_MS));
@@ -53,10 +54,11 @@ function counts({ counts = {} }) {
 
 /** An outcome as a row of `eventTable`. */
 export function asEvent(outcome) {
-  const { of, at, done, repeat, reason, note, connection, players = [] } = outcome;
+  const { of, at, done, repeat, reason, note, connection, players = [], cools_until = {} } = outcome;
   const details = [
     !done && reason,
     players.length > 0 && [of === "abort" && "not returned: ", listed(players.map(playerLink))],
+    ...Object.entries(cools_until).map(([player, until]) => [playerLink(player), " sits out until ", time(until)]),
     connection,
     note && h("q", h("bdi", note)),
     counts(outcome),

@@ -35,7 +35,11 @@ export const queueLink = ({ queue, pool }, period) => [
 export const listed = (items) => items.map((item, place) => [place > 0 && ", ", item]);
 export const badge = (word) => h(`span.badge.${Object.hasOwn(TONES, word) ? TONES[word] : "grey"}`, word);
 export const time = (at) => h("time", { title: format.fullTime(at) }, format.moment(at));
-export const change = (value) => h(`span.toned.${value > 0 ? "green" : value < 0 ? "red" : "grey"}`, format.signed(value));
+export const change = (value, digits) => h(`span.toned.${value > 0 ? "green" : value < 0 ? "red" : "grey"}`, format.signed(value, digits));
+export const pointsChange = (points) => change(points, 0);
+export const rankName = ({ tier, division }) => tier && [h("bdi", tier), division && ` ${division}`];
+/** A map from the API is keyed by users' names, such as `constructor`. */
+export const own = (byName, name) => (byName && Object.hasOwn(byName, name) ? byName[name] : null);
 export const state = (...words) => h("p.state", words);
 export const notice = (tone, ...words) => h(`p.notice.${tone}`, words);
 
@@ -99,7 +103,7 @@ export function pager(first, next) {
 }
 
 export const TICKET_COLUMNS = {
-  ticket: { name: "Ticket", cell: (each) => [ticketLink(each.ticket_id, each.pool), each.is_backfill && h("small", " backfill")] },
+  ticket: { name: "Ticket", cell: (each) => [ticketLink(each.ticket_id, each.pool), each.is_backfill && h("small", " backfill"), each.queues.length > 1 && h("small", ` in ${each.queues.length} queues`)] },
   players: { name: "Players", cell: (each) => listed(each.players.map(playerLink)) },
   queue: { name: "Queue", cell: (each) => queueLink(each), isMinor: true },
   status: { name: "Status", cell: (each) => badge(each.status) },

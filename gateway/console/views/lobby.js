@@ -4,7 +4,7 @@ import { barColumn } from "../lib/charts.js";
 import { asEvent, carryOut, eventTable, whyField, withNote } from "../lib/commands.js";
 import { h } from "../lib/dom.js";
 import * as format from "../lib/format.js";
-import { asCode, badge, card, facts, figures, heading, listed, matchLink, playerLink, queueLink, table, ticketLink, time } from "../lib/parts.js";
+import { asCode, badge, card, facts, figures, heading, listed, matchLink, own, playerLink, queueLink, table, ticketLink, time } from "../lib/parts.js";
 import { changeColumn, refundButton } from "./match.js";
 
 const RUNNING = ["formed", "assigned"];
@@ -35,14 +35,17 @@ export default async function (id) {
         facts([
           ["Server", lobby.connection ? asCode(lobby.connection) : "None has been assigned."],
           ["Queue", queueLink(lobby)],
+          ["Mode", lobby.mode && h("bdi", lobby.mode)],
           ["Formed", time(lobby.at)],
           ["Settings", lobby.settings_version && `version ${lobby.settings_version}`],
+          ["Experiment", lobby.arm && `formed under the ${lobby.arm} settings`],
           ["Match", result && matchLink(result.match_id, result.ladder)],
           ["Left early", result?.left?.length > 0 && listed(result.left.map(playerLink))],
           ["Aborted for", abort?.reason],
           ...Object.entries(lobby.shared).map(([name, values]) => [name, values.join(", ")]),
         ]),
       ),
+      rolesCard(latest ? "Opposing roles as formed" : "Opposing roles", lobby.role_means),
       costsCard(latest ? "Costs as formed" : "Costs", lobby.costs),
     ),
   ];
@@ -58,6 +61,17 @@ function seated({ at, tickets, pool }, what) {
   return { at, what, detail };
 }
 
+function rolesCard(title, byRole) {
+  const gap = ([, means]) => Math.max(...means) - Math.min(...means);
+  const opposed = Object.entries(byRole).filter(([, means]) => means.length > 1);
+  const columns = [
+    { name: "Role", cell: ([role]) => h("bdi", role) },
+    { name: "Teams' means", cell: ([, means]) => means.map((mean) => format.points(mean)).join(" v ") },
+    { name: "Gap", figure: (each) => format.points(gap(each)) },
+  ];
+  return opposed.length > 0 && card(title, table(title, columns, opposed));
+}
+
 function costsCard(title, all) {
   const costs = Object.entries(all).filter(([, cost]) => cost).sort(([, a], [, b]) => b - a);
   const whenEmpty = Object.keys(all).length ? "It cost nothing." : "None is recorded. Costs come with a queue's target_wait_sec.";
@@ -68,8 +82,6 @@ function costsCard(title, all) {
   ];
   return card(title, table(title, columns, costs, whenEmpty));
 }
-
-const own = (byPlayer, player) => (byPlayer && Object.hasOwn(byPlayer, player) ? byPlayer[player] : null);
 
 /** Everyone who has sat on a team, with when they joined by a backfill, and whether they have left. */
 function seatsOf(lobby, place) {
@@ -95,6 +107,7 @@ function teamCard(lobby, place) {
   const seats = seatsOf(lobby, place);
   const firstChange = (player) => lobby.rating_changes.find((each) => each.player === player);
   const ratingOf = ({ player, ticket }) => own(ticket?.ratings, player) ?? (firstChange(player) && firstChange(player).rating - firstChange(player).change);
+  const bonusOf = ({ ticket }) => ticket?.party_bonus;
   const who = ({ player, role, joinedAt, hasLeft, leftAt }) => [
     playerLink(player),
     role && h("small", " ", role),
@@ -104,8 +117,9 @@ function teamCard(lobby, place) {
   const columns = [
     { name: "Player", cell: who },
     { name: "Ticket", cell: ({ ticket }) => ticket && ticketLink(ticket.ticket_id, lobby.pool), isMinor: true },
-    { name: "Waited", figure: ({ ticket }) => format.duration(ticket?.waited_sec) },
-    seats.some(ratingOf) && { name: "Rating", figure: (seat) => format.points(ratingOf(seat)) },
+    { name: "Waited", figure: ({ ticket }) => format.duration(ticket?.waited_sec), isMinor: seats.some(bonusOf) },
+    seats.some(ratingOf) && { name: seats.some((seat) => seat.role) ? "Rating in role" : "Rating", figure: (seat) => format.points(ratingOf(seat)) },
+    seats.some(bonusOf) && { name: "Party bonus", figure: (seat) => format.signed(bonusOf(seat) || null, 0) },
     changeColumn(lobby),
   ];
   const rank = lobby.result?.teams.find((team) => seats.some((seat) => team.players.includes(seat.player)))?.rank;

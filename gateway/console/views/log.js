@@ -14,7 +14,7 @@ export default async function (_, { after }) {
     heading({ name: "Log" }),
     card(
       "What operators have done",
-      table("Actions", columns, actions, "Nothing yet. Settings, pauses, aborts, cancels, refunds and erasures will be listed here."),
+      table("Actions", columns, actions, "Nothing yet. Settings, pauses, aborts, cancels, refunds, seasons, imports and erasures will be listed here."),
       pager(after && "#/log", next && withQuery("#/log", { after: next })),
     ),
   ];
@@ -22,11 +22,14 @@ export default async function (_, { after }) {
 
 /** What it was done to. Rows from an earlier release have only words. */
 function things({ about, target }) {
-  const { lobby_id, ticket_id, pool, match_id, ladder, player, queue, version, restores } = about;
+  const { lobby_id, ticket_id, pool, match_id, ladder, player, queue, version, restores, season, ratings } = about;
   const named = [
     lobby_id && ["lobby ", lobbyLink(lobby_id)],
     ticket_id && ["ticket ", ticketLink(ticket_id, pool)],
     match_id && ["match ", matchLink(match_id, ladder)],
+    season && ["season ", h("bdi", season)],
+    ratings > 1 && format.plural(ratings, "rating"),
+    (season || ratings) && ladder && ["ladder ", link(address.ladder(ladder), ladder)],
     player && ["player ", playerLink(player)],
     queue && ["queue ", link(address.queue(queue), queue)],
     version && ["version ", link(withQuery("#/settings", { before: Number(version) + 1 }), String(version))],

@@ -1,14 +1,14 @@
 import { action, field } from "../lib/actions.js";
 import { get, path, post } from "../lib/api.js";
-import { barColumn, timeChart } from "../lib/charts.js";
-import { refundAction, whyField, withNote } from "../lib/commands.js";
+import { barColumn } from "../lib/charts.js";
+import { whyField, withNote } from "../lib/commands.js";
 import { h } from "../lib/dom.js";
 import * as format from "../lib/format.js";
-import { TICKET_COLUMNS, address, badge, card, change, figures, heading, link, lobbyTable, matchLink, moving, pager, state, table, time } from "../lib/parts.js";
+import { TICKET_COLUMNS, address, badge, card, heading, lobbyTable, moving, notice, own, pager, state, table, time } from "../lib/parts.js";
+import { ladderCard } from "./player_ladder.js";
 import { holdUp } from "./ticket.js";
 
 const CHARTED_CHANGES = 200;
-const LISTED = 5;
 const GAVE_UP = ["cancelled", "superseded"];
 const WAITS_ON_A_PAGE = 10;
 
@@ -19,9 +19,10 @@ export default async function (name, { after }) {
     ratings.map(({ ladder }) => get(path`players/${name}/history`, { ladder, limit: CHARTED_CHANGES })),
   );
   return [
-    heading({ kind: "Player", name, actions: eraseButton(name) }),
+    heading({ kind: ["Player", player.region && [" · last played in ", h("bdi", player.region)]], name, actions: eraseButton(name) }),
+    player.cools_until && notice("amber", "Sits out a cooldown until ", time(player.cools_until), ", for dodging a ready check or leaving a game."),
     waitsCard(name, waits, after),
-    ratings.length ? ratings.map((each, place) => ladderCard(each, player.ranks[each.ladder], histories[place].changes))
+    ratings.length ? ratings.map((each, place) => ladderCard(each, own(player.ranks, each.ladder), histories[place].changes))
       : card("Ratings", state("No rating yet. One comes with the first result that names this player.")),
     h("div.columns", card("Recent lobbies", lobbyTable(player.lobbies, "No recent lobby.")), formCard(player.form)),
   ];
@@ -45,28 +46,6 @@ function waitsCard(player, { tickets, next }, after) {
   );
 }
 
-function ladderCard(rating, rank, changes) {
-  const cause = (each) => (each.refund_id ? "refund" : each.match_id ? matchLink(each.match_id, each.ladder) : "import or new season");
-  const columns = [
-    { name: "Match", cell: cause },
-    { name: "Change", figure: (each) => change(each.change) },
-    { name: "Rating", figure: (each) => format.points(each.rating) },
-    { name: "When", figure: (each) => time(each.at), isMinor: true },
-  ];
-  const line = { name: "Rating", colour: "blue", value: (each) => each.rating };
-  const chart = { name: "Rating over time", points: changes.toReversed(), series: [line], show: format.points, fromZero: false };
-  return card(
-    `Ladder ${rating.ladder}`,
-    figures(
-      ["Rating", format.points(rating.rating), rating.uncertainty !== null && `± ${format.points(rating.uncertainty)}`],
-      ["Rank", rank ? link(address.ladder(rating.ladder, { around: rating.player }), format.count(rank)) : "Provisional", rating.tier],
-      ["Games", format.count(rating.games)],
-    ),
-    h("div.columns", timeChart(chart), table("Rating changes", columns, changes.slice(0, LISTED), "No recent change.")),
-    h("div.row", refundButton(rating)),
-  );
-}
-
 function formCard(form) {
   if (!form) return card("Form", state("No form. It comes from telemetry, sent to POST /v1/samples."));
   const states = ["hot", "steady", "cold"];
@@ -76,11 +55,6 @@ function formCard(form) {
     { name: "Share", figure: (each) => format.percent(form[each]) },
   ];
   return card("Form", h("p", badge(form.state), " as of ", time(form.at)), table("Form", columns, states));
-}
-
-function refundButton({ player, ladder }) {
-  const words = `Those who lost rating to this player on ${ladder} get it back, as after a ban for cheating.`;
-  return refundAction("Refund opponents", `Refund the opponents of ${player}?`, words, { player, ladder });
 }
 
 function eraseButton(player) {

@@ -67,10 +67,11 @@ export default async function (name, { pool = "default", period = "15m" }) {
       actions: [periodTabs(period, (key) => address.queue(name, pool, key)), pauseButton(name, summary.paused)],
     }),
     figures(
-      ["Players waiting", format.count(summary.waiting_players), format.plural(summary.waiting, "ticket")],
+      ["Players waiting", format.count(summary.waiting_players), [format.plural(summary.waiting, "ticket"), summary.waiting_guests > 0 && `, ${format.count(summary.waiting_guests)} with another favourite`]],
       ["Longest wait now", format.duration(summary.longest_wait_sec)],
       ["Median wait", format.duration(summary.wait_p50_sec), `9 in 10: ${format.duration(summary.wait_p90_sec)}`],
       ["Lobbies", format.count(summary.lobbies), format.plural(summary.backfills, "backfill")],
+      summary.matched_elsewhere > 0 && ["Seated by other queues", format.count(summary.matched_elsewhere), "tickets that searched here too"],
       ["Quality", format.decimal(summary.quality), `team gap ${format.points(summary.team_gap)}`],
       ["Expired", format.percent(expiredShare(summary)), `${format.count(summary.rejected)} rejected`],
     ),

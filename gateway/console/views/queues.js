@@ -54,14 +54,15 @@ export default async function (_, { period = "15m", after }) {
   return [
     heading({ name: "Queues", actions: periodTabs(period, (key) => `#/queues?period=${key}`) }),
     figures(
-      ["Players waiting", format.count(sum("waiting_players")), onPage],
+      ["Players waiting", format.count(sum("waiting_players") - sum("waiting_guest_players")), onPage],
       ["Longest wait now", format.duration(Number.isFinite(longest) ? longest : null)],
       ["Lobbies formed", format.count(sum("lobbies")), `in ${PERIODS[period]}`],
-      ["Tickets expired", format.percent(expiredShare({ matched: sum("matched"), expired: sum("expired") }))],
+      ["Tickets expired", format.percent(expiredShare({ matched: sum("matched"), expired: sum("expired") - sum("expired_guests") }))],
     ),
     card(
       "All queues",
       table("Queues", columns, queues),
+      sum("waiting_guests") > 0 && h("small", "A ticket that searches several queues counts in each of their rows, and once in the totals."),
       !sum("waiting") && !sum("matched") && h("p.state", "Nobody has waited in this period. Send a ticket to POST /v1/tickets, or pick a longer period."),
       pager(after && `#/queues?period=${period}`, next && withQuery("#/queues", { period, after: next })),
     ),

@@ -14,6 +14,7 @@ const PREVIEWED = [
   ["Expired", "expired", format.percent],
   ["Quality", "quality_mean", format.decimal],
   ["Team gap", "gap_mean", format.points],
+  ["Gap between roles", "role_gap_mean", format.points],
   ["Spread in a team", "spread_mean", format.points],
 ];
 const MOST_PREVIEWS = 5;
@@ -106,7 +107,7 @@ async function preview(toml, findings) {
   findings.previews = previews;
 }
 
-function previewTable({ queue, tickets, span_sec, before, after }) {
+function previewTable({ queue, other_queues, tickets, span_sec, before, after }) {
   if (!tickets) return state(`${queue} has no recent tickets to preview with.`);
   const columns = [
     { name: "Figure", cell: ([name]) => name },
@@ -115,6 +116,7 @@ function previewTable({ queue, tickets, span_sec, before, after }) {
   ];
   return [
     h("h3", `${queue}: the last ${format.plural(tickets, "ticket")}, over ${format.duration(span_sec)}`),
+    other_queues.length > 0 && h("p.faint", `They include those of ${other_queues.join(", ")}, since some tickets search both.`),
     table(`Preview of ${queue}`, columns, PREVIEWED),
     after.notes.map((note) => notice("amber", note)),
   ];

@@ -23,7 +23,9 @@ export default async function (id, { pool }) {
   return [
     heading({ kind: view.ticket?.backfill ? "Backfill ticket" : "Ticket", name: id, beside: badge(view.status), actions: isOpen && cancelButton(id, view.pool) }),
     !isOpen && view.reason && notice("amber", format.sentence(view.reason)),
-    why && whyCard(why),
+    isOpen && cooldown(history),
+    why && whyCards(why),
+    searchesCard(view),
     holdUpsCard(history, view.since),
     h(
       "div.columns",
@@ -58,10 +60,31 @@ function holdUpsCard(history, since) {
   return held.length > 0 && card("What held it up", held.map(one));
 }
 
-function asSent({ type, ticket_id, players, pool, queue, at, waited_sec, queries = [], ...rest }) {
+function cooldown(history) {
+  const until = history.findLast((each) => each.status === "queued")?.cools_until;
+  return until > Date.now() / 1000 && notice("amber", "It sits out a cooldown until ", time(until), ".");
+}
+
+/** Of a ticket in several queues. */
+function searchesCard({ searches = [], pool, queue: seatedBy, status, lobby_id }) {
+  function standing({ queue, code, reason, estimated_wait_sec: estimate }) {
+    if (code) return [badge(status === "expired" ? "expired" : "left out"), h("div", format.sentence(reason ?? format.words(code)))];
+    if (lobby_id && queue === seatedBy) return badge(status);
+    if (!OPEN.includes(status)) return h("span.faint", "searched");
+    return [badge("queued"), estimate !== null && ` expected to wait ${format.duration(estimate)}`];
+  }
+  const columns = [
+    { name: "Favourite first", cell: ({ queue }) => queueLink({ queue, pool }) },
+    { name: "There", cell: standing },
+  ];
+  return searches.length > 0 && card("Its queues", table("Its queues", columns, searches));
+}
+
+function asSent({ type, ticket_id, players, pool, queue, at, waited_sec, priority_sec, queries = [], ...rest }) {
   const rungs = queries.map((rung) => [`Query from ${format.duration(rung.at_sec)}`, asCode(rung.query)]);
   const earlier = waited_sec ? [["Had waited", format.duration(waited_sec)]] : [];
-  const all = [...rungs, ...earlier, ...Object.entries(rest).map(([name, value]) => [name, asCode(value)])];
+  const headStart = priority_sec ? [["Head start", format.duration(priority_sec)]] : [];
+  const all = [...rungs, ...earlier, ...headStart, ...Object.entries(rest).map(([name, value]) => [name, asCode(value)])];
   return all.length ? facts(all) : state("It asks for nothing beyond its queue's rules.");
 }
 
@@ -69,8 +92,13 @@ function detail({ reason, connection, lobby_id, estimated_wait_sec: estimate }) 
   return reason ?? connection ?? (lobby_id && lobbyLink(lobby_id)) ?? (estimate === undefined ? "" : `expected to wait ${format.duration(estimate)}`);
 }
 
-function whyCard(why) {
+function whyCards(why) {
   if (why instanceof Error) return card("Why it waits", notice("red", format.sentence(why.message), " Still trying."));
+  const searched = (why.queues ?? []).filter((each) => each.state !== "left_out");
+  return searched.length > 0 ? searched.map((each) => whyCard(`Why it waits in ${each.queue}`, each)) : whyCard("Why it waits", why);
+}
+
+function whyCard(title, why) {
   const obstacles = [
     ...why.clauses.map((each) => ({ by: "Its query", what: asCode(each.clause), ...each })),
     ...why.refusals.map((each) => ({ by: "Their query", what: asCode(each.example), rules_out: each.tickets })),
@@ -86,7 +114,7 @@ function whyCard(why) {
   const misspelt = ({ name, nearest }) =>
     h("p", "No other ticket has the property ", asCode(name), ".", nearest && [" The nearest spelling is ", asCode(nearest), "."]);
   return card(
-    "Why it waits",
+    title,
     notice("blue", why.summary),
     why.players_needed > 0 &&
       figures(
