@@ -80,7 +80,7 @@ channels:
       kafka: {partitions: 12, topicConfiguration: {cleanup.policy: [delete]}}
   ratings:
     address: evenmatch.ratings
-    description: Each player's latest rating on each ladder.
+    description: Each player's latest rating on each ladder, with their visible rank where it has one.
     messages:
       rating: {$ref: "#/components/messages/rating"}
     bindings:
@@ -111,6 +111,13 @@ channels:
     description: Every version of the live settings. Made by the first `evenmatch settings apply`.
     messages:
       version: {$ref: "#/components/messages/settingsVersion"}
+    bindings:
+      kafka: {partitions: 1, topicConfiguration: {cleanup.policy: [compact]}}
+  experiments:
+    address: evenmatch.experiments
+    description: Each slice's sums, from the matchers. Made by the first `evenmatch experiment start`.
+    messages:
+      slice: {$ref: "#/components/messages/experimentSlice"}
     bindings:
       kafka: {partitions: 1, topicConfiguration: {cleanup.policy: [compact]}}
   erasures:
@@ -158,6 +165,9 @@ operations:
   sendSettings:
     action: send
     channel: {$ref: "#/channels/settings"}
+  sendExperiments:
+    action: send
+    channel: {$ref: "#/channels/experiments"}
   sendErasures:
     action: send
     channel: {$ref: "#/channels/erasures"}
@@ -332,7 +342,13 @@ components:
           key: {type: string, format: binary, description: The 8 bytes of its CRC-64-AVRO fingerprint.}
     settingsVersion:
       contentType: application/json
-      payload: {type: object, description: A numbered version of the queues and the ladders.}
+      payload: {type: object, description: A numbered version of the queues and the ladders. Its `experiment` and `adopts` may be null.}
+    experimentSlice:
+      contentType: application/json
+      payload: {type: object, description: Internal. Read it with `evenmatch experiment report`. It names no player.}
+      bindings:
+        kafka:
+          key: {type: string, title: experiment and slice and partition}
     deadLetter:
       contentType: application/octet-stream
       payload: {type: string, format: binary}

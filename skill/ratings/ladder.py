@@ -2,7 +2,6 @@
 
 from bisect import bisect_right
 from collections import OrderedDict
-from itertools import chain
 from math import inf
 
 from msgspec import Struct
@@ -19,6 +18,7 @@ from evenmatch.skill.ratings.glicko2 import Glicko2
 from evenmatch.skill.ratings.ledger import LINE, MAX_SEATS, SERIALS, Line
 from evenmatch.skill.ratings.lineups import forecast_match, human_teams, rate_match
 from evenmatch.skill.ratings.model import START, YEAR_SEC, Model, Player, Skill, Teams
+from evenmatch.skill.ratings.rank.dodging import rate_sparing_leavers
 from evenmatch.skill.ratings.rank.edition import Edition
 from evenmatch.skill.ratings.rank.ranking import Move, Ranking
 from evenmatch.skill.ratings.refusals import RefusedError
@@ -135,7 +135,7 @@ class Ladder:
         at, among_humans = now if ended is None else ended, human_teams(result)
         is_against_bots = len(among_humans.teams) < 2 and not result.void
         if self.ranking:
-            self.ranking.hear_result(result.at, min(at, latest))
+            self.ranking.idleness.hear_result(result.at, min(at, latest))
         if result.void:
             ratings = []
         elif is_against_bots:
@@ -189,8 +189,10 @@ class Ladder:
         dodged: dict[str, float] = {}
         if is_regular:
             skills = model.play(teams, ranks, at)
+        elif ranking and self.settings.leavers == "unchanged":
+            skills, dodged = rate_sparing_leavers(model, result, teams, at, self.bots)
         else:
-            skills, dodged = self._rate_irregular(result, names, teams, at)
+            skills = rate_match(model, result, teams, at, self.settings.leavers, self.bots)
         if self._learns_start:
             newcomers = [sum(name not in known for name in team.players) for team in result.teams]
             if any(newcomers):
@@ -202,20 +204,6 @@ class Ladder:
                     ratings.append(self.report(name, player, 0.0, now, move=move))
             moves = ranking.take_game(result, teams, skills, dodged, (self.matches + 1) % SERIALS)
         return ratings + self._record(result, names, teams, skills, moves, at, now)
-
-    def _rate_irregular(
-        self, result: Result, names: list[str], teams: Teams, at: float
-    ) -> tuple[list[Skill], dict[str, float]]:
-        """The new skills, and the rating that each leaver would have lost by staying, but kept."""
-        policy = self.settings.leavers
-        if policy != "unchanged" or not self.ranking:
-            return rate_match(self.model, result, teams, at, policy, self.bots), {}
-        skills = rate_match(self.model, result, teams, at, "no-gain", self.bots)
-        left, dodged = set(result.left), {}
-        for seat, (name, player) in enumerate(zip(names, chain(*teams))):
-            if name in left:
-                dodged[name], skills[seat] = player.skill.rating - skills[seat].rating, player.skill
-        return skills, dodged
 
     def _record(
         self,

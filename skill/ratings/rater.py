@@ -74,14 +74,14 @@ class Rater:
         else:
             ladder = self._ladders.get(record.ladder) or self._admit(record.ladder)
         if ladder.ranking and not isinstance(record, Result):
-            ladder.ranking.hear_time(record.at or now)
+            ladder.ranking.idleness.hear_time(record.at or now)
         try:
             if isinstance(record, Result):
                 record.match_id.encode()
                 names = checked_players(record, self._most_players)
                 ratings = ladder.rate(record, names, now, now if self._unix_time else inf)
                 if ladder.ranking and not self._unix_time:
-                    ratings += ladder.decay(ladder.ranking.time, inf, now)
+                    ratings += ladder.decay(ladder.ranking.idleness.last_game_at, inf, now)
             elif isinstance(record, Rating):
                 _check_import(record)
                 ratings = ladder.overwrite(record, now)
@@ -168,7 +168,7 @@ class Rater:
             ladder = self._ladders[name]
             ladder.forget_matches(now)
             if ladder.ranking:
-                ladder.ranking.hear_time(now)
+                ladder.ranking.idleness.hear_time(now)
             ratings += ladder.announce(SEASON_BATCH - len(ratings), now)
             ratings += ladder.decay(now, SEASON_BATCH - len(ratings), now)
             if ladder.changed_players or ladder.changed_matches:

@@ -3,7 +3,6 @@
 Each of these changes a player's `Standing`, and returns a `Move` for `show` to publish.
 """
 
-import math
 from collections.abc import Collection, Mapping, Sequence
 
 from msgspec import Struct
@@ -12,12 +11,13 @@ from msgspec.structs import replace
 from evenmatch.schemas.ladder_settings import LadderSettings
 from evenmatch.schemas.records import Rank, RankDetails, Rating, Result
 from evenmatch.skill.ratings import ledger
-from evenmatch.skill.ratings.clock import MOST_AHEAD_SEC, MOST_BEHIND_SEC, Clock
 from evenmatch.skill.ratings.lineups import final_ranks
 from evenmatch.skill.ratings.model import Player, Skill, Teams
 from evenmatch.skill.ratings.rank import steps
 from evenmatch.skill.ratings.rank.decay import Decay, Reminders
+from evenmatch.skill.ratings.rank.dodging import still_dodged
 from evenmatch.skill.ratings.rank.edition import Edition
+from evenmatch.skill.ratings.rank.idleness import Idleness
 from evenmatch.skill.ratings.rank.scale import RankScale
 from evenmatch.skill.ratings.rank.standing import Standing
 
@@ -35,14 +35,13 @@ class Ranking:
 
     def __init__(self, settings: LadderSettings, edition: Edition) -> None:
         assert settings.rank
-        self.edition = edition
+        self._edition = edition
         self._scale = RankScale(settings.tiers, settings.rank.divisions)
         self._placement_games = settings.placement_games
         self._shield_games = settings.rank.shield_games
         self._decay = settings.rank.decay and Decay(settings.rank.decay, self._scale)
         self.reminders = Reminders()
-        self._dates = Clock()  # for results that have only an `ended_at`, as in a file
-        self.time = 0.0  # of the last record
+        self.idleness = Idleness(edition)
 
     def show(self, player: Player, move: Move | None) -> tuple[Rank | None, RankDetails]:
         standing, scale = _standing(player), self._scale
@@ -66,7 +65,7 @@ class Ranking:
         return Move(cause, self._total(_standing(player)))
 
     def fresh(self, rating: float, games: int = 0) -> Standing:
-        standing = Standing(self.edition.number, games)
+        standing = Standing(self._edition.number, games)
         self._place_if_due(standing, rating)
         return standing
 
@@ -74,13 +73,13 @@ class Ranking:
         """`new` is `old` after any seasons since, which left the share `kept` of a rating."""
         standing, rating = self._valid(old.standing), new.skill.rating
         if standing is None:  # Whoever was placed when `rank` was turned on has a rank at once.
-            is_same_season = new.seasons == self.edition.first_seasons
+            is_same_season = new.seasons == self._edition.first_seasons
             return self.fresh(rating, new.games if is_same_season else 0)
         if new.seasons > old.seasons:
-            standing = Standing(self.edition.number, dodged=kept * standing.dodged)
+            standing = Standing(self._edition.number, dodged=kept * standing.dodged)
         else:  # The decay so far stands, and idleness is counted anew.
             shield = min(self._shield_left(standing), self._shield_games)
-            standing = replace(standing, edition=self.edition.number, earned=standing.shown)
+            standing = replace(standing, edition=self._edition.number, earned=standing.shown)
             standing.shield, standing.active_at, standing.decay_days = shield, None, 0
         self._place_if_due(standing, rating)
         return standing
@@ -100,7 +99,7 @@ class Ranking:
         if given.rank and (total := self._scale.total_of(given.rank)) is not None:
             standing.games = max(games, self._placement_games)
             standing.earned = standing.shown = self._scale.rating_at(total)
-        standing.active_at = given.at or max(now, self.time)
+        standing.active_at = given.at or max(now, self.idleness.last_game_at)
         return Move("import", old and self._total(_standing(old)))
 
     def take_refund(self, player: Player, serials: Collection[int], old_rating: float) -> Move:
@@ -144,27 +143,23 @@ class Ranking:
             joined = set(listed.joined)
             healing = ledger.healing_per_point(len(teams), len(team) + listed.bots)
             for player, name, skill in zip(team, listed.players, new_skills):
-                standing = _standing(player)
-                old, dodged_now = player.skill.rating - standing.dodged, dodged.get(name, 0.0)
+                standing, before = _standing(player), player.skill.rating
+                old, dodged_now = before - standing.dodged, dodged.get(name, 0.0)
                 if standing.dodged or dodged_now:
-                    # Later games take back a rating that is too high, as they would any error.
-                    standing.dodged *= math.exp(-abs(skill.rating - player.skill.rating) * healing)
-                    standing.dodged += dodged_now
+                    healed = abs(skill.rating - before) * healing
+                    standing.dodged = still_dodged(standing.dodged, healed) + dodged_now
                 new = skill.rating - standing.dodged
                 standing.games += standing.games < 2**31 - 1
                 if standing.shown is None:
                     self._place_if_due(standing, skill.rating)
                     moves[name] = Move("placement", None)
                 else:
-                    move, change = self._step(standing, base, new, name in left, name in joined)
+                    moves[name], change = self._step(
+                        standing, base, new, name in left, name in joined
+                    )
                     hidden_change = self._scale.total_at(new) - self._scale.total_at(old)
                     standing.remember(serial, change, hidden_change, dodged_now)
-                    moves[name] = move
-                # A late result leaves the clock alone, but an import's time is only a stand-in.
-                last = None if player.played_at is None else standing.active_at
-                if last is None or not 0 < last - self.time < MOST_BEHIND_SEC:
-                    standing.active_at = self.time
-                standing.decay_days = 0
+                self.idleness.end(standing, is_first_game=player.played_at is None)
                 self.watch(name, player)
         return moves
 
@@ -194,25 +189,13 @@ class Ranking:
         standing.earned = standing.shown = scale.rating_at(after)
         return Move(cause, before, base, pull, exception), after - before
 
-    def hear_time(self, at: float) -> None:
-        """0 is the time in a file that has given none yet."""
-        if at and self.edition.began_at is None:
-            self.edition.began_at = at
-
-    def hear_result(self, sent_at: float | None, ended_at: float) -> None:
-        """A game server's clock may be wrong, so its date is checked against another."""
-        if sent_at:
-            self.time = ended_at if 0 <= sent_at - ended_at < MOST_BEHIND_SEC else sent_at
-        elif ended_at:
-            self.time = self._dates.advance(ended_at)
-        self.hear_time(sent_at or self.time)
-
     def decay_before_game(self, player: Player) -> Move | None:
         """A result that comes late undoes the days that were taken since it ended."""
         if self._decay is None:
             return None
         standing, move = _standing(player), self.no_move(player, "decay")
-        self._set_decay(standing, self._decay.days_in(self.time - self._idle_since(standing)))
+        idle_sec = self.idleness.last_game_at - self.idleness.since(standing)
+        self._set_decay(standing, self._decay.days_in(idle_sec))
         return None if self._total(standing) == move.before else move
 
     def decay_if_due(self, player: Player, reminded_at: float, until: float) -> Move | None:
@@ -220,7 +203,7 @@ class Ranking:
         standing, move = _standing(player), self.no_move(player, "decay")
         if self._decay is None or self._decays_at(standing) != reminded_at:
             return None
-        days = self._decay.days_in(until - self._idle_since(standing))
+        days = self._decay.days_in(until - self.idleness.since(standing))
         self._set_decay(standing, max(days, standing.decay_days + 1))
         return move
 
@@ -230,7 +213,7 @@ class Ranking:
 
     def _valid(self, standing: Standing | None) -> Standing | None:
         """None for one from before `rank` was last turned off."""
-        return standing if standing and standing.edition >= self.edition.first_number else None
+        return standing if standing and standing.edition >= self._edition.first_number else None
 
     def _place_if_due(self, standing: Standing, rating: float) -> None:
         if standing.shown is None and standing.games >= self._placement_games:
@@ -250,15 +233,10 @@ class Ranking:
             if (total := self._decay.after(days, earned)) != earned:
                 standing.shown = self._scale.rating_at(total)
 
-    def _idle_since(self, standing: Standing) -> float:
-        """A time years before the ladder's first is from another clock, such as a file's 0."""
-        began, active = self.edition.began_at or 0.0, standing.active_at
-        return began if active is None or began - active > MOST_AHEAD_SEC else active
-
     def _decays_at(self, standing: Standing) -> float | None:
         if self._decay is None or not self._decay.reaches(self._total(standing) or 0):
             return None
-        return self._idle_since(standing) + self._decay.idle_sec_before_next(standing.decay_days)
+        return self.idleness.since(standing) + self._decay.idle_sec_before_next(standing.decay_days)
 
 
 def _standing(player: Player) -> Standing:
