@@ -5,7 +5,7 @@
 post     POST /v1/tickets, against a bare aiohttp route that only parses the same bodies
 fill     `ranked_peak` traffic into an empty database, against the time that the traffic spans
 streams  from a committed lobby to its event, with 10,000 other streams open and with none
-scale    a player's look-up and a leaderboard page, with a million players and with 100,000
+scale    a player's look-up and leaderboards of each kind, with a million players and with 100,000
 """
 
 import argparse
@@ -34,11 +34,21 @@ from evenmatch.gateway.database.migrations import migrate
 from evenmatch.gateway.filler.batch import Entry, write_batch
 from evenmatch.gateway.filler.service import Filler
 from evenmatch.gateway.filler.source import BATCH_RECORDS, TOPICS
-from evenmatch.gateway.questions import players
+from evenmatch.gateway.questions import boards, players
 from evenmatch.gateway.questions.paging import cursor
 from evenmatch.schemas.kafka_settings import KafkaSettings
 from evenmatch.schemas.parsing import parse_record
-from evenmatch.schemas.records import Assignment, Lobby, Outcome, Rating, Record, Ticket
+from evenmatch.schemas.records import (
+    Assignment,
+    Lobby,
+    Outcome,
+    RankDetails,
+    Rating,
+    Record,
+    Team,
+    Ticket,
+)
+from evenmatch.skill.ratings.rank.scale import RankScale
 from evenmatch.streams.broker import LocalBroker
 from evenmatch.streams.cluster.connection import producer_config
 from evenmatch.streams.cluster.topics import ensure_topics
@@ -63,7 +73,9 @@ CPU_METRIC = 'process_cpu_seconds_total{evenmatch_service="gateway",service="gat
 ROUNDS, POSTS, CONNECTIONS = 5, 10_000, 256
 IDLE_STREAMS, LOBBIES, LOBBY_INTERVAL_SEC = 10_000, 160, 0.1  # which spans a round of heartbeats
 ATTEMPTS, PATIENCE_SEC = 20, 60
-SIZES, QUESTIONS = (100_000, 1_000_000), 2000
+SIZES, QUESTIONS = (100_000, 1_000_000), 500
+REGION_SHARES = {"large": 0.6, "middling": 0.39, "small": 0.01}
+LOBBY_SIZE, FRIENDS = 10, 200
 
 NewDatabase = Callable[[], str]
 
@@ -270,27 +282,45 @@ def streams(brokers: str, new_database: NewDatabase) -> None:
 
 
 def populate(db: Connection, size: int) -> None:
-    """Each player has a rating, its history and a ticket."""
+    """Each player has a rank, its history, a ticket, and a lobby in some region."""
     migrate(db)
     rng, now = random.Random(size), time.time()
+    ranks = RankScale({"bronze": 0, "silver": 1300, "gold": 1600, "diamond": 1900}, 3)
     for start in range(0, size, BATCH_RECORDS):
-        entries = []
-        for number in range(start, start + BATCH_RECORDS):
-            name = f"p{number}"
-            records = Rating(name, rng.gauss(1500, 300)), Ticket(f"t{number}", (name,))
-            entries += [Entry(record, number, now) for record in records]
+        names, records = [f"p{number}" for number in range(start, start + BATCH_RECORDS)], []
+        for name in names:
+            total = ranks.total_at((rating := rng.gauss(1500, 300)) + rng.gauss(0, 40))
+            shown = {"rank": ranks.rank_at(total), "rank_details": RankDetails("win", total)}
+            records += Rating(name, rating, **shown), Ticket(f"t{name}", (name,))
+        for first in range(0, len(names), LOBBY_SIZE):
+            [region] = rng.choices(list(REGION_SHARES), REGION_SHARES.values())
+            seating = [], [Team(names[first : first + LOBBY_SIZE])], region, 1.0, "default", []
+            records.append(Lobby(f"l{start + first}", now, "default", "default", *seating))
         with db.transaction(writes=True):
-            write_batch(db, entries, Settings())
+            write_batch(db, [Entry(record, start, now) for record in records], Settings())
 
 
 def scale(new_database: NewDatabase) -> None:
     rng = random.Random(1)
+
+    def anyone(size: int) -> str:
+        return f"p{rng.randrange(size)}"
+
+    def page(db: Connection, after: str | None = None, **filters: object) -> object:
+        return boards.leaderboard(db, "default", 50, after, **filters).entries
+
+    def any_page(db: Connection, region: str | None = None) -> object:
+        return page(db, cursor(-rng.uniform(1, 1200), ""), region=region)
+
     questions = {
-        "look-up": lambda db, size: players.player_view(db, f"p{rng.randrange(size)}").ranks,
-        "first page": lambda db, _: players.leaderboard(db, "default", 50, None).entries,
-        "any page": lambda db, _: players.leaderboard(
-            db, "default", 50, cursor(-rng.gauss(1500, 300), "")
-        ),
+        "look-up": lambda db, size: players.player_view(db, anyone(size)).ranks,
+        "first page": lambda db, _: page(db),
+        "any page": lambda db, _: any_page(db),
+        "around a player": lambda db, size: page(db, around=anyone(size)),
+        "a large region": lambda db, _: any_page(db, "large"),
+        "a small region": lambda db, _: any_page(db, "small"),
+        "friends": lambda db, size: page(db, players=[anyone(size) for _ in range(FRIENDS)]),
+        "the list of ladders": lambda db, _: boards.ladders(db, ()),
     }
     with ExitStack() as stack:
         databases = {

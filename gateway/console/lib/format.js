@@ -10,7 +10,10 @@ export const count = orNone((value) => Math.round(value).toLocaleString("en"));
 /** Ratings are written without a separator: 1500. */
 export const points = orNone((value) => String(Math.round(value)));
 
-export const signed = orNone((value, digits = 1) => `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(digits)}`);
+export const signed = orNone((value, digits = 1) => {
+  const size = Math.abs(value).toFixed(digits);
+  return Number(size) ? `${value < 0 ? "−" : "+"}${size}` : size;
+});
 
 export const decimal = orNone((value, digits = 2) => value.toFixed(digits));
 

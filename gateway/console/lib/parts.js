@@ -35,9 +35,12 @@ export const queueLink = ({ queue, pool }, period) => [
 export const listed = (items) => items.map((item, place) => [place > 0 && ", ", item]);
 export const badge = (word) => h(`span.badge.${Object.hasOwn(TONES, word) ? TONES[word] : "grey"}`, word);
 export const time = (at) => h("time", { title: format.fullTime(at) }, format.moment(at));
-export const change = (value, digits) => h(`span.toned.${value > 0 ? "green" : value < 0 ? "red" : "grey"}`, format.signed(value, digits));
+const SIGN_TONES = { "+": "green", "−": "red" };
+export const change = (value, digits) => h(`span.toned.${SIGN_TONES[format.signed(value, digits)[0]] ?? "grey"}`, format.signed(value, digits));
 export const pointsChange = (points) => change(points, 0);
 export const rankName = ({ tier, division }) => tier && [h("bdi", tier), division && ` ${division}`];
+/** For a short name in a narrow column, such as a role. */
+export const unbroken = (...content) => h("span.unbroken", content);
 /** A map from the API is keyed by users' names, such as `constructor`. */
 export const own = (byName, name) => (byName && Object.hasOwn(byName, name) ? byName[name] : null);
 export const state = (...words) => h("p.state", words);

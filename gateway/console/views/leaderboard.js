@@ -3,7 +3,7 @@ import { get, path } from "../lib/api.js";
 import { carryOut, whyField, withNote } from "../lib/commands.js";
 import { h } from "../lib/dom.js";
 import * as format from "../lib/format.js";
-import { address, card, change, heading, notice, pager, playerLink, pointsChange, rankName, table, tabs } from "../lib/parts.js";
+import { address, card, change, heading, notice, pager, playerLink, pointsChange, rankName, table, tabs, unbroken } from "../lib/parts.js";
 
 export default async function (name, { after, around, region, players }) {
   const ladders = await get("ladders");
@@ -31,7 +31,7 @@ function boardCard({ ladder, entries, players: size, next }, { region, players, 
   const columns = [
     { name: "Position", cell: (each) => format.count(each.rank) },
     { name: "Player", cell: (each) => (each.player === around ? h("mark", playerLink(each.player)) : playerLink(each.player)) },
-    entries.some((each) => each.tier) && { name: hasRanks ? "Rank" : "Tier", cell: rankName },
+    entries.some((each) => each.tier) && { name: hasRanks ? "Rank" : "Tier", cell: (each) => unbroken(rankName(each)) },
     hasRanks && { name: "Points", figure: (each) => format.count(each.points) },
     { name: "Rating", figure: (each) => format.points(each.rating), isMinor: hasRanks },
     !hasRanks && { name: "Uncertainty", figure: (each) => format.points(each.uncertainty), isMinor: true },

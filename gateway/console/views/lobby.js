@@ -4,7 +4,7 @@ import { barColumn } from "../lib/charts.js";
 import { asEvent, carryOut, eventTable, whyField, withNote } from "../lib/commands.js";
 import { h } from "../lib/dom.js";
 import * as format from "../lib/format.js";
-import { asCode, badge, card, facts, figures, heading, listed, matchLink, own, playerLink, queueLink, table, ticketLink, time } from "../lib/parts.js";
+import { asCode, badge, card, facts, figures, heading, listed, matchLink, own, playerLink, queueLink, table, ticketLink, time, unbroken } from "../lib/parts.js";
 import { changeColumn, refundButton } from "./match.js";
 
 const RUNNING = ["formed", "assigned"];
@@ -110,7 +110,7 @@ function teamCard(lobby, place) {
   const bonusOf = ({ ticket }) => ticket?.party_bonus;
   const who = ({ player, role, joinedAt, hasLeft, leftAt }) => [
     playerLink(player),
-    role && h("small", " ", role),
+    role && h("small", " ", unbroken(role)),
     joinedAt && h("div", h("small", "joined at ", time(joinedAt))),
     hasLeft && h("div", h("small.toned.amber", "left", leftAt && [" at ", time(leftAt)])),
   ];

@@ -2,7 +2,7 @@ import { get, path } from "../lib/api.js";
 import { asEvent, eventTable, refundAction } from "../lib/commands.js";
 import { h } from "../lib/dom.js";
 import * as format from "../lib/format.js";
-import { address, badge, card, change, facts, heading, link, listed, lobbyLink, own, playerLink, pointsChange, state, table } from "../lib/parts.js";
+import { address, badge, card, change, facts, heading, link, listed, lobbyLink, own, playerLink, pointsChange, state, table, unbroken } from "../lib/parts.js";
 
 const WITHOUT_A_RESULT = {
   unknown: "A result was sent. Whether it counts is unknown until the ratings service answers.",
@@ -48,7 +48,7 @@ function resultTable(match) {
   const roleOf = ({ team, player }) => own(team.roles, player);
   const columns = [
     { name: "Player", cell: who },
-    seats.some(roleOf) && { name: "Role", cell: roleOf },
+    seats.some(roleOf) && { name: "Role", cell: (seat) => unbroken(roleOf(seat)) },
     seats.length > teams.length && { name: "Team", figure: ({ team, place }) => team.side ?? place + 1 },
     { name: "Placed", figure: ({ team }) => format.count(team.rank) },
     changeColumn(match),
