@@ -48,6 +48,12 @@ def command(
     standings: Annotated[
         bool, typer.Option("--standings", help="Print only each player's last rating, best first.")
     ] = False,
+    why: Annotated[
+        bool,
+        typer.Option(
+            "--why", help="Print instead each rank in words, and why it changed: needs `rank`."
+        ),
+    ] = False,
     ratings: Annotated[
         str | None, typer.Option(metavar="FILE", help="Ratings to import first: JSON Lines or CSV.")
     ] = None,
@@ -85,6 +91,8 @@ def command(
 
     if predictions and standings:
         raise typer.BadParameter("choose one of --predictions and --standings")
+    if predictions and why:
+        raise typer.BadParameter("choose one of --predictions and --why")
     if predictions and min_games:
         raise typer.BadParameter("--min-games leaves out ratings, so takes no --predictions")
     settings, chosen = load_settings(config), roles.parse_roles(columns or ())
@@ -108,7 +116,7 @@ def command(
         roles.check_found(chosen, list(files.values()))
         output = stack.enter_context(Output())
         run = RateRun(
-            Rater(settings, model=model), output, predictions, standings, min_games, ladder
+            Rater(settings, model=model), output, predictions, standings, min_games, ladder, why
         )
         for default_type, source in files.items():
             run.read(source, default_type, beside_a_table=bool(files["result"].header))

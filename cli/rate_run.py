@@ -14,7 +14,7 @@ from evenmatch.formats.result_tables import ResultFile, read_table
 from evenmatch.formats.result_tables.cells import Numbered
 from evenmatch.formats.result_tables.names import NearNames, as_it_looks
 from evenmatch.schemas.errors import RecordError
-from evenmatch.schemas.ranks import board_score
+from evenmatch.schemas.ranks import board_score, rank_name, why_rank_changed
 from evenmatch.schemas.records import Rating, Record, Refund, Result
 from evenmatch.schemas.with_stats import fields_with_stats
 from evenmatch.skill.ratings.rater import Rater, RaterInput
@@ -32,9 +32,10 @@ class RateRun:
         standings: bool,
         min_games: int = 0,
         ladder: str | None = None,
+        why: bool = False,
     ) -> None:
         self._rater, self._output, self._min_games = rater, output, min_games
-        self._ladder = ladder
+        self._ladder, self._why = ladder, why
         self._near_names: NearNames | None = None
         self._predictions, self._standings = predictions, standings
         self._latest: dict[tuple[str, str], Rating] = {}
@@ -86,7 +87,7 @@ class RateRun:
     def _write(self, ratings: list[Rating]) -> None:
         if self._min_games:
             ratings = [rating for rating in ratings if rating.games >= self._min_games]
-        self._output.write(ratings)
+        self._output.write(list(map(_in_words, ratings)) if self._why else ratings)
 
     def _apply(self, record: Record) -> None:
         if not isinstance(record, RaterInput):
@@ -120,6 +121,16 @@ class RateRun:
         # Records that scroll by would tear the bar, so then it is drawn only at the end.
         live = self._standings or not sys.stdout.isatty()
         return _with_bar(iter(items), total, position, live)
+
+
+def _in_words(rating: Rating) -> dict[str, str | None]:
+    return {
+        "player": rating.player,
+        "ladder": rating.ladder,
+        "match_id": rating.match_id,
+        "rank": rank_name(rating.rank) if rating.rank else None,
+        "why": why_rank_changed(rating),
+    }
 
 
 def _board_order(rating: Rating) -> tuple[str, bool, float]:

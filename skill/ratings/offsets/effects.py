@@ -21,7 +21,7 @@ TRAITS = slice(STEPS.stop, STEPS.stop + 2 * len(KINDS))
 COUNT = TRAITS.stop
 # Of a step and of each trait's effect, before any result: in log-odds, and their deviations.
 _FIRST, _DEVIATIONS = np.repeat(
-    [[0.0, 0.0, 0.7], [0.2, 0.3, 0.4]], [len(PARTY_SIZES), len(KINDS), len(KINDS)], axis=1
+    [[0.0, 0.0, 0.7], [0.2, 0.25, 0.4]], [len(PARTY_SIZES), len(KINDS), len(KINDS)], axis=1
 )
 MEMORY_MATCHES = 10_000
 

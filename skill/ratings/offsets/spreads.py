@@ -9,12 +9,15 @@ import numpy as np
 from evenmatch.skill.ratings.filters import Floats, ones
 from evenmatch.skill.ratings.offsets.keys import KINDS
 
-# Standard deviations of an offset. For results they are in log-odds: up to 240 points. For
+# Standard deviations of an offset. For results they are in log-odds: up to 225 points. For
 # statistics they are in one game's noise, in which whole players differ by about 0.6.
-OF_RESULTS = np.array([0.001, 0.175, 0.35, 0.7, 1.4])
-OF_STATISTICS = np.array([0.001, 0.08, 0.16, 0.32, 0.64])
+OF_RESULTS = np.array([0.001, 0.25, 0.5, 0.8, 1.3])
+OF_STATISTICS = np.array([0.001, 0.1, 0.2, 0.35, 0.6])
 MEMORY_MATCHES = 20_000
-_LOG_PRIOR = np.log([[0.3], [0.2], [0.25], [0.2], [0.05]])
+# A guess is judged against ratings that were made under the others too, so it counts for less.
+TEMPERING = 0.5
+# A studio that has a ladder read them expects some difference, so the middling guesses lead.
+_LOG_PRIOR = np.log([[0.1], [0.15], [0.3], [0.35], [0.1]])
 
 
 class Spreads:
@@ -32,4 +35,4 @@ class Spreads:
     def learn(self, differences: Floats, push: Floats, information: Floats) -> None:
         """`differences` is what each guess would have added to each prediction, by kind of key."""
         gains = push @ differences - 0.5 * (information @ (differences * differences))
-        self.take((1 - 1 / MEMORY_MATCHES) * self.record + gains)
+        self.take((1 - 1 / MEMORY_MATCHES) * self.record + TEMPERING * gains)
