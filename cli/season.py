@@ -27,6 +27,8 @@ def command(
 ) -> None:
     """Start a new season on a ladder, with a soft reset of every rating.
 
+    On a ladder with `rank`, every player's placement starts again.
+
     The ratings service applies it in order with the results, and publishes the new ratings. This
     waits for its answer, and fails if it refuses. A season starts once: giving the same name
     again changes nothing.

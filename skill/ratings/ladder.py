@@ -100,7 +100,7 @@ class Ladder:
     def resume(self) -> None:
         """Works out what is not stored: who is yet to be published, and who is next to decay."""
         self.edition = self.edition.under(self.settings, len(self.seasons))
-        self.ranking = self.settings.rank and Ranking(self.settings, self.edition)
+        self.ranking = Ranking(self.settings, self.edition) if self.settings.rank else None
         self._find_unannounced()
         if self.ranking:
             for name, player in self.players.items():
@@ -272,7 +272,7 @@ class Ladder:
         if old:
             player.ledger = ledger.settled(old.ledger)
             player.games_out_of_reach = old.games_out_of_reach
-        move = self.ranking and self.ranking.take_import(old, player, rating, now)
+        move = self.ranking.take_import(old, player, rating, now) if self.ranking else None
         self.store(name, player)
         change = skill.rating - old.skill.rating if old else 0.0
         return [*ratings, self.report(name, player, change, now, move=move)]
@@ -335,7 +335,7 @@ class Ladder:
             if old and player and player is not old:
                 self.store(name, player)
                 change = player.skill.rating - old.skill.rating
-                move = self.ranking and self.ranking.move_in_catching_up(old, player)
+                move = self.ranking.move_in_catching_up(old, player) if self.ranking else None
                 ratings.append(self.report(name, player, change, now, move=move))
         return ratings
 
@@ -352,7 +352,7 @@ class Ladder:
             if start != "learned" and start != START:
                 skill = self.model.shifted(skill, (1 - kept) * (start - START))
             current.skill, current.ledger = skill, ledger.scaled(player.ledger, kept)
-        current.standing = self.ranking and self.ranking.caught_up(player, current, kept)
+        current.standing = self.ranking.caught_up(player, current, kept) if self.ranking else None
         return current
 
     def report(
@@ -369,7 +369,7 @@ class Ladder:
         skill, tier, rank, details = player.skill, None, None, None
         if self.ranking:
             rank, details = self.ranking.show(player, move)
-            provisional, tier = rank is None, rank and rank.tier
+            provisional, tier = rank is None, rank.tier if rank else None
         else:
             provisional = player.games < self.settings.placement_games
             if self._tier_floors and not provisional:

@@ -104,7 +104,7 @@ def _take_back(ladder: Ladder, name: str, serials: set[int]) -> tuple[float, Mov
     before = player.skill.rating
     player.skill = ladder.model.shifted(player.skill, -ledger.still_felt(player.ledger, serials))
     player.games = max(player.games - len(serials), 0)
-    move = ladder.ranking and ladder.ranking.take_refund(player, serials, before)
+    move = ladder.ranking.take_refund(player, serials, before) if ladder.ranking else None
     for serial in serials:
         if line := ledger.line_for(player.ledger, serial):
             ledger.rewrite(player.ledger, line.settled())

@@ -20,7 +20,7 @@ def ranked(after_sec):
 
 
 def imported(name):
-    return {"type": "rating", "player": name, "rating": 2200, "games": 100}
+    return {"type": "rating", "ladder": "default", "player": name, "rating": 2200, "games": 100}
 
 
 def career(ratings, name):

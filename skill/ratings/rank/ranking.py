@@ -39,7 +39,7 @@ class Ranking:
         self._scale = RankScale(settings.tiers, settings.rank.divisions)
         self._placement_games = settings.placement_games
         self._shield_games = settings.rank.shield_games
-        self._decay = settings.rank.decay and Decay(settings.rank.decay, self._scale)
+        self._decay = Decay(settings.rank.decay, self._scale) if settings.rank.decay else None
         self.reminders = Reminders()
         self.idleness = Idleness(edition)
 
@@ -88,7 +88,7 @@ class Ranking:
         if new.seasons > old.seasons:
             return Move("season", None)
         standing = self._valid(old.standing)
-        return Move("settings", standing and self._total(standing))
+        return Move("settings", self._total(standing) if standing else None)
 
     def take_import(self, old: Player | None, new: Player, given: Rating, now: float) -> Move:
         """The import's own rank or placement holds where this ladder could have published it."""
@@ -100,7 +100,7 @@ class Ranking:
             standing.games = max(games, self._placement_games)
             standing.earned = standing.shown = self._scale.rating_at(total)
         standing.active_at = given.at or max(now, self.idleness.last_game_at)
-        return Move("import", old and self._total(_standing(old)))
+        return Move("import", self._total(_standing(old)) if old else None)
 
     def take_refund(self, player: Player, serials: Collection[int], old_rating: float) -> Move:
         """The player's skill has been refunded, and their ledger is not yet settled."""
