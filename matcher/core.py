@@ -24,6 +24,7 @@ from evenmatch.matcher.tickets.sent import Rejection, TicketLike
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.parsing import parse_record
 from evenmatch.schemas.records import (
+    DEFAULT,
     MAX_SECONDS,
     Abort,
     Arm,
@@ -111,13 +112,14 @@ class Matcher:
             case Ticket():
                 return self.add_many([record], now)
             case Cancel():
-                self._pool(record.pool).lifecycle.cancel(record.ticket_id, now, events)
+                made_at = now if record.at is None else min(record.at, now)
+                self._pool(record.pool).lifecycle.cancel(record.ticket_id, made_at, now, events)
             case Ready():
                 self._pool(record.pool).lifecycle.answer(record, now, events)
             case Assignment() | Abort() | Leave() | Finish():
                 obey(self._pool(record.pool).lifecycle, record, now, events)
             case Result():
-                for name in self._running.get(record.lobby_id or "", ()):
+                for name in self._pools_to_hear(record):
                     hear_result(self._pool(name).lifecycle, record, now, events)
             case Rating() | Form():
                 self.skills.update(record)
@@ -183,12 +185,13 @@ class Matcher:
         book = self._pools[pool].book
         return book.meant_by(ticket_id) is not None or ticket_id in book.lobbies.of_ticket
 
-    def is_running(self, lobby_id: str | None) -> bool:
-        """Whether a lobby is remembered, and has neither finished nor been aborted."""
-        return lobby_id in self._running
+    def heeds(self, result: Result) -> bool:
+        """Whether applying it could change anything."""
+        return bool(self._pools_to_hear(result))
 
-    def has_running_lobbies(self) -> bool:
-        return bool(self._running)
+    def awaits_results(self) -> bool:
+        """Whether there is any result that it would heed."""
+        return bool(self._running or (self._queues.reads_results and self._pools))
 
     def check(self, ticket: TicketLike) -> None:
         """Raises RecordError for a ticket that would be rejected as invalid. Changes nothing."""
@@ -200,8 +203,9 @@ class Matcher:
         """Say that a shared skill table has changed for these players."""
         self._advance(now)
         for player in players:
-            for entry in self._players.tickets_of(player):
-                self._read_skill_again(entry)
+            for ticket in self._players.tickets_of(player):
+                for entry in self._pools[ticket.pool].book.entries_of(ticket):
+                    self._read_skill_again(entry)
 
     def reject(self, ticket_id: str, pool: str, reason: str, now: float) -> Events:
         """End a ticket as `rejected`, whether it is open or yet unseen."""
@@ -210,7 +214,7 @@ class Matcher:
         if entry := lifecycle.book.open.get(ticket_id):
             lifecycle.end([entry], "rejected", cause, now, events)
         else:
-            lifecycle.take_in(Rejection(ticket_id, (), None, pool, "default", cause), now, events)
+            lifecycle.take_in(Rejection(ticket_id, (), None, pool, (DEFAULT,), cause), now, events)
         return events
 
     def take_up(self, settings: Settings, version: int | None, now: float) -> Events:
@@ -218,11 +222,11 @@ class Matcher:
         now, events = self._advance(now), self._new_events()
         for pool in self._pools.values() if self._notes_obstacles else ():
             pool.hold_ups.look(now)
-        self._queues.take_up(settings, version)
+        changed = self._queues.take_up(settings, version)
         self.skills.take_up(settings.ladders)
         with _CollectorPaused():
             for name in sorted(self._pools):
-                follow_settings(self._pool(name).lifecycle, now, events)
+                follow_settings(self._pool(name).lifecycle, changed, now, events)
         return events
 
     def name_arm(self, arm: Arm | None) -> None:
@@ -274,6 +278,16 @@ class Matcher:
         if self._has_journal:
             self._unsaved.add(name)
         return pool
+
+    def _pools_to_hear(self, result: Result) -> tuple[str, ...]:
+        """Where its lobby runs. Who left it, or that it was void, is news after a `finish` too."""
+        lobby_id = result.lobby_id or ""
+        if lobby_id in self._running:
+            return self._running[lobby_id]
+        if not (self._queues.reads_results and (result.left or result.void)):
+            return ()
+        lobbies = ((book.pool, book.lobbies.by_id.get(lobby_id)) for book in self.books())
+        return tuple(name for name, lobby in lobbies if lobby and lobby.state == "finished")
 
     def _read_skill_again(self, entry: Entry) -> None:
         lane = self._pools[entry.pool].book.lane(entry)

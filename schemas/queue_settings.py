@@ -76,6 +76,7 @@ class QueueSettings(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     max_role_gap: Loosening = None
     share: Annotated[float, Meta(ge=0, le=MAX_SHARE)] = 1.0
     forgive_sec: Annotated[float, Meta(ge=0, le=MAX_FORGIVE_SEC)] = DAY_SEC
+    failed_game_priority_sec: Seconds = 0.0
 
     @property
     def team_count(self) -> int:
@@ -149,6 +150,7 @@ class QueueSettings(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
             "patience_sec": self.patience_sec,
             "avoid_rematch_sec": self.avoid_rematch_sec,
             "cooldown_sec": self.cooldowns[-1],
+            "failed_game_priority_sec": self.failed_game_priority_sec,
             "target_wait_sec": self.target_wait_sec or 0.0,
         }
         for key, seconds in longest.items():

@@ -52,7 +52,7 @@ class Worths:
         usual_sec: float = pace.aim_sec * rarity
         left_sec: float = max(entry.deadline() - pace.at, 0.1 * usual_sec)
         worth *= 1 + LAST_CALL * usual_sec / left_sec
-        return worth + self.rise_per_sec() * max(pace.at - entry.since, 0.0)
+        return worth + self.rise_per_sec() * max(pace.at - entry.in_line_since(), 0.0)
 
     def rise_per_sec(self) -> float:
         return RISE_PER_WAIT * self._pace.usual_points / self._pace.aim_sec

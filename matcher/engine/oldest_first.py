@@ -227,3 +227,6 @@ class OldestFirst(Turn):
             # A resting ticket sought only lobbies with a fresh one, which are all that can exist.
             if not found.gave_up:
                 kind.hopeless_in_turn = self.number
+                if kind.other_castings is not None:
+                    for casting in kind.other_castings:
+                        casting.hopeless_in_turn = self.number

@@ -8,6 +8,7 @@ from evenmatch.matcher.engine.plans import Lineup
 from evenmatch.matcher.engine.request import ANY_LOBBY, PREFERRED_LOBBY, Found, Request, Taste
 from evenmatch.matcher.engine.search import Search
 from evenmatch.matcher.engine.shortlist import shortlist_for
+from evenmatch.matcher.engine.stand_ins import castings_of
 from evenmatch.matcher.index.room import Room
 from evenmatch.matcher.store.entry import Entry
 from evenmatch.matcher.store.states import PICK, RESTING
@@ -78,9 +79,10 @@ class Turn:
         else:
             demands = self.searches.anywhere.demands
             for entry in joiners:
-                request = self.quick_request(entry, ANY_LOBBY)
-                near = shortlist_for(request, demands, backfills, BACKFILL_SEATS_CALLED)
-                resting += near.candidates
+                for casting in castings_of(entry):
+                    request = self.quick_request(casting, ANY_LOBBY)
+                    near = shortlist_for(request, demands, backfills, BACKFILL_SEATS_CALLED)
+                    resting += near.candidates
         return by_wait(called + [each for each in dict.fromkeys(resting) if each.state == RESTING])
 
     def call(self) -> list[Entry]:
@@ -161,7 +163,7 @@ class Turn:
         for entry in lineup.entries:
             entry.move(PICK)
             self.room.leave(entry)
-            if entry.shares_player:
+            if entry.shares_player or entry.flexible is not None:
                 self._set_aside_siblings(entry)
 
 
@@ -200,4 +202,4 @@ def by_wait(entries: list[Entry]) -> list[Entry]:
 
 
 def _place_in_line(entry: Entry) -> tuple[float, int]:
-    return entry.since, entry.order
+    return entry.in_line_since(), entry.order

@@ -11,8 +11,11 @@ from evenmatch.matcher.explain.short import count
 from evenmatch.matcher.rules.queue import QueueRules
 from evenmatch.matcher.store.entry import Entry
 from evenmatch.matcher.tickets.events import WaitingTicket
+from evenmatch.matcher.tickets.flexible import Flexible
+from evenmatch.matcher.tickets.hold_ups import OTHER_QUEUE
 from evenmatch.matcher.tickets.intake import Intake
 from evenmatch.matcher.tickets.lane import stage_of
+from evenmatch.matcher.tickets.reasons import PAUSED
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.loosening import rungs
 from evenmatch.schemas.records import Ticket
@@ -28,16 +31,47 @@ def explain(
     now: float,
 ) -> Explanation:
     """`waiting` may hold the subject, and tickets of other pools and queues."""
+    if not subject.searches:
+        return _explain_in(subject.ticket.queue, subject, waiting, settings, skills, now)
+    ticket, everyone, found = subject.ticket, list(waiting), []
+    for search in subject.searches:
+        if search.code in (None, PAUSED):
+            own = replace(subject, hopes_for=subject.hopes_by_queue.get(search.queue))
+            found.append(_explain_in(search.queue, own, everyone, settings, skills, now))
+        else:
+            names = ticket.ticket_id, ticket.pool, search.queue
+            found.append(Explanation(*names, now, "left_out", f"It is left out: {search.reason}."))
+    entered = [each for each in found if each.state != "left_out"]
+    main = next((each for each in entered if each.queue == subject.held_for), entered[0])
+    summary = " ".join(f"In {each.queue}: {each.summary}" for each in found)
+    return replace(
+        main,
+        summary=main.summary if subject.proposed else summary,
+        expires_in_sec=max(each.expires_in_sec for each in entered),
+        held_for=subject.held_for,
+        queues=found,
+    )
+
+
+def _explain_in(
+    queue: str,
+    subject: WaitingTicket,
+    waiting: Iterable[WaitingTicket],
+    settings: Settings,
+    skills: SkillTable,
+    now: float,
+) -> Explanation:
     ticket = subject.ticket
-    rules = QueueRules(settings.queues[ticket.queue], settings.limits, skills)
+    rules = QueueRules(settings.queues[queue], settings.limits, skills)
     free = [
         each
         for each in waiting
-        if (each.ticket.pool, each.ticket.queue) == (ticket.pool, ticket.queue)
+        if each.ticket.pool == ticket.pool
+        and queue in each.searching
         and each.ticket.ticket_id != ticket.ticket_id
         and not (each.proposed or each.cools_until or each.backs_off_until)
     ]
-    own, *others = _entries([subject, *free], Intake({ticket.queue: rules}, settings.limits))
+    own, *others = _entries([subject, *free], Intake({queue: rules}, settings.limits))
 
     def census_at(moment: float) -> Census:
         left = [each for each in others if moment == now or each.deadline() >= moment]
@@ -47,7 +81,7 @@ def explain(
         return Census(own, left, rules, settings.limits)
 
     blank = Explanation(
-        ticket.ticket_id, ticket.pool, ticket.queue, now, "waiting", "",
+        ticket.ticket_id, ticket.pool, queue, now, "waiting", "",
         waited_sec=round(now - subject.since, 3),
         expires_in_sec=round(own.deadline() - now, 3),
     )  # fmt: skip
@@ -64,6 +98,13 @@ def explain(
 
     census = census_at(now)
     candidates = census.candidates
+    obstacles = _holds(subject, rules, now) or find_obstacles(
+        own, candidates, rules, subject.hopes_for
+    )
+    if queue in subject.parked:
+        left = f"{max((subject.held_until or now) - now, 0):.0f} s"
+        held = Obstacle(OTHER_QUEUE, f"it is held for {subject.held_for} for up to {left} more")
+        obstacles = [held, *(each for each in obstacles if each.rule != "search")]
     found = replace(
         blank,
         query=query_of(own),
@@ -76,8 +117,7 @@ def explain(
         refusals=census.refusals(),
         rules=census.rules(),
         missing_properties=census.missing_properties(),
-        obstacles=_holds(subject, rules, now)
-        or find_obstacles(own, candidates, rules, subject.hopes_for),
+        obstacles=obstacles,
         next_rung=next_rung,
     )
     return replace(found, summary=_summary(found))
@@ -87,6 +127,8 @@ def _entries(waiting: list[WaitingTicket], intake: Intake) -> list[Entry]:
     """Others that the settings would no longer take are left out."""
     entries = []
     for each, read in zip(waiting, intake.read([each.ticket for each in waiting])):
+        if isinstance(read, Flexible):
+            [read] = read.entries
         if isinstance(read, Entry):
             read.since = each.since
             entries.append(read)
@@ -100,7 +142,7 @@ def _holds(subject: WaitingTicket, rules: QueueRules, now: float) -> list[Obstac
     found = [Obstacle("paused", "its queue is paused")] if rules.settings.paused else []
     if subject.cools_until:
         left = f"{subject.cools_until - now:.0f} s"
-        found.append(Obstacle("cooldown", f"a player who failed a ready check has {left} to wait"))
+        found.append(Obstacle("cooldown", f"a player who dodged or left has {left} to wait"))
     if subject.backs_off_until:
         left = f"{subject.backs_off_until - now:.0f} s"
         found.append(

@@ -60,7 +60,7 @@ class Explanation(Struct, frozen=True):
     pool: str
     queue: str
     at: float
-    state: Literal["waiting", "proposed", "ended", "lobby"]
+    state: Literal["waiting", "proposed", "ended", "lobby", "left_out"]
     summary: str
     waited_sec: float = 0.0
     expires_in_sec: float = 0.0
@@ -81,3 +81,7 @@ class Explanation(Struct, frozen=True):
     outcome: Status | None = None
     # Where the id was a lobby's.
     lobby: Lobby | None = None
+    # Of a ticket with `queues`: the one that it is held for, and an explanation for each of them.
+    # The fields above are then of the one that it is held for, or else of the first.
+    held_for: str | None = None
+    queues: list["Explanation"] = []

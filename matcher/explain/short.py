@@ -51,7 +51,7 @@ class ExpiryReasons:
         if self._rules.settings.paused:
             return reasons.PAUSED, ": the queue is paused"
         if self._memory.cools_until(own) > self._now:
-            return reasons.COOLDOWN, ": a player who failed a ready check is in cooldown"
+            return reasons.COOLDOWN, ": one of its players is in cooldown"
         if not self._others:
             return reasons.NO_OTHER_TICKETS, ": no other ticket was in its pool and queue"
         if self._comparisons <= 0:

@@ -36,11 +36,31 @@ def _lines(found: Explanation) -> Iterator[str]:
         for each, players in players_of(lobby):
             yield f"{each.ticket_id} waited {seconds(each.waited_sec or 0.0)}: {players}"
         return
-    name = f"Ticket {found.ticket_id} (pool {found.pool}, queue {found.queue})"
+    where = f"queue {found.queue}"
+    if found.queues:
+        where = f"queues {', '.join(each.queue for each in found.queues)}"
+    name = f"Ticket {found.ticket_id} (pool {found.pool}, {where})"
     if found.state == "ended":
         yield f"{name}: {found.summary}"
         return
     yield f"{name} has waited {seconds(found.waited_sec)}."
+    if found.state == "proposed" or not found.queues:
+        yield from _in_one_queue(found)
+    else:
+        for part in found.queues:
+            yield ""
+            yield f"In queue {part.queue}:"
+            yield from (line and f"  {line}" for line in _in_one_queue(part))
+    if found.state == "waiting" and (outcome := found.outcome):
+        waited = seconds(found.waited_sec + outcome.at - found.at)
+        what = "expired" if outcome.status == "expired" else ending(outcome)
+        if found.queues:
+            yield ""
+            what += f", in queue {outcome.queue}," if outcome.lobby_id else ""
+        yield f"Outcome, if no more records come: {what} after {waited}."
+
+
+def _in_one_queue(found: Explanation) -> Iterator[str]:
     yield found.summary
     for missing in found.missing_properties:
         nearest = f' The nearest spelling is "{missing.nearest}".' if missing.nearest else ""
@@ -98,7 +118,3 @@ def _future(found: Explanation) -> Iterator[str]:
             yield f"{'':11}{ladder} becomes {value}"
     else:
         yield "It has no further rung."
-    if outcome := found.outcome:
-        waited = seconds(found.waited_sec + outcome.at - found.at)
-        what = "expired" if outcome.status == "expired" else ending(outcome)
-        yield f"Outcome, if no more records come: {what} after {waited}."

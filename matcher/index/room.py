@@ -50,14 +50,17 @@ class Room:
                     casting.remove(casting.first)
                     self.tickets.remove(casting)
 
+    def count_players(self, entry: Entry, sign: int) -> None:
+        self.players += sign * len(entry.players)
+        self.players_by_party.at[party_class(entry)] += sign * len(entry.players)
+
     def _shelves_of(self, entry: Entry) -> Shelves:
         return self.tickets if entry.backfill is None else self.backfills
 
     def _count(self, entry: Entry, sign: int) -> None:
         if entry.backfill is None:
             self.tickets.seats += sign * entry.kind.seats
-            self.players += sign * len(entry.players)
-            self.players_by_party.at[party_class(entry)] += sign * len(entry.players)
+            self.count_players(entry, sign)
 
 
 def party_class(entry: Entry) -> int:

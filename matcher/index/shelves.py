@@ -78,7 +78,7 @@ class Shelves:
             kind.asks_only_for = group.label
         apart = self._note_clash(kind, entry)
         kind.place = entry.rating if is_rated else kind.value
-        kind.since, kind.order = entry.since, entry.order
+        kind.since, kind.order = entry.in_line_since(), entry.order
         axis, stage = None if is_rated else kind.axis, kind.stage
         label = (kind.seats, stage.sizes, stage.fill_sizes, axis, kind.shelf_key, apart)
         shelf = group.shelves.get(label)

@@ -12,7 +12,7 @@ from evenmatch.matcher.query.tree import ANYONE, Asker
 from evenmatch.matcher.store.arrays import Floats
 from evenmatch.matcher.store.states import FRESH, MOVES, NEVER
 from evenmatch.matcher.store.terms import Sizes, Stage, Terms
-from evenmatch.schemas.records import BackfillRequest, Status, StatusName, Ticket
+from evenmatch.schemas.records import DEFAULT, BackfillRequest, Status, StatusName, Ticket
 
 # The start of the id of a backfill that the matcher made.
 AUTOMATIC = "auto-backfill:"
@@ -21,13 +21,22 @@ _NO_WAIT = Ticket("", ()).waited_sec
 _NO_PRIORITY = Ticket("", ()).priority_sec
 
 
+class AsSent:
+    """What a flexible ticket's entries hold differently from the ticket."""
+
+    def __init__(self, sent: Any) -> None:
+        self.queues: tuple[str, ...] = sent.queues
+        self.roles: dict[str, tuple[str, ...]] | None = sent.roles
+        self.role_ratings: dict[str, dict[str, Any]] | None = sent.role_ratings
+
+
 class Entry(Profile):
     __slots__ = (
-        "ahead", "asked", "at", "attributes", "backfill", "behind", "due", "form_due", "hold_ups",
-        "holds_out", "home", "home_ms", "is_in_line", "kind", "leavers", "order", "origin", "owner",
-        "party_id", "pings", "pool", "principal", "priority_sec", "queues", "ratings",
-        "role_ratings", "roles", "searched_in_turn", "searches_given_up", "seated", "shares_player",
-        "since", "state", "terms", "ticket_id", "values", "waited_sec",
+        "ahead", "asked", "at", "attributes", "backfill", "behind", "due", "flexible", "form_due",
+        "head_start_sec", "hold_ups", "holds_out", "home", "home_ms", "is_in_line", "kind",
+        "leavers", "order", "origin", "owner", "party_id", "pings", "pool", "principal",
+        "priority_sec", "ratings", "role_ratings", "roles", "searched_in_turn", "searches_given_up",
+        "seated", "shares_player", "since", "state", "terms", "ticket_id", "values", "waited_sec",
     )  # fmt: skip
 
     def __init__(self, sent: Any, terms: Terms) -> None:
@@ -38,6 +47,8 @@ class Entry(Profile):
         self.kind: Kind = NO_KIND
         self.state: int = FRESH
         self.since: float = 0.0
+        # In the line alone: its `priority_sec`, or more if its players' last game failed.
+        self.head_start_sec: float = sent.priority_sec
         self.order: int = 0
         self.shares_player: bool = False
         self.is_in_line: bool = False
@@ -52,7 +63,7 @@ class Entry(Profile):
         self.pool: str = sent.pool
         self.waited_sec: float = sent.waited_sec
         self.priority_sec: float = sent.priority_sec
-        self.queues: tuple[str, ...] = sent.queues
+        self.flexible: AsSent | None = None  # if the ticket has `queues`
         self.at: float | None = sent.at
         self.ratings: dict[str, Any] | None = sent.ratings
         self.role_ratings: dict[str, dict[str, Any]] | None = sent.role_ratings
@@ -91,7 +102,7 @@ class Entry(Profile):
         """This ticket in another of its castings, for the search alone (engine/stand_ins.py)."""
         other = Entry(self, self.terms)
         other.principal, other.kind, other.state = self, kind, self.state
-        other.since, other.order = self.since, self.order
+        other.since, other.order, other.head_start_sec = self.since, self.order, self.head_start_sec
         other.rating = None if self.rating is None else kind.place
         return other
 
@@ -99,8 +110,21 @@ class Entry(Profile):
         """For good. A seated ticket is kept for an abort, which needs only what was sent."""
         self.kind, self.values = NO_KIND, None
 
+    def in_line_since(self) -> float:
+        return self.since - self.head_start_sec
+
     def is_before(self, other: Entry) -> bool:
-        return self.since < other.since or (self.since == other.since and self.order < other.order)
+        own: float = self.since - self.head_start_sec
+        theirs: float = other.since - other.head_start_sec
+        return own < theirs or (own == theirs and self.order < other.order)
+
+    def queues(self) -> tuple[str, ...]:
+        """All that its ticket asked for."""
+        return (self.terms.schedule.queue,) if self.flexible is None else self.flexible.queues
+
+    def preference(self) -> int:
+        """0 for the entry in its ticket's favourite queue, 1 for the next, and so on."""
+        return self.queues().index(self.terms.schedule.queue)
 
     def sizes_with(self, leader: Entry) -> Sizes:
         """The sizes of lobby that it allows, where this ticket or backfill leads."""
@@ -139,14 +163,14 @@ class Entry(Profile):
         return status if self.origin is None else replace(status, stands_for=self.origin.ids)
 
     def ticket(self) -> Ticket:
-        schedule = self.terms.schedule
+        schedule, sent = self.terms.schedule, self.flexible
         return Ticket(
             self.ticket_id,
             self.players,
             self.owner,
             self.party_id,
             self.pool,
-            schedule.queue,
+            schedule.queue if sent is None else DEFAULT,
             self.terms.queries,
             schedule.ranges,
             schedule.multiple_of,
@@ -154,15 +178,15 @@ class Entry(Profile):
             schedule.own_patience_sec,
             self.waited_sec or _NO_WAIT,
             self.ratings,
-            self.roles,
+            self.roles if sent is None else sent.roles,
             self.pings,
             self.backfill,
             self.at,
             self.attributes,
             schedule.fill,
-            self.role_ratings,
+            self.role_ratings if sent is None else sent.role_ratings,
             self.priority_sec or _NO_PRIORITY,
-            self.queues,
+            () if sent is None else sent.queues,
         )
 
 

@@ -13,7 +13,9 @@ from evenmatch.matcher.store.states import RESTING
 from evenmatch.matcher.tickets import reasons
 from evenmatch.matcher.tickets.backfills import patience_of
 from evenmatch.matcher.tickets.events import Events
+from evenmatch.matcher.tickets.flexible import Flexible
 from evenmatch.matcher.tickets.lifecycle import Lifecycle
+from evenmatch.matcher.tickets.queued import queued_status
 from evenmatch.matcher.tickets.reasons import Reason
 from evenmatch.matcher.tickets.seats import KnownLobby, Origin, TakenSeat, without_players
 from evenmatch.schemas.records import MAX_NAME_CHARS, Abort, Status, StatusName, Ticket
@@ -57,9 +59,10 @@ def _answer(
     origin = _origin_after(seat, unserved_sec, now)
     new_id = _new_id(origin.ids[-1], lobby.lobby_id, old.ticket_id)
     ticket = replace(old, ticket_id=new_id, waited_sec=old.waited_sec + unserved_sec)
+    queue = lobby.queue if ticket.queues else ticket.queue
 
     def ending(name: StatusName, why: Reason | None) -> Status:
-        who = (new_id, ticket.players, ticket.owner, ticket.pool, ticket.queue)
+        who = (new_id, ticket.players, ticket.owner, ticket.pool, queue)
         status = Status(*who, now, name, lobby.lobby_id, stands_for=origin.ids)
         return status if why is None else why.on(status)
 
@@ -76,7 +79,7 @@ def _answer(
     elif is_about_servers and ticket.waited_sec > patience_of(ticket, book):
         status = ending("expired", reasons.no_server(origin.returns, ticket.waited_sec))
     else:
-        status = _queue(lifecycle, ticket, origin, now, events)
+        status = _queue(lifecycle, ticket, queue, origin, now, events)
     return replace(status, replaces=old.ticket_id)
 
 
@@ -100,17 +103,22 @@ def _new_id(chosen_id: str, lobby_id: str, old_id: str) -> str:
 
 def _queued_again(lifecycle: Lifecycle, ticket: Ticket) -> Entry | None:
     for newer in lifecycle.book.held_by(ticket.players[0]):
-        if (set(newer.players), newer.terms.schedule.queue) == (set(ticket.players), ticket.queue):
+        has_same_queues = set(newer.queues()) == set(ticket.queues or (ticket.queue,))
+        if has_same_queues and set(newer.players) == set(ticket.players):
             return newer
     return None
 
 
 def _queue(
-    lifecycle: Lifecycle, ticket: Ticket, origin: Origin, now: float, events: Events
+    lifecycle: Lifecycle, ticket: Ticket, queue: str, origin: Origin, now: float, events: Events
 ) -> Status:
     [read] = lifecycle.book.queues.intake.read([ticket])
     if isinstance(read, Entry):
         read.origin = origin
+    elif isinstance(read, Flexible):
+        read.entries[0].origin = origin
+        if read.entry_in(queue):  # A seat in no game does not count toward that queue's share.
+            lifecycle.book.shares.move(read.entries, queue, None)
     caused = Events()
     lifecycle.take_in(read, now, caused)
     events.statuses += [each for each in caused.statuses if each.ticket_id != ticket.ticket_id]
@@ -122,15 +130,19 @@ def _give_wait(
     lifecycle: Lifecycle, newer: Entry, waited_sec: float, origin: Origin, now: float
 ) -> Status:
     """These players have queued again by themselves, so their new ticket takes the wait over."""
-    book, lane = lifecycle.book, lifecycle.book.lane(newer)
-    if newer.state == RESTING:
-        lane.wake(newer)
-    lane.room.line.drop(newer)
-    newer.since = min(newer.since, now - min(waited_sec, newer.terms.schedule.patience_sec))
+    book, entries = lifecycle.book, lifecycle.book.entries_of(newer)
+    patience_sec = min(entry.terms.schedule.patience_sec for entry in entries)
+    for entry in entries:
+        if entry.state == RESTING:
+            book.lane(entry).wake(entry)
+        book.lane(entry).room.line.drop(entry)
+        entry.since = min(entry.since, now - min(waited_sec, patience_sec))
+    if flexible := book.flexible.get(newer.ticket_id):
+        lifecycle.router.take_in(flexible)
     own = newer.origin or replace(origin, ids=(newer.ticket_id,), between=(), not_before=now)
     between = (*origin.between, *own.between)
     book.set_origin(
         newer, replace(own, ids=_latest(origin.ids + own.ids), between=_latest(between))
     )
     book.touch(newer)
-    return replace(newer.status("queued", now, None), waited_sec=now - newer.since)
+    return queued_status(book, newer, now, now - newer.since)

@@ -223,13 +223,16 @@ class Backfills:
         request = asked.backfill
         assert request is not None
         details: list[TicketDetails] = []
+        held = {p: role for p, role in (lobby.roles or {}).items() if p in asked.players}
+        held |= request.roles or {}
         alone, next_rung_at = self._beside_the_nameless(lobby, request), inf
         for seat in seats:
             ticket = seat.as_sent()
             query, changes_at = self._query_reached(ticket, seat.at, now)
             next_rung_at = min(next_rung_at, changes_at)
             alone.update(() if ticket.fill else seat.players())
-            seated = self._details(ticket, query, asked.queue)
+            staying = sum(player in asked.players for player in seat.players())
+            seated = self._details(ticket, query, asked.queue, held, staying)
             details += still_seated([seated], seat.gone) if seat.gone else [seated]
         # What the sender quotes counts for the players whom the matcher did not seat.
         details += still_seated(request.details or (), _players_in(details))
@@ -241,11 +244,10 @@ class Backfills:
             own_properties, details = asked.properties, [_under(asked, each) for each in details]
         attributes = dict(asked.attributes or {})
         attributes |= {player: {"fill": False} for player in asked.players if player in alone}
-        held = {p: role for p, role in (lobby.roles or {}).items() if p in asked.players}
         request = replace(
             request,
             region=request.region or lobby.region,
-            roles=(held | (request.roles or {})) or None,
+            roles=held or None,
             details=tuple(details),
         )
         properties = _in_common(details) | own_properties
@@ -277,15 +279,18 @@ class Backfills:
             query = rung.query or "*"
         return query, inf
 
-    def _details(self, ticket: Ticket, query: str, queue: str) -> TicketDetails:
-        queues, ratings = self._book.queues, {}
-        if ladder := queues.rules[queue].skill.ladder:
-            ratings = {player: queues.skills.rating(ladder, player) for player in ticket.players}
-            ratings |= ticket.ratings or {}
-        attributes = ticket.attributes or {}
-        return TicketDetails(
-            ticket.ticket_id, ticket.players, None, ticket.properties, query, attributes, ratings
+    def _details(
+        self, ticket: Ticket, query: str, queue: str, roles: dict[str, str], staying: int
+    ) -> TicketDetails:
+        """Each player counts in the role that they hold, and the party by those who stay."""
+        skill, attributes = self._book.queues.rules[queue].skill, ticket.attributes or {}
+        details = TicketDetails(
+            ticket.ticket_id, ticket.players, None, ticket.properties, query, attributes
         )
+        if not skill.ladder:
+            return details
+        ratings = {p: skill.rating_by(ticket, p, roles.get(p)) for p in ticket.players}
+        return replace(details, ratings=ratings, party_bonus=skill.party_bonus(staying))
 
 
 def as_asked(backfill: Entry) -> Ticket:
@@ -296,8 +301,9 @@ def patience_of(ticket: Ticket, book: Book) -> float:
     """With no end for a ticket whose queue is gone, which is refused for that."""
     if ticket.patience_sec is not None:
         return ticket.patience_sec
-    queue = book.queues.settings.queues.get(ticket.queue)
-    return inf if queue is None else queue.patience_sec
+    known = book.queues.settings.queues
+    queues = [known[name] for name in ticket.queues or (ticket.queue,) if name in known]
+    return max((queue.patience_sec for queue in queues), default=inf)
 
 
 def _revision_fault(quoted: int | None, last: int) -> str | None:
@@ -313,6 +319,7 @@ def _stand_for(entry: Entry, read: Entry) -> None:
     entry.terms, entry.properties, entry.values = read.terms, read.properties, read.values
     entry.ratings, entry.rating, entry.roles = read.ratings, read.rating, read.roles
     entry.attributes, entry.seated = read.attributes, read.seated
+    entry.role_ratings = read.role_ratings
     described = {player for profile, _ in read.seated for player in profile.players}
     if entry.asked is not None and not described.issuperset(entry.players):
         # Joiners' block lists must also see the players of whom nothing else is known.

@@ -2,12 +2,15 @@
 
 from evenmatch.matcher.costs.pace import Pace
 from evenmatch.matcher.store.entry import Entry
-from evenmatch.matcher.store.states import END, PICK, RESTING
+from evenmatch.matcher.store.states import END, PARKED, PICK, RESTING
+from evenmatch.matcher.store.timers import EPSILON_SEC
+from evenmatch.matcher.tickets.flexible import Flexible
 from evenmatch.matcher.tickets.lane import Lane
 from evenmatch.matcher.tickets.lobby_table import LobbyTable, PoolsByLobby
 from evenmatch.matcher.tickets.memory import Memory, entry_mark
 from evenmatch.matcher.tickets.queues import Queues
 from evenmatch.matcher.tickets.seats import Origin
+from evenmatch.matcher.tickets.shares import Shares
 
 
 class Players:
@@ -28,6 +31,8 @@ class Book:
     ) -> None:
         self.pool: str = pool
         self.open: dict[str, Entry] = {}
+        self.flexible: dict[str, Flexible] = {}  # those of them that have `queues`
+        self.shares: Shares = Shares(queues)
         self.replacements: dict[str, Entry] = {}  # by each earlier id that means one of them
         self.backfills: dict[str, Entry] = {}
         self.parties: dict[str, dict[Entry, None]] = {}
@@ -47,9 +52,15 @@ class Book:
         """The open ticket with this id, or the one that has taken its place."""
         return self.open.get(ticket_id) or self.replacements.get(ticket_id)
 
+    def entries_of(self, entry: Entry) -> list[Entry]:
+        """Its ticket's, in every queue."""
+        flexible = None if entry.flexible is None else self.flexible.get(entry.ticket_id)
+        return [entry] if flexible is None else flexible.entries
+
     def set_origin(self, entry: Entry, origin: Origin) -> None:
         self._forget_origin(entry)
-        entry.origin = origin
+        for each in self.entries_of(entry):
+            each.origin = origin
         self.replacements.update(dict.fromkeys(origin.ids + origin.between, entry))
 
     def lane(self, entry: Entry) -> Lane:
@@ -79,7 +90,9 @@ class Book:
             if others is not alone:
                 listed[player] = others + alone
                 for other in self._here(others) if entry.backfill is None else ():
-                    entry.shares_player = other.shares_player = True
+                    entry.shares_player = True
+                    for each in self.entries_of(other):
+                        each.shares_player = True
         if entry.party_id is not None:
             self.parties.setdefault(entry.party_id, {})[entry] = None
         if entry.origin is not None:
@@ -87,6 +100,31 @@ class Book:
         if self.changed is not None:
             self.changed.setdefault(entry.ticket_id, False)
         self.lane(entry).arrive(entry)
+
+    def enter_flexible(self, flexible: Flexible) -> None:
+        first = flexible.entries[0]
+        self.enter(first)
+        self.flexible[first.ticket_id] = flexible
+        for entry in flexible.entries[1:]:
+            self._enter_beside(first, entry)
+
+    def add_entry(self, flexible: Flexible, entry: Entry) -> None:
+        """A queue that an open ticket could not enter now takes it."""
+        first, queues = flexible.entries[0], entry.queues()
+        self._enter_beside(first, entry)
+        by_queue = {each.terms.schedule.queue: each for each in [*flexible.entries, entry]}
+        flexible.entries = [by_queue[queue] for queue in queues if queue in by_queue]
+        self._relist(first, flexible.entries[0])
+
+    def drop_entry(self, flexible: Flexible, entry: Entry) -> None:
+        """An open ticket leaves one of its queues, which is not its last."""
+        first = flexible.entries[0]
+        if entry.terms.schedule.queue == flexible.held_for:
+            self.shares.move(flexible.entries, flexible.held_for, None)
+            flexible.held_for = None
+        self._leave_lane(entry)
+        flexible.entries = [each for each in flexible.entries if each is not entry]
+        self._relist(first, flexible.entries[0])
 
     def touch(self, entry: Entry) -> None:
         if self.changed is not None:
@@ -101,9 +139,16 @@ class Book:
                     found.update(dict.fromkeys(self.held_by(player)))
         return list(found)
 
+    def with_siblings(self, entries: list[Entry]) -> list[Entry]:
+        """Every entry, in any queue, of these tickets and of their players' others."""
+        found: list[Entry] = entries + self.siblings(entries)
+        if self.flexible:
+            found = [each for entry in found for each in self.entries_of(entry)]
+        return list(dict.fromkeys(found))
+
     def set_aside_siblings(self, entry: Entry) -> None:
-        """It has been picked, so its players' other tickets must not be."""
-        for other in self.siblings([entry]):
+        """It has been picked, so its players must not be picked elsewhere."""
+        for other in self.with_siblings([entry]) if entry.shares_player else self.entries_of(entry):
             if other.state <= RESTING:
                 self.withdraw(other, PICK)
 
@@ -113,11 +158,12 @@ class Book:
         entry.move(step)
 
     def close(self, entries: list[Entry], now: float, are_seated: bool = False) -> None:
-        """Take tickets out of every index, for good."""
+        """Take tickets out of every index, for good. A flexible one is given by any one entry."""
         for entry in entries:
-            self.withdraw(entry, END)
-            entry.leave_search()
-            self.lane(entry).depart()
+            if entry.flexible is None:
+                self._leave_lane(entry)
+            else:
+                entry = self._close_flexible(entry, now, are_seated)
             del self.open[entry.ticket_id]
             if entry.party_id is not None:
                 del self.parties[entry.party_id][entry]
@@ -139,6 +185,63 @@ class Book:
         held = listed.pop(player)
         if len(held) > 1:
             listed[player] = tuple([each for each in held if each is not entry])
+
+    def _enter_beside(self, first: Entry, entry: Entry) -> None:
+        entry.since, entry.order = (
+            first.since,
+            first.order + entry.preference() - first.preference(),
+        )
+        entry.head_start_sec, entry.origin = first.head_start_sec, first.origin
+        entry.shares_player = first.shares_player
+        self.lane(entry).arrive(entry)
+
+    def _leave_lane(self, entry: Entry) -> None:
+        lane = self.lane(entry)
+        if entry.state == PARKED:
+            del lane.parked[entry]
+        elif entry.state <= RESTING:
+            lane.room.leave(entry)
+        entry.move(END)
+        entry.leave_search()
+        lane.depart()
+
+    def _close_flexible(self, entry: Entry, now: float, is_seated: bool) -> Entry:
+        """Returns the entry that the ticket is listed by."""
+        flexible = self.flexible.pop(entry.ticket_id)
+        seat = entry.terms.schedule.queue if is_seated else None
+        if seat != flexible.held_for:
+            self.shares.move(flexible.entries, flexible.held_for, seat)
+        home = flexible.entry_in(flexible.held_for)
+        if is_seated and home is not None:
+            self._judge_hold(home, home is entry, flexible.held_until, now)
+        entries, flexible.entries = flexible.entries, []
+        for each in entries:
+            self._leave_lane(each)
+        return entries[0]
+
+    def _judge_hold(self, home: Entry, was_seated: bool, held_until: float, now: float) -> None:
+        account, lane = self.shares.account(home.terms.schedule.queue), self.lane(home)
+        # Under a target wait many wait longer than that, and the queue fills all the same.
+        has_filled: bool = lane.wait_target is not None and lane.seated_at > home.since
+        if was_seated:
+            account.note_hit()
+        elif now + EPSILON_SEC >= held_until > home.since + home.waited_sec and not has_filled:
+            account.note_miss(now, held_until - home.since)
+
+    def _relist(self, old: Entry, new: Entry) -> None:
+        """Another of a flexible ticket's entries stands for it from now on."""
+        self.touch(new)
+        if new is old:
+            return
+        self.open[new.ticket_id] = new
+        for player in new.players:
+            held = self.players.holders[player]
+            self.players.holders[player] = tuple([new if each is old else each for each in held])
+        if new.party_id is not None:
+            del self.parties[new.party_id][old]
+            self.parties[new.party_id][new] = None
+        if new.origin is not None:
+            self.set_origin(new, new.origin)
 
     def _forget_origin(self, entry: Entry) -> None:
         if entry.origin is not None:

@@ -8,6 +8,7 @@ from evenmatch.matcher.store.entry import Entry
 from evenmatch.matcher.tickets import reasons
 from evenmatch.matcher.tickets.aborts import return_tickets
 from evenmatch.matcher.tickets.backfills import as_asked
+from evenmatch.matcher.tickets.conduct import give_head_starts, pardon_leavers, punish_leavers
 from evenmatch.matcher.tickets.events import Events
 from evenmatch.matcher.tickets.lifecycle import Lifecycle
 from evenmatch.matcher.tickets.lobby_states import LOBBY_MOVES
@@ -55,10 +56,17 @@ def obey(lifecycle: Lifecycle, command: LobbyCommand, now: float, events: Events
 
 
 def hear_result(lifecycle: Lifecycle, result: Result, now: float, events: Events) -> None:
-    """It finishes its running lobby. The result itself is answered by ratings."""
-    finish = Finish(result.lobby_id or "", lifecycle.book.pool, result.at)
-    obey(lifecycle, finish, now, events)
-    events.outcomes[-1] = replace(events.outcomes[-1], match_id=result.match_id or None)
+    """It finishes its lobby, and tells who left. The result itself is answered by ratings."""
+    lobby: KnownLobby = lifecycle.book.lobbies.by_id[result.lobby_id or ""]
+    played = {*lobby.players(), *dict(lobby.played)}.difference(lobby.left)
+    leavers = [player for player in result.left if player in played]
+    cools_until = punish_leavers(lifecycle, lobby, leavers, now, events)
+    if result.void:
+        give_head_starts(lifecycle, lobby, result.left, now)
+    if lobby.is_running() or cools_until:
+        obey(lifecycle, Finish(lobby.lobby_id, lifecycle.book.pool, result.at), now, events)
+        told = {"match_id": result.match_id or None, "cools_until": cools_until}
+        events.outcomes[-1] = replace(events.outcomes[-1], **told)
 
 
 def _outcome(command: LobbyCommand, now: float) -> Outcome:
@@ -149,6 +157,8 @@ def _abort(
         words = f"its last seat was taken over {abort_sec:g} s ago (limits.abort_sec)"
         raise _RefusedError(TOO_LATE, f"the lobby can no longer be aborted: {words}")
     _end(lifecycle, lobby, state, now, events)
+    pardon_leavers(lifecycle, lobby, now, events)
+    give_head_starts(lifecycle, lobby, abort.except_, now)
     return {"counts": {"returned": return_tickets(lifecycle, lobby, abort, now, events)}}
 
 
@@ -188,13 +198,14 @@ def _leave(
     lobby.nameless = lobby.nameless[unnamed:]
     lobby.left = (*lobby.left, *leavers)[-MOST_LEAVERS:]
     table.unseat(lobby, set(leavers))
+    cools_until = punish_leavers(lifecycle, lobby, leavers, now, events)
     if not lobby.players():
         _end(lifecycle, lobby, "finished", now, events)
     elif backfill := lifecycle.book.backfills.get(lobby.lobby_id):
         _shorten_roster(lifecycle, backfill, leave, now, events)
     elif leave.refill and (ticket := lifecycle.backfills.own_ticket(lobby, None, now)):
         lifecycle.admit_all([ticket], now, events)
-    return {"players": tuple(leavers)} | _roster(lifecycle, lobby)
+    return {"players": tuple(leavers), "cools_until": cools_until} | _roster(lifecycle, lobby)
 
 
 def _formation_to_learn(lifecycle: Lifecycle, lobby: KnownLobby, leave: Leave) -> Formation:

@@ -40,7 +40,7 @@ def erase(lifecycle: Lifecycle, players: Set[str], now: float, events: Events) -
     memory.rewritten.update(pages)
     for player in players:
         book.lobbies.forget_player(player)
-        for by_player in (memory.cooldowns, memory.rivalries):
+        for by_player in (memory.cooldowns, memory.offences, memory.head_starts, memory.rivalries):
             by_player.pop(player, None)
     return bool(theirs or lobbies or backfills or pages)
 
@@ -127,6 +127,9 @@ def _strike_from_page(page: Page, players: Set[str], telling: set[str]) -> bool:
         for team in rivalry.teams:
             if not players.isdisjoint(team):
                 team[:], is_changed = [each for each in team if each not in players], True
-    cooldowns = [each for each in page.cooldowns if each[0] not in players]
-    page.cooldowns, is_changed = cooldowns, is_changed or cooldowns != page.cooldowns
-    return is_changed
+    noted = len(page.cooldowns) + len(page.offences) + len(page.head_starts)
+    if noted:
+        page.cooldowns = [each for each in page.cooldowns if each[0] not in players]
+        page.offences = [each for each in page.offences if each.player not in players]
+        page.head_starts = [each for each in page.head_starts if each.player not in players]
+    return is_changed or noted > len(page.cooldowns) + len(page.offences) + len(page.head_starts)

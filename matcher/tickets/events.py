@@ -2,7 +2,8 @@
 
 from msgspec import Struct
 
-from evenmatch.schemas.records import Backfill, Lobby, Outcome, Status, Ticket
+from evenmatch.matcher.tickets.reasons import PAUSED
+from evenmatch.schemas.records import Backfill, Lobby, Outcome, QueueSearch, Status, Ticket
 
 
 class Events(Struct):
@@ -22,9 +23,23 @@ class WaitingTicket(Struct, frozen=True, gc=False):
     rating: float | None  # its players' mean, in a rated queue
     shift: float  # what live form adds to that rating
     proposed: bool = False  # in a ready check, or set aside while one of its players is
-    cools_until: float | None = None  # a player of it failed a ready check, and sits out till then
+    cools_until: float | None = None  # a player of it dodged or left, and sits out till then
     hopes_for: float | None = None  # with a target wait, the most that it would pay now
     backs_off_until: float | None = None  # aborts keep returning it, so it sits out till then
+    # The rest are of a ticket with `queues`. Those above are as in the first that it can enter.
+    searches: tuple[QueueSearch, ...] = ()
+    held_for: str | None = None  # the queue for whose sake it is kept out of those in `parked`
+    held_until: float | None = None
+    parked: tuple[str, ...] = ()
+    hopes_by_queue: dict[str, float] = {}
+
+    @property
+    def searching(self) -> tuple[str, ...]:
+        """The queues that it has been let into."""
+        if not self.searches:
+            return (self.ticket.queue,)
+        entered = (each.queue for each in self.searches if each.code in (None, PAUSED))
+        return tuple(queue for queue in entered if queue not in self.parked)
 
 
 class MissedTarget(Struct, frozen=True):

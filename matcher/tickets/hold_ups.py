@@ -21,6 +21,8 @@ from evenmatch.schemas.records import Status
 # The obstacle of a ticket that had lobbies on offer, and spent its target wait on a better one.
 BETTER_LOBBY = "better_lobby"
 HOLDS_OUT = Reason(BETTER_LOBBY, "it was holding out for a better lobby than those on offer")
+# That of a flexible ticket that was held for another of its queues.
+OTHER_QUEUE = "other_queue"
 LONG_WAIT_SEC = 30.0
 LOOK_EVERY_SEC = 2.0
 # A ticket is looked at again once its wait has grown by this much, and on both sides of a rung.
@@ -90,11 +92,8 @@ class HoldUpWatch:
         """Those never looked at come first."""
         unseen: list[Entry] = []
         seen: list[Entry] = []
-        for each in self._book.open.values():
-            entry: Entry = each
+        for entry in self._long_waits(now):
             waited_sec: float = now - entry.since
-            if waited_sec - entry.waited_sec < LONG_WAIT_SEC - LOOK_EVERY_SEC:
-                break  # The rest came later still.
             if entry.state != RESTING or entry.backfill is not None:
                 continue
             if entry.hold_ups is None:
@@ -108,6 +107,25 @@ class HoldUpWatch:
             if is_by_a_rung or waited_sec >= seen_sec * LOOK_AGAIN_GROWTH:
                 seen.append(entry)
         return unseen + seen
+
+    def _long_waits(self, now: float) -> list[Entry]:
+        found: list[Entry] = []
+        for each in self._book.open.values():
+            entry: Entry = each
+            if now - entry.since - entry.waited_sec < LONG_WAIT_SEC - LOOK_EVERY_SEC:
+                break  # The rest came later still.
+            if entry.flexible is None:
+                found.append(entry)
+            else:
+                found += self._book.entries_of(entry)
+        return found
+
+
+def note_held_elsewhere(entry: Entry, held_for: str | None, now: float) -> None:
+    """It has been kept out of this queue until now."""
+    if held_for is not None and now > _searched_from(entry):
+        entry.hold_ups = HoldUps(_searched_from(entry))
+        entry.hold_ups.note(Reason(OTHER_QUEUE, f"it was held for the queue {held_for}"), now)
 
 
 def with_obstacle(status: Status, entry: Entry, now: float) -> Status:

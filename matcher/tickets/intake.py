@@ -13,8 +13,16 @@ from msgspec import convert
 
 from evenmatch.matcher.query.operands import Profile
 from evenmatch.matcher.rules.queue import QueueRules
-from evenmatch.matcher.store.entry import Entry
-from evenmatch.matcher.tickets.reasons import INVALID, UNKNOWN_QUEUE
+from evenmatch.matcher.store.entry import AsSent, Entry
+from evenmatch.matcher.store.states import PARK
+from evenmatch.matcher.tickets.flexible import (
+    Flexible,
+    check_queues,
+    role_ratings_among,
+    roles_among,
+    why_in_no_queue,
+)
+from evenmatch.matcher.tickets.reasons import INVALID, UNKNOWN_QUEUE, Reason
 from evenmatch.matcher.tickets.sent import (
     UNPACKABLE,
     Batch,
@@ -22,6 +30,7 @@ from evenmatch.matcher.tickets.sent import (
     fields_of,
     name_the_field,
     plain_number,
+    readable,
     rejection,
     tidy,
 )
@@ -47,10 +56,13 @@ class Intake:
         self._pack: Any = msgspec.msgpack.Encoder(enc_hook=plain_number).encode
 
     def read(self, tickets: list[Any]) -> list[Any]:
-        """An Entry or a Rejection for each ticket, in order."""
+        """An Entry, a Flexible or a Rejection for each ticket, in order."""
         try:
             fields = [each if type(each) is dict else fields_of(each) for each in tickets]
-            return [self._entry(sent) for sent in convert((fields,), Batch).tickets]
+            return [
+                self._flexible(sent) if sent.queues else self._entry(sent)
+                for sent in convert((fields,), Batch).tickets
+            ]
         except UNPACKABLE:
             if len(tickets) == 1:
                 return [self._read_again(tickets[0])]
@@ -62,12 +74,48 @@ class Intake:
         try:
             fields = tidy(ticket)
             sent = convert(fields, Sent)
-            return self._entry(sent)
+            return self._flexible(sent) if sent.queues else self._entry(sent)
         except RecordError as error:
-            is_known: bool = sent is None or sent.queue in self._rules
+            is_known: bool = sent is None or not self._rules.keys().isdisjoint(
+                sent.queues or (sent.queue,)
+            )
             return rejection(fields, INVALID if is_known else UNKNOWN_QUEUE, str(error))
         except UNPACKABLE as error:
             return rejection(fields, INVALID, name_the_field(fields, error))
+
+    def _flexible(self, sent: Any) -> Flexible:
+        """`sent` is made a plain ticket of each of its queues in turn."""
+        check_queues(sent, self._limits)
+        whole = AsSent(sent)
+        entries: list[Entry] = []
+        left_out: dict[str, Reason] = {}
+        for queue in whole.queues:
+            try:
+                entries.append(self._entry_in(queue, sent, whole))
+            except RecordError as error:
+                code = INVALID if queue in self._rules else UNKNOWN_QUEUE
+                left_out[queue] = Reason(code, readable(str(error)))
+        if not entries:
+            raise RecordError(why_in_no_queue(left_out))
+        if whole.roles or whole.role_ratings:
+            sent.roles, sent.role_ratings = whole.roles, whole.role_ratings
+            self._check_players(Entry(sent, entries[0].terms))
+        return Flexible(entries, left_out)
+
+    def _entry_in(self, queue: str, sent: Any, whole: AsSent) -> Entry:
+        rules: QueueRules | None = self._rules.get(queue)
+        sent.queue = queue
+        if rules is not None and (whole.roles or whole.role_ratings):
+            sent.roles = roles_among(whole.roles, rules.settings.roles)
+            sent.role_ratings = role_ratings_among(whole.role_ratings, rules.settings.roles)
+        entry = self._entry(sent)
+        if rules is not None and entry.pings and rules.regions.has_limit:
+            limit: float = rules.regions.limit.by_rung[entry.terms.schedule.stages[-1].rung]
+            if min(entry.pings.values()) > limit:
+                raise RecordError(f"none of its pings is within max_ping_ms, at most {limit:g}")
+        entry.flexible = whole
+        entry.move(PARK)
+        return entry
 
     def _entry(self, sent: Any) -> Entry:
         party_size: int = len(sent.players) if sent.backfill is None else 0
@@ -79,6 +127,7 @@ class Intake:
             or entry.roles
             or entry.pings
             or entry.attributes
+            or entry.priority_sec
             or entry.terms.size_bytes > self._surely_small
             # Packing the names refuses half of a surrogate pair, which nothing could store.
             or not (entry.ticket_id.isascii() and entry.players[0].isascii())
@@ -105,6 +154,8 @@ class Intake:
             raise RecordError(
                 f"the ticket is over {limits.ticket_bytes} bytes (limits.ticket_bytes)"
             )
+        if entry.priority_sec > limits.patience_sec:
+            raise RecordError(f"priority_sec is over {limits.patience_sec:g} (limits.patience_sec)")
         players = set(entry.players)
         if len(players) < len(entry.players):
             twice = [p for n, p in enumerate(entry.players) if p in entry.players[:n]][0]
@@ -128,9 +179,11 @@ class Intake:
             profile = Profile(details.properties)
             profile.players = details.players
             if details.ratings:
-                profile.rating = sum(details.ratings.values()) / len(details.ratings)
+                mean: float = sum(details.ratings.values()) / len(details.ratings)
+                profile.rating = mean + details.party_bonus
             try:
                 convert(details.ratings, RATINGS)
+                convert({"party_bonus": details.party_bonus}, RATINGS)
                 seated.append((profile, self._terms.asker(details.query, 0.0)))
             except (RecordError, msgspec.ValidationError) as error:
                 raise RecordError(

@@ -2,8 +2,8 @@
 
 A key is a JSON list: the sort of entry, the pool, and an id. A value is a JSON object whose `v` is
 the format's version. There is an entry for each open ticket, each ready check, each lobby, each
-page of what a pool remembers, and what each queue with a target wait has learned. A large lobby
-has further entries for its seats.
+page of what a pool remembers, what each queue with a target wait has learned, and what a pool's
+queues are owed of flexible players. A large lobby has further entries for its seats.
 """
 
 from collections import deque
@@ -18,18 +18,22 @@ from msgspec.structs import replace
 
 from evenmatch.matcher.costs.pace import Pace
 from evenmatch.matcher.store.entry import Entry
+from evenmatch.matcher.store.states import PARKED
 from evenmatch.matcher.tickets.events import Events
+from evenmatch.matcher.tickets.flexible import Flexible
 from evenmatch.matcher.tickets.format_1 import NotesPage, lobbies_on, origin_by_id
 from evenmatch.matcher.tickets.lifecycle import Lifecycle
 from evenmatch.matcher.tickets.pages import LISTS, Page
+from evenmatch.matcher.tickets.queued import queued_status
 from evenmatch.matcher.tickets.ready import ReadyCheck
-from evenmatch.matcher.tickets.reasons import CHECK_FAILED
+from evenmatch.matcher.tickets.reasons import CHECK_FAILED, EXPIRED, lapsed
 from evenmatch.matcher.tickets.seats import KnownLobby, Origin, TakenSeat, encode_stored
+from evenmatch.matcher.tickets.sent import Rejection
 from evenmatch.schemas.errors import StateError
 from evenmatch.schemas.records import Backfill, Lobby, Ticket
 
 FORMAT_VERSION = 2
-SORTS = ("ticket", "check", "lobby", "seats", "page", "pace")
+SORTS = ("ticket", "check", "lobby", "seats", "page", "pace", "shares")
 # A page is split to stay well under Kafka's default limit on a record.
 MAX_PAGE_BYTES = 256 * 1024
 # One with more ids than this is split before it is encoded, as it would hardly fit.
@@ -45,12 +49,24 @@ class _Stored(Struct, gc=False):
     v: int
 
 
+class _Route(Struct, gc=False, omit_defaults=True):
+    """Where a flexible ticket stands in each of its queues."""
+
+    entered: tuple[str, ...]
+    is_routed: bool
+    held_for: str | None = None
+    parked: tuple[str, ...] = ()
+    expired: dict[str, str] = {}  # by queue, the reason
+
+
 class _StoredTicket(_Stored, omit_defaults=True):
     ticket: Any
     since: float
     order: int
     leavers: tuple[str, ...] = ()
     origin: Origin | None = None
+    head_start_sec: float | None = None  # if that is not its `priority_sec`
+    route: _Route | None = None
 
 
 class _StoredCheck(_Stored):
@@ -80,6 +96,11 @@ class _StoredPace(_Stored):
     pace: list[Any]
 
 
+class _StoredShares(_Stored):
+    players_seen: float
+    accounts: dict[str, list[Any]]
+
+
 class PoolJournal:
     """Knows which of a pool's pages are stored, and under which numbers."""
 
@@ -89,6 +110,7 @@ class PoolJournal:
         self._next_number = 0
         self._seat_parts: dict[str, int] = {}  # by lobby, where its seats are stored apart
         self._paces_stored_at: dict[str, float] = {}
+        self._has_stored_shares = False
 
     def take_changes(self) -> Iterator[Change]:
         book, checks = self.pool.book, self.pool.checks
@@ -99,6 +121,11 @@ class PoolJournal:
                 stored = _StoredTicket(
                     FORMAT_VERSION, ticket, entry.since, entry.order, entry.leavers, entry.origin
                 )
+                if entry.head_start_sec != entry.priority_sec:
+                    stored.head_start_sec = entry.head_start_sec
+                if entry.flexible is not None:
+                    stored.order -= entry.preference()
+                    stored.route = _route_of(book.flexible[ticket_id])
                 yield self._key("ticket", ticket_id), encode_stored(stored)
             elif is_stored:
                 yield self._key("ticket", ticket_id), None
@@ -112,6 +139,16 @@ class PoolJournal:
         yield from self._page_changes()
         yield from self._lobby_changes()
         yield from self._pace_changes()
+        yield from self._share_changes()
+
+    def restore_shares(self, values: dict[str, bytes]) -> None:
+        shares = self.pool.book.shares
+        for value in values.values():
+            stored = _decode(value, _StoredShares)
+            shares.players_seen = stored.players_seen
+            for queue, account in stored.accounts.items():
+                shares.account(queue).restore(account)
+            shares.is_unsaved, self._has_stored_shares = False, True
 
     def restore_paces(self, values: dict[str, bytes]) -> None:
         for queue, value in values.items():
@@ -206,6 +243,17 @@ class PoolJournal:
                     encode_stored(_StoredPace(FORMAT_VERSION, pace.stored())),
                 )
 
+    def _share_changes(self) -> Iterator[Change]:
+        book, shares = self.pool.book, self.pool.book.shares
+        if book.is_empty():
+            if self._has_stored_shares:
+                self._has_stored_shares = False
+                yield self._key("shares", ""), None
+        elif shares.is_unsaved:
+            shares.is_unsaved, self._has_stored_shares = False, True
+            stored = _StoredShares(FORMAT_VERSION, shares.players_seen, shares.stored())
+            yield self._key("shares", ""), encode_stored(stored)
+
     def _key(self, sort: str, name: str | int) -> str:
         return encode_stored((sort, self._name, name)).decode()
 
@@ -229,48 +277,105 @@ def restore(
         on_pages = journal.restore_pages(by_pool[name]["page"])
         journal.restore_lobbies(on_pages, by_pool[name]["lobby"], by_pool[name]["seats"])
         journal.restore_paces(by_pool[name]["pace"])
-        _restore_tickets(pool, list(by_pool[name]["ticket"].values()), now, events)
+        journal.restore_shares(by_pool[name]["shares"])
+        moved = _restore_tickets(pool, list(by_pool[name]["ticket"].values()), now, events)
         _restore_checks(pool, by_pool[name]["check"], now, events)
+        for entry in moved:
+            pool.tell_again(entry, now, events)
     return events
 
 
-def _restore_tickets(pool: Lifecycle, values: list[bytes], now: float, events: Events) -> None:
+def _restore_tickets(
+    pool: Lifecycle, values: list[bytes], now: float, events: Events
+) -> list[Entry]:
+    """Returns the flexible tickets that today's settings let into other queues than before."""
     stored = sorted(
         (_decode(value, _StoredTicket) for value in values), key=lambda each: each.order
     )
-    refused = {}
-    for each, entry in zip(stored, pool.book.queues.intake.read([each.ticket for each in stored])):
-        pool.next_order = each.order
-        if not isinstance(entry, Entry):
+    changed, moved = {}, []
+    for each, read in zip(stored, pool.book.queues.intake.read([each.ticket for each in stored])):
+        pool.next_order = max(pool.next_order, each.order)
+        if isinstance(read, Rejection):
             told = Events()
-            pool.take_in(entry, now, told)
+            pool.take_in(read, now, told)
             stands_for = () if each.origin is None else each.origin.ids
             events.statuses += [replace(status, stands_for=stands_for) for status in told.statuses]
-            refused[entry.ticket_id] = True
+            changed[read.ticket_id] = True
             continue
+        if isinstance(read, Flexible) and each.route:
+            _leave_expired(read, each.route)
+        entry = read if isinstance(read, Entry) else read.entries[0]
+        entry.head_start_sec = each.head_start_sec or entry.priority_sec
         entry.since, entry.order, entry.leavers = each.since, each.order, each.leavers
         entry.origin = origin_by_id(entry.ticket_id) if each.v == 1 else each.origin
+        if isinstance(read, Flexible):
+            if _reopen_flexible(pool, read, each.route or _Route((), False)):
+                changed[entry.ticket_id] = True
+                moved.append(entry)
+            continue
         refusal = pool.backfills.reopen(entry, now) if entry.backfill else None
         pool.book.enter(entry)
+        pool.book.lane(entry).resume(entry)
         if refusal is not None:
             pool.end([entry], "rejected", refusal, now, events)
-            refused[entry.ticket_id] = True
+            changed[entry.ticket_id] = True
     if pool.book.changed is not None:
-        pool.book.changed = refused
+        pool.book.changed = changed
+    return moved
+
+
+def _route_of(flexible: Flexible) -> _Route:
+    entered = tuple(entry.terms.schedule.queue for entry in flexible.entries)
+    expired = {queue: why.words for queue, why in flexible.left_out.items() if why.code == EXPIRED}
+    return _Route(entered, flexible.is_routed, flexible.held_for, flexible.parked(), expired)
+
+
+def _leave_expired(flexible: Flexible, route: _Route) -> None:
+    """If today's settings leave it no other queue, it is left to expire in those again."""
+    if left := [e for e in flexible.entries if e.terms.schedule.queue not in route.expired]:
+        flexible.entries = left
+        flexible.left_out |= {queue: lapsed(words) for queue, words in route.expired.items()}
+
+
+def _reopen_flexible(pool: Lifecycle, flexible: Flexible, route: _Route) -> bool:
+    """Returns whether its queues have changed."""
+    first = flexible.entries[0]
+    first.order += first.preference()
+    pool.next_order = max(pool.next_order, first.order + len(first.queues()))
+    pool.book.enter_flexible(flexible)
+    flexible.is_routed = route.is_routed
+    flexible.held_for = route.held_for if flexible.entry_in(route.held_for) else None
+    for entry in flexible.entries if route.is_routed else ():
+        if entry.terms.schedule.queue not in route.parked:
+            pool.router.unpark(entry)
+            pool.book.lane(entry).resume(entry)
+    pool.router.take_in(flexible)
+    return _route_of(flexible).entered != route.entered
 
 
 def _restore_checks(pool: Lifecycle, values: dict[str, bytes], now: float, events: Events) -> None:
     broken = set()
     for key in sorted(values):
         stored = _decode(values[key], _StoredCheck)
-        entries = [pool.book.open[each] for each in stored.tickets if each in pool.book.open]
+        tickets = [pool.book.open[each] for each in stored.tickets if each in pool.book.open]
+        entries = [
+            entry
+            for ticket in tickets
+            for entry in pool.book.entries_of(ticket)
+            if entry.terms.schedule.queue == stored.record.queue
+        ]
         if len(entries) == len(stored.tickets):
+            for entry in entries:
+                if entry.state == PARKED:  # The end of a hold is not stored.
+                    pool.router.unpark(entry)
             pool.checks.open(
                 ReadyCheck(stored.record, entries, set(stored.silent), stored.duration_sec)
             )
         else:
             broken.add(key)
-            events.statuses += [CHECK_FAILED.on(e.status("queued", now, None)) for e in entries]
+            events.statuses += [
+                CHECK_FAILED.on(queued_status(pool.book, each, now, None)) for each in tickets
+            ]
     pool.checks.changed = broken
 
 

@@ -14,7 +14,7 @@ from evenmatch.matcher.engine.turn import ShortLobby, Turn, by_wait
 from evenmatch.matcher.index.room import Room
 from evenmatch.matcher.rules.queue import QueueRules
 from evenmatch.matcher.store.entry import Entry, Kind
-from evenmatch.matcher.store.states import FRESH, REST, RESTING, WAKE
+from evenmatch.matcher.store.states import FRESH, PARKED, REST, RESTING, WAKE
 from evenmatch.matcher.store.terms import Stage
 from evenmatch.matcher.store.timers import EPSILON_SEC, Timers
 from evenmatch.matcher.tickets.events import MissedTarget
@@ -37,6 +37,9 @@ class Lane:
         self.room: Room = Room(rules.is_rated)
         self.estimates: WaitEstimates = WaitEstimates()
         self.open: int = 0
+        self.is_paused: bool = rules.settings.paused
+        self.seated_at: float = -inf  # when it last seated anyone
+        self.parked: dict[Entry, None] = {}
         self.wait_target: WaitTarget | None = None
         if rules.prices is not None and pace is not None:
             self.wait_target = WaitTarget(rules, rules.prices, pace)
@@ -44,13 +47,14 @@ class Lane:
         self._budget: Budget = Budget(settings.limits.search_steps, rules.hardness())
         self._retries: Retries = Retries()
         self._memory: Memory = memory
-        self._is_paused: bool = rules.settings.paused
         self._batch_size: int = settings.limits.sweep_batch
         self._fade_sec_points: float = settings.form.half_life_sec * FADE_STEP_POINTS / log(2)
         self._timers: Timers = Timers()
         self._fresh: list[Entry] = []
         self._has_woken: bool = False  # whether any of those is no new arrival
         self._excused: set[Entry] = set()
+        # Under a target wait: those that have waited since the last sweep, but are off the shelves.
+        self._resuming: list[Entry] = []
         # The sweep under way.
         self._expiring: list[Entry] = []
         self._pending: list[Entry] = []
@@ -68,16 +72,20 @@ class Lane:
         return floor(self.wait_target.estimated_wait_sec(entry) * 10 + 0.5) / 10
 
     def learn_of(self, entry: Entry, now: float) -> None:
-        """A ticket that is new, and not one restored or moved here."""
+        """A ticket that is new, and not one restored or moved here.
+
+        A flexible one is learnt of only when it is seated here. Otherwise those that leave for
+        another queue would pass for short waits, and the rest would be kept longer to make up.
+        """
         if self.wait_target is not None and entry.backfill is None:
-            self.wait_target.pace.note(entry, now, self._is_paused)
+            self.wait_target.pace.note(entry, now, self.is_paused)
 
     def missed_target(self) -> MissedTarget | None:
         pace = None if self.wait_target is None else self.wait_target.pace
         if pace is None or not pace.is_missing_target():
             return None
         cause = "too few players fit one another"
-        if self._is_paused:
+        if self.is_paused:
             cause = "the queue is paused"
         elif pace.is_draining():
             cause = "a backlog has been served"
@@ -92,6 +100,21 @@ class Lane:
         if entry.state == FRESH:
             self._budget.earn_for_ticket()
             self._fresh.append(entry)
+        elif entry.state == PARKED:
+            self.parked[entry] = None
+
+    def resume(self, entry: Entry) -> None:
+        """It is off the shelves until the next sweep, but its wait counts toward the mean."""
+        if self.wait_target is not None and entry.backfill is None:
+            self._resuming.append(entry)
+
+    def has_news(self) -> bool:
+        return len(self._fresh) > 0
+
+    def unshelved(self) -> list[Entry]:
+        """Between sweeps: those that the next one will add to the room."""
+        fresh = list(dict.fromkeys(self._fresh)) if self._has_woken else self._fresh
+        return [entry for entry in fresh if entry.state == FRESH and not entry.kind.holds(entry)]
 
     def depart(self) -> None:
         self.open -= 1
@@ -99,6 +122,8 @@ class Lane:
     def wake(self, entry: Entry) -> None:
         """Have the next sweep look at this ticket anew, since something has changed for it."""
         if entry.state != FRESH:
+            if entry.kind.holds(entry):
+                self.resume(entry)
             self.room.leave(entry)
             entry.searches_given_up = 0
             self._budget.earn_for_ticket()
@@ -115,14 +140,15 @@ class Lane:
         entry.is_in_line, entry.searched_in_turn = False, 0
 
     def succeed(self, old: Lane) -> None:
-        self.estimates = old.estimates
+        self.estimates, self.seated_at = old.estimates, old.seated_at
 
     def begin(self, now: float) -> list[Entry]:
         """Start a sweep. Returns the tickets that are too late for it."""
         if self.wait_target is not None:
-            self.wait_target.advance(now, self.room)
+            self._advance_pace(self.wait_target, now)
         self._budget.pass_time(now)
         self._wake_those_due(now)
+        self._resuming = []
         fresh: list[Entry] = []
         backfills: list[Entry] = []
         late: list[Entry] = []
@@ -157,7 +183,7 @@ class Lane:
             if not entry.kind.holds(entry):
                 self.room.enter(entry, self.kind_of(entry, now))
             entry.due = entry.form_due
-            if self._is_paused:
+            if self.is_paused:
                 self._rest(entry, now)
             else:
                 batch.append(entry)
@@ -209,6 +235,16 @@ class Lane:
             return kind
         kind = terms.kind = rules.plain_kind(entry, stage)
         return kind
+
+    def _advance_pace(self, target: WaitTarget, now: float) -> None:
+        resuming: list[Entry] = []
+        for entry in dict.fromkeys(self._resuming):
+            if entry.state == FRESH and self._memory.cools_until(entry) <= now:
+                resuming.append(entry)
+                self.room.count_players(entry, 1)
+        target.advance(now, self.room)
+        for entry in resuming:
+            self.room.count_players(entry, -1)
 
     def _wake_those_due(self, now: float) -> None:
         for due, entries in self._timers.take(now):

@@ -5,18 +5,21 @@ from typing import Any
 from msgspec.structs import replace
 
 from evenmatch.matcher.store.entry import Entry
-from evenmatch.matcher.store.states import ENDED, HOLD
+from evenmatch.matcher.store.states import ENDED, HOLD, RESTING
 from evenmatch.matcher.tickets import reasons
 from evenmatch.matcher.tickets.backfills import Backfills, as_asked
 from evenmatch.matcher.tickets.book import Book
 from evenmatch.matcher.tickets.events import Events
+from evenmatch.matcher.tickets.flexible import Flexible
 from evenmatch.matcher.tickets.hold_ups import with_obstacle
 from evenmatch.matcher.tickets.lane import LAST_SWEEP_SEC
 from evenmatch.matcher.tickets.lobby_table import LobbyTable
 from evenmatch.matcher.tickets.memory import Memory, entry_mark, mark_of
 from evenmatch.matcher.tickets.pages import Rivalry
+from evenmatch.matcher.tickets.queued import queued_status, searches_of
 from evenmatch.matcher.tickets.ready import ReadyCheck, ReadyChecks
 from evenmatch.matcher.tickets.reasons import Reason
+from evenmatch.matcher.tickets.routing import Router
 from evenmatch.matcher.tickets.seats import KnownLobby, TakenSeat, without_players
 from evenmatch.matcher.tickets.sent import Rejection
 from evenmatch.matcher.tickets.used_ids import has_other_players, is_another
@@ -24,7 +27,7 @@ from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.limits import Limits
 from evenmatch.schemas.records import Backfill, Lobby, Ready, Status, StatusName, Ticket
 
-# A ticket made this soon after its player was seated crossed the lobby on the wire.
+# A ticket or a cancel made this soon after a lobby formed crossed it on the wire.
 STRAGGLER_SEC = 2.0
 
 
@@ -34,6 +37,7 @@ class Lifecycle:
         self.book: Book = book
         self.checks: ReadyChecks = ReadyChecks(book)
         self.backfills: Backfills = Backfills(book)
+        self.router: Router = Router(book, self.checks)
         self.next_order: int = 0
         self._limits: Limits = limits
         self._most_open: int = limits.pool_tickets
@@ -45,11 +49,13 @@ class Lifecycle:
     def take_in(self, read: Any, now: Any, events: Events) -> None:
         """What the intake made of a ticket."""
         if isinstance(read, Entry):
-            self._admit(read, now, events)
+            self._admit(read, None, now, events)
+        elif isinstance(read, Flexible):
+            self._admit(read.entries[0], read, now, events)
         else:
             self._refuse(read, now, events)
 
-    def _admit(self, entry: Entry, now: Any, events: Events) -> None:
+    def _admit(self, entry: Entry, flexible: Flexible | None, now: Any, events: Events) -> None:
         self.next_order += 1
         if entry.ticket_id in self.book.open or self._memory.has_ended(entry.ticket_id):
             if is_another(self.book, entry):
@@ -60,23 +66,36 @@ class Lifecycle:
         entry.since, entry.order = made - entry.waited_sec, self.next_order
         if not self._reconcile(entry, made, now, events):
             return
-        self.book.enter(entry)
-        lane = self.book.lane(entry)
-        lane.learn_of(entry, arrived)
+        if self._memory.head_starts and entry.backfill is None:
+            self._give_head_start(entry)
+        if flexible is None:
+            self.book.enter(entry)
+            self.book.lane(entry).learn_of(entry, arrived)
+        else:
+            # Where waits are equal, its favourite is served first.
+            entry.order += entry.preference()
+            self.next_order += len(entry.queues()) - 1
+            self.book.enter_flexible(flexible)
+            self.router.take_in(flexible)
         if entry.waited_sec and made >= arrived - LAST_SWEEP_SEC:
-            lane.excuse(entry)  # However much wait it brings, it came in time for a sweep.
-        status = Status(
-            entry.ticket_id, entry.players, entry.owner, entry.pool, entry.terms.schedule.queue,
-            now, "queued", None, lane.estimate(entry, arrived),
-            None if arrived == entry.since else arrived - entry.since,
-        )  # fmt: skip
+            # However much wait it brings, it came in time for a sweep.
+            for each in self.book.entries_of(entry):
+                self.book.lane(each).excuse(each)
+        waited_sec = None if arrived == entry.since else arrived - entry.since
+        status = queued_status(self.book, entry, now, waited_sec)
         if (
             entry.backfill is not None
             and not entry.backfill.region
-            and lane.rules.regions.has_limit
+            and self.book.lane(entry).rules.regions.has_limit
         ):
             status = reasons.NO_REGION.on(status)
         events.statuses.append(status)
+
+    def _give_head_start(self, entry: Entry) -> None:
+        for player in entry.players:
+            given = self._memory.head_starts.get(player)
+            if given is not None and not self._lobbies.has_sat_since(player, given.seated_at):
+                entry.head_start_sec = max(entry.head_start_sec, given.seconds)
 
     def admit_all(self, tickets: list[Any], now: Any, events: Events) -> None:
         """Tickets of the matcher's own making."""
@@ -85,22 +104,22 @@ class Lifecycle:
 
     def _refuse(self, rejection: Rejection, now: Any, events: Events) -> None:
         ticket_id, reason = rejection.ticket_id, rejection.reason
-        mark: int = mark_of(rejection.players, rejection.queue)
+        mark: int = mark_of(rejection.players, "".join(rejection.queues))
         if ticket_id in self.book.open or self._memory.has_ended(ticket_id):
             if not has_other_players(self.book, ticket_id, mark):
                 return
             reason = reasons.ID_IS_USED
         elif ticket_id:
             self._memory.end([ticket_id], [mark], now)
-        who = (ticket_id, rejection.players, rejection.owner, rejection.pool, rejection.queue)
+        who = (ticket_id, rejection.players, rejection.owner, rejection.pool, rejection.queues[0])
         events.statuses.append(reason.on(Status(*who, now, "rejected")))
 
-    def cancel(self, ticket_id: str, now: Any, events: Events) -> None:
+    def cancel(self, ticket_id: str, made_at: float, now: Any, events: Events) -> None:
         entry = self.book.meant_by(ticket_id)
         if entry is not None:
             if entry.is_automatic():
                 self.backfills.stop_asking(self.backfills.lobby_of(entry, now))
-            self.end([*self._earlier_of_party(entry), entry], "cancelled", None, now, events)
+            self._cancel_all([*self._earlier_of_party(entry), entry], made_at, now, events)
             return
         seat = self._lobbies.seat_meant_by(ticket_id)
         if seat is not None:
@@ -125,7 +144,12 @@ class Lifecycle:
             )
         if not ready.accept:
             words = "a player declined the ready check"
-            self._fail([entry], Reason(reasons.DECLINED, words, (ready.player,)), now, events)
+            self._fail(
+                [check.entry_of(entry)],
+                Reason(reasons.DECLINED, words, (ready.player,)),
+                now,
+                events,
+            )
             return
         check.silent.discard(ready.player)
         self.checks.touch(check)
@@ -139,6 +163,43 @@ class Lifecycle:
             silent = [e for e in check.entries if not check.silent.isdisjoint(e.players)]
             reason = reasons.NO_ANSWER._replace(at_fault=tuple(sorted(check.silent)))
             self._fail(silent, reason, now, events)
+
+    def follow_cooldowns(self, players: list[str], now: Any, events: Events) -> None:
+        """Those of these players have begun or been lifted, and they may already have queued."""
+        for ticket in dict.fromkeys([e for player in players for e in self.book.held_by(player)]):
+            for entry in self.book.entries_of(ticket):
+                if entry.state == RESTING:
+                    self.book.lane(entry).wake(entry)
+            self.tell_again(ticket, now, events)
+
+    def tell_again(self, ticket: Entry, now: Any, events: Events) -> None:
+        """Of a change in its wait. During its ready check, that would be taken for a failure."""
+        if ticket.ticket_id not in self.checks.of_ticket:
+            events.statuses.append(queued_status(self.book, ticket, now, now - ticket.since))
+
+    def leave_queues(self, flexible: Flexible, gone: list[Entry], now: Any, events: Events) -> None:
+        """An open ticket goes on without these entries, and without a ready check for one."""
+        check = self.checks.of_ticket.get(flexible.entries[0].ticket_id)
+        asked = None if check is None else check.entry_of(flexible.entries[0])
+        for entry in gone:
+            self.book.drop_entry(flexible, entry)
+        if check is not None and asked in gone:
+            self._call_off(check, (), now, events)
+
+    def lapse(self, causes: dict[Entry, Reason], now: Any, events: Events) -> None:
+        """Flexible tickets' entries have run out of patience. A ticket expires with its last."""
+        for ticket_id in dict.fromkeys([entry.ticket_id for entry in causes]):
+            flexible = self.book.flexible[ticket_id]
+            first, gone = flexible.entries[0], [e for e in flexible.entries if e in causes]
+            for entry in gone:
+                flexible.left_out[entry.terms.schedule.queue] = reasons.lapsed(causes[entry].words)
+            if len(gone) < len(flexible.entries):
+                self.leave_queues(flexible, gone, now, events)
+                self.tell_again(flexible.entries[0], now, events)
+                continue
+            status = causes[first].on(first.status("expired", now, None))
+            events.statuses.append(replace(status, searches=searches_of(self.book, flexible, now)))
+            self.book.close([first], now)
 
     def follow_seated_rungs(self, now: Any, events: Events) -> None:
         for backfill in self.backfills.at_a_new_rung(now):
@@ -209,7 +270,12 @@ class Lifecycle:
     def after_seating(self, seated: list[Entry], now: Any, events: Events) -> None:
         siblings = self.book.siblings(seated)
         self.book.close(seated, now, True)
-        self.book.lane(seated[0]).estimates.learn(seated, now)
+        lane = self.book.lane(seated[0])
+        lane.estimates.learn(seated, now)
+        lane.seated_at = now
+        for entry in seated if lane.wait_target is not None else []:
+            if entry.flexible is not None:
+                lane.learn_of(entry, now)
         others = [entry for entry in siblings if entry.state != ENDED]
         self.end(others, "superseded", reasons.SEATED_ELSEWHERE, now, events)
         if self._still_short:
@@ -240,21 +306,44 @@ class Lifecycle:
             self._call_off(check, (), now, events)
 
     def _fail(self, entries: list[Entry], reason: Reason, now: Any, events: Events) -> None:
-        cooldown_sec = self.book.lane(entries[0]).rules.settings.cooldowns[0]
-        for player in reason.at_fault if cooldown_sec else ():
-            self._memory.cool_down(player, now + cooldown_sec, now)
+        for player in reason.at_fault:
+            self._memory.punish(player, self.book.lane(entries[0]).rules.settings, None, now)
+        first: int = len(events.statuses)
         self.end(entries, "cancelled", reason, now, events)
+        for n in range(first, first + len(entries)):
+            status = events.statuses[n]
+            until: float = max([self._memory.cooldown_of(player) for player in status.players])
+            if until > now:
+                events.statuses[n] = replace(status, cools_until=until)
+        cooling = [each for each in reason.at_fault if self._memory.cooldown_of(each) > now]
+        self.follow_cooldowns(cooling, now, events)
+
+    def _cancel_all(self, entries: list[Entry], made_at: float, now: Any, events: Events) -> None:
+        """Where offences are counted, a cancel is no way round a ready check."""
+        dodging: list[Entry] = []
+        for entry in entries if self.checks.of_ticket else []:
+            check = self.checks.of_ticket.get(entry.ticket_id)
+            if check is not None and entry.backfill is None:
+                asked = check.entry_of(entry)
+                is_counted: bool = self.book.lane(asked).rules.settings.counts_offences
+                if is_counted and made_at > check.record.at + STRAGGLER_SEC:
+                    dodging.append(asked)
+        ids = [entry.ticket_id for entry in dodging]
+        self.end([e for e in entries if e.ticket_id not in ids], "cancelled", None, now, events)
+        for entry in dodging:
+            at_fault = (entry.owner,) if entry.owner in entry.players else entry.players
+            words = "it was cancelled during the ready check"
+            self._fail([entry], Reason(reasons.DECLINED, words, at_fault), now, events)
 
     def _call_off(
         self, check: ReadyCheck, at_fault: tuple[str, ...], now: Any, events: Events
     ) -> None:
         self.checks.close(check)
         reason = reasons.CHECK_FAILED._replace(at_fault=at_fault)
-        for entry in self.checks.release(check.entries):
-            if entry in check.entries:
-                wait = self.book.lane(entry).estimate(entry, now)
-                status = reason.on(entry.status("queued", now, None))
-                events.statuses.append(replace(status, estimated_wait_sec=wait))
+        self.checks.release(check.entries)
+        for entry in check.entries:
+            if entry.ticket_id in self.book.open:
+                events.statuses.append(reason.on(queued_status(self.book, entry, now, None)))
 
     def _reconcile(self, entry: Entry, made: float, now: Any, events: Events) -> bool:
         """Square a new ticket with what the pool knows. False if that ends it."""

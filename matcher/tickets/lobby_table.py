@@ -121,7 +121,7 @@ class LobbyTable:
         if state == "finished":
             # An abort of an earlier lobby must not return those who have played here since.
             played = [(player, seat.at) for seat in lobby.seats for player in seat.players()]
-            ended.played = (*lobby.played, *played)
+            ended.played, ended.left = (*lobby.played, *played), lobby.left
             self._index_played(played)
         else:
             self._forget_played(lobby.played)

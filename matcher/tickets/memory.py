@@ -1,4 +1,4 @@
-"""What a pool remembers for a while: ended ids, early cancels, cooldowns and rivals."""
+"""What a pool remembers for a while: ended ids, early cancels, conduct and rivals."""
 
 from collections import deque
 from hashlib import blake2b
@@ -8,8 +8,9 @@ from zlib import crc32
 
 from evenmatch.matcher.rules.rule import NO_ONE
 from evenmatch.matcher.store.entry import Entry
-from evenmatch.matcher.tickets.pages import Page, PageLobbies, Rivalry
+from evenmatch.matcher.tickets.pages import HeadStart, Offence, Page, PageLobbies, Rivalry
 from evenmatch.schemas.limits import Limits
+from evenmatch.schemas.queue_settings import QueueSettings
 
 # Begins an id that is kept only as a digest, because it held the name of a player who was erased.
 VEILED = "\0"
@@ -21,7 +22,9 @@ class Memory:
     def __init__(self, limits: Limits) -> None:
         self.ended: dict[str, Any] = {}  # by id, the ticket's mark; negated if it was seated
         self.cancelled: set[str] = set()
-        self.cooldowns: dict[str, Any] = {}
+        self.cooldowns: dict[str, Any] = {}  # by player, from queues that count no offences
+        self.offences: dict[str, list[Offence]] = {}
+        self.head_starts: dict[str, HeadStart] = {}
         self.rivalries: dict[str, list[Rivalry]] = {}
         self.pages: deque[Page] = deque()
         self.page_lobbies: dict[Page, PageLobbies] = {}
@@ -74,17 +77,58 @@ class Memory:
         self._page(now).cooldowns.append((player, until))
         self.cooldowns[player] = max(until, self.cooldowns.get(player, -inf))
 
+    def punish(self, player: str, queue: QueueSettings, lobby_id: str | None, now: float) -> None:
+        """For dodging one of the queue's ready checks or, with a lobby, for leaving it."""
+        cooldowns = queue.cooldowns
+        if not queue.counts_offences:
+            if cooldowns[0]:
+                self.cool_down(player, now + cooldowns[0], now)
+            return
+        earlier: int = 0
+        for offence in self.offences.get(player, ()):
+            earlier += now < min(offence.forgiven_at, offence.at + queue.forgive_sec)
+        until: float = now + cooldowns[min(earlier, len(cooldowns) - 1)]
+        self._note_offence(Offence(player, now, until, now + queue.forgive_sec, lobby_id), now)
+
+    def offence_in(self, player: str, lobby_id: str) -> Offence | None:
+        for offence in self.offences.get(player, ()):
+            if offence.lobby_id == lobby_id:
+                return offence
+        return None
+
+    def pardon(self, offence: Offence) -> None:
+        self._unindex_offence(offence)
+        for page in reversed(self.pages):
+            if offence in page.offences:
+                page.offences.remove(offence)
+                self.rewritten.add(page)
+                return
+
+    def give_head_start(self, player: str, seconds: float, seated_at: float, now: float) -> None:
+        head_start = self.head_starts[player] = HeadStart(player, seconds, seated_at)
+        self._page(now).head_starts.append(head_start)
+
     def note_rivals(self, rivalry: Rivalry, now: float) -> None:
         self._page(now).rivalries.append(rivalry)
         self._index_rivals(rivalry)
 
     def cools_until(self, entry: Entry) -> float:
-        """Until when it sits out: after a failed ready check, or as aborts keep returning it."""
+        """Until when it sits out: for a player's cooldown, or as aborts keep returning it."""
         until: float = -inf if entry.origin is None else entry.origin.not_before
-        if self.cooldowns and entry.backfill is None:
+        if (self.cooldowns or self.offences) and entry.backfill is None:
             for player in entry.players:
-                until = max(until, self.cooldowns.get(player, -inf))
+                until = max(until, self.cooldown_of(player))
         return until
+
+    def cooldown_of(self, player: str) -> float:
+        """When it ends, or ended."""
+        until: float = self.cooldowns.get(player, -inf)
+        for offence in self.offences.get(player, ()):
+            until = max(until, offence.cools_until)
+        return until
+
+    def knows_of_cooldowns(self) -> bool:
+        return len(self.cooldowns) > 0 or len(self.offences) > 0
 
     def rivals_of(self, players: tuple[str, ...], now: float) -> frozenset[str]:
         if not self.rivalries:
@@ -111,6 +155,10 @@ class Memory:
             self.cooldowns[player] = max(until, self.cooldowns.get(player, -inf))
         for rivalry in page.rivalries:
             self._index_rivals(rivalry)
+        for offence in page.offences:
+            self.offences.setdefault(offence.player, []).append(offence)
+        for head_start in page.head_starts:
+            self.head_starts[head_start.player] = head_start
 
     def forget(self, now: float) -> None:
         outlasting: list[Page] = []
@@ -118,7 +166,7 @@ class Memory:
             page = self.pages.popleft()
             self.forgotten_pages += 1
             self._unindex(page)
-            if page.cooldowns or page.rivalries:
+            if page.cooldowns or page.rivalries or page.offences:
                 outlasting.append(page)
         if not self.pages:
             self.close_page()
@@ -132,6 +180,18 @@ class Memory:
         for rivalry in page.rivalries:
             if rivalry.until > now:
                 self.note_rivals(rivalry, now)
+        for offence in page.offences:
+            if max(offence.cools_until, offence.forgiven_at) > now:
+                self._note_offence(offence, now)
+
+    def _note_offence(self, offence: Offence, now: float) -> None:
+        self._page(now).offences.append(offence)
+        self.offences.setdefault(offence.player, []).append(offence)
+
+    def _unindex_offence(self, offence: Offence) -> None:
+        self.offences[offence.player].remove(offence)
+        if not self.offences[offence.player]:
+            del self.offences[offence.player]
 
     def _page(self, now: float) -> Page:
         if self._open_page is None or self._open_at != now:
@@ -153,6 +213,11 @@ class Memory:
         for player, until in page.cooldowns:
             if self.cooldowns.get(player, inf) <= until:
                 del self.cooldowns[player]
+        for offence in page.offences:
+            self._unindex_offence(offence)
+        for head_start in page.head_starts:
+            if self.head_starts.get(head_start.player) is head_start:
+                del self.head_starts[head_start.player]
         for rivalry in page.rivalries:
             for team in rivalry.teams:
                 for player in team:
@@ -169,6 +234,8 @@ def mark_of(players: tuple[str, ...], queue: str) -> int:
 
 def entry_mark(entry: Entry) -> int:
     """A backfill has none, since its players change."""
+    if entry.flexible is not None:
+        return mark_of(entry.players, "".join(entry.flexible.queues))
     return mark_of(entry.players, entry.terms.schedule.queue) if entry.backfill is None else NO_MARK
 
 

@@ -23,6 +23,12 @@ class ReadyCheck:
         self.deadline: float = inf
         self.key: str = entries[0].ticket_id
 
+    def entry_of(self, ticket: Entry) -> Entry:
+        """A flexible ticket is in the check by its entry in the lobby's queue."""
+        if ticket.flexible is None:
+            return ticket
+        return [entry for entry in self.entries if entry.ticket_id == ticket.ticket_id][0]
+
 
 class ReadyChecks:
     def __init__(self, book: Book) -> None:
@@ -41,7 +47,7 @@ class ReadyChecks:
         for entry in check.entries:
             self.of_ticket[entry.ticket_id] = check
             self.asked.update(() if entry.backfill else entry.players)
-        for entry in check.entries + self._book.siblings(check.entries):
+        for entry in self._book.with_siblings(check.entries):
             self._book.withdraw(entry, HOLD)
         self._unannounced.append(check)
         self.touch(check)
@@ -60,7 +66,7 @@ class ReadyChecks:
         """Tell a ticket of its check, if it is in one that has started."""
         check = self.of_ticket.get(entry.ticket_id)
         if check is not None and check.deadline < inf:
-            proposed = entry.status("proposed", now, check.record.lobby_id)
+            proposed = check.entry_of(entry).status("proposed", now, check.record.lobby_id)
             events.statuses.append(replace(proposed, deadline=check.deadline))
 
     def is_asking(self, entry: Entry) -> bool:
@@ -76,12 +82,11 @@ class ReadyChecks:
             self.asked.difference_update(() if entry.backfill else entry.players)
         self.touch(check)
 
-    def release(self, entries: list[Entry]) -> list[Entry]:
+    def release(self, entries: list[Entry]) -> None:
         """Let go those of these tickets, and of their players' others, that no check holds."""
-        held = dict.fromkeys(entries + self._book.siblings(entries))
         free = [
             entry
-            for entry in held
+            for entry in self._book.with_siblings(entries)
             if entry.state == HELD
             and entry.ticket_id not in self.of_ticket
             and not self.is_asking(entry)
@@ -89,7 +94,6 @@ class ReadyChecks:
         for entry in free:
             self._book.lane(entry).excuse(entry)
             self._book.lane(entry).wake(entry)
-        return free
 
     def touch(self, check: ReadyCheck) -> None:
         if self._book.changed is not None:

@@ -28,6 +28,7 @@ NO_SEAT_WANTED = Reason("no_seat_wanted", "its lobby wants no more players")
 ID_IS_USED = Reason(USED_ID, "another ticket has had this id (limits.ticket_memory_sec)")
 ERASED = Reason("erased", "one of its players was erased")
 NO_REGION = Reason("no_region", "the backfill names no region, so no ping limit is checked")
+QUEUE_IS_PAUSED = Reason("paused", "the queue is paused")
 
 DECLINED = "declined"
 INVALID = "invalid"
@@ -35,6 +36,7 @@ UNKNOWN_QUEUE = "unknown_queue"
 POOL_FULL = "pool_full"
 TOO_MANY_TICKETS = "too_many_tickets"
 BAD_REVISION = "bad_revision"
+EXPIRED = "expired"  # of one of a flexible ticket's queues
 
 # Why a ticket expired.
 NO_OTHER_TICKETS = "no_other_tickets"
@@ -45,6 +47,10 @@ NO_LOBBY = "no_lobby"
 PAUSED = "paused"
 COOLDOWN = "cooldown"
 NO_SERVER = "no_server"
+
+
+def lapsed(words: str) -> Reason:
+    return Reason(EXPIRED, words)
 
 
 def lobby_ended(state: str) -> Reason:

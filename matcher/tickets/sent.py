@@ -51,7 +51,7 @@ class Rejection(Struct, gc=False):
     players: tuple[str, ...]
     owner: str | None
     pool: str
-    queue: str
+    queues: tuple[str, ...]  # at least one
     reason: Reason
 
 
@@ -117,16 +117,23 @@ def rejection(fields: dict[str, Any], code: str, reason: str) -> Rejection:
     def name(key: str, default: str) -> str:
         return str(fields[key]) if _is_name(fields.get(key)) else default
 
+    several = fields.get("queues")
+    several = several[:256] if isinstance(several, list | tuple) else ()
+    queues = tuple(str(queue) for queue in several if _is_name(queue))
     owner = name("owner", players[0] if players else "") or None
-    readable = reason.encode(errors="backslashreplace").decode()
     return Rejection(
         name("ticket_id", ""),
         players,
         owner,
         name("pool", DEFAULT),
-        name("queue", DEFAULT),
-        Reason(code, readable),
+        queues or (name("queue", DEFAULT),),
+        Reason(code, readable(reason)),
     )
+
+
+def readable(words: str) -> str:
+    """An error may quote half of a surrogate pair, which no record could hold."""
+    return words.encode(errors="backslashreplace").decode()
 
 
 def _is_name(value: object) -> bool:

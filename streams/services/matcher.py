@@ -70,8 +70,8 @@ class MatcherCore:
         self._emit(self.matcher.add_many([], now), now)
 
     def hear(self, results: Sequence[Result]) -> None:
-        is_running, follows = self.matcher.is_running, self._alternation.tally.follows
-        self._heard.pending += [r for r in results if is_running(r.lobby_id) or follows(r.lobby_id)]
+        heeds, follows = self.matcher.heeds, self._alternation.tally.follows
+        self._heard.pending += [r for r in results if heeds(r) or follows(r.lobby_id)]
 
     def add(self, fields: dict[str, Any], at: float, now: float) -> None:
         if self._heard.pending:
@@ -145,7 +145,7 @@ class MatcherCore:
 
     def take_changes(self) -> list[tuple[str, bytes | None]]:
         follows_lobbies = self._alternation.tally.follows_any_lobby()
-        awaits_results = self.matcher.has_running_lobbies() or follows_lobbies
+        awaits_results = self.matcher.awaits_results() or follows_lobbies
         return [
             *self.matcher.take_changes(),
             *self.in_force.take_changes(),

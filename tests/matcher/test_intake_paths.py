@@ -57,7 +57,7 @@ def test_a_valid_ticket_is_read_once_and_kept_whole(monkeypatch, sent, form):
     monkeypatch.setattr(intake, "tidy", lambda _: pytest.fail("it was read again"))
     matcher = matcher_for(team_size=8)
     [read] = matcher._queues.intake.read([form(sent)])
-    assert read.ticket() == sent
+    assert (read.entries[0] if sent.queues else read).ticket() == sent
 
 
 def test_a_bad_ticket_does_not_have_its_neighbours_read_again(monkeypatch):

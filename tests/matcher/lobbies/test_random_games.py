@@ -129,4 +129,4 @@ def test_no_promise_is_broken_whatever_comes_and_whenever_it_restarts(seed):
         if last.status in ("matched", "assigned") and last.lobby_id in aborted:
             assert players.rosters[last.lobby_id].isdisjoint(members), "someone has no news"
     assert game.wait_until(PLAY_SEC + 500).stored == {}
-    assert not game.matcher.has_running_lobbies()
+    assert not game.matcher.awaits_results()

@@ -105,4 +105,4 @@ def test_a_lobby_that_never_ends_is_forgotten_but_not_while_it_asks_for_players(
     game.command("leave", players=["d"])
     game.send(ticket("stalker"), at=100).send(cancel("stalker"), ticket("x"), at=101)
     assert (game.joiners(), waiting(game.matcher)) == (["x"], [])
-    assert (game.wait_until(122).stored, game.matcher.has_running_lobbies()) == ({}, False)
+    assert (game.wait_until(122).stored, game.matcher.awaits_results()) == ({}, False)

@@ -1,0 +1,79 @@
+"""A *flexible* ticket: one with `queues`, any of which will do.
+
+It has an entry in each queue that it can enter. They share its id, its wait and its ending, and
+the first of them stands for it wherever a pool lists its tickets.
+"""
+
+from math import inf
+from typing import Any
+
+from evenmatch.matcher.store.entry import Entry
+from evenmatch.matcher.store.states import PARKED
+from evenmatch.matcher.tickets.reasons import Reason
+from evenmatch.schemas.errors import RecordError
+from evenmatch.schemas.limits import Limits
+from evenmatch.schemas.records import DEFAULT
+
+
+class Flexible:
+    def __init__(self, entries: list[Entry], left_out: dict[str, Reason]) -> None:
+        self.entries: list[Entry] = entries  # favourite first; none once it has ended
+        self.left_out: dict[str, Reason] = left_out  # by queue
+        self.pool: str = entries[0].pool
+        self.is_routed: bool = False
+        # The queue toward whose share it counts while it waits, and until when it is held for it.
+        self.held_for: str | None = None
+        self.held_until: float = -inf
+
+    def entry_in(self, queue: str | None) -> Entry | None:
+        for entry in self.entries:
+            if entry.terms.schedule.queue == queue:
+                return entry
+        return None
+
+    def parked(self) -> tuple[str, ...]:
+        """The queues that it is being kept out of."""
+        return tuple([e.terms.schedule.queue for e in self.entries if e.state == PARKED])
+
+
+def check_queues(sent: Any, limits: Limits) -> None:
+    queues: tuple[str, ...] = sent.queues
+    if sent.queue != DEFAULT:
+        raise RecordError("a ticket has `queue` or `queues`, not both")
+    if sent.backfill is not None:
+        raise RecordError("a backfill has its lobby's `queue`, and no `queues`")
+    if len(queues) > limits.ticket_queues:
+        raise RecordError(f"queues lists over {limits.ticket_queues} (limits.ticket_queues)")
+    for n in range(1, len(queues)):
+        if queues[n] in queues[:n]:
+            raise RecordError(f"queues lists {queues[n]!r} twice")
+
+
+def roles_among(roles: Any, offered: dict[str, int]) -> Any:
+    """A ticket's `roles` without those of its other queues."""
+    if not (roles and offered):
+        return roles
+    kept: dict[str, tuple[str, ...]] = {}
+    for player, listed in roles.items():
+        kept[player] = tuple([role for role in listed if role in offered])
+        if listed and not kept[player]:
+            raise RecordError(f"a player lists none of the queue's roles: {', '.join(offered)}")
+    return kept
+
+
+def role_ratings_among(role_ratings: Any, offered: dict[str, int]) -> Any:
+    if not (role_ratings and offered):
+        return None
+    kept: dict[str, dict[str, Any]] = {}
+    for player, by_role in role_ratings.items():
+        kept[player] = {role: by_role[role] for role in by_role if role in offered}
+    return kept
+
+
+def why_in_no_queue(left_out: dict[str, Reason]) -> str:
+    """A fault of the ticket itself, such as a bad query, is told once."""
+    causes = {reason.words for reason in left_out.values()}
+    if len(causes) == 1:
+        return causes.pop()
+    each = "; ".join([f"{queue}: {reason.words}" for queue, reason in left_out.items()])
+    return f"it can enter none of its queues ({each})"
