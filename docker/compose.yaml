@@ -1,4 +1,4 @@
-# For one developer's machine: nothing here asks for a password, so ports are on loopback only.
+# For one developer's machine: only the gateway asks for a key, so ports are on loopback only.
 #
 #   docker compose -f docker/compose.yaml up --build
 name: evenmatch
@@ -7,11 +7,11 @@ x-evenmatch: &evenmatch
   build:
     context: ..
     dockerfile: docker/Dockerfile
-  environment:
+  environment: &environment
     EVENMATCH_BROKERS: kafka:19092
     EVENMATCH_CONFIG: /etc/evenmatch.toml
     EVENMATCH_HTTP_HOST: 0.0.0.0
-    EVENMATCH_HTTP_PORT: "8080"
+    EVENMATCH_HTTP_PORT: "9400"
   volumes:
     - ./evenmatch.toml:/etc/evenmatch.toml:ro
   healthcheck:
@@ -55,6 +55,7 @@ services:
       KAFKA_CONTROLLED_SHUTDOWN_ENABLE: "false"
       KAFKA_LOG_DIRS: /var/lib/kafka/data
     volumes: ["kafka:/var/lib/kafka/data"]
+    restart: unless-stopped
     healthcheck:
       test: [CMD, /opt/kafka/bin/kafka-topics.sh, --bootstrap-server, "kafka:19092", --list]
       interval: 15s
@@ -73,10 +74,26 @@ services:
     <<: *evenmatch
     command: [run, form]
 
+  # Its log gives an address that signs in: docker compose -f docker/compose.yaml logs gateway
+  gateway:
+    <<: *evenmatch
+    command: [run, gateway]
+    environment:
+      <<: *environment
+      EVENMATCH_GATEWAY_HOST: 0.0.0.0
+      EVENMATCH_GATEWAY_PORT: "8080"
+    ports: ["127.0.0.1:8080:8080"]
+    volumes:
+      - ./evenmatch.toml:/etc/evenmatch.toml:ro
+      - gateway:/home/evenmatch  # Its SQLite database is made there.
+
   prometheus:
     image: prom/prometheus:v3.5.0
     ports: ["127.0.0.1:9090:9090"]
-    volumes: ["./prometheus.yaml:/etc/prometheus/prometheus.yml:ro"]
+    volumes:
+      - ./prometheus.yaml:/etc/prometheus/prometheus.yml:ro
+      - ./chart/alerts.yaml:/etc/prometheus/alerts.yaml:ro
+    restart: unless-stopped
 
   grafana:
     image: grafana/grafana:12.1.0
@@ -93,6 +110,8 @@ services:
       - ./grafana/provider.yaml:/etc/grafana/provisioning/dashboards/evenmatch.yaml:ro
       - ./grafana/dashboard.json:/etc/grafana/dashboards/evenmatch.json:ro
     depends_on: [prometheus]
+    restart: unless-stopped
 
 volumes:
+  gateway:
   kafka:

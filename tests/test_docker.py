@@ -48,6 +48,16 @@ def test_the_image_is_not_root_and_its_context_holds_the_whole_package():
     assert [name for name in admitted if not (ROOT / name).exists()] == []
 
 
+def test_the_whole_stack_comes_back_after_a_reboot():
+    assert {service.get("restart") for service in SERVICES.values()} == {"unless-stopped"}
+
+
+def test_the_chart_has_the_packages_version():
+    chart = yaml.safe_load((DOCKER / "chart/Chart.yaml").read_text())
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert chart["version"] == chart["appVersion"] == project["version"]
+
+
 def test_the_stack_runs_the_kafka_that_the_tests_do():
     assert SERVICES["kafka"]["image"] == IMAGE
 
@@ -62,17 +72,19 @@ def test_prometheus_scrapes_each_service_on_its_port():
 
 
 def test_the_health_check_passes_and_the_dashboard_names_real_metrics(kafka_settings, tmp_path):
-    service, [port] = SERVICES["matcher"], free_ports(1)
+    service, [port, api_port] = SERVICES["gateway"], free_ports(2)
     with Rig(kafka_settings.kafka, tmp_path, (DOCKER / "evenmatch.toml").read_text()) as rig:
         here = {
             "EVENMATCH_BROKERS": rig.kafka.brokers,
             "EVENMATCH_CONFIG": str(rig.config),
             "EVENMATCH_HTTP_HOST": "127.0.0.1",
             "EVENMATCH_HTTP_PORT": str(port),
+            "EVENMATCH_GATEWAY_HOST": "127.0.0.1",
+            "EVENMATCH_GATEWAY_PORT": str(api_port),
         }
         assert here.keys() == service["environment"].keys()
         check = [sys.executable, *service["healthcheck"]["test"][2:]]
-        env = os.environ | here
+        env = os.environ | here | {"XDG_STATE_HOME": str(tmp_path)}
 
         def healthy():
             return subprocess.run(check, env=env, capture_output=True).returncode == 0
@@ -83,7 +95,7 @@ def test_the_health_check_passes_and_the_dashboard_names_real_metrics(kafka_sett
             return {sample.name: sample.labels for each in families for sample in each.samples}
 
         assert not healthy()
-        with subprocess.Popen([sys.executable, "-c", MAIN, "run"], env=env) as process:
+        with subprocess.Popen([sys.executable, "-c", MAIN, "run", *OURS], env=env) as process:
             try:
                 request = duelist("ask", backfill={"lobby_id": "running"}, pool="other")
                 rig.send("tickets", duelist("ann"), duelist("bob"), request)

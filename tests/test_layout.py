@@ -22,7 +22,7 @@ def test_every_public_name_imports():
 
 def test_ci_runs_each_test_file_that_pytest_does_not_collect():
     """They need more than Python. .ci/gateway and .ci/upgrade find those in their folders."""
-    named = (ROOT / ".ci/run").read_text()
+    named = (ROOT / ".ci/run").read_text() + (ROOT / ".ci/deploy").read_text()
     for file in ROOT.glob("tests/**/*.py"):
         name = file.relative_to(ROOT)
         if not file.name.startswith("test_") and "\ndef test_" in file.read_text():

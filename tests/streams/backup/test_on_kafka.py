@@ -6,6 +6,7 @@ import random
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from datetime import UTC, datetime
 from threading import Event
 
 import pytest
@@ -99,7 +100,8 @@ def drawn_result(number, began):
         {"players": team, "rank": rank, "score": rng.randrange(10) + 10 * (rank == 1)}
         for rank, team in enumerate([players[:size], players[size:]], 1)
     ]
-    return win(f"m{number}", ladder=ladder, teams=teams, ended_at=began + number / 1000)
+    ended_at = datetime.fromtimestamp(began + number / 1000, UTC).isoformat()
+    return win(f"m{number}", ladder=ladder, teams=teams, ended_at=ended_at)
 
 
 def test_a_backup_under_load_rates_the_next_results_exactly_alike(deployments, monkeypatch):
