@@ -36,10 +36,10 @@ def command(
             out.flush()
     except OSError as error:
         raise EvenmatchError(f"cannot write {file}: {error.strerror}") from None
-    print(f"backed up {contents(header)}", file=sys.stderr)
     if header.unread_results:
-        unread = f"{header.unread_results:,} records in `results`"
-        print(f"{unread} were not rated yet, and are not in the backup", file=sys.stderr)
+        unread = f"{header.unread_results:,}"
+        print(f"records in `results` that were not rated yet: {unread}", file=sys.stderr)
+    print(f"backed up {contents(header)} to {file}", file=sys.stderr)
 
 
 def contents(header: "Header") -> str:

@@ -33,7 +33,9 @@ class Output:
         if b"\xc2" in lines:
             lines = _escape_c1_controls(lines)
         try:
-            self._stream.write(lines)
+            # Under PYTHONUNBUFFERED, a signal can cut a write short.
+            while lines := lines[self._stream.write(lines) :]:
+                pass
         except OSError as error:
             self._give_up(error)
         if self._live:

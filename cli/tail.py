@@ -3,8 +3,9 @@
 import base64
 import signal
 import time
-from collections.abc import Generator, Sequence
-from contextlib import closing, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -15,12 +16,15 @@ from evenmatch.schemas.errors import EvenmatchError, RecordError
 if TYPE_CHECKING:
     from confluent_kafka import Message
 
+    from evenmatch.cli.bookmark import Bookmark
     from evenmatch.schemas.kafka_settings import KafkaSettings
+    from evenmatch.streams.cluster.follower import Follower
     from evenmatch.streams.wire.codec import Codec
 
 POLL_SEC = 0.1
 # A reader that is behind and hears nothing for this long asks whether Kafka is still there.
 STALLED_SEC = 2.0
+SAVE_SEC = 1.0
 
 
 def command(
@@ -39,6 +43,12 @@ def command(
         float | None,
         typer.Option(metavar="SEC", min=0, help="Exit after this long with nothing to read."),
     ] = None,
+    resume: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Keep the place in this file, and go on from there if it exists."
+        ),
+    ] = None,
     config: ConfigOption = None,
     brokers: BrokersOption = None,
 ) -> None:
@@ -47,8 +57,11 @@ def command(
     It waits for a topic that does not exist yet, and joins no consumer group, so it disturbs
     nothing. Records keep their order within a partition.
     """
+    from evenmatch.cli.bookmark import Bookmark
     from evenmatch.cli.output import Output
     from evenmatch.formats.notices import warn
+    from evenmatch.streams.cluster.connection import require_broker
+    from evenmatch.streams.cluster.follower import Follower
     from evenmatch.streams.cluster.topics import SPECS
     from evenmatch.streams.wire.codec import Codec
 
@@ -56,50 +69,84 @@ def command(
     name = topic if topic in SPECS else topic.removeprefix(settings.kafka.prefix)
     if name not in SPECS:
         raise EvenmatchError(f"no topic is called {topic!r}; choose from {', '.join(SPECS)}")
+    kafka, topic = settings.kafka, settings.kafka.prefix + name
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    unreadable = False
-    with (
-        suppress(KeyboardInterrupt),
-        closing(Codec(settings.kafka, settings.limits, looks_on=True)) as codec,
-        closing(_batches(settings.kafka, name, from_start, idle_exit)) as batches,
-        Output() as output,
-    ):
-        for batch in batches:
+    is_incomplete = False
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        require_broker(kafka)
+        bookmark = resume and Bookmark(resume, kafka, topic)
+        starts, missed = bookmark.starts() if bookmark else (None, [])
+        for gap in missed:
+            is_incomplete = True
+            warn(gap)
+        since = 0 if from_start or starts is not None else None
+        follower = stack.enter_context(closing(Follower(kafka, [topic], since, starts)))
+        codec = stack.enter_context(closing(Codec(kafka, settings.limits, looks_on=True)))
+        output, batches = stack.enter_context(Output()), _batches(kafka, follower, idle_exit)
+        for batch in _bookmarked(batches, follower, bookmark) if bookmark else batches:
+            records: list[object] = []
             for message in batch:
                 try:
-                    output.write(_shown(codec, name, message))
+                    records += _shown(codec, name, message)
                 except RecordError as error:
-                    unreadable = True
+                    is_incomplete = True
                     warn(f"partition {message.partition()}, offset {message.offset()}: {error}")
+            output.write(records)
             output.flush()
-    if unreadable:
+    if is_incomplete:
         raise typer.Exit(1)
 
 
 def _batches(
-    kafka: "KafkaSettings", name: str, from_start: bool, idle_exit: float | None
-) -> "Generator[list[Message], None, None]":
+    kafka: "KafkaSettings", follower: "Follower", idle_exit: float | None
+) -> "Iterator[list[Message]]":
+    """One that is empty comes whenever there has been nothing to read for a moment."""
     from evenmatch.formats.notices import warn
     from evenmatch.streams.cluster.connection import require_broker
-    from evenmatch.streams.cluster.follower import Follower
 
-    require_broker(kafka)
-    topic = kafka.prefix + name
-    with closing(Follower(kafka, [topic], since=0 if from_start else None)) as follower:
-        if follower.missing:
-            warn(f"waiting for topic {topic} to be created")
-        while follower.missing:
-            yield follower.poll(POLL_SEC)
-        heard_at = time.monotonic()
-        while True:
-            if batch := follower.poll(POLL_SEC):
-                yield batch
-                heard_at = time.monotonic()
-            elif idle_exit is not None and (idle_sec := time.monotonic() - heard_at) >= idle_exit:
-                if follower.connection_lost or (idle_sec > STALLED_SEC and not follower.caught_up):
-                    require_broker(kafka)
-                if follower.caught_up:
-                    return
+    for topic in follower.missing:
+        warn(f"waiting for topic {topic} to be created")
+    while follower.missing:
+        yield follower.poll(POLL_SEC)
+    heard_at = time.monotonic()
+    while True:
+        yield (batch := follower.poll(POLL_SEC))
+        if batch:
+            heard_at = time.monotonic()
+        elif idle_exit is not None and (idle_sec := time.monotonic() - heard_at) >= idle_exit:
+            if follower.connection_lost or (idle_sec > STALLED_SEC and not follower.caught_up):
+                require_broker(kafka)
+            if follower.caught_up:
+                return
+
+
+def _bookmarked(
+    batches: "Iterator[list[Message]]", follower: "Follower", bookmark: "Bookmark"
+) -> "Iterator[list[Message]]":
+    """Moves the bookmark past a batch only when the next is asked for, so once it is printed.
+
+    A signal ends it between two batches, so that the next run repeats nothing.
+    """
+    is_stopping = False
+
+    def stop(*_: object) -> None:
+        nonlocal is_stopping
+        if is_stopping:  # A second signal does not wait for a reader that is stuck.
+            raise KeyboardInterrupt
+        is_stopping = True
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, stop)
+    bookmark.save(follower.positions)
+    saved_at = time.monotonic()
+    for batch in batches:
+        yield batch
+        if is_stopping:
+            break
+        if time.monotonic() - saved_at > SAVE_SEC:
+            bookmark.save(follower.positions)
+            saved_at = time.monotonic()
+    bookmark.save(follower.positions)
 
 
 def _shown(codec: "Codec", name: str, message: "Message") -> Sequence[object]:

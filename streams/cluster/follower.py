@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, KafkaError, KafkaException, Message
 
@@ -22,12 +22,17 @@ class Follower:
     """Its place is fixed before the constructor returns, so nothing written later is missed.
 
     `since` is a Unix time: 0 is the start, and None is now. A topic or a partition that appears
-    later is read from its start.
+    later is read from its start. `starts` overrides `since` for some partitions.
     """
 
     def __init__(
-        self, kafka: KafkaSettings, topics: Iterable[str], since: float | None = None
+        self,
+        kafka: KafkaSettings,
+        topics: Iterable[str],
+        since: float | None = None,
+        starts: Mapping[Place, int] | None = None,
     ) -> None:
+        self._starts = starts or {}
         self._partitions = dict.fromkeys(topics, 0)
         self._positions: dict[Place, int] = {}
         self._behind: set[Place] = set()
@@ -46,6 +51,11 @@ class Follower:
     @property
     def missing(self) -> list[str]:
         return [topic for topic, partitions in self._partitions.items() if not partitions]
+
+    @property
+    def positions(self) -> dict[Place, int]:
+        """The offsets that follow all that `poll` has returned."""
+        return self._positions.copy()
 
     @property
     def caught_up(self) -> bool:
@@ -81,6 +91,7 @@ class Follower:
         counts = {t: self._consumer.partition_count(t, timeout_sec) for t in self._partitions}
         places = [(t, n) for t, known in self._partitions.items() for n in range(known, counts[t])]
         starts = self._offsets_since(places, since)
+        starts |= {place: self._starts[place] for place in places if place in self._starts}
         self._consumer.start(starts)
         self._positions |= starts
         self._behind.update(starts)

@@ -1,5 +1,6 @@
 """Each alert fires on the trouble that it is for, and is quiet on what only looks like it."""
 
+import json
 import re
 import subprocess
 from pathlib import Path
@@ -143,6 +144,17 @@ def test_a_summary_quotes_only_labels_that_its_alert_has():
     for rule in GROUP["rules"]:
         grouped = re.search(r"by \((.*?)\)", rule["expr"])[1].split(", ")
         assert set(re.findall(r"\$labels\.(\w+)", rule["annotations"]["summary"])) <= set(grouped)
+
+
+def test_the_dashboards_queries_parse(tmp_path):
+    panels = json.loads((ROOT / "docker/grafana/dashboard.json").read_text())["panels"]
+    queries = [target["expr"] for panel in panels for target in panel["targets"]]
+    rules = [
+        {"record": f"query_{number}", "expr": query.replace("$__rate_interval", "1m")}
+        for number, query in enumerate(queries)
+    ]
+    (file := tmp_path / "rules").write_text(json.dumps({"groups": [{"name": "a", "rules": rules}]}))
+    subprocess.run([program("promtool"), "check", "rules", file], check=True)
 
 
 def test_the_compose_stacks_prometheus_takes_its_settings_and_the_rules(tmp_path):
