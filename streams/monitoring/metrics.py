@@ -23,25 +23,6 @@ ALLOCATOR = CollectorRegistry()
 OF_SERVICE = {"matcher": MATCHER, "ratings": RATINGS, "allocator": ALLOCATOR}
 
 
-class BatchHistogram(Collector):
-    """A histogram that takes a batch at once, for a value that every ticket has."""
-
-    def __init__(self, name: str, text: str, buckets: Sequence[float]) -> None:
-        self._name, self._text, self._bounds = name, text, (*buckets, inf)
-        # Replaced whole, since a scrape reads it from another thread.
-        self._totals = ([0] * len(self._bounds), 0.0)
-
-    def observe(self, values: Sequence[float]) -> None:
-        (counts, total), ascending = self._totals, sorted(values)
-        counts = [n + bisect_right(ascending, bound) for n, bound in zip(counts, self._bounds)]
-        self._totals = (counts, total + sum(values))
-
-    def collect(self) -> Iterator[HistogramMetricFamily]:
-        counts, total = self._totals
-        buckets = list(zip(map(floatToGoString, self._bounds), counts))
-        yield HistogramMetricFamily(self._name, self._text, buckets, total)
-
-
 class QueueHistogram(Collector):
     """A histogram by queue that takes a batch at once, for a value that every ticket has."""
 
@@ -106,14 +87,15 @@ COMMIT_SECONDS = Histogram(
     registry=LOOP,
 )
 
-OPEN_TICKETS = _gauge("open_tickets", "Tickets waiting or in a ready check.", MATCHER)
+OPEN_TICKETS = _gauge("open_tickets", "Tickets waiting or in a ready check.", MATCHER, "queue")
+QUEUE_PAUSED = _gauge("queue_paused", "1 while the queue is paused.", MATCHER, "queue")
 MISSED_TARGETS = _gauge("missed_targets", "Queues of a pool over their target wait.", MATCHER)
-STATUSES = _counter("statuses", "Ticket statuses sent.", MATCHER, "status")
+STATUSES = _counter("statuses", "Ticket statuses sent.", MATCHER, "queue", "status")
 LOBBIES = _counter("lobbies", "Lobbies formed.", MATCHER, "queue")
 BACKFILLS = _counter("backfills", "Backfills served.", MATCHER, "queue")
 SKIPPED_SKILLS = _counter("skipped_skills", "Unreadable rating and form records.", MATCHER)
 MISKEYED_CANCELS = _counter("miskeyed_cancels", "Cancels with no pool and a key of one.", MATCHER)
-WAIT_SECONDS = BatchHistogram(
+WAIT_SECONDS = QueueHistogram(
     "evenmatch_wait_seconds",
     "How long matched tickets waited.",
     buckets=(0.1, 0.5, 1, 2, 5, 10, 20, 30, 60, 120, 300, 600),
@@ -125,15 +107,6 @@ QUALITY = Histogram(
     ["queue"],
     buckets=(0.1, 0.25, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99),
     registry=MATCHER,
-)
-_BY_QUEUE = CollectorRegistry()
-QUEUE_OPEN_TICKETS = _gauge("open_tickets", "Waiting or in a ready check.", _BY_QUEUE, "queue")
-QUEUE_PAUSED = _gauge("queue_paused", "1 while the queue is paused.", MATCHER, "queue")
-QUEUE_STATUSES = _counter("statuses", "Ticket statuses sent.", _BY_QUEUE, "queue", "status")
-QUEUE_WAITS = QueueHistogram(
-    "evenmatch_wait_seconds",
-    "How long matched tickets waited.",
-    buckets=(0.1, 0.5, 1, 2, 5, 10, 20, 30, 60, 120, 300, 600),
 )
 MATCHER_OUTCOMES = _outcomes(MATCHER, "abort", "assignment", "finish", "leave")
 

@@ -3,11 +3,11 @@
 import logging
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from operator import attrgetter
 from typing import Protocol, get_args
 
-from evenmatch.matcher.core import Events
+from evenmatch.matcher.core import Events, Matcher
 from evenmatch.schemas.records import Outcome, StatusName
 from evenmatch.streams.monitoring import metrics
 from evenmatch.streams.monitoring.queue_labels import OTHER_QUEUES, QueueLabels
@@ -45,7 +45,7 @@ class Tally:
 
     def publish(self) -> None:
         for (queue, status), count in self._statuses.items():
-            metrics.QUEUE_STATUSES.labels(_labels.of(queue), status).inc(count)
+            metrics.STATUSES.labels(_labels.of(queue), status).inc(count)
         for queue, count in self._backfills.items():
             metrics.BACKFILLS.labels(_labels.of(queue)).inc(count)
         for queue, qualities in self._qualities.items():
@@ -54,7 +54,7 @@ class Tally:
             for quality in qualities:
                 histogram.observe(quality)
         for queue, waits in self._waits.items():
-            metrics.QUEUE_WAITS.observe(_labels.of(queue), waits)
+            metrics.WAIT_SECONDS.observe(_labels.of(queue), waits)
         self._outcomes.publish()
         if count := self.miskeyed_cancels:
             metrics.MISKEYED_CANCELS.inc(count)
@@ -71,15 +71,9 @@ class Tally:
             self._waits[queue].append(wait)
 
 
-class _CountsOpenTickets(Protocol):
-    def open_by_queue(self) -> Mapping[str, int]: ...
-
-
 class _Partition(Protocol):
     in_force: InForce
-
-    @property
-    def matcher(self) -> _CountsOpenTickets: ...
+    matcher: Matcher
 
 
 class QueueGauges:
@@ -98,7 +92,7 @@ class QueueGauges:
             for queue, count in partition.matcher.open_by_queue().items():
                 open_tickets[_labels.of(queue)] += count
         for label in (*_labels.labelled, OTHER_QUEUES):
-            metrics.QUEUE_OPEN_TICKETS.labels(label).set(open_tickets[label])
+            metrics.OPEN_TICKETS.labels(label).set(open_tickets[label])
             metrics.QUEUE_PAUSED.labels(label).set(label in paused)
 
 
@@ -106,5 +100,5 @@ def label_queues(queues: Iterable[str]) -> None:
     """Starts each new queue's series at 0: Prometheus sees no rise in one that begins at 1."""
     for queue in _labels.admit(queues):
         for status in get_args(StatusName):
-            metrics.QUEUE_STATUSES.labels(queue, status)
-        metrics.QUEUE_WAITS.observe(queue, ())
+            metrics.STATUSES.labels(queue, status)
+        metrics.WAIT_SECONDS.observe(queue, ())

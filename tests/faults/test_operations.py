@@ -68,10 +68,10 @@ def test_all_three_services_report_and_stop_cleanly(rig):
         return f"evenmatch_{name}{{{listed}}} {value}"
 
     expected = {
-        line("statuses_total", "matcher", 2.0, status="matched"),
-        line("statuses_total", "matcher", 1.0, status="rejected"),
+        line("statuses_total", "matcher", 2.0, queue="default", status="matched"),
+        line("statuses_total", "matcher", 1.0, queue="(other)", status="rejected"),
         line("lobbies_total", "matcher", 1.0, queue="default"),
-        line("wait_seconds_count", "matcher", 2.0),
+        line("wait_seconds_count", "matcher", 2.0, queue="default"),
         line("dead_letters_total", "matcher", 1.0),
         line("rating_changes_total", "ratings", 2.0),
         line("samples_total", "form", 1.0),

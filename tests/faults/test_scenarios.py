@@ -195,7 +195,7 @@ def test_a_sweep_that_always_crashes_stops_the_service(world, monkeypatch):
 
 def test_a_burst_is_committed_a_slice_at_a_time_and_counted_once(world):
     world.fetch_sizes = (100,)
-    counted = metrics.STATUSES.labels("matched")._value
+    counted = metrics.STATUSES.labels("default", "matched")._value
     before, commits = counted.get(), []
 
     def fail_every_third_commit(process, point):
@@ -221,7 +221,7 @@ def test_a_failure_while_reading_ahead_loses_nothing(world, monkeypatch, failing
         return decode(*arguments)
 
     world.batch_records, world.fetch_sizes = 4, (4,)
-    counted = metrics.STATUSES.labels("queued")._value
+    counted = metrics.STATUSES.labels("default", "queued")._value
     before, names = counted.get(), [f"t{n}" for n in range(20)]
     world.start()
     world.run(2)

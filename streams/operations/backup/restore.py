@@ -10,14 +10,17 @@
 """
 
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import takewhile
 from typing import Any, NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
+from evenmatch.schemas.errors import StateError
 from evenmatch.schemas.records import Erase, Form, Rating
 from evenmatch.schemas.settings import Settings
+from evenmatch.schemas.settings_version import SettingsVersion
 from evenmatch.streams.cluster.restore_mark import MARK_KEY
 from evenmatch.streams.cluster.topics import Topics, ensure_topics, partition_for
 from evenmatch.streams.loop.transactions import ANY_PARTITION
@@ -90,7 +93,7 @@ class _Plan:
         for section, key, value in entries:
             match section:
                 case Section.SETTINGS:
-                    yield topics.settings, key, value, 0
+                    yield topics.settings, key, _without_experiment(value), 0
                 case Section.PENDING_ERASURES:
                     self.erased.setdefault(key.decode(), msgspec.msgpack.decode(value, type=Erase))
                 case Section.LADDERS:
@@ -108,7 +111,7 @@ class _Plan:
     def settings_in_force(self, stored: bytes | None) -> Iterator[Write]:
         """Without them, a ladder would be opened under the model in the service's own file."""
         if stored is not None:
-            changelog = self._topics.ratings_changelog
+            changelog, stored = self._topics.ratings_changelog, _without_experiment(stored)
             yield from self._in_every_partition(changelog, VERSION_KEY.encode(), stored)
 
     def erasures(self) -> Iterator[Write]:
@@ -119,3 +122,11 @@ class _Plan:
 
     def _in_every_partition(self, topic: str, key: bytes, value: bytes | None) -> Iterator[Write]:
         return ((topic, key, value, number) for number in range(self._partitions[topic]))
+
+
+def _without_experiment(stored: bytes) -> bytes:
+    """What an experiment has measured is not in a backup, so it cannot go on."""
+    with suppress(StateError):  # The services pass over what they cannot read.
+        if (version := SettingsVersion.decode(stored)).experiment is not None:
+            return replace(version, experiment=None).encode()
+    return stored

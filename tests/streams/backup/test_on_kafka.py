@@ -33,7 +33,8 @@ model = "elo"
 [ladders.arena]
 start_rating = "learned"
 [ladders.ranked]
-reads = ["score"]
+reads = ["score", "roles", "parties", "modes"]
+rank = { shield_games = 1, decay = { from_tier = "silver" } }
 placement_games = 2
 tiers = { bronze = 0, silver = 1400, gold = 1600 }
 """
@@ -97,11 +98,18 @@ def drawn_result(number, began):
     size = 3 if ladder in ("arena", "ranked") else 1
     players = [f"p{n}" for n in rng.sample(range(40 + number // 20), 2 * size)]
     teams = [
-        {"players": team, "rank": rank, "score": rng.randrange(10) + 10 * (rank == 1)}
+        {
+            "players": team,
+            "rank": rank,
+            "score": rng.randrange(10) + 10 * (rank == 1),
+            "roles": dict(zip(team, ["tank", "dps", "support"])),
+            "parties": [team[: rng.randint(1, size)]],
+        }
         for rank, team in enumerate([players[:size], players[size:]], 1)
     ]
+    mode = rng.choice(["escort", "control"])
     ended_at = datetime.fromtimestamp(began + number / 1000, UTC).isoformat()
-    return win(f"m{number}", ladder=ladder, teams=teams, ended_at=ended_at)
+    return win(f"m{number}", ladder=ladder, teams=teams, ended_at=ended_at, mode=mode)
 
 
 def test_a_backup_under_load_rates_the_next_results_exactly_alike(deployments, monkeypatch):
