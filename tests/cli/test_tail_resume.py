@@ -33,7 +33,13 @@ def tail(rig, *options):
 def test_a_stop_repeats_nothing_and_a_kill_loses_nothing(rig):
     def until_signalled(how):
         """The pipe holds far less than was sent, so the signal comes in the middle of a batch."""
-        command = [sys.executable, "-u", "-c", MAIN, *tail(rig, "--from-start", "--config", rig.config)]
+        command = [
+            sys.executable,
+            "-u",
+            "-c",
+            MAIN,
+            *tail(rig, "--from-start", "--config", rig.config),
+        ]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
             first = process.stdout.readline()
             process.send_signal(how)
