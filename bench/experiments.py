@@ -8,10 +8,10 @@ more leave. A run starts at a random hour. There are three sets of runs:
 - the same, but that players seated by the trial are five points likelier to queue again;
 - that effect in the second half of the day instead, for a plain before and after.
 
-Before and after compares the slices of a day's halves by Welch's t interval, at the same confidence.
+Before and after compares the slices of a day's halves by Welch's t interval, at equal confidence.
 
-It leaves out Kafka, parties, pings and learned ratings, and traffic is thin, to be quick. The planted
-effect is in the players and not in the settings. Exits with 1 if a target is missed.
+To be quick it has thin traffic, sweeps seldom, and leaves out Kafka, parties, pings and learned
+ratings. The planted effect is in the players, not the settings. Exits with 1 if a target is missed.
 """
 
 import argparse

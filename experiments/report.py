@@ -123,8 +123,8 @@ def _notes(
     experiment = standing.experiment
     if not findings.slices and until > experiment.start_of(1):
         yield (
-            "No matcher has sent any figures: no tickets have come, none is running, or none may "
-            "use the topic `experiments`, as its log would say."
+            "No matcher has sent any figures: no real tickets have come, none is running, or none "
+            "may use the topic `experiments`, as its log would say."
         )
     [wait] = [each for each in figures if each.name == "wait"]
     if LONG_WAIT_MEANS * max(wait.current or 0.0, wait.trial or 0.0) > experiment.settle_sec:

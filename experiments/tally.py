@@ -16,6 +16,7 @@ from evenmatch.experiments.yardstick import Yardstick
 from evenmatch.matcher.core import Events, Matcher
 from evenmatch.matcher.tickets.reasons import CHECK_FAILED
 from evenmatch.schemas.records import ENDINGS, Lobby, Outcome, Result, Seating, Status
+from evenmatch.schemas.rehearsals import REHEARSAL
 
 # Each is a share of the tickets that ended in one of these ways, or were matched.
 UNSEATED = ("expired", "cancelled", "rejected")
@@ -114,7 +115,7 @@ class Tally:
         name, queue = status.status, status.queue
         # A ticket is also `queued` again after a failed ready check, and after an abort.
         is_new = name == "queued" and status.code != CHECK_FAILED.code and not status.replaces
-        if is_new:
+        if name == "queued":
             self._note_return(status, now)
         if counting is None or not (is_new or name == "matched" or name in UNSEATED):
             return
@@ -128,7 +129,11 @@ class Tally:
         sent_at = now - (status.waited_sec or 0.0)
         for player in status.players:
             mark = self._players.pop(digest(player))
-            if mark is not None and sent_at <= mark.until:
+            if mark is None:
+                continue
+            if status.replaces:  # Their lobby was aborted, so they had no game to come back from.
+                self._amend(mark, "again", 0, -1, now)
+            elif sent_at <= mark.until:
                 self._amend(mark, "again", 1, 0, now)
 
     def _note_seating(self, seating: Seating, counting: Counting, now: float) -> None:
@@ -144,9 +149,7 @@ class Tally:
         waited_sec = sum(each.waited_sec * len(each.players) for each in seating.details)
         sheet.add(queue, "wait", waited_sec, len(players))
         for key in map(digest, players):
-            # Seated twice on one ticket, so the first lobby was aborted and never played.
-            if (aborted := self._players.pop(key)) is not None:
-                self._amend(aborted, "again", 0, -1, now)
+            self._players.pop(key)  # A row that is put again would keep its place in the order.
             if weight := self._players.weight_for(key, number):
                 self._players.put(key, Mark(number, queue, weight, until))
                 sheet.add(queue, "again", 0, weight)
@@ -180,11 +183,12 @@ class Tally:
         sheet.add(mark.queue, figure, mark.weight * total, mark.weight * count)
 
     def _sheet(self, counting: Counting, pool: str, queue: str, now: float) -> Sheet | None:
-        """None for a queue that is paused, or that a rejected ticket made up."""
+        """None for simulated players, a paused queue, and one that a rejected ticket made up."""
         arms, number = counting
         settings = arms.current.queues.get(queue)
-        if arms.experiment is None or settings is None or settings.paused:
+        if settings is None or settings.paused or pool.startswith(REHEARSAL):
             return None
+        assert arms.experiment is not None
         return self.sheets.open(arms.experiment, number, pool, now)
 
     def _cost(self, lobby: Lobby, arms: Arms) -> float:
