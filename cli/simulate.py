@@ -260,6 +260,7 @@ def _show(study: "Study") -> None:
         tables.waits(detailed),
         *(tables.waits_by(detailed, kind) for kind in tables.GROUP_TITLES),
         tables.parties(detailed),
+        *tables.ranks(detailed),
         tables.convergence(detailed),
     ):
         table = Table(title=f"\n{printable(each.title)}", title_justify="left", box=box.SIMPLE_HEAD)

@@ -63,31 +63,38 @@ class Played(Struct, gc=False):
 def rated_before(
     settings: Settings, results: Sequence[Result], ratings: Iterable[Rating]
 ) -> list[list[list[float]]]:
-    """Each result's ratings before it: as published if they were recorded, else worked out."""
-    published: dict[tuple[str, str, str], float] = {}
+    """What each player counted for before each result, in its mode, their role and their party.
+
+    Ratings are as published if they were recorded, and else worked out.
+    """
+    published: dict[tuple[str, str | None, str], Rating] = {}
     timeline: list[tuple[float, int, Result | Rating]] = []
     for rating in ratings:
         if rating.match_id is None:
             timeline.append((rating.at or 0.0, -1, rating))
         else:
-            published[rating.ladder, rating.match_id, rating.player] = rating.rating - rating.change
+            published[rating.ladder, rating.match_id, rating.player] = rating
     timeline += [(ended_at(result, 0.0), place, result) for place, result in enumerate(results)]
-    rater, current = Rater(settings), dict[tuple[str, str], float]()
+    rater, table = Rater(settings), SkillTable(ladders=settings.ladders)
+
+    def counted(result: Result, team: ResultTeam, name: str) -> float:
+        ladder, size = result.ladder, next((len(p) for p in team.parties if name in p), 1)
+        rating = table.rating_in(ladder, name, result.mode, team.roles.get(name))
+        if after := published.get((ladder, result.match_id, name)):
+            # The recording may lack their earlier games.
+            rating += after.rating - after.change - table.rating(ladder, name)
+        return rating + table.party_bonus(ladder, size)
+
     before: list[list[list[float]]] = [[] for _ in results]
     for at, place, record in sorted(timeline, key=lambda entry: entry[:2]):
         if isinstance(record, Result):
             before[place] = [
-                [
-                    published.get(
-                        (record.ladder, record.match_id, name),
-                        current.get((record.ladder, name), NEW_PLAYER_RATING),
-                    )
-                    for name in team.players
-                ]
-                for team in record.teams
+                [counted(record, team, name) for name in team.players] for team in record.teams
             ]
-        for rating in rater.apply(record, at):
-            current[rating.ladder, rating.player] = rating.rating
+        worked_out = rater.apply(record, at)
+        recorded = [published.get((each.ladder, each.match_id, each.player)) for each in worked_out]
+        for rating in (*worked_out, *filter(None, recorded)):
+            table.update(rating)
     return before
 
 
@@ -104,8 +111,10 @@ def calibrate(
         for result, started, before in zip(
             results, starts, rated_before(settings, results, ratings)
         )
-        # A leaver decides a match for reasons that have nothing to do with form.
-        if not result.void and not result.left
+        # A leaver, a bot or a late joiner decides a match for reasons other than form.
+        if not (
+            result.void or result.left or any(each.bots or each.joined for each in result.teams)
+        )
     ]
     played.sort(key=lambda match: match.started)
     pairs = _Pairs(settings, played, forms)

@@ -39,7 +39,7 @@ class Measures(Struct):
     groups: dict[str, dict[str, Figures]]
     queues: dict[str, Figures]  # where there are several
     convergence: list[float] = []  # newcomers' root mean square error after 0, 1, 2... games
-    tiers: dict[str, Figures] = {}
+    ranks: dict[str, dict[str, Figures]] = {}  # by ladder, then by tier
 
 
 @dataclass(slots=True)

@@ -21,6 +21,11 @@ from evenmatch.skill.table import SkillTable
 Recorded = Ticket | Cancel | Leave | Finish | Result | Rating | Form
 
 
+def queues_named(records: Iterable[Recorded]) -> set[str]:
+    tickets = (record for record in records if isinstance(record, Ticket))
+    return {name for ticket in tickets for name in ticket.queues or [ticket.queue]}
+
+
 def only_in(queues: Collection[str], records: Iterable[Recorded]) -> Iterator[Recorded]:
     """Without the other queues' tickets. A ticket of several queues searches those that remain."""
     for record in records:
@@ -73,4 +78,4 @@ def replay(
         take(matcher.sweep(now), now)
         if progress:
             progress(place / len(records))
-    return tally.measures()
+    return tally.measures(sorted(queues_named(records) & settings.queues.keys()))

@@ -87,6 +87,9 @@ def render(study: Study) -> str:
             + _curve(study, "true_gap", "Gap in hidden strength", "Rating points"),
         ),
         _section(
+            "Ranks", "", "".join(_table(each, is_titled=True) for each in tables.ranks(study))
+        ),
+        _section(
             "How fast ratings converge",
             "The root mean square distance of newcomers' ratings from their hidden skill.",
             _convergence(study) + _table(tables.convergence(study)),

@@ -1,6 +1,7 @@
 """One run: a world wired to the real matcher, rater and form tracker on a virtual clock."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from math import ceil
 
 from evenmatch.matcher.core import Events, Matcher
@@ -9,7 +10,7 @@ from evenmatch.schemas.settings import Settings
 from evenmatch.sim.clock import next_whole_second
 from evenmatch.sim.measures import Measures, Tally
 from evenmatch.sim.population import Population
-from evenmatch.sim.standings import Convergence, PartyWins
+from evenmatch.sim.standings import Convergence, PartyWins, Ranks
 from evenmatch.sim.world import World
 from evenmatch.skill.form.tracker import FormTracker
 from evenmatch.skill.ratings.rater import Rater
@@ -58,6 +59,14 @@ class Simulation:
         self._end = self._counted_from + population.hours * 3600
         self._tally = Tally(settings, self.skills, self._counted_from, self._end, population)
         self._convergence, self._party_wins = Convergence(), PartyWins()
+        self._ranks = {
+            name: Ranks(ladder, partial(self.world.skill_on, name))
+            for name, ladder in settings.ladders.items()
+            if ladder.rank and name in self.world.ladders
+        }
+        self._reads_parties = [
+            name for name in self.world.ladders if "parties" in (settings.ladders[name].reads or ())
+        ]
         self._strengths: dict[str, list[float]] = {}  # of the games that count, by lobby id
         self._next_tick = self._start
         self._record = recorder or (lambda _: None)
@@ -66,7 +75,7 @@ class Simulation:
         world, now = self.world, self._start
         for ladder in world.ladders:
             for name in world.players:
-                self._follow_newcomer(ladder, name, self.skills.start_rating(ladder))
+                self._follow_newcomer(Rating(name, self.skills.start_rating(ladder), ladder))
         for rating in world.imports(0.0):
             self._publish(self._rater.apply(rating, 0.0), 0.0)
         for samples in world.history(0.0, now):
@@ -85,6 +94,9 @@ class Simulation:
         wins = self._party_wins.by_size()
         for size, figures in measures.groups.get("party", {}).items():
             figures |= wins.get(int(size), {})
+            if self._reads_parties and size != "1":
+                figures["bonus"] = self.skills.party_bonus(self._reads_parties[0], int(size))
+        measures.ranks = {ladder: ranks.by_tier() for ladder, ranks in self._ranks.items()}
         shortfall = world.sessions_missed / (world.sessions + world.sessions_missed or 1)
         if shortfall > NOTABLE_SHORTFALL:
             measures.notes.append("Too few players were idle to keep up arrivals: raise `players`.")
@@ -111,7 +123,7 @@ class Simulation:
             else:
                 self._relay(self._matcher.apply(record, now), now)
         self._track(samples, now)
-        if now >= self._next_tick:
+        if now >= self._next_tick or self._rater.busy:
             self._next_tick = now + TICK_SEC
             self._publish(self._rater.tick(now), now)
         if tickets:
@@ -128,15 +140,19 @@ class Simulation:
         self._record(values)
         for value in values:
             self.skills.update(value)
-            if isinstance(value, Rating) and value.match_id:
-                self.world.hear(value, now)
-                self._follow_newcomer(value.ladder, value.player, value.rating)
+            if isinstance(value, Rating):
+                if ranks := self._ranks.get(value.ladder):
+                    ranks.rated(value, is_counted=now >= self._counted_from)
+                if value.match_id:
+                    self.world.hear(value, now)
+                    self._follow_newcomer(value)
 
-    def _follow_newcomer(self, ladder: str, name: str, rating: float) -> None:
+    def _follow_newcomer(self, rating: Rating) -> None:
         """On the first ladder."""
-        player = self.world.players[name]
-        if player.is_newcomer and ladder == self.world.ladders[0]:
-            self._convergence.rated(name, rating - self.world.skill_on(ladder, player))
+        world, name = self.world, rating.player
+        if world.players[name].is_newcomer and rating.ladder == world.ladders[0]:
+            error = rating.rating - world.skill_on(rating.ladder, name)
+            self._convergence.rated(name, rating.games, error)
 
     def _relay(self, events: Events, now: float) -> None:
         for lobby in events.lobbies:

@@ -13,7 +13,7 @@ from evenmatch.schemas.settings import Settings
 from evenmatch.sim.attributes import guessed
 from evenmatch.sim.measures import Measures
 from evenmatch.sim.population import Population
-from evenmatch.sim.replay import Recorded, replay
+from evenmatch.sim.replay import Recorded, queues_named, replay
 from evenmatch.sim.run import Progress, Recorder, Simulation
 from evenmatch.sim.study import Study, summarise
 from evenmatch.sim.workers import run_all
@@ -84,11 +84,10 @@ def replay_study(
     variants: dict[str, Settings], records: Sequence[Recorded], processes: int, progress: Progress
 ) -> Study:
     jobs = [partial(replay, settings, records) for settings in variants.values()]
-    tickets = [record for record in records if isinstance(record, Ticket)]
-    queues = {name for ticket in tickets for name in ticket.queues or [ticket.queue]}
+    tickets = sum(isinstance(record, Ticket) for record in records)
     return Study(
-        f"{len(tickets):,} recorded tickets, matched again. Lopsided is judged by ratings.",
-        _about(variants, sorted(queues)),
+        f"{tickets:,} recorded tickets, matched again. Lopsided is judged by ratings.",
+        _about(variants, sorted(queues_named(records))),
         [summarise(name, [run]) for name, run in zip(variants, run_all(jobs, processes, progress))],
     )
 

@@ -25,7 +25,7 @@ class Variant(Struct):
     notes: list[str]
     groups: dict[str, dict[str, dict[str, Estimate]]] = {}
     queues: dict[str, dict[str, Estimate]] = {}
-    tiers: dict[str, dict[str, Estimate]] = {}
+    ranks: dict[str, dict[str, dict[str, Estimate]]] = {}
     # Its line in the plots of a grid, and its label there.
     line: str = ""
     point: str = ""
@@ -82,5 +82,5 @@ def summarise(name: str, runs: Sequence[Measures]) -> Variant:
         list(dict.fromkeys(note for run in runs for note in run.notes)),
         {kind: {name: own[name] for name in in_order(own)} for kind, own in groups.items()},
         by_name([run.queues for run in runs]),
-        by_name([run.tiers for run in runs]),
+        {ladder: by_name([run.ranks[ladder] for run in runs]) for ladder in runs[0].ranks},
     )

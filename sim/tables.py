@@ -63,11 +63,20 @@ BAND_FIGURES = {
 GROUP_FIGURES = {"players": Figure("Players"), "wait_mean": Figure("Mean", " s", 1)} | {
     key: figure for key, figure in BAND_FIGURES.items() if key != "rating"
 }
-PARTY_FIGURES = {key: GROUP_FIGURES[key] for key in ("players", "wait_mean", "expired")} | {
+PARTY_FIGURES = {key: GROUP_FIGURES[key] for key in ("players", "expired")} | {
+    "wait_mean": Figure("Wait", " s", 1),
     "met_solos": Figure("Met solos"),
     "won": Figure("Won", "%", 1),
     "chance": Figure("True chance", "%", 1),
     "bonus": Figure("Bonus"),
+}
+RANK_FIGURES = {
+    "share": Figure("Players", "%", 1),
+    "rating": Figure("Rating"),
+    "skill": Figure("Hidden skill"),
+    "near": Figure("Near rating", "%"),
+    "win": Figure("A win"),
+    "loss": Figure("A loss"),
 }
 GROUP_TITLES = {"region": "best region", "role": "first role", "hour": "hour of the day"}
 COST_CAPTION = (
@@ -79,6 +88,10 @@ PARTY_CAPTION = (
     "Met solos counts the games in which a team whose largest party had this size faced a team of "
     "solos. The true chance comes from hidden skill, and is the share won without the luck. The "
     "bonus is what the ladder has learned that each player gains in such a party."
+)
+RANK_CAPTION = (
+    "Those who played, by their tier as the run ends. A rank is near if it is within one division "
+    "of where the player's rating belongs. A win and a loss are the mean points that one gave."
 )
 MOST_IN_DETAIL = 8
 CONVERGENCE_ROWS = 6
@@ -177,6 +190,19 @@ def parties(study: Study) -> Table:
     groups = [variant.groups.get("party", {}) for variant in study.variants]
     table = _by_group(study, "Parties", "Size", groups, PARTY_FIGURES)
     return table._replace(caption=PARTY_CAPTION if "Won" in table.header else "")
+
+
+def ranks(study: Study) -> list[Table]:
+    return [
+        _by_group(
+            study,
+            f"Ranks on the ladder {ladder}",
+            "Tier",
+            [variant.ranks.get(ladder, {}) for variant in study.variants],
+            RANK_FIGURES,
+        )._replace(caption=RANK_CAPTION)
+        for ladder in dict.fromkeys(name for variant in study.variants for name in variant.ranks)
+    ]
 
 
 def waits(study: Study) -> Table:

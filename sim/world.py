@@ -109,8 +109,9 @@ class World:
             if not player.is_newcomer
         ]
 
-    def skill_on(self, ladder: str, player: Player) -> float:
-        """The hidden skill that this ladder has to find."""
+    def skill_on(self, ladder: str, name: str) -> float:
+        """The player's hidden skill, which this ladder has to find."""
+        player = self.players[name]
         return player.skill + self._edge_on(ladder, player)
 
     def history(self, start: float, end: float) -> Iterator[list[Sample]]:

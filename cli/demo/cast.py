@@ -40,6 +40,16 @@ max_ping_ms = [{ at_sec = 0, value = 60 }, { at_sec = 10, value = 100 }]
 target_wait_sec = 15
 patience_sec = 45
 
+[ladders.duel]
+placement_games = 5
+tiers = { bronze = 0, silver = 1300, gold = 1550, diamond = 1800 }
+rank = { divisions = 3, shield_games = 2 }
+
+[ladders.squads]
+reads = ["roles", "parties"]
+tiers = { bronze = 0, silver = 1400, gold = 1600, diamond = 1800 }
+rank = { divisions = 3, shield_games = 2 }
+
 [form]
 window_sec = 3
 hold_sec = 1
@@ -53,7 +63,7 @@ partitions = 1
 
 MAPS = ("canyon", "docks", "dunes", "mine", "ruins")
 POPULATIONS = {
-    # Unrated, to show ratings converge.
+    # Unrated, to show ratings converge, and ranks follow them.
     "duel": Population(
         players=50,
         arrivals_per_min=6000,

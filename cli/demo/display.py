@@ -1,6 +1,7 @@
 """What the demo shows: a live picture on a terminal, plain lines elsewhere, and a summary."""
 
 import math
+from collections import Counter
 from itertools import islice
 from typing import Self
 
@@ -15,14 +16,15 @@ from evenmatch.cli.demo.cast import MAPS
 from evenmatch.cli.demo.play import Play, voted_map
 from evenmatch.cli.views import queue_table, seconds, table
 from evenmatch.schemas.queue_settings import rungs
-from evenmatch.schemas.records import Backfill, Lobby
+from evenmatch.schemas.records import Backfill, Lobby, Rank
+from evenmatch.schemas.text import printable
 
 REDRAW_SEC = 0.25
 LINE_SEC = 2.0
 # The lines of the picture that are not rows of its panels.
 FRAME_LINES = 15
 MOST_ROWS = 8
-CURVE_POINTS = 12
+CURVE_POINTS = 8
 BARS = "▁▂▃▄▅▆▇█"
 STYLES = {"hot": "red", "cold": "cyan", "steady": ""}
 
@@ -73,7 +75,7 @@ def picture(
         invitation,
     )
     curve = f" {_curve(play.errors)}" if can_draw else ""
-    converging = f"Rating error {play.errors[0]:.0f}{curve} {play.errors[-1]:.0f}"
+    converging = f"Ranks; rating error {play.errors[0]:.0f}{curve} {play.errors[-1]:.0f}"
     panels = [
         Panel(
             body, title=Text(name, "bold"), title_align="left", height=rows + 3, border_style="blue"
@@ -134,8 +136,16 @@ def _ratings(play: Play, rows: int) -> Table:
     """Duellists from across the range of hidden skill."""
     ranked = sorted(play.duellists, key=lambda player: -player.skill)
     shown = [ranked[(2 * row + 1) * len(ranked) // (2 * rows)] for row in range(rows)]
-    lines = [(p.name, str(p.games), f"{p.skill:.0f}", f"{p.rating:.0f}") for p in shown]
-    return table(("*player", "games", "hidden skill", "rating"), lines)
+    lines = [(p.name, f"{p.skill:.0f}", f"{p.rating:.0f}", _rank(p.rank)) for p in shown]
+    return table(("*player", "skill", "rating", "<rank"), lines)
+
+
+def _rank(rank: Rank | None) -> Text:
+    """With the points of the last game. A visitor may have named the tier, so it is not markup."""
+    if rank is None:
+        return Text("in placement", "dim")
+    change = Text(f"{rank.change:+}", "green" if rank.change >= 0 else "red")
+    return Text.assemble(f"{printable(rank.tier)} {rank.division} ", change)
 
 
 def _form(play: Play, rows: int) -> Table:
@@ -170,6 +180,12 @@ def _line(play: Play) -> str:
     )
 
 
+def _tiers(play: Play) -> str:
+    ranked = sorted(play.duellists, key=lambda player: -player.rating)
+    counts = Counter(player.rank.tier if player.rank else "in placement" for player in ranked)
+    return ", ".join(f"{count} {printable(tier)}" for tier, count in counts.items())
+
+
 def print_summary(play: Play) -> None:
     counts = play.counts
     engine = "compiled" if kernel.is_in_use() else "uncompiled"
@@ -191,6 +207,7 @@ def print_summary(play: Play) -> None:
         f"  ratings  {counts['result']:,} results in; {counts['rating']:,} ratings out",
         f"           newcomers' distance from their hidden skill went from {play.errors[0]:.0f} "
         f"to {play.errors[-1]:.0f}",
+        f"           their ranks: {_tiers(play)}",
         f"  form     {counts['sample']:,} samples in; {counts['form']:,} readings out",
         f"           {len(play.seen_in['hot'])} read hot and {len(play.seen_in['cold'])} cold",
         "Kafka and the services have stopped, and their data is removed.",

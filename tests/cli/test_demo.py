@@ -72,6 +72,7 @@ def test_the_whole_loop_runs_without_a_terminal(no_shared_broker, tmp_path):
     assert f"by the {'compiled' if kernel.is_in_use() else 'uncompiled'} engine" in summary
     before, after = numbers(r"went from (\d+) to (\d+)")
     assert after < before
+    assert re.search(r"their ranks: .*\d+ gold.*\d+ silver", summary)
     assert_nothing_is_left(tmp_path, pids)
 
 
@@ -91,7 +92,7 @@ def test_ctrl_c_on_a_terminal_cleans_up(no_shared_broker, tmp_path):
                 pass
         summary, _ = demo.communicate(timeout=60)
     os.close(ours)
-    assert all(title in shown for title in (b"Waiting", b"Formed", b"hidden skill"))
+    assert all(title in shown for title in (b"Waiting", b"Formed", b"rank"))
     assert demo.returncode == 130
     assert "lobbies" in summary
     assert_nothing_is_left(tmp_path, pids)

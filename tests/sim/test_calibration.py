@@ -1,10 +1,11 @@
 from random import Random
 
 import pytest
+from msgspec.structs import replace
 
 from evenmatch.schemas.records import Form, Rating, Result, ResultTeam
 from evenmatch.schemas.settings import Settings
-from evenmatch.sim.calibration import calibrate
+from evenmatch.sim.calibration import calibrate, rated_before
 from evenmatch.sim.outcomes import draw_ranks
 
 GAME_SEC = 600
@@ -94,6 +95,28 @@ def test_ratings_are_worked_out_where_only_imports_were_recorded():
     assert calibrate(Settings(), results, starts, forms, imports).overall.points == pytest.approx(
         calibrate(Settings(), results, starts, forms, published).overall.points
     )
+
+
+def test_players_count_as_the_matcher_counted_them():
+    """By what was published before the match, and never by what the match then taught."""
+    tank = Rating("a", 1500, match_id="1", at=1, by_role={"tank": 1600}, party_bonus=(30,))
+    in_mode = Rating("b", 1400, match_id="1", at=1, by_mode={"duo": 1450}, party_bonus=(30,))
+    after = Rating("a", 1520, change=20, match_id="2", at=2, by_role={"tank": 1700})
+    teams = (ResultTeam(("a", "b"), 1), ResultTeam(("c", "d"), 2))
+    first = Result("1", teams, at=1)
+    duo = replace(teams[0], roles={"a": "tank"}, parties=(("a", "b"),))
+    second = Result("2", (duo, teams[1]), at=2, mode="duo")
+    before = rated_before(Settings(), [first, second], [tank, in_mode, after])
+    assert before[1][0] == [1600 + 30, 1450 + 30]
+
+
+def test_games_with_bots_or_late_joiners_are_left_out():
+    results, *rest = history(0, 3, lambda *_: 0, team_size=2)
+    winners, losers = results[0].teams
+    results[0] = replace(results[0], teams=(winners, losers, ResultTeam((), 3, bots=2)))
+    winners, losers = results[1].teams
+    results[1] = replace(results[1], teams=(winners, replace(losers, joined=losers.players[:1])))
+    assert calibrate(Settings(), results, *rest).matches == 1
 
 
 @pytest.mark.parametrize("matches", [0, 5, 150])
