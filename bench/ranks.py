@@ -77,7 +77,7 @@ def follows(arguments: argparse.Namespace) -> None:
     print("|---" * (1 + len(columns)) + "|")
     for model in get_args(ModelName):
         cells = (
-            following(model, n, d, arguments.players or 1000, arguments.seed) for n, d in columns
+            following(model, n, d, arguments.players or 400, arguments.seed) for n, d in columns
         )
         print(f"| `{model}` |", " | ".join(f"{share:.1%} ({step})" for share, step in cells), "|")
 

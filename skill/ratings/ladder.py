@@ -27,6 +27,8 @@ from evenmatch.skill.ratings.start import LearnedStart
 from evenmatch.skill.ratings.trueskill import TrueSkill
 
 MAX_SEASONS = 2000
+# Shared by every rating that has nothing by role, mode or party, to save making them anew.
+_NO_BREAKDOWN: tuple[dict[str, float], dict[str, float], tuple[float, ...]] = {}, {}, ()
 
 
 class Seen(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
@@ -112,6 +114,8 @@ class Ladder:
         self._tiers = [None, *sorted(settings.tiers, key=settings.tiers.__getitem__)]
         self._tier_floors = sorted(settings.tiers.values())
         self._learns_start = settings.start_rating == "learned"
+        self._breakdown = self.model.breakdown if self.model.has_breakdown else None
+        self._placement_games = settings.placement_games
 
     def rate(self, result: Result, names: list[str], now: float, latest: float) -> list[Rating]:
         """`latest` is the last time at which the match can really have ended."""
@@ -144,7 +148,8 @@ class Ladder:
             ratings = self._play(among_humans, names, at, now)
         self.matches += 1
         # Once it is forgotten, a date far ahead would otherwise bar every result until then.
-        ended = ended and min(ended, latest)
+        if ended and ended > latest:
+            ended = latest
         self.seen[match_id] = Seen(self.matches, now, outcome, ended, is_against_bots)
         if self.journal:
             self.changed_matches[match_id] = None
@@ -218,24 +223,29 @@ class Ladder:
         serial, seats = (self.matches + 1) % SERIALS, min(len(names), MAX_SEATS)
         kept_bytes, match_id = self.settings.refund_games * LINE.size, result.match_id
         known, report, pack_line = self.players, self.report, LINE.pack
-        ratings, rated = [], zip(names, skills)
-        for place, (team, listed) in enumerate(zip(teams, result.teams)):
+        ratings, seat = [], 0
+        for place, team in enumerate(teams):
+            listed = result.teams[place]
             side, rank = place % MAX_SEATS, listed.rank
             healing = ledger.healing_per_point(len(teams), len(team) + listed.bots)
-            for player, (name, skill) in zip(team, rated):
+            for player in team:
+                name, skill = names[seat], skills[seat]
+                seat += 1
                 change = skill.rating - player.skill.rating
                 player.skill = skill
-                player.games += player.games < 2**31 - 1
+                if player.games < 2**31 - 1:
+                    player.games += 1
                 # A late result leaves the player's clock alone, but a wrong date must not stop it.
                 last = player.played_at
-                if last is None or not 0 < last - at < YEAR_SEC:
+                if last is None or not 0.0 < last - at < YEAR_SEC:
                     player.played_at = at
-                player.ledger += pack_line(serial, change, seats, side, rank, abs(change) * healing)
-                if (excess := len(player.ledger) - kept_bytes) > 0:
+                lines = player.ledger
+                lines += pack_line(serial, change, seats, side, rank, abs(change) * healing)
+                if (excess := len(lines) - kept_bytes) > 0:
                     player.games_out_of_reach += excess // LINE.size
                     if self._rosters:
-                        self._unlist(name, player.ledger[:excess])
-                    del player.ledger[:excess]
+                        self._unlist(name, lines[:excess])
+                    del lines[:excess]
                 known[name] = player
                 move = moves[name] if moves else None
                 ratings.append(report(name, player, change, now, None, match_id, move))
@@ -371,13 +381,11 @@ class Ladder:
             rank, details = self.ranking.show(player, move)
             provisional, tier = rank is None, rank.tier if rank else None
         else:
-            provisional = player.games < self.settings.placement_games
+            provisional = player.games < self._placement_games
             if self._tier_floors and not provisional:
                 tier = self._tiers[bisect_right(self._tier_floors, skill.rating)]
         start = self.learned_start.rating if self._learns_start else None
-        by_role, by_mode, party_bonus = (
-            self.model.breakdown(skill) if self.model.has_breakdown else ({}, {}, ())
-        )
+        by_role, by_mode, party_bonus = self._breakdown(skill) if self._breakdown else _NO_BREAKDOWN
         return Rating(
             name, skill.rating, self.name, skill.uncertainty, change, player.games, match_id,
             skill.mu, skill.sigma, None, at, provisional, tier, refund_id, start,

@@ -15,12 +15,12 @@ DAY_SEC = 86_400
 
 class Decay:
     def __init__(self, settings: DecaySettings, scale: RankScale) -> None:
-        self._from_total = scale.start_of_named(settings.from_tier)
+        self._lowest = max(scale.start_of_named(settings.from_tier) - 1, 0)
         self._grace_sec = settings.after_days * DAY_SEC
         self._points_per_day = settings.points_per_day
 
     def reaches(self, total: int) -> bool:
-        return total >= self._from_total and total > 0
+        return total > self._lowest
 
     def days_in(self, idle_sec: float) -> int:
         """The first day's points go as soon as the grace is over."""
@@ -30,9 +30,8 @@ class Decay:
         return self._grace_sec + days * DAY_SEC
 
     def after(self, days: int, total: int) -> int:
-        """It stops with the day that takes the rank out of `from_tier`."""
-        days_to_drop = max((total - self._from_total) // self._points_per_day + 1, 0)
-        return max(total - min(days, days_to_drop) * self._points_per_day, 0)
+        """It stops at one place for all, so that no one ends higher for having begun lower."""
+        return max(total - days * self._points_per_day, min(total, self._lowest))
 
 
 class Reminders:

@@ -30,7 +30,7 @@ def test_the_idle_lose_points_each_day_until_they_leave_the_tier(studio):
     assert why_rank_changed(first) == "Decay, for not playing: -25."
     assert studio.wait(0.8) == {}
     last = studio.wait(100)["ann"]
-    assert (shown(last), last.rank_details.moved) == (("gold", 1, 85), "demoted")
+    assert (shown(last), last.rank_details.moved) == (("gold", 1, 99), "demoted")
     assert (last.rank_details.decays_at, studio.wait(1000)) == (None, {})
 
 
