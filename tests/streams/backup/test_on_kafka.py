@@ -3,16 +3,20 @@
 import io
 import json
 import random
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime
+from pathlib import Path
 from threading import Event
 
 import pytest
 from msgspec.structs import replace
 
 from evenmatch.schemas.errors import EvenmatchError
+from evenmatch.skill.ratings.rater import Rater
 from evenmatch.streams.cluster.connection import ClusterError
 from evenmatch.streams.cluster.restore_mark import UnfinishedRestoreError
 from evenmatch.streams.operations import live_settings
@@ -21,7 +25,7 @@ from evenmatch.streams.operations.backup.file import BackupFile, Section
 from evenmatch.streams.operations.backup.restore import restore
 from evenmatch.streams.operations.erasure import erase
 from evenmatch.streams.services.skill_feed import SkillFeed
-from tests.faults.rig import Rig, wait_for, win
+from tests.faults.rig import MAIN, Rig, wait_for, win
 from tests.gateway.harness import Api, free_port
 
 # Only the live settings have these, so a restore that lost them would open no ladder.
@@ -266,3 +270,15 @@ def test_the_commands_refuse_what_would_lose_data(deployments):
     assert done.returncode == 2 and "cut short" in done.stderr
     topics = nowhere.producer.list_topics(timeout=30).topics
     assert not any(topic.startswith(nowhere.kafka.prefix) for topic in topics)
+
+
+def test_a_file_of_format_1_from_a_lost_cluster_comes_through_a_pipe(deployments):
+    new = deployments("new", 2, makes_topics=False)
+    stored = (Path(__file__).parent / "format_1.backup").read_bytes()
+    command = [sys.executable, "-c", MAIN, "restore", "-", "--config", new.config]
+    done = subprocess.run(command, input=stored, capture_output=True, check=True)
+    assert b"does not have all of gone.erasures" in done.stderr
+    assert players_in(new) == {"ann", "bob"} and baselines(new).keys() == {"ann"}
+    entries = {k.decode(): v for k, v in latest(new, "ratings-changelog").items() if v}
+    (rater := Rater()).restore(entries, time.time())
+    assert rater.get("default", "ann").rating == published(new)["default", "ann"]["rating"] > 1500
