@@ -337,7 +337,8 @@ def scale(new_database: NewDatabase) -> None:
                     with db.transaction(writes=False):
                         assert question(db, size)
                     times_us[size].append(1e6 * (time.perf_counter() - began))
-            small, large = map(median, times_us.values())
+            # The lower quartile, which other work on the machine disturbs least.
+            small, large = (quantiles(each)[0] for each in times_us.values())
             print(f"scale: {name} {small:.0f} and {large:.0f} µs: {large / small:.2f} times")
 
 

@@ -82,6 +82,8 @@ def _about(asked: Mapping[str, Any], answer: Mapping[str, Any]) -> dict[str, str
     about: dict[str, str | int] = {name: value for name, value in given.items() if value}
     if isinstance(asked.get("ratings"), int):
         about["ratings"] = asked["ratings"]
+    if isinstance(experiment := asked.get("id", answer.get("id")), int):
+        about["experiment"] = experiment
     if "version" in answer and answer.get("is_new", True):
         about["version"] = answer["version"]
     if isinstance(asked.get("version"), int):

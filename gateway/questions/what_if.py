@@ -24,6 +24,7 @@ from evenmatch.matcher.core import Matcher
 from evenmatch.matcher.explain.analysis import explain
 from evenmatch.matcher.explain.report import Explanation
 from evenmatch.matcher.explain.wording import ending
+from evenmatch.matcher.tickets.events import WaitingTicket
 from evenmatch.schemas.records import Cancel, Form, Rating, Ticket
 from evenmatch.schemas.settings import Settings
 from evenmatch.sim.replay import replay
@@ -87,14 +88,16 @@ def explanation(url: str, settings: Settings, view: tickets.TicketView) -> Expla
     ]
     refusals = {each.ticket_id: each.reason for each in matcher.add_many(aged, now).statuses}
     waiting = {
-        each.ticket.ticket_id: replace(
-            each, proposed=rows[each.ticket.ticket_id].status == "proposed"
-        )
+        each.ticket.ticket_id: _as_it_stands(each, rows[each.ticket.ticket_id])
         for each in matcher.waiting()
     }
     if own.ticket_id in waiting:
         # What it hopes for depends on past arrivals, which this matcher has not seen.
-        subject = replace(waiting[own.ticket_id], hopes_for=None)
+        subject = replace(waiting[own.ticket_id], hopes_for=None, hopes_by_queue={})
+        if subject.searching:
+            told = {each.queue: each for each in view.searches if each.queue in subject.parked}
+            searches = tuple(told.get(each.queue, each) for each in subject.searches)
+            subject = replace(subject, searches=searches)
         queued = next((each for each in reversed(view.history) if each.status == "queued"), view)
         if (cools_until := queued.cools_until or 0.0) > now:
             subject = replace(subject, cools_until=cools_until)
@@ -135,8 +138,7 @@ def preview(url: str, before: Settings, after: Settings, queue: str) -> Preview:
 
     measured = [replay(each, records, keep_time) for each in (before, after)]
     # Figures are given by queue only where there are several.
-    own = (each.queues.get(queue, {}) if len(queues) > 1 else each.figures for each in measured)
-    sides = (Outcome(figures, each.notes) for figures, each in zip(own, measured))
+    sides = (Outcome(each.queues.get(queue, each.figures), each.notes) for each in measured)
     others = [each for each in queues if each != queue]
     return Preview(queue, others, len(sent), end - start, *sides)
 
@@ -182,6 +184,12 @@ def _with_roster(db: Connection, ticket: Ticket) -> Ticket:
     return replace(
         ticket, backfill=replace(ticket.backfill, details=tuple(seated.values()) or None)
     )
+
+
+def _as_it_stands(waiting: WaitingTicket, row: StoredTicket) -> WaitingTicket:
+    """A matcher that has not swept holds no ready check, and has dropped no one from a queue."""
+    dropped = tuple(each.queue for each in waiting.searches if each.queue not in row.searched)
+    return replace(waiting, proposed=row.status == "proposed", parked=dropped)
 
 
 def _sharing_tickets_with(db: Connection, queue: str) -> list[str]:

@@ -57,6 +57,7 @@ mode = "arena"
 cooldown_sec = [600, 3600]
 [queues.raid]
 team_size = 6
+target_wait_sec = 1
 ladder = "ranked"
 [queues.duel]
 teams = 2

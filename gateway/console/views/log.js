@@ -22,7 +22,7 @@ export default async function (_, { after }) {
 
 /** What it was done to. Rows from an earlier release have only words. */
 function things({ about, target }) {
-  const { lobby_id, ticket_id, pool, match_id, ladder, player, queue, version, restores, season, ratings } = about;
+  const { lobby_id, ticket_id, pool, match_id, ladder, player, queue, version, restores, season, ratings, experiment } = about;
   const named = [
     lobby_id && ["lobby ", lobbyLink(lobby_id)],
     ticket_id && ["ticket ", ticketLink(ticket_id, pool)],
@@ -32,6 +32,7 @@ function things({ about, target }) {
     (season || ratings) && ladder && ["ladder ", link(address.ladder(ladder), ladder)],
     player && ["player ", playerLink(player)],
     queue && ["queue ", link(address.queue(queue), queue)],
+    experiment && ["experiment ", link(`#/experiments/${experiment}`, String(experiment))],
     version && ["version ", link(withQuery("#/settings", { before: Number(version) + 1 }), String(version))],
     restores !== undefined && (Number(restores) ? `back to version ${restores}` : "back to the services' own files"),
   ].filter(Boolean);
