@@ -231,7 +231,7 @@ def time_a_switch(waiting: int) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=200, help="in each set")
-    parser.add_argument("--per-hour", type=float, default=50, help="new players, on average")
+    parser.add_argument("--per-hour", type=float, default=40, help="new players, on average")
     options = parser.parse_args()
     is_sound = with_equal_settings(options.runs, options.per_hour)
     is_covering = with_a_planted_effect(options.runs, options.per_hour)

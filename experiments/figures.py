@@ -6,7 +6,14 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from evenmatch.experiments.intervals import Interval, Pair, interval, means, pairs_needed
+from evenmatch.experiments.intervals import (
+    Interval,
+    Pair,
+    interval,
+    means,
+    pairs_needed,
+    share_interval,
+)
 
 Unit = Literal["seconds", "points", "share"]
 Verdict = Literal["lower", "higher", "alike", "undecided", "no_data"]
@@ -15,6 +22,7 @@ LEAST_PAIRS = 5
 # The least difference that is worth telling: this share of a wait or a cost, and at least so much.
 TELLING_SHARE = 0.05
 LEAST_TELLING: dict[Unit, float] = {"seconds": 0.1, "points": 0.5, "share": 0.01}
+_UNIT_NAMES: dict[Unit, str] = {"seconds": "s", "points": "points", "share": "percentage points"}
 
 
 class Figure(NamedTuple):
@@ -33,7 +41,7 @@ FIGURES = {
     "lopsided": Figure(
         "Lopsided results",
         "share",
-        "No result has been lopsided. Only one with its `lobby_id` and scores can be.",
+        "None is known. It takes results with their `lobby_id` and scores.",
     ),
     "leavers": Figure("Leavers", "share", "No `leave` or result has named a leaver."),
     "again": Figure("Queue again", "share", "No one has queued again."),
@@ -86,7 +94,8 @@ def compare(name: str, pairs: Sequence[Pair], confidence: float, outlook: Outloo
         why = f"it takes {LEAST_PAIRS} pairs of slices, and has {whole}"
         words = _cannot_tell(why, "That takes at least", more_sec, outlook)
         return Comparison(*known, "undecided", words, more_sec=outlook.left_sec and more_sec)
-    found = interval([pair for pair in pairs if pair[0][1] or pair[1][1]], confidence)
+    find = share_interval if figure.unit == "share" else interval
+    found = find([pair for pair in pairs if pair[0][1] or pair[1][1]], confidence)
     relative = 0.0 if figure.unit == "share" else TELLING_SHARE * abs(current)
     telling = max(relative, LEAST_TELLING[figure.unit])
     if decided := _decide(found, telling, figure.unit):
@@ -94,8 +103,8 @@ def compare(name: str, pairs: Sequence[Pair], confidence: float, outlook: Outloo
     sought = max(abs(trial - current), telling)
     more_pairs = max(ceil(pairs_needed(found.deviation, sought, confidence)) - whole, 1)
     more_sec = more_pairs * sec_per_pair
-    why = f"the trial may be {amount(found.low, figure.unit)} lower or "
-    why += f"{amount(found.high, figure.unit)} higher"
+    lower, higher = amount(found.low, figure.unit), _size(found.high, figure.unit)
+    why = f"the trial may be up to {lower} lower, or {higher} higher"
     need = f"Telling a difference of {amount(sought, figure.unit)} may take"
     words = _cannot_tell(why, need, more_sec, outlook)
     more = outlook.left_sec and more_sec
@@ -104,8 +113,7 @@ def compare(name: str, pairs: Sequence[Pair], confidence: float, outlook: Outloo
 
 def amount(value: float, unit: Unit) -> str:
     """The size of a difference."""
-    size = abs(value) * (100 if unit == "share" else 1)
-    return f"{size:,.{1 if size >= 0.095 else 2}f} {'s' if unit == 'seconds' else 'points'}"
+    return f"{_size(value, unit)} {_UNIT_NAMES[unit]}"
 
 
 def duration(seconds: float) -> str:
@@ -115,12 +123,18 @@ def duration(seconds: float) -> str:
     return f"{seconds:.3g} s"
 
 
+def _size(value: float, unit: Unit) -> str:
+    size = abs(value) * (100 if unit == "share" else 1)
+    return f"{size:,.{1 if size >= 0.095 else 2}f}"
+
+
 def _decide(found: Interval, telling: float, unit: Unit) -> tuple[Verdict, str] | None:
-    least, most = (amount(each, unit) for each in sorted((found.low, found.high), key=abs))
+    nearest, furthest = sorted((found.low, found.high), key=abs)
+    least, most = _size(nearest, unit), amount(furthest, unit)
     if found.low > 0:
-        return "higher", f"Higher under the trial, by {least} to {most}."
+        return "higher", f"Higher under the trial, by between {least} and {most}."
     if found.high < 0:
-        return "lower", f"Lower under the trial, by {least} to {most}."
+        return "lower", f"Lower under the trial, by between {least} and {most}."
     if max(-found.low, found.high) <= telling:
         return "alike", f"Alike: they differ by at most {most}."
     return None

@@ -6,6 +6,7 @@ mean of each slice's residual, and a paired t interval is taken over those (the 
 """
 
 from collections.abc import Sequence
+from math import sqrt
 from typing import NamedTuple
 
 # A total and a count, of the current slice and then of the trial's.
@@ -42,6 +43,24 @@ def interval(pairs: Sequence[Pair], confidence: float) -> Interval:
         return Interval(float(differences[0]), float(differences[0]), 0.0)
     low, high = stats.ttest_rel(trial, current).confidence_interval(confidence)
     return Interval(float(low), float(high), float(differences.std(ddof=1)))
+
+
+def share_interval(pairs: Sequence[Pair], confidence: float) -> Interval:
+    """A few pairs can agree by luck, as when all ten players of each came back. So it is at least
+    as wide as if each player were counted alone (Agresti and Caffo's, which adds two to each arm).
+    """
+    from scipy import stats
+
+    variance = 0.0
+    for arm in (0, 1):
+        count = sum(pair[arm][1] for pair in pairs) + 2
+        share = (sum(pair[arm][0] for pair in pairs) + 1) / count
+        variance += max(share * (1 - share), 0.0) / count
+    found = interval(pairs, confidence)
+    middle, error = (found.low + found.high) / 2, sqrt(variance)
+    reach = float(stats.norm.ppf((1 + confidence) / 2)) * error
+    deviation = max(found.deviation, error * sqrt(len(pairs)))
+    return Interval(min(found.low, middle - reach), max(found.high, middle + reach), deviation)
 
 
 def pairs_needed(deviation: float, difference: float, confidence: float) -> float:

@@ -8,14 +8,20 @@ from evenmatch.experiments.sheets import decode, encode
 
 Row = TypeVar("Row")
 Change = tuple[str, bytes | None]
+# The NUL keeps these apart from the matcher's own entries.
+_KEY_START = "\0experiment/"
+
+
+def experiments_entries(entries: Mapping[str, bytes]) -> dict[str, bytes]:
+    """So that each table need not look through a whole pool's."""
+    return {key: value for key, value in entries.items() if key.startswith(_KEY_START)}
 
 
 class StoredTable(Generic[Row]):
     """Read `rows` freely. Change them through `put` and `pop`."""
 
     def __init__(self, name: str, kind: type[Row], entries: Mapping[str, bytes]) -> None:
-        # The NUL keeps these apart from the matcher's own entries.
-        self._start = start = f"\0experiment/{name}/"
+        self._start = start = f"{_KEY_START}{name}/"
         self.rows = OrderedDict(
             (key.removeprefix(start), decode(entries[key], kind))
             for key in sorted(key for key in entries if key.startswith(start))

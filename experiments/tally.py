@@ -4,6 +4,7 @@ A wait or an ending belongs to the slice in which it ends. A result, a leaver an
 ticket belong to the slice in which their lobby formed, whenever they come.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
@@ -68,9 +69,11 @@ class Tally:
     def note_waiting(self, seconds: float, counting: Counting, now: float) -> None:
         """For the guard, which cannot wait for tickets to end: a bad trial may seat no one."""
         for book in self._matcher.books():
+            backfills = Counter(entry.terms.schedule.queue for entry in book.backfills.values())
             for queue, lane in book.lanes.items():
-                if lane.open and (sheet := self._sheet(counting, book.pool, queue, now)):
-                    sheet.add(queue, "waiting", lane.open * seconds, 0)
+                waiting = lane.open - backfills[queue]
+                if waiting and (sheet := self._sheet(counting, book.pool, queue, now)):
+                    sheet.add(queue, "waiting", waiting * seconds, 0)
 
     def follows(self, lobby_id: str | None) -> bool:
         return bool(self._lobbies.rows) and digest(lobby_id or "") in self._lobbies.rows

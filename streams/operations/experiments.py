@@ -46,7 +46,13 @@ def plan_start(own: Settings, text: str, terms: Terms, own_is_trial: bool = Fals
     toml, pauses = (versions[-1].toml, versions[-1].pauses) if versions else (None, {})
     number = len(versions) + 1
     experiment = Experiment.on(terms, number, 0.0, live_part(text, own), secrets.randbits(31))
-    arms = arms_of(SettingsVersion(FORMAT, number, 0.0, toml, "", None, pauses, experiment), own)
+    try:
+        arms = arms_of(
+            SettingsVersion(FORMAT, number, 0.0, toml, "", None, pauses, experiment), own
+        )
+    except SettingsError as error:
+        source = "; with no live settings, the current ones are those of --config" * (toml is None)
+        raise SettingsError(f"{error}{source}") from None
     _refuse_to_reject_tickets(own, arms)
     found = changes(arms.current, arms.trial)
     experiment = replace(

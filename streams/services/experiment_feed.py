@@ -30,6 +30,8 @@ log = logging.getLogger("evenmatch.experiment")
 # Matching waits this long to learn whether the trial has been stopped, and then goes on without it.
 LOAD_SEC = 5.0
 RETRY_SEC = 30.0
+# A failed write is tried again well within this. If it is not, its partition has moved away.
+FAILURE_HELD_SEC = 120.0
 _LOAD_WAIT_SEC = 0.01
 _RECORDS_PER_READ = 5000
 # An idempotent producer would die of a missing right.
@@ -48,7 +50,7 @@ class ExperimentFeed:
         self._producer: Producer | None = None
         self._position = self._end = 0
         self._retry_at = self._judge_at = -inf
-        self._can_write = True
+        self._write_failed_at = -inf
         self._has_news = self._owes_stop = False
 
     def clearance(self, experiment: Experiment | None) -> Clearance:
@@ -56,7 +58,7 @@ class ExperimentFeed:
             return "hold"
         if self._findings.stop is not None:
             return "stop"
-        return "go" if self._has_read_all() and self._can_write else "hold"
+        return "go" if self._has_read_all() and self._can_write() else "hold"
 
     def poll(self, newest: SettingsVersion) -> None:
         if self._producer is not None:
@@ -163,9 +165,12 @@ class ExperimentFeed:
             self._owes_stop = False
 
     def _note_write(self, error: object) -> None:
-        if error is not None and self._can_write:
+        if error is not None and self._can_write():
             self._say_unguarded("Write", error)
-        self._can_write = error is None
+        self._write_failed_at = -inf if error is None else self._cluster.monotonic()
+
+    def _can_write(self) -> bool:
+        return self._cluster.monotonic() > self._write_failed_at + FAILURE_HELD_SEC
 
     def _say_unguarded(self, right: str, error: object) -> None:
         cause = f"it needs the topic {self._topic}, and the right {right} on it: {error}"

@@ -7,6 +7,7 @@ from math import inf
 from typing import Any, get_args
 
 from evenmatch.experiments.alternation import Alternation, settings_in_force
+from evenmatch.experiments.stored import experiments_entries
 from evenmatch.matcher.core import Events, Matcher
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.parsing import parse_record
@@ -49,7 +50,8 @@ class MatcherCore:
         entries: Mapping[str, bytes],
         now: float,
     ) -> None:
-        settings, version = settings_in_force(in_force.arms, entries), in_force.version
+        stored = experiments_entries(entries)
+        settings, version = settings_in_force(in_force.arms, stored), in_force.version
         skills.take_up(settings.ladders)
         self.matcher = Matcher(settings, skills=skills, journal=True, settings_version=version)
         self.in_force = in_force
@@ -65,7 +67,7 @@ class MatcherCore:
         self._outputs: list[Output] = []
         self._tally = Tally()
         self.matcher.restore(own_entries(entries), now)
-        self._alternation = Alternation(self.matcher, in_force.arms, version, entries)
+        self._alternation = Alternation(self.matcher, in_force.arms, version, stored)
         # Tickets that today's settings refuse must be told in the transaction that deletes them.
         self._emit(self.matcher.add_many([], now), now)
 

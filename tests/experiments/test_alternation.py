@@ -158,12 +158,28 @@ def test_one_lobby_costs_the_same_under_either_arm(trial):
 def test_a_servers_backfill_is_not_a_players_expiry():
     partition = Partition(arms(DUELS, DUELS, slice_sec=40, settle_sec=0))
     backfill = {"lobby_id": "running", "teams": [["ann"], []]}
-    partition.step(0, solo("ann", 1500, backfill=backfill, patience_sec=5))
+    partition.step(0, solo("ann", 1500, backfill=backfill, patience_sec=15))
     partition.step(1, solo("bob", 1500, pool="other", patience_sec=5))
     partition = Partition(partition.arms, partition.commit(), 1)
     for now in range(2, 30):
         partition.step(now)
-    assert summed(partition.findings.sheets_of(0))["expired"] == (1, 1)
+    sums = summed(partition.findings.sheets_of(0))
+    assert sums["expired"] == (1, 1) and sums["waiting"][1] == 1
+    assert sums["waiting"][0] <= 15
+
+
+def test_a_ticket_in_several_queues_counts_once_and_outlasts_switches():
+    squads = "[queues.squad]\nteam_size = 4\n"
+    both = arms(squads + DUELS, squads + "share = 3\n" + DUELS + "bracket = 5", slice_sec=20)
+    partition, seated = Partition(both), Counter()
+    for now in range(100):
+        ticket = solo(f"t{now}", 1500, queue="default", queues=["duel", "squad"])
+        for lobby in partition.step(now, *[ticket] * (now < 80)):
+            seated[now // 20, lobby.queue] += len(lobby.tickets) * (now % 20 >= 5)
+    for number, queue in seated:
+        sums = summed(partition.findings.sheets_of(number), [queue])
+        assert sums.get("rejected", (0, 0)) == (0, seated[number, queue])
+    assert seated[1, "squad"] > seated[1, "duel"] and len(partition.matcher) < 4
 
 
 def test_a_busy_partition_follows_a_fair_sample(monkeypatch):

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from evenmatch.experiments.guard import broken_guard
-from evenmatch.experiments.intervals import interval
+from evenmatch.experiments.intervals import interval, share_interval
 from evenmatch.experiments.report import report_of
 from evenmatch.experiments.sheets import Findings, Sheet, Stop, decode
 from evenmatch.experiments.standing import standing_of
@@ -67,6 +67,10 @@ def test_with_equal_counts_it_is_the_paired_t_interval():
     pairs = [((10 * c, 10), (10 * t, 10)) for c, t in zip(current, trial)]
     expected = stats.t.interval(0.95, 4, 1.4, stats.sem(np.subtract(trial, current)))
     assert interval(pairs, 0.95)[:2] == pytest.approx(expected)
+
+
+def test_a_few_players_who_all_did_the_same_prove_nothing():
+    assert share_interval([((4, 4), (4, 4))] * 5, 0.95)[:2] == pytest.approx((-0.123, 0.123), 0.01)
 
 
 def test_it_says_when_it_cannot_tell_and_for_how_long():

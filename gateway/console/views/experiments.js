@@ -106,8 +106,8 @@ function report(found, queue) {
     { name: "Figure", cell: (each) => each.label },
     { name: "Current", figure: (each) => SHOWN[each.unit](each.current) },
     { name: "Trial", figure: (each) => SHOWN[each.unit](each.trial) },
-    { name: "Verdict", cell: verdictBadge, isMinor: true },
-    { name: "The trial against the current", cell: (each) => each.words.replaceAll("`", "") },
+    { name: "Verdict", cell: verdictBadge },
+    { name: "The trial against the current", cell: (each) => each.words.replaceAll("`", ""), isMinor: true },
   ];
   const charted = figures.filter(({ name }) => points.some((point) => point.current[name] || point.trial[name]));
   return [

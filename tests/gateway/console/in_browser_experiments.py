@@ -52,7 +52,7 @@ def test_dropping_and_what_the_routes_refuse(page, api):
     toml = in_force["toml"]
     wait(api, "loner", 1500, "alone")
     api.reaches("loner", "queued")
-    rule = '\n[queues.picky.rules.level]\nmeasure = "spread(level)"\nmax = 1\n'
+    rule = '\n[queues.picky.rules.level]\nof = "spread(level)"\nmax = 1\n'
     for body, status, words in (
         ({"toml": toml + rule}, 422, "would reject 1 of the tickets now waiting"),
         ({"toml": toml, "slice_sec": 0}, 422, "slice_sec"),
