@@ -154,17 +154,23 @@ class Ranking:
                     self._place_if_due(standing, skill.rating)
                     moves[name] = Move("placement", None)
                 else:
-                    moves[name], change = self._step(
-                        standing, base, new, name in left, name in joined
-                    )
                     hidden_change = self._scale.total_at(new) - self._scale.total_at(old)
+                    moves[name], change = self._step(
+                        standing, base, new, hidden_change, name in left, name in joined
+                    )
                     standing.remember(serial, change, hidden_change, dodged_now)
                 self.idleness.end(standing, is_first_game=player.played_at is None)
                 self.watch(name, player)
         return moves
 
     def _step(
-        self, standing: Standing, base: int, hidden: float, has_left: bool, has_joined: bool
+        self,
+        standing: Standing,
+        base: int,
+        hidden: float,
+        hidden_change: int,
+        has_left: bool,
+        has_joined: bool,
     ) -> tuple[Move, int]:
         scale, before, shield = self._scale, self._total(standing), self._shield_left(standing)
         assert before is not None
@@ -173,7 +179,7 @@ class Ranking:
             cause, base = "left", -steps.WIN_POINTS
         else:
             cause = "win" if base > 0 else "loss" if base else "draw"
-        pull = steps.pull_on(base, target - before, has_left)
+        pull = steps.pull_on(base, target - before, hidden_change, has_left)
 
         after, exception = before + base + pull, None
         if has_joined:

@@ -9,6 +9,9 @@ WIN_POINTS = 20
 # Each game closes this share of the gap to the hidden rating. So points that the hidden rating does
 # not back, as from a shield, are soon gone: one division above it, a win pays the least.
 PULL = 0.2
+# One game can move a newcomer's hidden rating far, and anyone's where divisions are narrow. The
+# rank keeps pace with what is beyond half a division, as far as that closes the gap.
+LEAP_POINTS = 50
 # Someone who always joins late risks nothing, so such games lift a rank only this far above the
 # hidden rating.
 JOINED_LEAD = 2 * WIN_POINTS
@@ -24,9 +27,11 @@ def base_steps(ranks: Sequence[int]) -> list[int]:
     return steps
 
 
-def pull_on(base: int, gap: int, has_left: bool) -> int:
-    """`gap` is how far the hidden rating is above the rank. A win still gains, and a loss loses."""
-    pull = round(PULL * gap)
+def pull_on(base: int, gap: int, hidden_change: int, has_left: bool) -> int:
+    """`gap` is how far the hidden rating is now above the rank. A win gains, and a loss loses."""
+    up = max(min(hidden_change, gap) - LEAP_POINTS, 0)
+    down = min(max(hidden_change, gap) + LEAP_POINTS, 0)
+    pull = up + down + round(PULL * (gap - up - down))
     if has_left:
         return min(pull, 0)
     if base > 0:

@@ -45,6 +45,12 @@ def test_a_game_counts_for_more_toward_the_hidden_rating(rating, win, loss):
         assert (details.base, details.exception) == (20 if wins else -20, None)
 
 
+def test_a_rank_keeps_pace_with_a_hidden_rating_that_leaps():
+    for wins, rating, total in (True, 1850, 830), (False, 1650, 670):
+        after = standing_at(("gold", 2, 50), 1750, keys="k = 200").duel("ann", wins)
+        assert (after.rating, after.rank_details.total) == (rating, total)
+
+
 def test_the_words_give_the_step_and_the_pull():
     after = standing_at(("gold", 2, 50), 1800).duel("ann", wins=False)
     assert rank_name(after.rank) == "gold 2, 38 points"
@@ -171,8 +177,8 @@ def test_a_board_is_by_rank_and_then_by_rating():
 
 
 @pytest.mark.parametrize("model", ["adaptive", "trueskill"])
-@pytest.mark.parametrize("size", [1, 5])
-def test_nine_in_ten_are_within_a_division_after_fifty_games(model, size):
-    share, step = following(model, size, divisions=3, players=100, seed=7)
+@pytest.mark.parametrize(("size", "divisions"), [(1, 3), (5, 3), (5, 10)])
+def test_nine_in_ten_are_within_a_division_after_fifty_games(model, size, divisions):
+    share, step = following(model, size, divisions, players=100, seed=7)
     assert share >= 0.9
-    assert 15 <= step <= 35
+    assert divisions > 3 or 15 <= step <= 35
