@@ -66,7 +66,7 @@ ROLES = {
     "replay": Role(
         ("dead-letters",), _INPUTS, tuple(f"replay-{name}" for name in _INPUTS), "replay-"
     ),
-    "backup": Role((*_BACKED_UP, "results", "telemetry", "schemas"), watches=("form",)),
+    "backup": Role((*_BACKED_UP, "results", "telemetry", "schemas"), watches=("ratings", "form")),
     "restore": Role(
         (*_BACKED_UP, "schemas"),
         (*_BACKED_UP, "results", "schemas"),

@@ -49,6 +49,10 @@ def test_each_record_goes_to_its_topic_and_comes_back_whole(options):
         "score": 3.0,
         "side": "home",
         "stats": {"ann": {"k": 2.0}},
+        "roles": {"ann": "tank"},
+        "parties": [["ann"]],
+        "bots": 1,
+        "joined": ["ann"],
     }
     result = {"type": "result", "match_id": "m", "teams": [team]}
     sample = {"type": "sample", "player": "ann", "at": 1.5, "signals": {"aim": 0.25}}

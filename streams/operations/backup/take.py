@@ -18,16 +18,21 @@ from contextlib import closing, suppress
 from typing import BinaryIO
 
 import msgspec
-from confluent_kafka import Message
+from confluent_kafka import Message, TopicPartition
 
-from evenmatch.schemas.errors import EvenmatchError, RecordError
+from evenmatch.schemas.errors import EvenmatchError, RecordError, StateError
 from evenmatch.schemas.records import Erase, Rating
 from evenmatch.schemas.settings import Settings
 from evenmatch.schemas.settings_version import SettingsVersion
 from evenmatch.streams.cluster.connection import ClusterError, require_broker
 from evenmatch.streams.cluster.restore_mark import MARK_KEY, UnfinishedRestoreError
-from evenmatch.streams.cluster.topics import Topics, partition_for
-from evenmatch.streams.loop.changelog import CHECKPOINT_KEY, decode_checkpoint
+from evenmatch.streams.cluster.topics import SOURCES, Topics, partition_for
+from evenmatch.streams.loop.changelog import (
+    CHECKPOINT_KEY,
+    Checkpoint,
+    decode_checkpoint,
+    signed_offset,
+)
 from evenmatch.streams.loop.cluster import Cluster
 from evenmatch.streams.loop.reader import Reader
 from evenmatch.streams.operations.backup.erasures import erasure_in, recent_times
@@ -49,6 +54,7 @@ TOPIC_OF = {
     Section.FORMS: "form",
     Section.SETTINGS: "settings",
 }
+_SERVICES = ("ratings", "form")
 _CHECKPOINT_KEY, _VERSION_KEY = CHECKPOINT_KEY.encode(), VERSION_KEY.encode()
 
 
@@ -84,10 +90,11 @@ class _Backup:
                 raise ClusterError(f"there is no topic {results}; is kafka.prefix right?")
             source = self._cluster.describe(results)
         self._catch_up()
-        taken_at, form_starts = time.time(), self._form_offsets()
+        taken_at, committed = time.time(), {name: self._committed(name) for name in _SERVICES}
         self._read_to_checkpoints()
         if any(MARK_KEY in own for own in self._own.values()):
             raise UnfinishedRestoreError
+        self._require_whole_changelog(committed["ratings"])
         self._read_ratings_as_of_checkpoints(source.partitions)
         for section in (Section.BASELINES, Section.FORMS, Section.SETTINGS):
             self._read_on(section)
@@ -96,7 +103,7 @@ class _Backup:
         erasures = TopicCopy(self._cluster, self._prefix, "erasures")
         recent = recent_times(self._codec, erasures.records(), taken_at)
         unread = self._note_pending_erasures(source.id)
-        self._erase_pending_baselines(form_starts)
+        self._erase_pending_baselines(committed["form"])
         return Header(
             uuid.uuid4().hex,
             taken_at,
@@ -179,24 +186,41 @@ class _Backup:
         ]
         return max(stored, key=lambda each: SettingsVersion.decode(each).version, default=None)
 
-    def _form_offsets(self) -> dict[int, int]:
-        """The form service commits an offset only once the baselines before it are stored."""
-        topic = self._topics.telemetry
+    def _committed(self, service: str) -> list[TopicPartition]:
+        """A service commits an offset no sooner than the state that the records before it made."""
+        topic = self._prefix + SOURCES[service]
         with (
             needing("Describe", topic),
-            closing(Reader(self._cluster, topic, self._prefix + "form")) as reader,
+            closing(Reader(self._cluster, topic, self._prefix + service)) as reader,
         ):
             numbers = range(partition_count(self._cluster, topic))
-            committed = reader.committed(topic, numbers) if numbers else []
-        return {each.partition: each.offset for each in committed}
+            return reader.committed(topic, numbers) if numbers else []
+
+    def _checkpoints(self) -> dict[int, Checkpoint]:
+        return {
+            number: decode_checkpoint(own[_CHECKPOINT_KEY].value() or b"")
+            for number, own in self._own.items()
+            if _CHECKPOINT_KEY in own
+        }
+
+    def _require_whole_changelog(self, committed: list[TopicPartition]) -> None:
+        """Otherwise a backup that lacks ladders would take the place of the one that has them."""
+        reached = {number: each.offset for number, each in self._checkpoints().items()}
+        for each in committed:
+            ours = signed_offset(each.topic, each.partition, each.offset)
+            if each.metadata == ours.metadata and reached.get(each.partition, -1) < each.offset:
+                raise StateError(
+                    f"{self._topics.ratings_changelog} has lost records in partition "
+                    f"{each.partition}, so no backup was taken; restore an earlier one"
+                )
 
     def _note_pending_erasures(self, topic_id: str) -> int:
         """Returns how many other records the ratings service has yet to read."""
-        starts, unread = {}, 0
-        for number, own in self._own.items():
-            if _CHECKPOINT_KEY in own:
-                checkpoint = decode_checkpoint(own[_CHECKPOINT_KEY].value() or b"")
-                starts[number] = checkpoint.offset if checkpoint.topic_id == topic_id else 0
+        starts = {
+            number: checkpoint.offset if checkpoint.topic_id == topic_id else 0
+            for number, checkpoint in self._checkpoints().items()
+        }
+        unread = 0
         for erasure in self._unread("results", starts):
             if erasure is None:
                 unread += 1
@@ -205,7 +229,8 @@ class _Backup:
                 self._latest.put(Section.PENDING_ERASURES, [pending])
         return unread
 
-    def _erase_pending_baselines(self, starts: Mapping[int, int]) -> None:
+    def _erase_pending_baselines(self, committed: list[TopicPartition]) -> None:
+        starts = {each.partition: each.offset for each in committed}
         if self._latest.count(Section.BASELINES):
             for erasure in filter(None, self._unread("telemetry", starts)):
                 for section in (Section.BASELINES, Section.FORMS):

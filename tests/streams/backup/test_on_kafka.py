@@ -13,16 +13,19 @@ from pathlib import Path
 from threading import Event
 
 import pytest
+from confluent_kafka.admin import AdminClient
 from msgspec.structs import replace
 
 from evenmatch.schemas.errors import EvenmatchError
+from evenmatch.schemas.experiment import Terms
 from evenmatch.skill.ratings.rater import Rater
 from evenmatch.streams.cluster.connection import ClusterError
 from evenmatch.streams.cluster.restore_mark import UnfinishedRestoreError
-from evenmatch.streams.operations import live_settings
+from evenmatch.streams.operations import experiments, live_settings
 from evenmatch.streams.operations.backup import take, target
 from evenmatch.streams.operations.backup.file import BackupFile, Section
 from evenmatch.streams.operations.backup.restore import restore
+from evenmatch.streams.operations.direct import partition_count
 from evenmatch.streams.operations.erasure import erase
 from evenmatch.streams.services.skill_feed import SkillFeed
 from tests.faults.rig import MAIN, Rig, wait_for, win
@@ -42,6 +45,7 @@ rank = { shield_games = 1, decay = { from_tier = "silver" } }
 placement_games = 2
 tiers = { bronze = 0, silver = 1400, gold = 1600 }
 """
+QUEUE = '[queues.duel]\nteams = 2\nteam_size = 1\nladder = "duel"\nbracket = {}'
 
 
 @pytest.fixture
@@ -118,7 +122,8 @@ def drawn_result(number, began):
 
 def test_a_backup_under_load_rates_the_next_results_exactly_alike(deployments, monkeypatch):
     old, new = deployments("old", 2), deployments("new", 5, makes_topics=False)
-    live_settings.apply(old.settings, LADDERS)
+    live_settings.apply(old.settings, LADDERS + QUEUE.format(100))
+    experiments.start(old.settings, LADDERS + QUEUE.format(200), Terms())
     old.start("ratings").wait_for_log("ready")
     sent, stop, began = [], Event(), time.time() - 60
 
@@ -150,7 +155,9 @@ def test_a_backup_under_load_rates_the_next_results_exactly_alike(deployments, m
 
     restore(new.settings, backup)
     restored = published(new)
-    assert live_settings.history(new.settings) == live_settings.history(old.settings)
+    assert any(each["rank"] and each["by_role"] and each["by_mode"] for each in restored.values())
+    applied, running = live_settings.history(old.settings)
+    assert live_settings.history(new.settings) == [applied, replace(running, experiment=None)]
     with closing(SkillFeed(new.settings, new.cluster, "reader")) as matchers_feed:
         wait_for(lambda: matchers_feed.poll() is None or matchers_feed.loaded, "the ratings")
         for (ladder, player), rating in restored.items():
@@ -253,10 +260,19 @@ def test_only_an_empty_deployment_is_filled_and_an_interrupted_restore_is_safe(
 
     assert restore(new.settings, backup).knows_every_erasure
     new.start("ratings")
+    second = win("second", ended_at=datetime.now(UTC).isoformat())
     for rig in (old, new):
-        rate(rig, win("second"))
+        rate(rig, second)
     ratings = [{key: each["rating"] for key, each in published(rig).items()} for rig in (old, new)]
     assert ratings[0] == ratings[1]
+
+    admin = AdminClient({"bootstrap.servers": old.kafka.brokers})
+    old.instances[-1].end()
+    changelog = old.kafka.prefix + "ratings-changelog"
+    admin.delete_topics([changelog])[changelog].result()
+    wait_for(lambda: not partition_count(old.cluster, changelog), "the deletion")
+    with pytest.raises(EvenmatchError, match="has lost records"):
+        backup_of(old)
 
 
 def test_the_commands_refuse_what_would_lose_data(deployments):
