@@ -55,6 +55,7 @@ def everywhere(keys: str) -> dict[str, str]:
     return dict.fromkeys(ALL, keys)
 
 
+PARTIES = (1, 1, 1, 1, 2, 2, 3, 5)
 OWN = dict.fromkeys(ALL, 0.3)
 TARGET = "target_wait_sec = 20"
 MIXES = {
@@ -68,7 +69,10 @@ MIXES = {
     "beside_others": Mix(favourites=in_any_order, own_per_sec=OWN),
     "beside_many": Mix(favourites=in_any_order, own_per_sec={"duel": 3.0, "five": 0.05}),
     "any_two": Mix(favourites=any_two),
-    "parties": Mix(favourites=in_any_order, party_sizes=(1, 1, 1, 1, 2, 2, 3, 5)),
+    "two_pairs": Mix(favourites=lambda rng: (rng.choice(ALL[:2]), "five")),
+    "parties": Mix(favourites=in_any_order, party_sizes=PARTIES),
+    "parties_targets": Mix(everywhere(TARGET), 1.0, in_any_order, {}, PARTIES),
+    "few_parties": Mix(favourites=in_any_order, party_sizes=(1,) * 12 + (2, 2, 3)),
     "brackets": Mix(everywhere(BRACKET), 2.0, in_any_order, OWN),
     "roles": Mix({"five": ROLE_QUEUE}, 2.0, in_any_order, {"five": 0.5}),
     "ready_checks": Mix(everywhere("ready_check_sec = 10"), 1.0, in_any_order, OWN),

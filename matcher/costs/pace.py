@@ -26,6 +26,8 @@ LEAST_POINTS = 1.0
 # The loop's response time: as long as it takes so many players to come, or so many waits if longer.
 ANSWER_PLAYERS = 150.0
 ANSWER_WAITS = 3.0
+# Each flexible player whom a queue needed, and lost by waiting, counts as so many waits too many.
+WAITS_PER_LOST = 4.0
 # Trims are logs of the price. One sweep moves it only so far, however long it was in coming.
 MOST_TRIM = 8.0
 MOST_PUSH = 0.25
@@ -71,6 +73,7 @@ class Pace:
         # Since the last sweep: the players who came, and how long they had waited by then.
         self._newcomers: float = 0.0
         self._newcomers_sec: float = 0.0
+        self._lost: float = 0.0
         # Of late.
         self._waited_sec: float = 0.0
         self._unread_sec: float = 0.0  # the part of that in which tickets lay unread
@@ -85,6 +88,10 @@ class Pace:
         if not is_paused:
             self._newcomers_sec += len(entry.players) * min(now - made_at, self.aim_sec)
             self._newcomers += len(entry.players)
+
+    def note_lost(self, players: int) -> None:
+        """Flexible players whom the queue needed have gone to another, after waiting its target."""
+        self._lost += players
 
     def note_look(self, was_choosy: bool) -> None:
         """A ticket was left waiting: for a better lobby, or for want of any."""
@@ -116,7 +123,7 @@ class Pace:
         guess = scale * sqrt(guess * guess + LEAST_POINTS * LEAST_POINTS)
         self.trim_factor = exp(self._trim)
         self.usual_points = self.trim_factor * guess
-        self._newcomers = self._newcomers_sec = 0.0
+        self._newcomers = self._newcomers_sec = self._lost = 0.0
 
     def concession(self, waiting: int) -> float:
         """The points over their worth that players pay while so many are waiting."""
@@ -180,6 +187,7 @@ class Pace:
         players: float = max(ANSWER_PLAYERS, ANSWER_WAITS * self.arrivals.per_sec() * self.aim_sec)
         # Above 0 if players have waited more than the aim for each one who came.
         push: float = (waited_sec / self.aim_sec - self._newcomers) / players
+        push += WAITS_PER_LOST * self._lost / players
         # A concession that lasts becomes part of the price. A price that was trimmed up, and now
         # empties the queue, comes down as quickly.
         waits: float = seconds / self.aim_sec

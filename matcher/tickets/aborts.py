@@ -117,8 +117,7 @@ def _queue(
         read.origin = origin
     elif isinstance(read, Flexible):
         read.entries[0].origin = origin
-        if read.entry_in(queue):  # A seat in no game does not count toward that queue's share.
-            lifecycle.book.shares.move(read.entries, queue, None)
+        lifecycle.book.shares.count(queue, -len(ticket.players))  # That queue gave them no game.
     caused = Events()
     lifecycle.take_in(read, now, caused)
     events.statuses += [each for each in caused.statuses if each.ticket_id != ticket.ticket_id]
@@ -137,7 +136,7 @@ def _give_wait(
             book.lane(entry).wake(entry)
         book.lane(entry).room.line.drop(entry)
         entry.since = min(entry.since, now - min(waited_sec, patience_sec))
-    if flexible := book.flexible.get(newer.ticket_id):
+    if (flexible := book.flexible.get(newer.ticket_id)) and flexible.is_routed:
         lifecycle.router.take_in(flexible)
     own = newer.origin or replace(origin, ids=(newer.ticket_id,), between=(), not_before=now)
     between = (*origin.between, *own.between)

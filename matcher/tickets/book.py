@@ -120,7 +120,7 @@ class Book:
         """An open ticket leaves one of its queues, which is not its last."""
         first = flexible.entries[0]
         if entry.terms.schedule.queue == flexible.held_for:
-            self.shares.move(flexible.entries, flexible.held_for, None)
+            self.shares.count(flexible.held_for, -len(entry.players))
             flexible.held_for = None
         self._leave_lane(entry)
         flexible.entries = [each for each in flexible.entries if each is not entry]
@@ -210,23 +210,27 @@ class Book:
         flexible = self.flexible.pop(entry.ticket_id)
         seat = entry.terms.schedule.queue if is_seated else None
         if seat != flexible.held_for:
-            self.shares.move(flexible.entries, flexible.held_for, seat)
+            self.shares.count(flexible.held_for, -len(entry.players))
+            self.shares.count(seat, len(entry.players))
         home = flexible.entry_in(flexible.held_for)
         if is_seated and home is not None:
-            self._judge_hold(home, home is entry, flexible.held_until, now)
+            self._judge_hold(home, entry, flexible.held_until, now)
         entries, flexible.entries = flexible.entries, []
         for each in entries:
             self._leave_lane(each)
         return entries[0]
 
-    def _judge_hold(self, home: Entry, was_seated: bool, held_until: float, now: float) -> None:
+    def _judge_hold(self, home: Entry, seated: Entry, held_until: float, now: float) -> None:
         account, lane = self.shares.account(home.terms.schedule.queue), self.lane(home)
-        # Under a target wait many wait longer than that, and the queue fills all the same.
-        has_filled: bool = lane.wait_target is not None and lane.seated_at > home.since
-        if was_seated:
+        if seated is home:
             account.note_hit()
-        elif now + EPSILON_SEC >= held_until > home.since + home.waited_sec and not has_filled:
+        elif not now + EPSILON_SEC >= held_until > home.since + home.waited_sec:
+            return  # It was not held for all that time.
+        elif lane.wait_target is None or lane.seated_at <= home.since:
             account.note_miss(now, held_until - home.since)
+        elif self.shares.is_well_behind(home, seated):
+            # The queue does fill, but is too choosy to get its share.
+            lane.wait_target.pace.note_lost(len(home.players))
 
     def _relist(self, old: Entry, new: Entry) -> None:
         """Another of a flexible ticket's entries stands for it from now on."""

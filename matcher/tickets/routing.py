@@ -23,8 +23,8 @@ from evenmatch.matcher.store.timers import EPSILON_SEC, Timers
 from evenmatch.matcher.tickets.book import Book
 from evenmatch.matcher.tickets.flexible import Flexible
 from evenmatch.matcher.tickets.hold_ups import note_held_elsewhere
-from evenmatch.matcher.tickets.lane import stage_of
 from evenmatch.matcher.tickets.needs import Need, hold_sec_of
+from evenmatch.matcher.tickets.options import UNDECIDED, Options, allot
 from evenmatch.matcher.tickets.ready import ReadyChecks
 
 # A hold leaves a ticket at least this share of its patience in each of its queues.
@@ -33,44 +33,6 @@ PATIENCE_LEFT = 0.5
 MOST_CONSIDERED = 64
 # A queue is owed at most its leeway, those who wait, and this many lobbies of the largest size.
 MOST_LOBBIES_OWED = 2
-
-
-class Options:
-    """The queues that one ticket could be held for, favourite first."""
-
-    def __init__(self, flexible: Flexible, leeway: float) -> None:
-        self.flexible: Flexible = flexible
-        self.entries: list[Entry] = []
-        self.needs: list[Need] = []
-        self.crowded: list[Entry] = []  # in queues that are owed players, but not of its roles
-        self.failing: list[Entry] = []
-        self._leeway: float = leeway
-        self._shares: float = 0.0
-        self._owed: float = 0.0
-
-    def add(self, entry: Entry, need: Need) -> None:
-        self.entries.append(entry)
-        self.needs.append(need)
-        self._shares += need.share
-        self._owed += need.account.owed
-
-    def owed(self, need: Need) -> float:
-        """Beyond what these queues were owed together when they were listed, by their shares.
-        What is owed to a queue that the ticket cannot go to is no concern of its."""
-        return need.account.owed - self._owed * need.share / self._shares
-
-    def is_owed(self, need: Need) -> bool:
-        """A lobby that has been begun is not counted as paid, so that it gets completed."""
-        return self.owed(need) + need.begun() > 0
-
-    def has_room(self, need: Need) -> bool:
-        """Whether it would be within its leeway halfway through another lobby."""
-        part: float = need.share / self._shares
-        spare: float = self._leeway * part - need.lobby_size * (1 - part) / 2
-        return self.owed(need) + need.begun() + max(spare, 0.0) > 0
-
-    def is_starved(self, need: Need) -> bool:
-        return self.owed(need) > need.lobby_size + self._leeway * need.share / self._shares
 
 
 class Router:
@@ -104,18 +66,19 @@ class Router:
         """Before a sweep's searches."""
         new, self._new = self._new, []
         needs: dict[str, Need] = {}
-        listed: list[Options] = []
-        for flexible in dict.fromkeys(new):
-            if flexible.entries:
-                listed.append(self._options(flexible, needs, now))
-        if listed:
-            self._hold_all(listed, needs, now)
-        for queue in sorted(self._book.lanes):
-            lane = self._book.lanes[queue]
-            if lane.parked and lane.has_news() and queue not in needs:
+        if new:
+            self._hold_all([each for each in new if each.entries], needs, now)
+        for queue, lane in self._book.lanes.items():
+            if lane.parked and queue not in needs and lane.has_news():
                 self._need_of(next(iter(lane.parked)), needs, now)
+        sent: float = 0.0
+        shares: float = 0.0
+        for need in needs.values():
+            need.allotted = 0.0
+            sent, shares = sent + need.share * need.account.level, shares + need.share
         for queue in sorted(needs):
-            self._invite(needs[queue], needs, now)
+            if needs[queue].share and needs[queue].may_invite(sent / shares):
+                self._invite(needs[queue], needs, now)
 
     def end_holds(self, now: float) -> bool:
         """Whether any ticket has entered further queues."""
@@ -140,13 +103,10 @@ class Router:
             entry.move(HOLD)
 
     def _need_of(self, entry: Entry, needs: dict[str, Need], now: float) -> Need:
-        queue, shares = entry.terms.schedule.queue, self._book.shares
+        queue = entry.terms.schedule.queue
         need = needs.get(queue)
         if need is None:
-            need = Need(self._book.lane(entry), shares.account(queue), shares.share_of(queue), now)
-            need.learn_size(entry)
-            need.account.is_filling = need.account.is_filling and need.begun() > 0
-            needs[queue] = need
+            need = needs[queue] = Need(entry, self._book.lane(entry), self._book.shares, now)
         return need
 
     def _options(self, flexible: Flexible, needs: dict[str, Need], now: float) -> Options:
@@ -159,125 +119,92 @@ class Router:
                 return options
         for entry in flexible.entries:
             need = self._need_of(entry, needs, now)
-            if not (need.share and _can_play_now(entry, need, now)):
-                continue
-            if need.has_enough_of(entry):
-                options.crowded.append(entry)
-            elif need.account.is_failing(now):
-                options.failing.append(entry)
-            else:
-                options.add(entry, need)
+            if need.share and need.could_use(entry):
+                if need.is_failing():
+                    options.failing.append(need)
+                else:
+                    options.add(entry, need)
         return options
 
-    def _hold_all(self, listed: list[Options], needs: dict[str, Need], now: float) -> None:
+    def _hold_all(self, new: list[Flexible], needs: dict[str, Need], now: float) -> None:
         shares = self._book.shares
-        for options in listed:
-            if options.entries:
-                players: int = len(options.entries[0].players)
-                shares.owe(options.entries + options.crowded, players)
-                shares.players_seen += players
+        largest: int = 0
+        for flexible in new:
+            for entry in flexible.entries:
+                need = self._need_of(entry, needs, now)
+                need.note_newcomer(entry)
+                largest = max(largest, need.lobby_size)
+        earlier: int = len(self._book.flexible) - len(new)
+        shares.write_off(shares.leeway() + earlier + MOST_LOBBIES_OWED * largest)
+        listed: list[Options] = []
+        players: int = 0
+        for flexible in new:
+            options = self._options(flexible, needs, now)
+            listed.append(options)
+            party: int = len(flexible.entries[0].players)
+            players += party if options.needs else 0
+            for need in options.needs:
+                need.within_reach += party
+            for need in options.failing:
+                need.account.note_spared()
+        allot(players, list(needs.values()))
+        shares.players_seen += players
         undecided: list[Options] = []
         for options in listed:
-            first: int = _first_choice(options)
-            if first >= 0 or not options.entries:
-                self._hold(options, first, needs, now)
-            else:
+            choice: int = options.first_choice()
+            if choice != UNDECIDED:
+                self._hold(options, choice)
+            elif options.needs:
                 undecided.append(options)
+            else:
+                self._hold_for_none(options.flexible)
         for options in undecided:
-            self._hold(options, _second_choice(options), needs, now)
-        largest: int = max([need.lobby_size for need in needs.values()], default=0)
-        most: float = shares.leeway() + len(self._book.flexible) + MOST_LOBBIES_OWED * largest
-        if max([need.account.owed for need in needs.values()], default=0.0) > most:
-            for options in listed:
-                shares.write_off(options.flexible.entries, most)
+            self._hold(options, options.second_choice())
 
-    def _hold(self, options: Options, choice: int, needs: dict[str, Need], now: float) -> None:
-        """For that one of its options or, if it is -1, for none."""
-        flexible = options.flexible
-        flexible.is_routed = True
-        self._book.touch(flexible.entries[0])
-        for entry in options.failing:
-            self._need_of(entry, needs, now).account.note_spared()
-        if choice < 0:
-            for entry in flexible.entries:
-                self.unpark(entry)
-            return
-        home, need = options.entries[choice], options.needs[choice]
-        players: int = len(home.players)
-        is_complete: bool = need.begun() + players >= need.lobby_size
-        need.account.is_filling = not is_complete and (choice > 0 or need.account.is_filling)
-        need.account.owed -= players
-        need.players += players
-        flexible.held_for = home.terms.schedule.queue
+    def _hold(self, options: Options, choice: int) -> None:
+        flexible, home = options.flexible, options.entries[choice]
+        options.needs[choice].send(len(home.players), choice == 0)
+        flexible.is_routed, flexible.held_for = True, home.terms.schedule.queue
         self.unpark(home)
         self.take_in(flexible)
+        self._book.touch(home)
+
+    def _hold_for_none(self, flexible: Flexible) -> None:
+        flexible.is_routed = True
         for entry in flexible.entries:
-            if entry is not home:
-                self._need_of(entry, needs, now).newly_parked.append(entry)
+            self.unpark(entry)
+        self._book.touch(flexible.entries[0])
 
     def _invite(self, need: Need, needs: dict[str, Need], now: float) -> None:
-        is_failing: bool = need.account.is_failing(now)
-        is_short: bool = need.has_own and need.lacks_players()
-        may_be_starved: bool = need.account.owed > need.lobby_size
-        if not (need.share and (is_failing or is_short or may_be_starved or need.has_callers())):
-            return
-        parked: list[Entry] = need.newly_parked[:MOST_CONSIDERED]
+        parked = need.lane.parked
+        considered: list[Entry] = list(
+            islice(reversed(parked), min(need.newcomers, MOST_CONSIDERED))
+        )
+        considered.reverse()
         if need.has_new_own:
-            parked = list(islice(need.lane.parked, MOST_CONSIDERED)) + parked
-        # No more than it has a use for, or the invited would fill further lobbies among themselves.
-        seats: float = max(need.account.owed, need.lobby_size - 1.0)
-        for entry in parked:
-            if seats > 0 and entry.state == PARKED and self._is_wanted(entry, need, needs, now):
-                seats -= len(entry.players)
+            considered = list(islice(parked, MOST_CONSIDERED)) + considered
+        invited: int = 0
+        for entry in considered:
+            if entry.state == PARKED and invited < self._seats_for(entry, need, needs, now):
+                invited += len(entry.players)
                 need.players += len(entry.players)
                 self.unpark(entry)
                 self._book.touch(entry)
 
-    def _is_wanted(self, entry: Entry, need: Need, needs: dict[str, Need], now: float) -> bool:
+    def _seats_for(self, entry: Entry, need: Need, needs: dict[str, Need], now: float) -> float:
+        """How many players like these the queue invites in one sweep. Were it more than it has a
+        use for, they would fill further lobbies among themselves."""
         flexible = self._book.flexible[entry.ticket_id]
         options = self._options(flexible, needs, now)
-        if entry not in options.entries:
-            return entry in options.failing  # It may yet fill, and takes no one until it does.
+        one_lobby: int = need.lobby_size - 1
+        if need not in options.needs:
+            # A failing queue may yet fill, and takes no one until it does.
+            return one_lobby if need in options.failing else 0
+        if need.could_join_a_party(entry):
+            return one_lobby
         if options.is_starved(need) or (options.has_room(need) and need.calls_for(entry)):
-            return True
+            return max(options.owed(need), one_lobby)
         home = flexible.entry_in(flexible.held_for)
-        is_home_short: bool = home is None or self._need_of(home, needs, now).lacks_players()
-        return need.has_own and need.lacks_players() and is_home_short and options.is_owed(need)
-
-
-def _can_play_now(entry: Entry, need: Need, now: float) -> bool:
-    """Its ranges or its pings may suit the queue only from a later rung on."""
-    stage, regions = stage_of(entry, now), need.lane.rules.regions
-    if not stage.largest_first:
-        return False
-    if not (entry.pings and (regions.has_limit or regions.closed)):
-        return True
-    reach = regions.reach(entry, stage.rung)
-    return reach is None or len(reach) > 0
-
-
-def _first_choice(options: Options) -> int:
-    """-1 if it should wait for the others to have theirs."""
-    for n in range(len(options.needs)):
-        need = options.needs[n]
-        is_short: bool = need.players > 0 and need.lacks_players()
-        if is_short and options.has_room(need) and need.calls_for(options.entries[n]):
-            return n
-    return 0 if options.needs and options.is_owed(options.needs[0]) else -1
-
-
-def _second_choice(options: Options) -> int:
-    needs = options.needs
-    for n in range(len(needs)):
-        if needs[n].account.is_filling and options.has_room(needs[n]):
-            return n
-    if options.has_room(needs[0]):
-        return 0
-    most_owed: int = 0
-    for n in range(1, len(needs)):
-        if options.is_owed(needs[n]):
-            return n
-        least: float = options.owed(needs[most_owed]) / needs[most_owed].share
-        if options.owed(needs[n]) / needs[n].share > least:
-            most_owed = n
-    return most_owed
+        if home is not None and not self._need_of(home, needs, now).lacks_players():
+            return 0
+        return one_lobby if need.has_own and need.lacks_players() and options.is_owed(need) else 0

@@ -1,16 +1,18 @@
-"""How many flexible players each of a pool's queues is owed, and whether it can seat them.
+"""How far each of a pool's queues has had its share of flexible players, and whether it can seat
+them.
 
-Each flexible player is owed in parts to their queues, by the queues' shares, and paid whole to the
-one that they are sent to. So the debts add up to nothing, whatever sets of queues are asked for.
+A queue's *level* is the players that it has been sent, over its share. The shares are met when the
+levels are equal, so a queue is *owed* players while its level is below the others'.
 """
 
+from math import exp
 from typing import Any
 
 from evenmatch.matcher.store.entry import Entry
 from evenmatch.matcher.tickets.queues import Queues
 
 # To give players their favourites, a queue may run over its share: by its part of this many
-# players, or of this fraction of those seen lately.
+# players, or of this fraction of those seen so far, up to so many.
 LEAST_LEEWAY = 12.0
 LEEWAY_SHARE = 0.05
 PLAYERS_IN_LEEWAY = 1000.0
@@ -21,27 +23,40 @@ MISSES_TOLERATED = 0.3
 SPARED_PER_MISS = 10.0
 HOLDS_REMEMBERED = 10.0
 MOST_HOLDS_SPARED = 8.0
+# After a recent miss, a queue is too thin to hold anyone for while those who wait there, and those
+# who are likely to come during a hold, make under this share of a lobby.
+RECENT_MISS_RATE = 0.05
+TOO_THIN = 0.75
 
 
 class QueueAccount:
     def __init__(self) -> None:
-        self.owed: float = 0.0  # players
+        self.level: float = 0.0
         # Whether its next lobby was begun by players who would rather have been elsewhere.
         self.is_filling: bool = False
+        self.per_hold: float = 0.0  # the flexible players who list it in the time of one hold
+        self._counted_at: float = 0.0
         self._miss_rate: float = 0.0
         self._to_spare: float = 0.0  # tickets
         self._spares_until: float = 0.0
 
-    def is_failing(self, now: float) -> bool:
-        """Whether so many were held for it in vain that no one should be for now."""
-        return self._to_spare >= 1 and now < self._spares_until
+    def pass_time(self, now: float, hold_sec: float) -> None:
+        self.per_hold *= exp(min(self._counted_at - now, 0.0) / hold_sec)
+        self._counted_at = now
+
+    def is_failing(self, now: float, waiting: int, lobby_size: int) -> bool:
+        """Whether a ticket would most likely be held for it in vain."""
+        if self._miss_rate < RECENT_MISS_RATE:
+            return False
+        is_thin: bool = waiting + self.per_hold < TOO_THIN * lobby_size
+        return is_thin or (self._to_spare >= 1 and now < self._spares_until)
 
     def note_spared(self) -> None:
-        self._to_spare -= 1
+        self._to_spare = max(self._to_spare - 1, 0.0)
 
     def note_hit(self) -> None:
         self._miss_rate -= self._miss_rate / HOLDS_REMEMBERED
-        self._to_spare = max(self._to_spare - 1, 0.0)
+        self.note_spared()
 
     def note_miss(self, now: float, hold_sec: float) -> None:
         self._miss_rate += (1 - self._miss_rate) / HOLDS_REMEMBERED
@@ -51,10 +66,12 @@ class QueueAccount:
         self._spares_until = now + MOST_HOLDS_SPARED * hold_sec
 
     def stored(self) -> list[Any]:
-        return [self.owed, self.is_filling, self._miss_rate, self._to_spare, self._spares_until]
+        misses = [self._miss_rate, self._to_spare, self._spares_until]
+        return [self.level, self.is_filling, self.per_hold, self._counted_at, misses]
 
     def restore(self, stored: list[Any]) -> None:
-        self.owed, self.is_filling, self._miss_rate, self._to_spare, self._spares_until = stored
+        self.level, self.is_filling, self.per_hold, self._counted_at, misses = stored
+        self._miss_rate, self._to_spare, self._spares_until = misses
 
 
 class Shares:
@@ -80,36 +97,36 @@ class Shares:
     def leeway(self) -> float:
         return max(LEAST_LEEWAY, LEEWAY_SHARE * min(self.players_seen, PLAYERS_IN_LEEWAY))
 
-    def owe(self, entries: list[Entry], players: float) -> None:
-        """So many players, to the queues of one ticket's entries."""
-        total: float = 0.0
-        for entry in entries:
-            total += self.share_of(entry.terms.schedule.queue)
-        for entry in entries:
-            queue = entry.terms.schedule.queue
-            if self.share_of(queue):
-                self.account(queue).owed += players * self.share_of(queue) / total
+    def count(self, queue: str | None, players: int) -> None:
+        """So many more have gone to a queue, or so many fewer."""
+        if queue is not None and self.share_of(queue):
+            self.account(queue).level += players / self.share_of(queue)
 
-    def move(self, entries: list[Entry], source: str | None, target: str | None) -> None:
-        """A ticket that counted toward one queue now counts toward another. Either may be None."""
-        players: float = len(entries[0].players)
-        has_source: bool = source is not None and source in self.accounts
-        has_target: bool = self.share_of(target) > 0
-        if has_source:
-            self.account(source or "").owed += players
-        if has_target:
-            self.account(target or "").owed -= players
-        if has_source != has_target:
-            self.owe(entries, players if has_target else -players)
+    def is_well_behind(self, entry: Entry, other: Entry) -> bool:
+        """Whether the queue of one of a ticket's entries is, beside that of another."""
+        own, theirs = entry.terms.schedule.queue, other.terms.schedule.queue
+        return self._owed_by(own, theirs) > self.leeway()
 
-    def write_off(self, entries: list[Entry], most: float) -> None:
-        """A queue that could not fill all night must not take everyone in the morning."""
-        for entry in entries:
-            account = self.account(entry.terms.schedule.queue)
-            if account.owed > most:
-                self.owe([each for each in entries if each is not entry], account.owed - most)
-                account.owed = most
+    def write_off(self, most: float) -> None:
+        """No queue stays owed more players than this by the next above it, so that one which could
+        not fill all night does not take everyone in the morning."""
+        by_level = sorted([(each.level, queue) for queue, each in self.accounts.items()])
+        queues: list[str] = [queue for _, queue in by_level if self.share_of(queue)]
+        for n in range(1, len(queues)):
+            owed: float = self._owed_by(queues[n - 1], queues[n])
+            if owed > most:
+                gap: float = self.accounts[queues[n]].level - self.accounts[queues[n - 1]].level
+                for queue in queues[:n]:
+                    self.account(queue).level += gap * (1 - most / owed)
 
     def stored(self) -> dict[str, list[Any]]:
         known = self._queues.rules
         return {queue: each.stored() for queue, each in self.accounts.items() if queue in known}
+
+    def _owed_by(self, queue: str, other: str) -> float:
+        """The players that would have to move from the other queue to make their levels equal."""
+        own: float = self.share_of(queue)
+        theirs: float = self.share_of(other)
+        if not (own and theirs):
+            return 0.0
+        return (self.account(other).level - self.account(queue).level) / (1 / own + 1 / theirs)
