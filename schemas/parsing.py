@@ -17,7 +17,7 @@ RECORD_TYPES: dict[str, type[Record]] = {
 _OPEN_RECORDS = {
     name: {"type", *RECORD_TYPES[name].__struct_fields__} for name in ("result", "rating")
 }
-_WHOLE_NUMBERS = {"min", "max", "multiple_of", "revision", "rank", "games"}
+_WHOLE_NUMBERS = {"min", "max", "multiple_of", "revision", "rank", "games", "bots"}
 _NESTED = {"ranges", "backfill", "teams"}
 
 
@@ -63,8 +63,11 @@ def _unknown_field(fields: Mapping[str, Any], kind: type[Record]) -> str | None:
 
 
 def loosened(fields: Mapping[str, Any], depth: int = 0) -> dict[str, Any]:
-    """Allow what other JSON writers do: null for absent, 2.0 for 2, a lone id for a list."""
-    plain = {}
+    """Allow what other JSON writers do: null for absent, 2.0 for 2, a lone id for a list.
+
+    A team of bots may also leave its `players` out.
+    """
+    plain: dict[str, Any] = {"players": []} if depth and fields.get("bots") else {}
     for name, value in fields.items():
         if name in _WHOLE_NUMBERS and isinstance(value, float) and value.is_integer():
             value = int(value)

@@ -3,10 +3,14 @@
 import pytest
 
 from bench.ranks import following
+from evenmatch.schemas.parsing import parse_record
 from evenmatch.schemas.ranks import board_score, rank_name, why_rank_changed
 from evenmatch.schemas.records import Rank
+from evenmatch.schemas.settings import Settings
+from evenmatch.skill.ratings.rater import Rater
 from tests.skill.ratings.helpers import MODELS
 from tests.skill.ratings.rank.helpers import Studio, shown
+from tests.skill.ratings.test_cases import CASES, records_of
 
 
 def standing_at(rank, rating, **keys):
@@ -147,6 +151,29 @@ def test_a_game_against_only_bots_counts_for_nothing():
     assert [studio.get("ann"), studio.get("bo"), studio.get("new")] == [*before, None]
     studio.restart()
     assert studio.refund(match_id="bots0") == {}
+
+
+def test_bots_unlisted():
+    """With `bots`, one human who beats three moves about as far as in a 5 v 5, not 54 for 4."""
+    *imports, _ = records_of("bots-unlisted")
+    toml = (CASES / "bots-unlisted.toml").read_text() + "\nrank = {}"
+
+    def winner_of(red, blue):
+        rater = Rater(Settings.from_toml(toml))
+        for each in imports:
+            rater.apply(each, 0.0)
+        teams = [red | {"rank": 1}, blue | {"rank": 2}]
+        result = parse_record({"match_id": "m", "ladder": "l", "teams": teams}, "result")
+        return rater.apply(result, 0.0)[0]
+
+    full = winner_of(*({"players": [f"{team}{seat}" for seat in range(5)]} for team in "ab"))
+    alone = {"players": ["a0"], "bots": 4}
+    with_bots = winner_of(alone, {"players": ["b0", "b1", "b2"], "bots": 2})
+    assert with_bots.change == pytest.approx(full.change, rel=0.25)
+    assert with_bots.rank.change == pytest.approx(full.rank.change, abs=1)
+    for only_bots in {"players": [], "bots": 5}, {"bots": 5.0}, {"players": None, "bots": 5}:
+        after = winner_of(alone, only_bots)
+        assert (after.change, after.rank.change, after.games) == (0, 0, 100)
 
 
 def test_bots_on_both_teams_leave_the_step_as_it_is():
