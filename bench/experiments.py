@@ -112,15 +112,15 @@ def run(day: Day, terms: Terms, trial: str = DUELS) -> tuple[SettingsVersion, Fi
     matcher = Matcher(arms.current, notes_obstacles=False)
     alternation = Alternation(matcher, arms, 1, {})
 
-    def note(events: Events) -> None:
-        alternation.note(events, now)
+    def note(events: Events, is_intake: bool = False) -> None:
+        alternation.note(events, now, is_intake)
         for lobby in events.lobbies:
             day.play(lobby)
 
     for step in range(round(experiment.ends_at / STEP_SEC) + 1):
         now = step * STEP_SEC
         for record in day.take(now):
-            note(matcher.apply(record, now))
+            note(matcher.apply(record, now), isinstance(record, dict))
             if isinstance(record, Result):
                 alternation.tally.hear(record, now)
         note(alternation.switch("go", now))

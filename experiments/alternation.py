@@ -110,10 +110,11 @@ class Alternation:
             return Events()
         return self._matcher.take_up(self.settings, self._version, now)
 
-    def note(self, events: Events, now: float) -> None:
+    def note(self, events: Events, now: float, is_intake: bool = False) -> None:
+        """`is_intake` is for those of new tickets. Any other `queued` is of one already waiting."""
         if (experiment := self._running()) is not None:
             self._pass_time(experiment, now)
-            self.tally.note(events, self._counting(experiment), now)
+            self.tally.note(events, self._counting(experiment), now, is_intake)
 
     def look(self, now: float) -> None:
         """Call after each sweep."""

@@ -15,7 +15,6 @@ from evenmatch.experiments.sheets import Sheet
 from evenmatch.experiments.stored import Change
 from evenmatch.experiments.yardstick import Yardstick
 from evenmatch.matcher.core import Events, Matcher
-from evenmatch.matcher.tickets.reasons import CHECK_FAILED
 from evenmatch.schemas.records import ENDINGS, Lobby, Outcome, Result, Seating, Status
 from evenmatch.schemas.rehearsals import REHEARSAL
 
@@ -56,10 +55,19 @@ class Tally:
         self._players.clear()
         self._lobbies.clear()
 
-    def note(self, events: Events, counting: Counting | None, now: float) -> None:
+    def note(self, events: Events, counting: Counting | None, now: float, is_intake: bool) -> None:
         for status in events.statuses:
-            if not self._is_of_a_backfill(status):
-                self._note_status(status, counting, now)
+            name = status.status
+            if self._is_of_a_backfill(status):
+                continue
+            if name == "queued" and is_intake:
+                self._note_arrival(status, counting, now)
+            elif name == "queued" and status.replaces:
+                # Their lobby was aborted, so they had no game to come back from.
+                for mark in self._stop_following(status.players):
+                    self._amend(mark, "again", 0, -1, now)
+            elif counting and (name == "matched" or name in UNSEATED):
+                self._note_ending(status, counting, now)
         if counting is not None:
             for seating in (*events.lobbies, *events.backfills):
                 self._note_seating(seating, counting, now)
@@ -92,8 +100,7 @@ class Tally:
             self._amend(mark, "lopsided", is_lopsided, 1, now)
 
     def erase(self, players: Iterable[str]) -> None:
-        for player in players if self._players.rows else ():
-            self._players.pop(digest(player))
+        self._stop_following(players)
 
     def forget(self, now: float) -> None:
         self._players.forget(now)
@@ -114,30 +121,22 @@ class Tally:
             self._backfills.remove(key)
         return is_one
 
-    def _note_status(self, status: Status, counting: Counting | None, now: float) -> None:
-        name, queue = status.status, status.queue
-        # A ticket is also `queued` again after a failed ready check, and after an abort.
-        is_new = name == "queued" and status.code != CHECK_FAILED.code and not status.replaces
-        if name == "queued":
-            self._note_return(status, now)
-        if counting is None or not (is_new or name == "matched" or name in UNSEATED):
-            return
-        if sheet := self._sheet(counting, status.pool, queue, now):
-            if is_new:
-                return sheet.add(queue, "waiting", 0, 1)
-            for figure in UNSEATED:
-                sheet.add(queue, figure, name == figure, 1)
-
-    def _note_return(self, status: Status, now: float) -> None:
+    def _note_arrival(self, status: Status, counting: Counting | None, now: float) -> None:
         sent_at = now - (status.waited_sec or 0.0)
-        for player in status.players:
-            mark = self._players.pop(digest(player))
-            if mark is None:
-                continue
-            if status.replaces:  # Their lobby was aborted, so they had no game to come back from.
-                self._amend(mark, "again", 0, -1, now)
-            elif sent_at <= mark.until:
+        for mark in self._stop_following(status.players):
+            if sent_at <= mark.until:
                 self._amend(mark, "again", 1, 0, now)
+        if counting and (sheet := self._sheet(counting, status.pool, status.queue, now)):
+            sheet.add(status.queue, "waiting", 0, 1)
+
+    def _note_ending(self, status: Status, counting: Counting, now: float) -> None:
+        if sheet := self._sheet(counting, status.pool, status.queue, now):
+            for figure in UNSEATED:
+                sheet.add(status.queue, figure, status.status == figure, 1)
+
+    def _stop_following(self, players: Iterable[str]) -> list[Mark]:
+        marks = (self._players.pop(digest(player)) for player in players)
+        return [mark for mark in marks if mark is not None]
 
     def _note_seating(self, seating: Seating, counting: Counting, now: float) -> None:
         arms, number = counting

@@ -209,19 +209,19 @@ class MatcherCore:
         """Hands over a run of tickets and the run of erasures behind it: bulk costs far less."""
         if self._tickets:
             tickets, self._tickets = self._tickets, []
-            self._emit(self.matcher.add_many(tickets, now), now)
+            self._emit(self.matcher.add_many(tickets, now), now, is_intake=True)
         if self._erased:
             players, self._erased = self._erased, []
             self._emit(self.matcher.erase_many(players, now), now)
             self._alternation.tally.erase(players)
 
-    def _emit(self, events: Events, now: float) -> None:
+    def _emit(self, events: Events, now: float, is_intake: bool = False) -> None:
         self._outputs += events.lobbies
         self._outputs += events.backfills
         self._outputs += events.outcomes
         self._outputs += events.statuses
         self._tally.add(events)
-        self._alternation.note(events, now)
+        self._alternation.note(events, now, is_intake)
 
     def _crashes(self, tickets: list[Ticket], now: float) -> bool:
         scratch = Matcher(self._alternation.settings, skills=self._skills)

@@ -40,7 +40,7 @@ class Partition:
 
     def step(self, now, *tickets):
         alternation = self.alternation
-        alternation.note(self.matcher.add_many(tickets, now), now)
+        alternation.note(self.matcher.add_many(tickets, now), now, is_intake=True)
         alternation.note(alternation.switch("go", now), now)
         alternation.note(events := self.matcher.sweep(now), now)
         alternation.look(now)
@@ -180,6 +180,17 @@ def test_a_ticket_in_several_queues_counts_once_and_outlasts_switches():
         sums = summed(partition.findings.sheets_of(number), [queue])
         assert sums.get("rejected", (0, 0)) == (0, seated[number, queue])
     assert seated[1, "squad"] > seated[1, "duel"] and len(partition.matcher) < 4
+
+
+def test_a_waiting_ticket_that_is_told_again_has_not_queued_again():
+    settings = DUELS + "patience_sec = 3\n[queues.squad]\nteam_size = 4"
+    partition = Partition(arms(settings, settings, slice_sec=40, settle_sec=0))
+    other = solo("ann", 1500, ticket_id="other", pool="far", queue="default")
+    partition.step(0, other | {"queues": ["duel", "squad"]}, solo("ann", 1500), solo("bob", 1500))
+    for now in range(1, 30):
+        partition.step(now)
+    sums = summed(partition.findings.sheets_of(0))
+    assert sums["again"] == (0, 2) and sums["waiting"][1] == 3
 
 
 def test_a_busy_partition_follows_a_fair_sample(monkeypatch):
