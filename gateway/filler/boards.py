@@ -10,6 +10,7 @@ from evenmatch.schemas.records import Outcome, Seating
 
 # A row of `ratings`: its ladder, its region, and its place, which is None if it is on no board.
 Standing = tuple[str, str | None, float | None]
+Seat = tuple[str, str | None]  # a player, and their lobby's region
 
 _WITH_LAST_REGION = (
     "SELECT player, ladder, region, place, ("
@@ -43,27 +44,35 @@ def follow_regions(db: Connection, records: Sequence[object], newly_rated: Itera
     lobby_ids = {each.lobby_id for each in seatings} | {each.id for each in aborts}
     aborted = aborted_among(db, lobby_ids)
     bodies = db.among("SELECT body FROM seatings WHERE lobby_id IN", aborted)
-    unseated = {player for [body] in bodies for player in _players_of(seating_from(body))}
+    unplayed = _seats_in(seating_from(body) for [body] in bodies)
     db.run_each("UPDATE seatings SET played_in = NULL WHERE lobby_id = ?", [[it] for it in aborted])
     # Most play where they played before, and then it does not matter which lobby is the latest.
-    seats = {(player, each.region) for each in seatings for player in _players_of(each)}
-    sql = "SELECT player, region FROM ratings WHERE player IN"
+    seats, sql = _seats_in(seatings), "SELECT player, region FROM ratings WHERE player IN"
     rated = set(db.among(sql, {player for player, _ in seats}))
     moved = {player for player, _ in seats - rated}.intersection(player for player, _ in rated)
-    relocate(db, moved.union(unseated, newly_rated))
+    relocate(db, moved.union(newly_rated, (player for player, _ in unplayed)), unplayed)
 
 
-def relocate(db: Connection, players: Collection[str]) -> None:
-    """To the region of their latest lobby that is still kept, or else to none."""
-    rows = [row for row in db.among(_WITH_LAST_REGION, players) if row[2] != row[4]]
+def relocate(db: Connection, players: Collection[str], unplayed: Collection[Seat] = ()) -> None:
+    """To the region of their latest lobby.
+
+    If none is kept any more, they stay where they are, unless an aborted lobby was there.
+    """
+    rows = db.among(_WITH_LAST_REGION, players)
+    regions = {
+        player: latest or region
+        for player, _, region, _, latest in rows
+        if latest or (region and (player, region) not in unplayed)
+    }
+    moves = [(*row[:4], regions.get(row[0])) for row in rows if row[2] != regions.get(row[0])]
     recount(
         db,
-        [(ladder, region, place) for _, ladder, region, place, _ in rows],
-        [(ladder, last_region, place) for _, ladder, _, place, last_region in rows],
+        [(ladder, old, place) for _, ladder, old, place, _ in moves],
+        [(ladder, new, place) for _, ladder, _, place, new in moves],
     )
     db.run_each(
         "UPDATE ratings SET region = ? WHERE player = ? AND ladder = ?",
-        [(last_region, player, ladder) for player, ladder, _, _, last_region in rows],
+        [(new, player, ladder) for player, ladder, _, _, new in moves],
     )
 
 
@@ -76,5 +85,5 @@ def aborted_among(db: Connection, lobby_ids: Collection[str]) -> set[str]:
     }
 
 
-def _players_of(seating: Seating) -> Iterable[str]:
-    return (player for team in seating.teams for player in team.players)
+def _seats_in(seatings: Iterable[Seating]) -> set[Seat]:
+    return {(it, each.region) for each in seatings for team in each.teams for it in team.players}

@@ -88,6 +88,6 @@ def _team(
 
 def _names(fields: Fields, key: str, otherwise: Sequence[str]) -> list[str]:
     try:
-        return msgspec.convert(fields.get(key, otherwise), list[Name])
+        return msgspec.convert(otherwise if fields.get(key) is None else fields[key], list[Name])
     except msgspec.ValidationError as error:
         raise RecordError(f"invalid `{key}`: {error}") from None

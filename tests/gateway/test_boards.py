@@ -109,12 +109,14 @@ def test_an_entry_has_its_position_and_its_visible_rank(db):
     assert (second.rank, second.points_change) == (2, 7)
 
 
-def test_a_region_outlasts_the_lobby_that_gave_it(db):
+def test_a_region_outlasts_its_lobby_and_reaches_a_new_ladder(db):
     matcher = Matcher(SETTINGS)
     matcher.add_many([Ticket(p, (p,), queue="duel", pings={"eu": 9.0}) for p in "ab"], START)
     fill(db, [Entry(each, 0, START) for each in (*matcher.sweep(START).lobbies, Rating("a", 1))])
     with db.transaction(writes=True):
         prune(db, SETTINGS, START + 30 * DAY_SEC)
-    fill(db, [Entry(Rating("a", 1700.0), 1, START + 30 * DAY_SEC)])
     assert db.all("SELECT * FROM seatings") == []
-    assert lines(boards.leaderboard(db, "default", 5, region="eu")) == [(1, "a")]
+    ladders = "default", "new"
+    fill(db, [Entry(Rating("a", 1700.0, name), 1, START + 30 * DAY_SEC) for name in ladders])
+    for name in ladders:
+        assert lines(boards.leaderboard(db, name, 5, region="eu")) == [(1, "a")]
