@@ -1,7 +1,7 @@
 """The columns and values that every layout shares. Of a column's names, the first found counts."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
 from typing import Any, NamedTuple, cast
 
@@ -65,6 +65,10 @@ class Team(NamedTuple):
     rank: int
     side: str | None = None
     score: float | None = None
+    roles: Mapping[str, str] = {}
+    parties: Sequence[list[str]] = ()
+    bots: int = 0
+    joined: Sequence[str] = ()
 
 
 def value(row: Row, name: str) -> str | None:
@@ -78,6 +82,13 @@ def flag(row: Row, name: str) -> bool:
     if text not in YES and text not in NO:
         raise RecordError(f"`{name}` is {row[name]!r:.80}; expected yes or no")
     return text in YES
+
+
+def named_in(text: str | None, teams: list[Team]) -> list[str]:
+    """The names in a cell that lists some of a match's players. One name may hold a comma."""
+    if text is None:
+        return []
+    return [text] if any(text in team.players for team in teams) else BETWEEN_PLAYERS.split(text)
 
 
 def checked_rank(name: str, rank: float) -> float:

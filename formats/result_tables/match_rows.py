@@ -8,6 +8,7 @@ from evenmatch.formats.result_tables import cells, match_ids, mirrors, outcomes
 from evenmatch.formats.result_tables.cells import Match, outcome_of, value
 from evenmatch.formats.result_tables.dates import Dates
 from evenmatch.formats.result_tables.layouts import Layout
+from evenmatch.formats.result_tables.line_ups import MatchColumns
 from evenmatch.formats.result_tables.result_file import ResultFile, Row
 from evenmatch.formats.result_tables.rosters import Rosters
 from evenmatch.schemas.errors import RecordError
@@ -33,6 +34,7 @@ def _matches(
     neutral, rated = file.column(_NEUTRAL), file.column(cells.RATED)
     rosters = Rosters(file, layout.columns, file.first_rows)
     habits, repeats = outcomes.habits_of(file, layout), _Repeats(file, ids.scopes)
+    line_ups = MatchColumns(file, layout)
     for count, (line, row) in enumerate(file.rows(), 1):
         try:
             if rated and cells.is_casual(row, rated):
@@ -41,15 +43,13 @@ def _matches(
             outcome = outcomes.Outcome(file, layout, habits, line, row)
             teams, left = list[cells.Team](), list[str]()
             if (lead := outcome.lead()) is not None:
-                players = _players(rosters, layout, line, row)
+                players = _players(rosters, layout, line, row, line_ups.bots(row))
                 ranks = 1 + (lead < 0), 1 + (lead > 0)
                 has_sides = layout.sides[0] != "home" or not _may_be_neutral(row, neutral)
                 sides = layout.side_names if has_sides else (None, None)
                 teams = list(map(cells.Team, players, ranks, sides, outcome.scores(lead)))
-                if text := value(row, "left"):
-                    # One player's name may hold a comma.
-                    is_one = text in players[0] + players[1]
-                    left = [text] if is_one else cells.BETWEEN_PLAYERS.split(text)
+                teams = line_ups.filled(teams, row)
+                left = cells.named_in(value(row, "left"), teams)
             own_id = ids.of(row) if ids.columns else ""
             result = cells.result_of(
                 row,
@@ -108,10 +108,15 @@ def _occasion(result: Result, scope: object) -> object:
     )
 
 
-def _players(rosters: Rosters, layout: Layout, line: int, row: Row) -> list[list[str]]:
-    """An empty seat is left out, so singles may stand among doubles."""
-    filled = [[name for name in side if value(row, name)] or list(side[:1]) for side in layout.who]
-    if layout.is_numbered and filled[1][0] not in row and len(filled[0]) == 2:
+def _players(
+    rosters: Rosters, layout: Layout, line: int, row: Row, bots: list[int]
+) -> list[list[str]]:
+    """An empty seat is left out, so singles may stand among doubles. Bots may be a whole side."""
+    filled = [
+        [name for name in side if value(row, name)] or ([] if has_bots else list(side[:1]))
+        for side, has_bots in zip(layout.who, bots)
+    ]
+    if layout.is_numbered and filled[1] and filled[1][0] not in row and len(filled[0]) == 2:
         filled = [[name] for name in filled[0]]
     return [
         [player for name in side for player in rosters.players(line, row, name)] for side in filled

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from evenmatch.formats.files.spelling import Spelling
-from evenmatch.formats.result_tables import cells, match_ids, restarts
+from evenmatch.formats.result_tables import cells, line_ups, match_ids, restarts
 from evenmatch.formats.result_tables.cells import Match, flag, value
 from evenmatch.formats.result_tables.dates import Dates
 from evenmatch.formats.result_tables.names import folded
@@ -100,7 +100,7 @@ def _by_id(
     cells_above: tuple[str | None, ...] = ()
     key, occasion, run = ("", ""), tuple[str, ...](), 0
     for line, row in file.rows():
-        if row.get("position") == "team" and file.column(_PLAYER) not in row:
+        if "team" in (row.get("position"), row.get("role")) and file.column(_PLAYER) not in row:
             continue  # a team's totals, which esports exports list after its players
         own = (row.get("ladder"), *map(row.get, carried))
         if own != cells_above:
@@ -165,6 +165,7 @@ class _Reader:
         self.outcome = _outcome_column(file)
         self.points = file.column(_POINTS)
         self.rosters = Rosters(file, [self.player], ())
+        self.line_ups = line_ups.PlayerColumns(file)
         self.line = 0  # of the row being read
 
     def are_matches(self, parts: Sequence[list[Seat]]) -> bool:
@@ -195,20 +196,16 @@ class _Reader:
 
     def result(self, match_id: str, rows: list[tuple[int, Row]]) -> Result:
         players: dict[str | int, list[str]] = defaultdict(list)
-        team_rows: dict[str | int, list[Row]] = defaultdict(list)
+        seats: dict[str | int, list[tuple[list[str], Row]]] = defaultdict(list)
         merits: dict[str | int, list[float]] = defaultdict(list)
         left, times, void = [], [], False
         for self.line, row in rows:
             void |= flag(row, "void")
         for self.line, row in [] if void else rows:
-            if self.player not in row:
-                raise RecordError(f"`{self.player}` is empty")
-            names = [row[self.player]]
-            if self.player == "players":
-                names = self.rosters.players(self.line, row, self.player)
+            names = self._names(row)
             team = folded(row[self.team]) if self.team in row else self.line
             players[team] += names
-            team_rows[team].append(row)
+            seats[team].append((names, row))
             merits[team].append(self._merit(row))
             if self.outcome not in _OWN_POINTS and merits[team][-1] != merits[team][0]:
                 raise RecordError(f"team {team!r:.80} has two different values of `{self.outcome}`")
@@ -226,16 +223,27 @@ class _Reader:
             self._check_agreement(totals, first)
         best_first = sorted(-total for total in totals)
         ranks = [1 + bisect_left(best_first, -total) for total in totals]
-        sides = [folded(each[0].get("side", "")) or None for each in team_rows.values()]
-        scores = self._scores(list(team_rows.values()), ranks)
+        team_rows = [[row for _, row in each] for each in seats.values()]
+        sides = [folded(each[0].get("side", "")) or None for each in team_rows]
+        teams = map(cells.Team, players.values(), ranks, sides, self._scores(team_rows, ranks))
         return cells.result_of(
             first,
-            list(map(cells.Team, players.values(), ranks, sides, scores)),
+            list(map(self.line_ups.filled, teams, seats.values())),
             match_id=match_id,
             ended_at=max(times, default=None),
             left=left,
             void=void,
         )
+
+    def _names(self, row: Row) -> list[str]:
+        """None for a bot, whatever it is called."""
+        if self.line_ups.is_bot(row):
+            return []
+        if self.player not in row:
+            raise RecordError(f"`{self.player}` is empty")
+        if self.player == "players":
+            return self.rosters.players(self.line, row, self.player)
+        return [row[self.player]]
 
     def _check_agreement(self, outcomes: list[float], first: Row) -> None:
         """Where the column asks "won?", no for everyone is a draw."""

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from evenmatch.formats.files.record_file import Roles
 from evenmatch.formats.files.tables import column_name
-from evenmatch.formats.result_tables import cells, layouts, match_rows, player_rows
+from evenmatch.formats.result_tables import cells, layouts, line_ups, match_rows, player_rows
 from evenmatch.formats.result_tables.result_file import ResultFile
 from evenmatch.schemas.errors import EvenmatchError
 
-_NAMED = frozenset(cells.COLUMNS | match_rows.COLUMNS | player_rows.COLUMNS)
+_NAMED = frozenset(cells.COLUMNS | line_ups.COLUMNS | match_rows.COLUMNS | player_rows.COLUMNS)
 
 
 class _Columns:

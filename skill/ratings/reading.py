@@ -190,7 +190,7 @@ class Reading(Adaptive):
             return np.zeros(len(rows)), None
         peers = _LOBBY
         if fixture and "roles" in self._reads and any(fixture.roles):
-            peers = PeersByRole(self._offsets.role_columns(fixture))
+            peers = PeersByRole(self._offsets.role_columns(fixture), self._modes)
         known = [mode.statistics[name] for name in numbers.names]
         table = peers.table(numbers, known)
         held, columns = rows[:, ANCHOR:], np.array([1 + each.level for each in known])

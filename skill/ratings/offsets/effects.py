@@ -23,10 +23,10 @@ COUNT = TRAITS.stop
 _FIRST, _DEVIATIONS = np.repeat(
     [[0.0, 0.0, 0.7], [0.2, 0.25, 0.4]], [len(PARTY_SIZES), len(KINDS), len(KINDS)], axis=1
 )
-MEMORY_MATCHES = 10_000
-
-_FIRST_PRECISION = np.diag(np.power(_DEVIATIONS, -2.0))
-_RELEARNING = _FIRST_PRECISION / MEMORY_MATCHES
+_FIRST_PRECISION = np.diag(_DEVIATIONS**-2.0)
+# An effect's evidence fades as more of it comes, so a rare party size is not forgotten meanwhile.
+# This much is that of about 4,000 matches of a full party against solos, for 4 points of error.
+MEMORY_INFORMATION = 1000.0
 
 
 class Effects:
@@ -39,5 +39,7 @@ class Effects:
         teams = len(features)
         apart = (features - ones(teams).dot(features) / teams).T
         curvature = (apart * (information[:, WHOLE] * (teams / (teams - 1)))).dot(apart.T)
-        self.precision = (1 - 1 / MEMORY_MATCHES) * self.precision + _RELEARNING + curvature
+        kept = np.exp(curvature.diagonal() / (-2 * MEMORY_INFORMATION))
+        learned = (self.precision - _FIRST_PRECISION) * kept * kept[:, None]
+        self.precision = _FIRST_PRECISION + learned + curvature
         self.values = self.values + np.linalg.solve(self.precision, apart).dot(push)

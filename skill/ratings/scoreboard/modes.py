@@ -7,7 +7,7 @@ from msgspec import Struct, field
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.records import MAX_NAME_CHARS
 from evenmatch.skill.ratings.scoreboard.margins import Sign
-from evenmatch.skill.ratings.scoreboard.scale import Scale
+from evenmatch.skill.ratings.scoreboard.scale import AVERAGED, Scale
 from evenmatch.skill.ratings.scoreboard.sides import Side
 
 MAX_MODES = 32
@@ -15,18 +15,28 @@ MAX_SIDES = 64  # in a mode
 MAX_STATISTICS = 64  # in a mode
 # Over all modes, each counted in every mode that has it. The ladder's entry must fit one record.
 MAX_ALL_SIDES, MAX_LEVELS = 256, 256
+MAX_IN_ROLES = 2048  # likewise, of a mode's statistic in a role
 TEAM_SCORE = ""  # the statistic that a team's score is, among more than two teams
+
+
+class InRole(Struct, array_like=True, gc=False):
+    """One statistic, among those who play one role."""
+
+    scale: Scale = field(default_factory=Scale)
+    usual: float = 0.0  # the standing in the lobby of one who is alone in the role
+    count: int = 0
+
+    def above_usual(self, standing: float) -> float:
+        """It also learns the usual standing. The first that it is given comes out as 0."""
+        self.count += self.count < AVERAGED
+        self.usual += float(standing - self.usual) / self.count
+        return standing - self.usual
 
 
 class Statistic(Struct, array_like=True, omit_defaults=True):
     level: int  # its place among a player's levels
     scale: Scale = field(default_factory=Scale)
-    by_role: dict[int, Scale] = {}  # by the role's number, where roles are read
-
-    def scale_in(self, role: int) -> Scale:
-        if role not in self.by_role:
-            self.by_role[role] = Scale()
-        return self.by_role[role]
+    by_role: dict[int, InRole] = {}  # by the role's number, where roles are read
 
 
 class Mode(Struct, array_like=True):
@@ -42,6 +52,18 @@ class Modes:
         self.known = known or {}
         names = {s.level: n for mode in self.known.values() for n, s in mode.statistics.items()}
         self.level_names = [name for _, name in sorted(names.items())]
+        self._in_roles = sum(
+            len(s.by_role) for m in self.known.values() for s in m.statistics.values()
+        )
+
+    def in_role(self, statistic: Statistic, role: int) -> InRole:
+        """Past the limit it is not kept, so the role is measured by each match alone."""
+        if (found := statistic.by_role.get(role)) is None:
+            found = InRole()
+            if self._in_roles < MAX_IN_ROLES:
+                statistic.by_role[role] = found
+                self._in_roles += 1
+        return found
 
     def admit(self, name: str, sides: Iterable[str], statistics: Iterable[str]) -> Mode:
         """The mode, with what is new in it. Raises RecordError, having changed nothing."""

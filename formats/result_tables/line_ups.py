@@ -1,0 +1,106 @@
+"""The columns that say how a team was made up: roles, parties, bots and those who joined late.
+
+A table may use these names for things of its own, such as the day on which an account `joined`.
+So a column whose values have another shape is left out, with a notice.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from evenmatch.formats.notices import warn
+from evenmatch.formats.result_tables import cells
+from evenmatch.formats.result_tables.cells import Team, flag, value
+from evenmatch.formats.result_tables.layouts import Layout
+from evenmatch.formats.result_tables.names import folded
+from evenmatch.formats.result_tables.result_file import ResultFile, Row
+from evenmatch.schemas.errors import RecordError
+
+ROLE = ("role", "player_role")
+_PARTY = ("party_id", "party", "partyid", "premade")
+_BOT = ("bot", "is_bot")
+_JOINED = ("joined", "joined_late", "late_join", "backfill")
+_BOTS_OF_SIDE = ("{}_bots", "bots{}", "bots_{}", "team{}_bots", "team_{}_bots")
+_SIDES = ("1", "2", "a", "b", "red", "blue", "home", "away", "winner", "loser")
+COLUMNS = {*ROLE, *_PARTY, *_BOT, *_JOINED, "bots"}.union(
+    form.format(side) for form in _BOTS_OF_SIDE for side in _SIDES
+)
+
+_NO_PARTY = cells.NO | {"solo", "-1"}
+_COUNT = re.compile(r"(\d{1,9})(?:[.,]0+)?")
+
+
+class PlayerColumns:
+    """Of a table with a row for each player."""
+
+    def __init__(self, file: ResultFile) -> None:
+        self._role, self._party = file.column(ROLE), file.column(_PARTY)
+        self._bot = _if_shaped(file, file.column(_BOT), _is_flag, "yes or no")
+        self._joined = _if_shaped(file, file.column(_JOINED), _is_flag, "yes or no")
+        self._bots = _if_shaped(file, file.column(("bots",)), _COUNT.fullmatch, "a count")
+        self._has_any = any((self._role, self._party, self._bot, self._joined, self._bots))
+        self._spellings: dict[str, str] = {}  # `Tank` and `tank` are one role, spelt as at first
+
+    def is_bot(self, row: Row) -> bool:
+        return bool(self._bot) and flag(row, self._bot)
+
+    def filled(self, team: Team, seats: Sequence[tuple[list[str], Row]]) -> Team:
+        """`seats` has each of the team's rows, with the players whom it names."""
+        if not self._has_any:
+            return team
+        roles, parties, joined = {}, defaultdict[str, list[str]](list), []
+        for names, row in seats:
+            if role := value(row, self._role):
+                roles.update(dict.fromkeys(names, self._spellings.setdefault(folded(role), role)))
+            if (party := folded(value(row, self._party) or "no")) not in _NO_PARTY:
+                parties[party] += names
+            if flag(row, self._joined):
+                joined += names
+        bots = max(_count(row, self._bots) for _, row in seats)
+        return team._replace(
+            roles=roles,
+            parties=[party for party in parties.values() if len(party) > 1],
+            bots=max(bots, sum(not names for names, _ in seats)),
+            joined=joined,
+        )
+
+
+class MatchColumns:
+    """Of a table with a row for each match."""
+
+    def __init__(self, file: ResultFile, layout: Layout) -> None:
+        self._joined = file.column(_JOINED)
+        found = [file.column(tuple(f.format(side) for f in _BOTS_OF_SIDE)) for side in layout.sides]
+        self._bots = [_if_shaped(file, name, _COUNT.fullmatch, "a count") for name in found]
+
+    def bots(self, row: Row) -> list[int]:
+        return [_count(row, name) for name in self._bots]
+
+    def filled(self, teams: list[Team], row: Row) -> list[Team]:
+        if not self._joined and not any(self._bots):
+            return teams
+        joined = cells.named_in(value(row, self._joined), teams)
+        return [
+            team._replace(bots=bots, joined=[name for name in team.players if name in joined])
+            for team, bots in zip(teams, self.bots(row))
+        ]
+
+
+def _if_shaped(file: ResultFile, name: str, fits: Callable[[str], object], shape: str) -> str:
+    """The column, unless most of its values do not fit. A stray one then rejects only its match."""
+    texts = [text for row in file.first_rows if (text := value(row, name))] if name else []
+    misfits = [text for text in texts if not fits(text)]
+    if 2 * len(misfits) <= len(texts) or name in file.chosen:
+        return name
+    warn(f"{file.name}: the column `{name}` is ignored: it holds {misfits[0]!r:.80}, not {shape}")
+    return ""
+
+
+def _is_flag(text: str) -> bool:
+    return text.lower() in cells.YES or text.lower() in cells.NO
+
+
+def _count(row: Row, name: str) -> int:
+    if not (count := _COUNT.fullmatch(value(row, name) or "0")):
+        raise RecordError(f"`{name}` is {row[name]!r:.80}; expected a count")
+    return int(count[1])
