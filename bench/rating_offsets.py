@@ -117,11 +117,14 @@ class StackedQueue:
             self._play(lobby[:STACK], lobby[STACK:], 0.0)
         return chances
 
+    def first_wins(self, chance: float, is_stack: bool) -> bool:
+        return self.rng.random() < chance
+
     def _play(self, first: list[str], second: list[str], bonus: float) -> float:
         strengths = {name: self.skills[name] + bonus * (name in first) for name in first + second}
         lead = fmean(map(strengths.get, first)) - fmean(map(strengths.get, second))
         chance, mean = 1 / (1 + 10 ** (-lead / 400)), fmean(strengths.values())
-        has_won = self.rng.random() < chance
+        has_won = self.first_wins(chance, is_stack=bool(bonus))
         stats = {n: {"kills": standing(self.rng, each - mean)} for n, each in strengths.items()}
         parties = (tuple(first),) if bonus else ()
         teams = (
@@ -139,7 +142,7 @@ def stacks(seed: int, rounds: int = 150) -> None:
     """How often stacks win in the last third of `rounds` games a player."""
     for together in 0.3, 0.95:
         for reads in [], ["parties"], ["parties", "stats"]:
-            queue = StackedQueue(rater_reading(reads), 600, together, seed)
+            queue = StackedQueue(rater_reading(reads), 2000, together, seed)
             chances = [queue.play_round() for _ in range(rounds)][2 * rounds // 3 :]
             won = fmean(chance for each in chances for chance in each)
             print(f"| {together:.0%} | {reads} | {won:.1%} | {queue.bonus:.0f} |", flush=True)

@@ -18,8 +18,6 @@ PULLS, INFORMATION = slice(3, 5), slice(5, 7)
 FIELDS = 7
 _STORED = np.dtype("<f4")
 KEY_BYTES = FIELDS * _STORED.itemsize
-# A season must give the same whenever it reaches a player, so it assumes these values of 1 / V.
-_USUAL_PRECISIONS = np.array([[4.0], [16.0]])
 
 
 def unpack(packed: Sequence[bytes], keys: int) -> Floats:
@@ -40,10 +38,10 @@ def numbers_in(packed: bytes) -> list[float]:
 
 
 def reset(packed: bytes, keep: float) -> bytes:
-    """In a new season each offset keeps this share, and is less certain."""
+    """In a new season each offset keeps this share."""
     rows = unpack([packed], len(packed) // KEY_BYTES)
-    row = rows[:, 0]
-    offsets = row[PULLS] / (row[INFORMATION] + _USUAL_PRECISIONS)
-    row *= keep
-    row[PULLS] = keep * offsets * (row[INFORMATION] + _USUAL_PRECISIONS)
+    rows[[SHOWN, IMPORTED]] *= keep
+    rows[PULLS] *= keep
+    if not keep:
+        rows[INFORMATION] = 0
     return pack_each(rows)[0]
