@@ -103,6 +103,7 @@ class StackedQueue:
         stacks = [group for group in self.groups if rng.random() < self.together]
         stacked = {name for stack in stacks for name in stack}
         solos = [name for name in self.ratings if name not in stacked]
+        rng.shuffle(stacks)
         rng.shuffle(solos)
         for stack in stacks:
             wanted, opponents = sum(self.ratings[name] + self.bonus for name in stack), []

@@ -25,8 +25,9 @@ _FIRST, _DEVIATIONS = np.repeat(
 )
 _FIRST_PRECISION = np.diag(_DEVIATIONS**-2.0)
 # An effect's evidence fades as more of it comes, so a rare party size is not forgotten meanwhile.
-# This much is that of about 4,000 matches of a full party against solos, for 4 points of error.
-MEMORY_INFORMATION = 1000.0
+# Ratings settle along with it, so at first it fades fast: over this much, plus twice what is held.
+LEAST_MEMORY = 20.0
+MOST_MEMORY = 1000.0  # some 4,000 matches of a full party against solos, for 4 points of error
 
 
 class Effects:
@@ -39,7 +40,8 @@ class Effects:
         teams = len(features)
         apart = (features - ones(teams).dot(features) / teams).T
         curvature = (apart * (information[:, WHOLE] * (teams / (teams - 1)))).dot(apart.T)
-        kept = np.exp(curvature.diagonal() / (-2 * MEMORY_INFORMATION))
-        learned = (self.precision - _FIRST_PRECISION) * kept * kept[:, None]
-        self.precision = _FIRST_PRECISION + learned + curvature
+        learned = self.precision - _FIRST_PRECISION
+        memory = np.minimum(LEAST_MEMORY + 2 * learned.diagonal(), MOST_MEMORY)
+        kept = np.exp(-0.5 * curvature.diagonal() / memory)
+        self.precision = _FIRST_PRECISION + learned * kept * kept[:, None] + curvature
         self.values = self.values + np.linalg.solve(self.precision, apart).dot(push)

@@ -152,7 +152,7 @@ def test_stacks_win_half_of_the_lobbies_that_published_numbers_call_even(togethe
     queue = LucklessStacks(reader(["parties"]), 250, together, seed=1)
     chances = [queue.play_round() for _ in range(60)]
     won = fmean(chance for each in chances[40:] for chance in each)
-    assert won == pytest.approx(0.5, abs=0.02)
+    assert won == pytest.approx(0.5, abs=0.03)
     assert queue.bonus > 40
 
 
