@@ -2,6 +2,7 @@
 
     python -m bench.mixes [NAME...]             the named mixes, each a hard case for a search
     python -m bench.mixes --draw 40 --seed 5    so many drawn ones
+    python -m bench.mixes --role-ratings        what ratings by role add to a role queue's cost
 
 Each mix plays a simulated stream twice, taking the first legal lobby and then with a target wait.
 Its cost is set against that of `live.py ranked`, and `faults` says what falls short. A plain local
@@ -15,7 +16,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from statistics import geometric_mean, median, pstdev
 from typing import Any
@@ -89,6 +90,37 @@ def role_fault(lobby: list[Ticket]) -> int:
 
 def wish(rng: random.Random, _: Ticket) -> dict[str, Any]:
     return {"wish": rng.choices(list(SEATS), (1, 2, 2))[0]}
+
+
+def rated_roles(rng: random.Random, ticket: Ticket) -> dict[str, Any]:
+    """Four players in ten take a second role too, and each role has its own rating."""
+    [(player, rating)] = ticket["ratings"].items()
+    favourite = wish(rng, ticket)["wish"]
+    second = rng.choice([role for role in SEATS if role != favourite])
+    return {
+        "roles": {player: [favourite, second][: 1 + (rng.random() < 0.4)]},
+        "role_ratings": {player: {role: rng.gauss(rating, 120) for role in SEATS}},
+    }
+
+
+def rated_role_fault(lobby: list[Ticket]) -> float:
+    """With each player in their favourite role: so it finds fewer lobbies than there are."""
+    by_role: dict[str, list[float]] = {role: [] for role in SEATS}
+    for ticket in lobby:
+        [(player, (role, *_))] = ticket["roles"].items()
+        by_role[role].append(ticket["role_ratings"][player][role])
+    teams, ratings = len(lobby) // 5, [each for own in by_role.values() for each in own]
+    fault = over(max(ratings) - min(ratings), 400)
+    for role, own in by_role.items():
+        lacking = abs(len(own) - teams * len(SEATS[role]))
+        fault += lacking or (over(least_gap(tuple(own)), 75) if teams == 2 else 0)
+    return fault
+
+
+def least_gap(ratings: tuple[float, ...]) -> float:
+    """Between the means of two teams, which take half of these each."""
+    half = len(ratings) // 2
+    return min(abs(sum(ratings) - 2 * sum(team)) / half for team in combinations(ratings, half))
 
 
 def ping_spread(lobby: list[Ticket]) -> float:
@@ -169,10 +201,17 @@ NEEDS = {
         lambda t: f"-properties.player:({' '.join(t['blocks'])})",
     ),
     "roles": Need("roles = { tank = 1, dps = 2, support = 2 }", wish, role_fault, ("5v5", "coop5")),
-    # The same by queries alone: a player holds a ticket for each seat that their role may fill.
+    "role_ratings": Need(
+        "roles = { tank = 1, dps = 2, support = 2 }\nbracket = 400\nmax_role_gap = 75",
+        rated_roles,
+        rated_role_fault,
+        ("5v5",),
+    ),
+    # Roles by queries alone: a player holds a ticket for each seat that their role may fill.
     "seats": Need("", wish, role_fault, ("coop5",)),
 }
-CLASHES = ({"ping_limit", "pings_alike"}, {"roles", "seats"})
+CLASHES = ({"ping_limit", "pings_alike"}, {"roles", "seats"}, {"roles", "role_ratings"})
+ROLE_NEEDS = {"roles", "seats", "role_ratings"}
 
 
 @dataclass(frozen=True)
@@ -185,6 +224,7 @@ class Mix:
     patience_sec: int = 120
     lasts_sec: int = 0  # by default, long enough for a queue at its rate to settle
     more_toml: str = ""
+    left_out: tuple[str, ...] = ()  # fields that tickets are sent without
 
     @property
     def seats(self) -> int:
@@ -213,6 +253,7 @@ NAMED = {
     "map_rotation": Mix("5v5", 17, ("rotation",)),
     "many_modes": Mix("5v5", 17, ("modes",)),
     "pings_alike": Mix("5v5", 17, ("pings_alike",), has_parties=True),
+    "role_ratings": Mix("5v5", 17, ("role_ratings",)),
     "raid": Mix("raid8", 17, ("healers", "gear")),
     "big_teams": Mix("32v32", 170, ("ping_limit", "level"), has_parties=True),
     "royale": Mix("royale", 17, ("ping_limit",), has_parties=True),
@@ -228,7 +269,7 @@ def draw(rng: random.Random) -> Mix:
         teams, size = SHAPES[shape]
         is_large = teams * size > WITNESS_SEATS
         if not any(clash <= set(needs) for clash in CLASHES) and not (is_large and len(needs) > 2):
-            has_parties = size > 2 and not {"roles", "seats"} & set(needs) and rng.random() < 0.5
+            has_parties = size > 2 and not ROLE_NEEDS & set(needs) and rng.random() < 0.5
             return Mix(shape, 170 if is_large else rng.choice((17, 170)), needs, has_parties)
 
 
@@ -243,8 +284,8 @@ def arrival(rng: random.Random, mix: Mix, number: int, at: float) -> Ticket:
 
 
 def tickets_of(party: Ticket, mix: Mix) -> list[Ticket]:
-    own = ("ticket_id", "players", "ratings", "pings", "at")
-    ticket = {name: party[name] for name in own if name in party}
+    own = ("ticket_id", "players", "ratings", "role_ratings", "roles", "pings", "at")
+    ticket = {name: party[name] for name in own if name in party and name not in mix.left_out}
     properties = {k: v for k, v in party.items() if k not in (*own, "n", "blocks", "wish")}
     query = " ".join(NEEDS[name].query(party) for name in mix.needs).strip()
     if "roles" in mix.needs:
@@ -394,14 +435,31 @@ def report(mixes: list[Mix], seed: int, python: str) -> tuple[list[list[str]], f
     return all_found, mean
 
 
+def compare_role_ratings(seed: int, python: str) -> None:
+    """The same arrivals with and without `role_ratings`."""
+    ranked_us = live.run_in(python, "ranked", seed)["us_a_record"]
+    for per_sec in (17, 170):
+        rated = replace(NAMED["role_ratings"], per_sec=per_sec)
+        plain = replace(rated, left_out=("role_ratings",))
+        for has_target in (False, True):
+            with_them, without = (play(mix, has_target, seed, ranked_us) for mix in (rated, plain))
+            print(
+                f"{rated} {'target' if has_target else 'first':6} {with_them.us_a_ticket:5.0f} us"
+                f" a ticket, {with_them.us_a_ticket / without.us_a_ticket:.2f} x that without"
+            )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=list(NAMED))
     parser.add_argument("--draw", type=int, default=0)
+    parser.add_argument("--role-ratings", action="store_true")
     parser.add_argument("--seed", type=int, default=2)
     parser.add_argument("--against", default=sys.executable, help="the Python that plays `ranked`")
     args = parser.parse_args()
     rng = random.Random(args.seed)
+    if args.role_ratings:
+        return compare_role_ratings(args.seed, args.against)
     mixes = [draw(rng) for _ in range(args.draw)] or [NAMED[name] for name in args.names]
     report(mixes, args.seed, args.against)
 

@@ -19,8 +19,8 @@ _COMPILED = {
     "rules": "bracket castings figures gap measures parties prices queue region rematch role_gap "
     "roles rule skill spread writers",
     "store": "*",
-    "tickets": "book hold_ups intake lane lifecycle lobbies lobby_table memory queues"
-    " ready terms waits",
+    "tickets": "book flexible hold_ups intake lane lifecycle lobbies lobby_table memory needs"
+    " queued queues ready routing shares terms waits",
 }
 
 

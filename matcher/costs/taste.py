@@ -35,7 +35,7 @@ HOPELESS_SHARE = 0.4
 LEAST_SPREAD = 0.01
 # A lobby is improved by swapping in one of the next few candidates, a few times.
 SPARE_CANDIDATES = 4
-ROLE_SPARE = 2
+SPARE_LOBBIES_WITH_ROLES = 2  # since the next few may all want the same role
 MOST_SWAPS_TRIED = 4
 GROUPS_TO_COMPARE = 2
 
@@ -235,8 +235,9 @@ class LowCost(Taste):
             surpluses.at[at] = self._surplus(entries[at], group.region)
         swaps: list[tuple[float, int, int]] = []
         prices = self._prices
-        # With roles, the next few may all want the same one.
-        spare: int = ROLE_SPARE * lineup.plan.size if prices.guides_swaps else SPARE_CANDIDATES
+        spare: int = SPARE_CANDIDATES
+        if prices.guides_swaps:
+            spare = SPARE_LOBBIES_WITH_ROLES * lineup.plan.size
         for n in range(min(len(group.candidates), lineup.plan.size + spare)):
             other = group.candidates[n]
             if other in entries:

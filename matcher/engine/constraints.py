@@ -33,6 +33,8 @@ class Constraint:
         self.by_oldest: bool = False
         # Whether the kinds of one shelf all serve it alike, so that one of them stands for all.
         self.is_shelved: bool = False
+        # Whether it binds only a few of a lobby's players, who are then best picked first.
+        self.binds_few: bool = False
 
     def allows_pair(self, one: Kind, other: Kind) -> bool:
         return True
@@ -52,6 +54,10 @@ class Constraint:
     def meets_need(self, tally: Floats, more: Floats, rung: int) -> float:
         """How many of the players in `more` are of that sort."""
         return 0.0
+
+    def binds(self, numbers: Floats) -> bool:
+        """Asked if it `binds_few`: whether this kind has one of them."""
+        return True
 
     def excess(self, tally: Floats, rung: int) -> float:
         """How far a finished team or lobby is from meeting it."""
@@ -245,6 +251,9 @@ class Span(Constraint):
         if self._slack != NO_COLUMN:
             limit = max(limit, tally.at[self._slack])
         return max(tally.at[self._high] - tally.at[self._low] - limit - TOLERANCE, 0.0)
+
+    def binds(self, numbers: Floats) -> bool:
+        return numbers.at[self._high] > -inf
 
     def slack(self, kind: Kind, rung: int) -> float:
         """How far this kind would raise the limit."""

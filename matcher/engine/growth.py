@@ -194,6 +194,10 @@ class Growth:
         tightest: Constraint | None = None
         fewest_spare: float = inf
         for constraint in goal.bounds:
+            if constraint.binds_few:
+                bound = [each for each in candidates if constraint.binds(each.kind.numbers)]
+                if bound:
+                    return bound + [e for e in candidates if not constraint.binds(e.kind.numbers)]
             need: float = constraint.need(picks.tally, picks.seats_left, rung)
             if need > 0:
                 spare: float = constraint.meets_need(picks.tally, self._supply.tally, rung) - need

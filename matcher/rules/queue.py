@@ -39,6 +39,8 @@ from evenmatch.skill.table import SkillTable
 
 # Where rules read several numbers that only a repair can bring into line.
 HARDNESS_OF_REPAIR = 1.5
+# Where each casting of a ticket is searched for its cheapest lobby.
+HARDNESS_OF_PRICED_ROLES = 2.5
 # With no target wait: a place down a player's list of roles counts as this far off in rating.
 POINTS_PER_PLACE = 50.0
 
@@ -110,10 +112,13 @@ class QueueRules:
     def hardness(self) -> float:
         """How many times the usual budget its searches get."""
         settings = self.settings
+        hardness: float = HARDNESS_OF_REPAIR if len(self.demands.starts) > 1 else 1.0
         if settings.max_team_gap is not None or settings.max_team_spread is not None:
             # A large lobby whose teams must be even is far slower to find than any other.
-            return max((settings.lobby_size or 0) / MOST_EXACT_UNITS, 1.0)
-        return HARDNESS_OF_REPAIR if len(self.demands.starts) > 1 else 1.0
+            hardness = max((settings.lobby_size or 0) / MOST_EXACT_UNITS, 1.0)
+        if self.roles is not None and self.prices is not None:
+            return max(hardness, HARDNESS_OF_PRICED_ROLES)
+        return hardness
 
     def named(self, name: str) -> Rule:
         """The rule that lowered the constraints of that name."""

@@ -49,6 +49,7 @@ class RoleGaps(Rule):
             if seats == 1 and not demands.by_newest:
                 low = self._lowest_of[role] = columns.claim(LOWEST)
                 span = Span(None, low, columns.claim(HIGHEST), NO_COLUMN, self._limit)
+                span.binds_few = True
                 demands.add(self.name, span)
 
     def write(self, party: Party, kind: Kind) -> Any:
