@@ -121,6 +121,11 @@ def _inner(tree: ast.Module, program: Program) -> Faults:
                     if name not in _DECORATORS and name != f"{node.name}.setter":
                         allowed = ", ".join(f"@{each}" for each in _DECORATORS)
                         yield decorator.lineno, f"@{name} is not modelled, only {allowed}"
+            case ast.AugAssign(ast.Attribute(ast.Call(), name)):
+                yield (
+                    node.lineno,
+                    f"Cython cannot change {name} of a call's result; name the result",
+                )
             case ast.AsyncFunctionDef():
                 yield node.lineno, "`async def` is not modelled"
             case ast.ClassDef() if node not in tree.body:

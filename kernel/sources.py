@@ -20,7 +20,7 @@ _COMPILED = {
     "roles rule skill spread writers",
     "store": "*",
     "tickets": "book flexible hold_ups intake lane lifecycle lobbies lobby_table memory needs"
-    " queued queues ready routing shares terms waits",
+    " options queued queues ready routing shares terms waits",
 }
 
 

@@ -100,7 +100,8 @@ class Shares:
     def count(self, queue: str | None, players: int) -> None:
         """So many more have gone to a queue, or so many fewer."""
         if queue is not None and self.share_of(queue):
-            self.account(queue).level += players / self.share_of(queue)
+            own = self.account(queue)
+            own.level += players / self.share_of(queue)
 
     def is_well_behind(self, entry: Entry, other: Entry) -> bool:
         """Whether the queue of one of a ticket's entries is, beside that of another."""
@@ -117,7 +118,8 @@ class Shares:
             if owed > most:
                 gap: float = self.accounts[queues[n]].level - self.accounts[queues[n - 1]].level
                 for queue in queues[:n]:
-                    self.account(queue).level += gap * (1 - most / owed)
+                    own = self.account(queue)
+                    own.level += gap * (1 - most / owed)
 
     def stored(self) -> dict[str, list[Any]]:
         known = self._queues.rules

@@ -24,6 +24,9 @@ class Base:
 """
 # Each is a compiled file, beside LIBRARY. Its line at fault ends with a part of the cause.
 REFUSED = """
+def f() -> None:
+    Base().count += 1  # name the result
+---
 class A:
     LIMIT = 5  # would be lost
 ---
