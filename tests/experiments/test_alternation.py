@@ -186,8 +186,9 @@ def test_a_waiting_ticket_that_is_told_again_has_not_queued_again():
     settings = DUELS + "patience_sec = 3\n[queues.squad]\nteam_size = 4"
     partition = Partition(arms(settings, settings, slice_sec=40, settle_sec=0))
     other = solo("ann", 1500, ticket_id="other", pool="far", queue="default")
-    partition.step(0, other | {"queues": ["duel", "squad"]}, solo("ann", 1500), solo("bob", 1500))
-    for now in range(1, 30):
+    partition.step(0)
+    partition.step(1, other | {"queues": ["duel", "squad"]}, solo("ann", 1500), solo("bob", 1500))
+    for now in range(2, 30):
         partition.step(now)
     sums = summed(partition.findings.sheets_of(0))
     assert sums["again"] == (0, 2) and sums["waiting"][1] == 3
