@@ -5,6 +5,7 @@
 | Anchor | The ticket that a lobby is being sought for |
 | Fresh, resting | Yet to be searched for; or searched for in vain, and now only a candidate |
 | Kind | Tickets that no rule or query tells apart. In a rated queue each ticket is its own. |
+| Casting | A ticket with its players' roles fixed. Each is a kind; see `stand_ins.py`. |
 | Column, tally | A number that a rule keeps of each kind; those of several kinds, combined |
 | Constraint, check | What a rule asks of a tally, as picks are made; or of a full lobby |
 | Rung | A step of the queue's limits, which loosen as a ticket waits |
