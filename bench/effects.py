@@ -11,6 +11,7 @@ import os
 from functools import partial
 
 import numpy as np
+from msgspec.structs import replace
 
 from evenmatch.schemas.records import Form, Lobby, Rating, Result
 from evenmatch.schemas.settings import Settings
@@ -30,6 +31,8 @@ team_size = 1
 bracket = [{ at_sec = 0, value = 50 }, { at_sec = 30, value = 150 }, { at_sec = 90, value = 400 }]
 form_delta = 40
 """)
+# These ladders do not read parties, so a hidden bonus would blur what each rule does.
+PLAIN = Population(party_bonus=(), solos_with_friends=0)
 SHOWN = {"lopsided": 100, "true_gap_mean": 1, "spread_mean": 1, "wait_mean": 1, "wait_p99": 1}
 
 
@@ -58,7 +61,9 @@ def spread(options):
     on = with_limits(SQUADS, "ranked", {"form_delta": 0})
     off = with_limits(on, "ranked", {"max_team_spread": None})
     for carry in (0.0, 0.5):
-        compare(f"Spread limit, 5 v 5, carry {carry}", off, on, Population(carry=carry), options)
+        compare(
+            f"Spread limit, 5 v 5, carry {carry}", off, on, replace(PLAIN, carry=carry), options
+        )
 
 
 def form(options):
@@ -66,7 +71,7 @@ def form(options):
         off = with_limits(on, "ranked", {"form_delta": 0})
         for signals, truth in (("follow form", 1.0), ("mean nothing", 0.0)):
             title = f"form_delta = 40, {name}, signals {signals}"
-            compare(title, off, on, Population(signal_truth=truth), options)
+            compare(title, off, on, replace(PLAIN, signal_truth=truth), options)
 
 
 def calibration(_):
@@ -83,7 +88,7 @@ def calibration(_):
                         player = simulation.world.players[name]  # noqa: B023
                         seen.append((simulation.skills.lean(name, each.at), player.form))  # noqa: B023
 
-        population = Population(signal_truth=truth, hours=12)
+        population = replace(PLAIN, signal_truth=truth, hours=12)
         simulation = Simulation(DUELS, "ranked", population, recorder=record)
         simulation.run()
         began = {lobby.lobby_id: lobby.at for lobby in kept[Lobby]}

@@ -21,6 +21,7 @@ OUTCOMES = {
     "tickets/maps_regex": ([(0, "ann cy"), (0, "bo dee")], {}),
     "tickets/backfill": ([(5, "ann bo cy dee")], {"eli": "expired"}),
     "settings/ranked_shooter": ([(35, TEN)], {"star": "expired"}),
+    "settings/hero_shooter": ([(70, TEN)], {}),
     "settings/role_queue": ([(8, TEN)], {}),
     "settings/role_queue.backfill": (
         [(20, "ann bo cy dee eli fay gus ida jo lou")],
@@ -83,6 +84,15 @@ def test_the_shooter_has_even_teams_in_one_region():
     first, second = lobby["teams"]
     assert (lobby["region"], len(first["players"])) == ("eu", 5)
     assert abs(first["rating"] - second["rating"]) <= 25
+
+
+def test_the_hero_shooter_sets_its_best_tanks_against_each_other():
+    [lobby] = lobbies("settings/hero_shooter")
+    roles = {name: role for team in lobby["teams"] for name, role in team["roles"].items()}
+    seated = {each["ticket_id"]: each for each in lobby["details"]}
+    assert (lobby["queue"], lobby["mode"]) == ("competitive", "roles")
+    assert sorted(name for name in roles if roles[name] == "tank") == ["ann", "gus"]
+    assert (seated["gus"]["ratings"], seated["ann-bo"]["party_bonus"]) == ({"gus": 1760}, 25)
 
 
 def test_the_battle_royale_starts_with_full_squads():

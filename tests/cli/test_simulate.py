@@ -1,10 +1,12 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 EVENMATCH = [sys.executable, "-c", "from evenmatch.cli.main import main; main()"]
+EXAMPLES = Path(__file__).parents[2] / "examples"
 SMALL = ["--set", "players=300", "--set", "hours=0.2", "--set", "game_sec=120"]
 SMALL += ["--set", "newcomers=0.4"]
 DUELS = "[queues.duel]\nteams = 2\nteam_size = 1\nbracket = {}\n"
@@ -45,6 +47,24 @@ def test_compares_settings_and_processes_change_nothing(run):
     assert one.stdout == two.stdout
     near, far = figure(one, "gap_mean")
     assert near <= 20 < far
+
+
+def test_plays_the_hero_shooter_and_replays_it(run, tmp_path):
+    game = ["--config", EXAMPLES / "settings/hero_shooter.toml"]
+    players = ["--population", EXAMPLES / "populations/hero_shooter.toml", "--set", "day_curve=[1]"]
+    brief = ["--set", "hours=0.1", "--set", "game_sec=60", "--set", "telemetry_sec=1"]
+    outputs = ["--report", "r.html", "--record", "run.jsonl"]
+    done = run("simulate", *game, "--all-queues", *players, *brief, *outputs)
+    assert "rejected" not in done.stderr
+    for shown in (done.stdout, (tmp_path / "r.html").read_text()):
+        for words in ("Each queue", "opposing roles", "Met solos", "Ranks on the ladder ranked"):
+            assert words in shown
+    two = ["--queue", "arena", "--queue", "quickplay"]
+    [again] = json.loads(run("simulate", *game, *two, "--replay", "run.jsonl", "--json").stdout)[
+        "variants"
+    ]
+    assert list(again["queues"]) == ["arena", "quickplay"]
+    assert all(each["lobbies"]["mean"] for each in again["queues"].values())
 
 
 def test_sweeps_a_limit(run):
@@ -119,6 +139,7 @@ def test_calibrate_needs_to_know_when_matches_began(run, tmp_path):
         (["--set", "attributes.x={ picks = [1, 2] }"], "need values"),
         (["--set", "players"], "--set 'players'"),
         (["--queue", "casual"], "has no queue 'casual'"),
+        (["--queue", "ranked", "--all-queues"], "not both"),
         (["--report", "missing/r.html"], "cannot write missing/r.html"),
         (["--config", "far.toml", "--report", "far.toml"], "one of the inputs"),
         (["--record", "r.jsonl", "--seeds", "2"], "writes one run"),
