@@ -7,7 +7,7 @@ from evenmatch.matcher.tickets.flexible import Flexible
 from evenmatch.matcher.tickets.lane import Lane
 from evenmatch.matcher.tickets.lifecycle import Lifecycle
 from evenmatch.matcher.tickets.queued import searches_of
-from evenmatch.matcher.tickets.reasons import EXPIRED, INVALID, Reason, lapsed
+from evenmatch.matcher.tickets.reasons import EXPIRED, INVALID, Reason
 from evenmatch.matcher.tickets.sent import Rejection
 
 NO_QUEUE_LEFT = Reason(INVALID, "none of its queues is left to it")
@@ -54,10 +54,6 @@ def _regroup(
     """It joins the queues that now take it, and leaves those that do not. False if it ends."""
     book, first = lifecycle.book, flexible.entries[0]
     expired = {queue: why for queue, why in flexible.left_out.items() if why.code == EXPIRED}
-    for entry in read.entries:
-        queue, patience_sec = entry.terms.schedule.queue, entry.terms.schedule.patience_sec
-        if flexible.entry_in(queue) is None and first.since + patience_sec <= now:
-            expired.setdefault(queue, lapsed(f"it has waited over {patience_sec:g} s"))
     flexible.left_out = read.left_out | expired
     read.entries = [e for e in read.entries if e.terms.schedule.queue not in expired]
     gone = [e for e in flexible.entries if e.terms.schedule.queue in flexible.left_out]

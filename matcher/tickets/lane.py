@@ -69,7 +69,8 @@ class Lane:
     def estimate(self, entry: Entry, now: float) -> float | None:
         if self.wait_target is None or entry.backfill is not None:
             return self.estimates.estimate(entry, now)
-        return floor(self.wait_target.estimated_wait_sec(entry) * 10 + 0.5) / 10
+        wait_sec: float = self.wait_target.estimated_wait_sec(entry)
+        return floor(min(wait_sec, entry.terms.schedule.patience_sec) * 10 + 0.5) / 10
 
     def learn_of(self, entry: Entry, now: float) -> None:
         """A ticket that is new, and not one restored or moved here.

@@ -173,8 +173,10 @@ class Lifecycle:
             self.tell_again(ticket, now, events)
 
     def tell_again(self, ticket: Entry, now: Any, events: Events) -> None:
-        """Of a change in its wait. During its ready check, that would be taken for a failure."""
-        if ticket.ticket_id not in self.checks.of_ticket:
+        """Of a change in its wait, unless it is about to expire. During its ready check, a
+        `queued` would be taken for the check's failure."""
+        last: float = max([entry.deadline() for entry in self.book.entries_of(ticket)])
+        if last > now and ticket.ticket_id not in self.checks.of_ticket:
             events.statuses.append(queued_status(self.book, ticket, now, now - ticket.since))
 
     def leave_queues(self, flexible: Flexible, gone: list[Entry], now: Any, events: Events) -> None:
