@@ -87,7 +87,7 @@ class Pool:
             target = self.book.lane(entry).wait_target
             if target is not None:
                 hopes[entry.terms.schedule.queue] = target.hope_of(entry, now)
-        parked = flexible.parked() if flexible.is_routed else ()
+        parked = flexible.parked() if flexible.is_routed() else ()
         described: WaitingTicket = replace(
             waiting,
             searches=searches_of(self.book, flexible, now),

@@ -26,8 +26,13 @@ LEAST_POINTS = 1.0
 # The loop's response time: as long as it takes so many players to come, or so many waits if longer.
 ANSWER_PLAYERS = 150.0
 ANSWER_WAITS = 3.0
-# Each flexible player whom a queue needed, and lost by waiting, counts as so many waits too many.
-WAITS_PER_LOST = 4.0
+# A flexible player who leaves for another queue is never counted as having come, which is as if
+# they had one usual wait to go. They had more, since they were neither of those who complete a
+# lobby on arrival nor of the easiest to seat: this many waits over the lobby's size, and this many.
+WAITS_LEFT_PER_SEAT = 2.0
+WAITS_LEFT = 0.5
+# One whom the queue needed for its share counts as this many waits too many besides.
+WAITS_IF_NEEDED = 4.0
 # Trims are logs of the price. One sweep moves it only so far, however long it was in coming.
 MOST_TRIM = 8.0
 MOST_PUSH = 0.25
@@ -73,10 +78,11 @@ class Pace:
         # Since the last sweep: the players who came, and how long they had waited by then.
         self._newcomers: float = 0.0
         self._newcomers_sec: float = 0.0
-        self._lost: float = 0.0
+        self._leavers_sec: float = 0.0  # and how long those who left are taken to have had to go
         # Of late.
         self._waited_sec: float = 0.0
         self._unread_sec: float = 0.0  # the part of that in which tickets lay unread
+        self._assumed_sec: float = 0.0  # the part that those who left did not really wait
         self._players: float = 0.0
 
     def note(self, entry: Entry, now: float, is_paused: bool) -> None:
@@ -89,9 +95,10 @@ class Pace:
             self._newcomers_sec += len(entry.players) * min(now - made_at, self.aim_sec)
             self._newcomers += len(entry.players)
 
-    def note_lost(self, players: int) -> None:
-        """Flexible players whom the queue needed have gone to another, after waiting its target."""
-        self._lost += players
+    def note_leavers(self, players: int, lobby_size: int, were_needed: bool) -> None:
+        """Flexible players have been seated by another queue."""
+        waits: float = WAITS_LEFT_PER_SEAT / lobby_size + WAITS_LEFT + WAITS_IF_NEEDED * were_needed
+        self._leavers_sec += players * waits * self.aim_sec
 
     def note_look(self, was_choosy: bool) -> None:
         """A ticket was left waiting: for a better lobby, or for want of any."""
@@ -113,7 +120,9 @@ class Pace:
         lobby_size: int = max(settings.lobby_size or 0, 2)
         expected: float = per_sec * self.aim_sec
         leeway: float = lobby_size + self._explained_by_chance(expected)
-        self._fewest_waiting, self._most_waiting = expected - leeway, expected + leeway
+        assumed: float = self._assumed_sec / self._waited_sec if self._assumed_sec else 0.0
+        self._fewest_waiting = expected * (1 - assumed) - leeway
+        self._most_waiting = expected + leeway
         self._feed_back(0 if settings.paused else room.players, seconds)
         if not settings.paused:
             self.parties.advance(seconds, room, per_sec, self.aim_sec)
@@ -123,7 +132,7 @@ class Pace:
         guess = scale * sqrt(guess * guess + LEAST_POINTS * LEAST_POINTS)
         self.trim_factor = exp(self._trim)
         self.usual_points = self.trim_factor * guess
-        self._newcomers = self._newcomers_sec = self._lost = 0.0
+        self._newcomers = self._newcomers_sec = self._leavers_sec = 0.0
 
     def concession(self, waiting: int) -> float:
         """The points over their worth that players pay while so many are waiting."""
@@ -183,11 +192,10 @@ class Pace:
         return min(TRIM_PER_EXCESS * max(waiting / self._most_waiting - 1, 0.0), MOST_TRIM)
 
     def _feed_back(self, waiting: int, seconds: float) -> None:
-        waited_sec: float = waiting * seconds + self._newcomers_sec
+        waited_sec: float = waiting * seconds + self._newcomers_sec + self._leavers_sec
         players: float = max(ANSWER_PLAYERS, ANSWER_WAITS * self.arrivals.per_sec() * self.aim_sec)
         # Above 0 if players have waited more than the aim for each one who came.
         push: float = (waited_sec / self.aim_sec - self._newcomers) / players
-        push += WAITS_PER_LOST * self._lost / players
         # A concession that lasts becomes part of the price. A price that was trimmed up, and now
         # empties the queue, comes down as quickly.
         waits: float = seconds / self.aim_sec
@@ -202,4 +210,5 @@ class Pace:
         kept: float = exp(-seconds / max(players / self.arrivals.per_sec() / 3, self.aim_sec))
         self._waited_sec = self._waited_sec * kept + waited_sec
         self._unread_sec = self._unread_sec * kept + self._newcomers_sec
+        self._assumed_sec = self._assumed_sec * kept + self._leavers_sec
         self._players = self._players * kept + self._newcomers

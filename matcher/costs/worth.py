@@ -17,6 +17,10 @@ CROWDING_POWER = 0.15
 OVER_OWN_SPREAD = 0.3
 # With one usual wait of patience left there is less to hope for, and a worth has risen this much.
 LAST_CALL = 0.4
+# Costs pick the lobbies, and a place in line only tips the balance. So a head start also adds to a
+# worth: this share of it, if it is so many usual waits or more.
+MOST_FOR_HEAD_START = 1.5
+HEAD_START_WAITS = 3.0
 
 
 class Worths:
@@ -52,6 +56,10 @@ class Worths:
         usual_sec: float = pace.aim_sec * rarity
         left_sec: float = max(entry.deadline() - pace.at, 0.1 * usual_sec)
         worth *= 1 + LAST_CALL * usual_sec / left_sec
+        if entry.head_start_sec:
+            worth *= 1 + MOST_FOR_HEAD_START * min(
+                entry.head_start_sec / usual_sec / HEAD_START_WAITS, 1.0
+            )
         return worth + self.rise_per_sec() * max(pace.at - entry.in_line_since(), 0.0)
 
     def rise_per_sec(self) -> float:

@@ -136,7 +136,7 @@ def _give_wait(
             book.lane(entry).wake(entry)
         book.lane(entry).room.line.drop(entry)
         entry.since = min(entry.since, now - min(waited_sec, patience_sec))
-    if (flexible := book.flexible.get(newer.ticket_id)) and flexible.is_routed:
+    if (flexible := book.flexible.get(newer.ticket_id)) and flexible.is_routed():
         lifecycle.router.take_in(flexible)
     own = newer.origin or replace(origin, ids=(newer.ticket_id,), between=(), not_before=now)
     between = (*origin.between, *own.between)

@@ -212,25 +212,29 @@ class Book:
         if seat != flexible.held_for:
             self.shares.count(flexible.held_for, -len(entry.players))
             self.shares.count(seat, len(entry.players))
-        home = flexible.entry_in(flexible.held_for)
-        if is_seated and home is not None:
-            self._judge_hold(home, entry, flexible.held_until, now)
+        if is_seated:
+            self._learn_from_seat(flexible, entry, now)
         entries, flexible.entries = flexible.entries, []
         for each in entries:
             self._leave_lane(each)
         return entries[0]
 
-    def _judge_hold(self, home: Entry, seated: Entry, held_until: float, now: float) -> None:
-        account, lane = self.shares.account(home.terms.schedule.queue), self.lane(home)
-        if seated is home:
-            account.note_hit()
-        elif not now + EPSILON_SEC >= held_until > home.since + home.waited_sec:
-            return  # It was not held for all that time.
-        elif lane.wait_target is None or lane.seated_at <= home.since:
-            account.note_miss(now, held_until - home.since)
-        elif self.shares.is_well_behind(home, seated):
-            # The queue does fill, but is too choosy to get its share.
-            lane.wait_target.pace.note_lost(len(home.players))
+    def _learn_from_seat(self, flexible: Flexible, seated: Entry, now: float) -> None:
+        """Each of its other queues has lost it, and the hold was a hit or may have been a miss."""
+        if seated.terms.schedule.queue == flexible.held_for:
+            self.shares.account(seated.terms.schedule.queue).note_hit()
+        has_run_out: bool = flexible.routed_at < flexible.held_until <= now + EPSILON_SEC
+        for entry in flexible.entries:
+            if entry is seated or entry.state == PARKED:
+                continue
+            queue, lane = entry.terms.schedule.queue, self.lane(entry)
+            was_held_in_vain: bool = has_run_out and queue == flexible.held_for
+            # Under a target wait, many wait longer than that in a queue that does fill.
+            is_choosy: bool = lane.wait_target is not None and lane.seated_at > entry.since
+            if was_held_in_vain and not is_choosy:
+                self.shares.account(queue).note_miss(now, flexible.held_until - entry.since)
+            was_needed: bool = was_held_in_vain and is_choosy
+            lane.learn_of_leaver(entry, was_needed and self.shares.is_well_behind(entry, seated))
 
     def _relist(self, old: Entry, new: Entry) -> None:
         """Another of a flexible ticket's entries stands for it from now on."""

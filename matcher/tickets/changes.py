@@ -38,9 +38,10 @@ def follow_settings(lifecycle: Lifecycle, changed: set[str], now: float, events:
     for entry, read in moves:
         _move(book, entry, read, old[entry.terms.schedule.queue])
     for flexible, _ in regrouped:
-        if flexible.is_routed and flexible.parked():
+        if flexible.is_routed() and flexible.parked():
             lifecycle.router.take_in(flexible)
         if _codes(book, flexible, now) != told[flexible]:
+            book.touch(flexible.entries[0])
             lifecycle.tell_again(flexible.entries[0], now, events)
 
 

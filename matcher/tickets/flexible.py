@@ -20,10 +20,13 @@ class Flexible:
         self.entries: list[Entry] = entries  # favourite first; none once it has ended
         self.left_out: dict[str, Reason] = left_out  # by queue
         self.pool: str = entries[0].pool
-        self.is_routed: bool = False
+        self.routed_at: float = inf  # its first sweep
         # The queue toward whose share it counts while it waits, and until when it is held for it.
         self.held_for: str | None = None
         self.held_until: float = -inf
+
+    def is_routed(self) -> bool:
+        return self.routed_at < inf
 
     def entry_in(self, queue: str | None) -> Entry | None:
         for entry in self.entries:

@@ -19,6 +19,7 @@ from msgspec.structs import replace
 from evenmatch.matcher.costs.pace import Pace
 from evenmatch.matcher.store.entry import Entry
 from evenmatch.matcher.store.states import PARKED
+from evenmatch.matcher.tickets.book import Book
 from evenmatch.matcher.tickets.events import Events
 from evenmatch.matcher.tickets.flexible import Flexible
 from evenmatch.matcher.tickets.format_1 import NotesPage, lobbies_on, origin_by_id
@@ -52,8 +53,8 @@ class _Stored(Struct, gc=False):
 class _Route(Struct, gc=False, omit_defaults=True):
     """Where a flexible ticket stands in each of its queues."""
 
-    entered: tuple[str, ...]
-    is_routed: bool
+    searching: tuple[str, ...]  # as its last status said: those that it is in, but the paused
+    routed_at: float | None = None
     held_for: str | None = None
     parked: tuple[str, ...] = ()
     expired: dict[str, str] = {}  # by queue, the reason
@@ -125,7 +126,7 @@ class PoolJournal:
                     stored.head_start_sec = entry.head_start_sec
                 if entry.flexible is not None:
                     stored.order -= entry.preference()
-                    stored.route = _route_of(book.flexible[ticket_id])
+                    stored.route = _route_of(book, book.flexible[ticket_id])
                 yield self._key("ticket", ticket_id), encode_stored(stored)
             elif is_stored:
                 yield self._key("ticket", ticket_id), None
@@ -309,7 +310,7 @@ def _restore_tickets(
         entry.since, entry.order, entry.leavers = each.since, each.order, each.leavers
         entry.origin = origin_by_id(entry.ticket_id) if each.v == 1 else each.origin
         if isinstance(read, Flexible):
-            if _reopen_flexible(pool, read, each.route or _Route((), False)):
+            if _reopen_flexible(pool, read, each.route or _Route(())):
                 changed[entry.ticket_id] = True
                 moved.append(entry)
             continue
@@ -324,10 +325,13 @@ def _restore_tickets(
     return moved
 
 
-def _route_of(flexible: Flexible) -> _Route:
-    entered = tuple(entry.terms.schedule.queue for entry in flexible.entries)
+def _route_of(book: Book, flexible: Flexible) -> _Route:
+    searching = tuple(
+        e.terms.schedule.queue for e in flexible.entries if not book.lane(e).is_paused
+    )
+    routed_at = flexible.routed_at if flexible.is_routed() else None
     expired = {queue: why.words for queue, why in flexible.left_out.items() if why.code == EXPIRED}
-    return _Route(entered, flexible.is_routed, flexible.held_for, flexible.parked(), expired)
+    return _Route(searching, routed_at, flexible.held_for, flexible.parked(), expired)
 
 
 def _leave_expired(flexible: Flexible, route: _Route) -> None:
@@ -343,14 +347,14 @@ def _reopen_flexible(pool: Lifecycle, flexible: Flexible, route: _Route) -> bool
     first.order += first.preference()
     pool.next_order = max(pool.next_order, first.order + len(first.queues()))
     pool.book.enter_flexible(flexible)
-    flexible.is_routed = route.is_routed
+    flexible.routed_at = inf if route.routed_at is None else route.routed_at
     flexible.held_for = route.held_for if flexible.entry_in(route.held_for) else None
-    for entry in flexible.entries if route.is_routed else ():
+    for entry in flexible.entries if flexible.is_routed() else ():
         if entry.terms.schedule.queue not in route.parked:
             pool.router.unpark(entry)
             pool.book.lane(entry).resume(entry)
     pool.router.take_in(flexible)
-    return _route_of(flexible).entered != route.entered
+    return _route_of(pool.book, flexible).searching != route.searching
 
 
 def _restore_checks(pool: Lifecycle, values: dict[str, bytes], now: float, events: Events) -> None:

@@ -176,7 +176,8 @@ class Lifecycle:
         """Of a change in its wait, unless it is about to expire. During its ready check, a
         `queued` would be taken for the check's failure."""
         last: float = max([entry.deadline() for entry in self.book.entries_of(ticket)])
-        if last > now and ticket.ticket_id not in self.checks.of_ticket:
+        goes_on: bool = last > now or self.checks.is_asking(ticket)
+        if goes_on and ticket.ticket_id not in self.checks.of_ticket:
             events.statuses.append(queued_status(self.book, ticket, now, now - ticket.since))
 
     def leave_queues(self, flexible: Flexible, gone: list[Entry], now: Any, events: Events) -> None:

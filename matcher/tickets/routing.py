@@ -50,7 +50,7 @@ class Router:
 
     def take_in(self, flexible: Flexible) -> None:
         """One that is new or restored, or whose queues or wait have changed."""
-        if not flexible.is_routed:
+        if not flexible.is_routed():
             self._new.append(flexible)
             return
         home = flexible.entry_in(flexible.held_for)
@@ -153,24 +153,24 @@ class Router:
         for options in listed:
             choice: int = options.first_choice()
             if choice != UNDECIDED:
-                self._hold(options, choice)
+                self._hold(options, choice, now)
             elif options.needs:
                 undecided.append(options)
             else:
-                self._hold_for_none(options.flexible)
+                self._hold_for_none(options.flexible, now)
         for options in undecided:
-            self._hold(options, options.second_choice())
+            self._hold(options, options.second_choice(), now)
 
-    def _hold(self, options: Options, choice: int) -> None:
+    def _hold(self, options: Options, choice: int, now: float) -> None:
         flexible, home = options.flexible, options.entries[choice]
         options.needs[choice].send(len(home.players), choice == 0)
-        flexible.is_routed, flexible.held_for = True, home.terms.schedule.queue
+        flexible.routed_at, flexible.held_for = now, home.terms.schedule.queue
         self.unpark(home)
         self.take_in(flexible)
         self._book.touch(home)
 
-    def _hold_for_none(self, flexible: Flexible) -> None:
-        flexible.is_routed = True
+    def _hold_for_none(self, flexible: Flexible, now: float) -> None:
+        flexible.routed_at = now
         for entry in flexible.entries:
             self.unpark(entry)
         self._book.touch(flexible.entries[0])

@@ -104,9 +104,10 @@ class Shares:
             own.level += players / self.share_of(queue)
 
     def is_well_behind(self, entry: Entry, other: Entry) -> bool:
-        """Whether the queue of one of a ticket's entries is, beside that of another."""
+        """Whether the queue of one of a ticket's entries is further behind that of another than
+        favourites would explain."""
         own, theirs = entry.terms.schedule.queue, other.terms.schedule.queue
-        return self._owed_by(own, theirs) > self.leeway()
+        return self._owed_by(own, theirs) > self.leeway() / 3
 
     def write_off(self, most: float) -> None:
         """No queue stays owed more players than this by the next above it, so that one which could

@@ -15,6 +15,9 @@ QUEUES = [
     "teams = 2\nteam_size = 2\ntarget_wait_sec = 3",
 ]
 LIMITS = "\npatience_sec = 40\n[limits]\nticket_memory_sec = 200"
+CONDUCT = "\ncooldown_sec = [2, 9]\nforgive_sec = 50\nfailed_game_priority_sec = 20"
+OTHER_QUEUE = "\n[queues.other]\nteams = 2\nteam_size = 2\npatience_sec = 30"
+CHOICES = [["default", "other"], ["other", "default"], []]
 PLAY_SEC = 120
 ACTIONS = ["queue"] * 8 + ["leave"] * 3 + ["abort"] * 2
 ACTIONS += ["assignment", "finish", "cancel", "ask", "erase"]
@@ -23,8 +26,8 @@ ACTIONS += ["assignment", "finish", "cancel", "ask", "erase"]
 class Players:
     """Each ticket has players of its own, who block a few of those who queue about then."""
 
-    def __init__(self, game, rng):
-        self.game, self.rng = game, rng
+    def __init__(self, game, rng, choices):
+        self.game, self.rng, self._choices = game, rng, choices
         self.sent, self.blocks, self.cancelled, self.erased = {}, {}, set(), set()
         self.rosters, self.ended = {}, set()
         self._read = {"lobbies": 0, "backfills": 0, "outcomes": 0, "statuses": 0}
@@ -79,7 +82,8 @@ class Players:
         query = " ".join(f'-properties.player:"{each}"' for each in sorted(blocked)) or "*"
         self.sent[f"t{number}"] = players
         self.blocks |= dict.fromkeys(players, blocked)
-        self.game.send(ticket(f"t{number}", query=query, players=players))
+        queues = self._choices[number % len(self._choices)]
+        self.game.send(ticket(f"t{number}", query=query, players=players, queues=queues))
 
     def _erase(self, player):
         self.erased.add(player)
@@ -95,7 +99,8 @@ class Players:
             ]
             stale = [[p for p in team.players if p not in self.erased] for team in last.teams]
             if any(stale):
-                self.game.send(backfill(f"fill{rng.random()}", stale, lobby_id=lobby_id))
+                fill = backfill(f"fill{rng.random()}", stale, lobby_id=lobby_id, queue=last.queue)
+                self.game.send(fill)
             return
         fields = {"connection": "host:1"} if kind == "assignment" else {}
         if kind == "leave":
@@ -107,11 +112,12 @@ class Players:
         return getattr(self.game, name)[start:]
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(32))
 def test_no_promise_is_broken_whatever_comes_and_whenever_it_restarts(seed):
     rng = random.Random(seed)
-    game = Game(QUEUES[seed % len(QUEUES)] + LIMITS)
-    players = Players(game, rng)
+    queue, has_modes = QUEUES[seed % len(QUEUES)], seed >= 24
+    game = Game(queue + CONDUCT + LIMITS + OTHER_QUEUE if has_modes else queue + LIMITS)
+    players = Players(game, rng, CHOICES if has_modes else [[]])
     while game.now < PLAY_SEC + 60:
         for _ in range(rng.randrange(4) * (game.now < PLAY_SEC)):
             players.act()

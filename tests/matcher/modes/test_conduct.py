@@ -158,6 +158,7 @@ def test_settings_that_make_no_sense_are_refused_by_name(key, words):
         Settings.from_toml(f"[queues.q]\n{key}")
 
 
+TARGET = {"target_wait_sec": 30}
 TANK = {"roles": {"tank": 1, "dps": 1}}
 
 
@@ -165,8 +166,10 @@ def in_role(name, role, **fields):
     return ticket(name, roles={name: [role]}, **fields)
 
 
-@pytest.mark.parametrize("queue", [{}, {"target_wait_sec": 5}], ids=["oldest first", "target"])
-@pytest.mark.parametrize(("priority_sec", "first"), [(15, "old"), (25, "vip")])
+@pytest.mark.parametrize(
+    ("queue", "priority_sec", "first"),
+    [({}, 15, "old"), ({}, 25, "vip"), (TARGET, 0, "old"), (TARGET, 25, "vip")],
+)
 def test_a_head_start_passes_those_who_have_waited_less_than_it(queue, priority_sec, first):
     records = [
         in_role("old", "dps", waited_sec=20),

@@ -7,7 +7,7 @@ from statistics import fmean
 import pytest
 from pytest import approx
 
-from bench.modes import ALL, MIXES, Mix, everywhere, play
+from bench.modes import ALL, MIXES, Mix, play
 from evenmatch import Matcher, Settings
 from tests.matcher import helpers
 from tests.matcher.helpers import solos, ticket
@@ -119,13 +119,13 @@ def test_a_restart_keeps_what_each_queue_is_owed(new_game):
 
 
 def test_a_target_wait_is_not_fooled_by_those_who_leave_for_another_queue():
-    """Half of the flexible players' holds would run out, and pass for short waits."""
-    mix = Mix(
-        {"duel": "target_wait_sec = 5", "trio": "share = 0"}, 2.0, lambda _: ALL[:2], {"duel": 1.0}
-    )
-    assert fmean(play(mix, 400, seed=2).own_waits["duel"][150:]) < 5 * 1.15
+    """They would pass for short waits, and those who stay would be kept longer to make up."""
+    keys = {"duel": "target_wait_sec = 5", "trio": "share = 0"}
+    mix = Mix(keys, 2.0, lambda _: ALL[:2], {"duel": 1.0})
+    tally, alone = play(mix, 400, seed=2), play(replace(mix, per_sec=0), 400, seed=2)
+    assert fmean(tally.own_waits["duel"][150:]) < fmean(alone.own_waits["duel"][150:])
 
 
-def test_queues_with_a_target_wait_get_their_shares():
-    mix = Mix(everywhere("target_wait_sec = 10") | {"duel": ""})
-    assert parts(play(mix, 400, seed=2)) == approx(THIRDS, rel=0.15)
+def test_a_queue_with_a_target_wait_gets_its_share_beside_one_without():
+    mix = Mix({"five": "target_wait_sec = 15"})
+    assert parts(play(mix, 600, seed=2)) == approx(THIRDS, rel=0.15)

@@ -176,7 +176,7 @@ class SeveralQueuesReferee:
         if status.status == "expired" and ticket:
             queues = [each for each in self.searches[status.ticket_id] if each in self.queues]
             assert all(self.now >= self._deadline(ticket, name) for name in queues), "too early"
-        for player in status.at_fault:
+        for player in set(status.at_fault).intersection(status.players):
             cooldowns = self.queues[status.queue].get("cooldown_sec")
             if cooldowns:
                 self.offences[player].append(self.now)
