@@ -16,7 +16,7 @@ def checked_players(result: Result, most: int) -> list[str]:
     bot_teams = 0  # each counts as one player
     for team in result.teams:
         if not team.players:
-            if not team.bots:
+            if team.bots < 1:
                 raise RefusedError("invalid", "invalid result: a team has no players, nor `bots`")
             bot_teams += 1
         names += team.players

@@ -11,7 +11,7 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from evenmatch.schemas.records import Rating
+from evenmatch.schemas.records import MAX_RATING, Rating
 from evenmatch.skill.ratings.adaptive import LEAST_STEP, Match
 from evenmatch.skill.ratings.filters import PRIOR, PUBLISHED, WHOLE, Evidence, Floats, ones
 from evenmatch.skill.ratings.model import (
@@ -174,8 +174,8 @@ class Offsets:
 
     def imported(self, rating: Rating) -> bytes:
         """Raises RecordError, having changed nothing, if there is no room for its keys."""
-        by_role = rating.by_role if self._reads_roles else {}
-        by_mode = rating.by_mode if self._reads_modes else {}
+        by_role = _on_the_scale(rating.by_role) if self._reads_roles else {}
+        by_mode = _on_the_scale(rating.by_mode) if self._reads_modes else {}
         if not by_role and not by_mode:
             return b""
         self.keys.add(self.keys.new_among(by_role, by_mode, "rating"))
@@ -213,3 +213,8 @@ class Offsets:
         for each, record in zip(self._spreads, records):
             each.take(record)
         self._note_party_bonus()
+
+
+def _on_the_scale(ratings: dict[str, float]) -> dict[str, float]:
+    """A record that was built in Python may hold a NaN, which would spread to the whole ladder."""
+    return {name: rating for name, rating in ratings.items() if abs(rating) <= MAX_RATING}

@@ -283,7 +283,7 @@ def test_an_import_gives_ratings_by_role_and_mode_that_hold():
     assert rater.predict(duel("m", role="tank", mode="duel"))[0][1] == pytest.approx(0.5)
     rater.apply(duel("m", role="tank", mode="duel"), 0.0)
     assert 2000 < ann(rater).by_role["tank"] < 2040
-    assert in_keys(give(rater, "ann")) == {}
+    assert in_keys(give(rater, "ann", by_role={"tank": math.nan})) == {}
     assert in_keys(give(reader(["parties"]), "ann", by_role=by_role, by_mode=by_mode)) == {}
 
 
