@@ -37,7 +37,7 @@ COST_WEIGHTS = {
     "boost": 10.0,
 }
 MAX_CLOSED_REGIONS = 1024
-MAX_SHARE = 1_000_000
+MIN_SHARE, MAX_SHARE = 0.001, 1_000_000
 DAY_SEC = 86_400.0
 MAX_FORGIVE_SEC = 30 * DAY_SEC
 # For a player's first offence, their second, and so on. The last holds for any further one.
@@ -146,6 +146,8 @@ class QueueSettings(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
                 check_ladder(f"{where}.{key}", rungs(limit), limits)
         if list(self.cooldowns) != sorted(self.cooldowns):
             raise SettingsError(f"{where}.cooldown_sec must not fall from one offence to the next")
+        if 0 < self.share < MIN_SHARE:
+            raise SettingsError(f"{where}.share must be 0, or at least {MIN_SHARE}")
         longest = {
             "patience_sec": self.patience_sec,
             "avoid_rematch_sec": self.avoid_rematch_sec,

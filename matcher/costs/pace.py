@@ -31,8 +31,6 @@ ANSWER_WAITS = 3.0
 # lobby on arrival nor of the easiest to seat: this many waits over the lobby's size, and this many.
 WAITS_LEFT_PER_SEAT = 2.0
 WAITS_LEFT = 0.5
-# One whom the queue needed for its share counts as this many waits too many besides.
-WAITS_IF_NEEDED = 4.0
 # Trims are logs of the price. One sweep moves it only so far, however long it was in coming.
 MOST_TRIM = 8.0
 MOST_PUSH = 0.25
@@ -95,9 +93,9 @@ class Pace:
             self._newcomers_sec += len(entry.players) * min(now - made_at, self.aim_sec)
             self._newcomers += len(entry.players)
 
-    def note_leavers(self, players: int, lobby_size: int, were_needed: bool) -> None:
-        """Flexible players have been seated by another queue."""
-        waits: float = WAITS_LEFT_PER_SEAT / lobby_size + WAITS_LEFT + WAITS_IF_NEEDED * were_needed
+    def note_leavers(self, players: int, lobby_size: int) -> None:
+        """Flexible players have stopped waiting for a lobby that is worth its cost."""
+        waits: float = WAITS_LEFT_PER_SEAT / lobby_size + WAITS_LEFT
         self._leavers_sec += players * waits * self.aim_sec
 
     def note_look(self, was_choosy: bool) -> None:

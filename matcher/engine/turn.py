@@ -131,7 +131,7 @@ class Turn:
             search = loosest
 
     def is_last_call(self, entry: Entry) -> bool:
-        return entry.deadline() <= self.now + EPSILON_SEC
+        return entry.is_leaving or entry.deadline() <= self.now + EPSILON_SEC
 
     def awaits_a_short_lobby(self, lineup: Lineup) -> bool:
         """Whether the anchor had better wait for a seat in a lobby that is in its ready check than

@@ -233,8 +233,7 @@ class Book:
             is_choosy: bool = lane.wait_target is not None and lane.seated_at > entry.since
             if was_held_in_vain and not is_choosy:
                 self.shares.account(queue).note_miss(now, flexible.held_until - entry.since)
-            was_needed: bool = was_held_in_vain and is_choosy
-            lane.learn_of_leaver(entry, was_needed and self.shares.is_well_behind(entry, seated))
+            lane.learn_of_leaver(entry)
 
     def _relist(self, old: Entry, new: Entry) -> None:
         """Another of a flexible ticket's entries stands for it from now on."""

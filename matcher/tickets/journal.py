@@ -53,7 +53,8 @@ class _Stored(Struct, gc=False):
 class _Route(Struct, gc=False, omit_defaults=True):
     """Where a flexible ticket stands in each of its queues."""
 
-    searching: tuple[str, ...]  # as its last status said: those that it is in, but the paused
+    entered: tuple[str, ...]
+    paused: tuple[str, ...] = ()
     routed_at: float | None = None
     held_for: str | None = None
     parked: tuple[str, ...] = ()
@@ -326,12 +327,11 @@ def _restore_tickets(
 
 
 def _route_of(book: Book, flexible: Flexible) -> _Route:
-    searching = tuple(
-        e.terms.schedule.queue for e in flexible.entries if not book.lane(e).is_paused
-    )
+    entered = tuple(entry.terms.schedule.queue for entry in flexible.entries)
+    paused = tuple(queue for queue in entered if book.lanes[queue].is_paused)
     routed_at = flexible.routed_at if flexible.is_routed() else None
     expired = {queue: why.words for queue, why in flexible.left_out.items() if why.code == EXPIRED}
-    return _Route(searching, routed_at, flexible.held_for, flexible.parked(), expired)
+    return _Route(entered, paused, routed_at, flexible.held_for, flexible.parked(), expired)
 
 
 def _leave_expired(flexible: Flexible, route: _Route) -> None:
@@ -354,7 +354,8 @@ def _reopen_flexible(pool: Lifecycle, flexible: Flexible, route: _Route) -> bool
             pool.router.unpark(entry)
             pool.book.lane(entry).resume(entry)
     pool.router.take_in(flexible)
-    return _route_of(pool.book, flexible).searching != route.searching
+    today = _route_of(pool.book, flexible)
+    return (today.entered, today.paused) != (route.entered, route.paused)
 
 
 def _restore_checks(pool: Lifecycle, values: dict[str, bytes], now: float, events: Events) -> None:

@@ -81,11 +81,12 @@ class Lane:
         if self.wait_target is not None and entry.backfill is None:
             self.wait_target.pace.note(entry, now, self.is_paused)
 
-    def learn_of_leaver(self, entry: Entry, was_needed: bool) -> None:
-        """A flexible ticket that waited here has been seated by another queue."""
+    def learn_of_leaver(self, entry: Entry) -> None:
+        """A flexible ticket that waited here has been seated by another queue, or by this one
+        only because it was about to leave."""
         if self.wait_target is not None and not self.is_paused:
             size: int = self.rules.settings.lobby_size or 2
-            self.wait_target.pace.note_leavers(len(entry.players), size, was_needed)
+            self.wait_target.pace.note_leavers(len(entry.players), size)
 
     def missed_target(self) -> MissedTarget | None:
         pace = None if self.wait_target is None else self.wait_target.pace

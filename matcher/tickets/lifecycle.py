@@ -277,7 +277,9 @@ class Lifecycle:
         lane.estimates.learn(seated, now)
         lane.seated_at = now
         for entry in seated if lane.wait_target is not None else []:
-            if entry.flexible is not None:
+            if entry.is_leaving:
+                lane.learn_of_leaver(entry)
+            elif entry.flexible is not None:
                 lane.learn_of(entry, now)
         others = [entry for entry in siblings if entry.state != ENDED]
         self.end(others, "superseded", reasons.SEATED_ELSEWHERE, now, events)

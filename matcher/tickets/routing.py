@@ -18,7 +18,7 @@ from itertools import islice
 from math import inf
 
 from evenmatch.matcher.store.entry import Entry
-from evenmatch.matcher.store.states import HOLD, PARKED
+from evenmatch.matcher.store.states import HOLD, PARKED, RESTING
 from evenmatch.matcher.store.timers import EPSILON_SEC, Timers
 from evenmatch.matcher.tickets.book import Book
 from evenmatch.matcher.tickets.flexible import Flexible
@@ -41,6 +41,7 @@ class Router:
         self._checks: ReadyChecks = checks
         self._new: list[Flexible] = []
         self._timers: Timers = Timers()
+        self._ending: list[Flexible] = []  # those whose holds run out in the sweep under way
 
     def next_due(self) -> float:
         return -inf if self._new else self._timers.next_due()
@@ -79,18 +80,24 @@ class Router:
         for queue in sorted(needs):
             if needs[queue].share and needs[queue].may_invite(sent / shares):
                 self._invite(needs[queue], needs, now)
-
-    def end_holds(self, now: float) -> bool:
-        """Whether any ticket has entered further queues."""
-        has_opened: bool = False
         for due, ringing in self._timers.take(now):
             for each in ringing:
                 flexible: Flexible = each
-                for entry in flexible.entries if flexible.held_until == due else []:
-                    if entry.state == PARKED:
-                        note_held_elsewhere(entry, flexible.held_for, now)
-                        self.unpark(entry)
-                        has_opened = True
+                if flexible.entries and flexible.held_until == due:
+                    self._ending.append(flexible)
+                    self._offer_last_call(flexible)
+
+    def end_holds(self, now: float) -> bool:
+        """After the searches. Returns whether any ticket has entered further queues."""
+        ending, self._ending = self._ending, []
+        has_opened: bool = False
+        for flexible in ending:
+            for entry in flexible.entries:
+                entry.is_leaving = False
+                if entry.state == PARKED:
+                    note_held_elsewhere(entry, flexible.held_for, now)
+                    self.unpark(entry)
+                    has_opened = True
         if self._timers.count and not self._book.flexible:
             self._timers = Timers()
         return has_opened
@@ -101,6 +108,16 @@ class Router:
         lane.wake(entry)
         if self._checks.is_asking(entry):
             entry.move(HOLD)
+
+    def _offer_last_call(self, flexible: Flexible) -> None:
+        """A queue that is behind its share gives it the best lobby on offer, not to lose it."""
+        home = flexible.entry_in(flexible.held_for)
+        if home is None or home.state > RESTING:
+            return
+        lane, queue = self._book.lane(home), home.terms.schedule.queue
+        if lane.wait_target is not None and self._book.shares.is_behind(queue, flexible.parked()):
+            home.is_leaving = True
+            lane.wake(home)
 
     def _need_of(self, entry: Entry, needs: dict[str, Need], now: float) -> Need:
         queue = entry.terms.schedule.queue

@@ -8,7 +8,6 @@ levels are equal, so a queue is *owed* players while its level is below the othe
 from math import exp
 from typing import Any
 
-from evenmatch.matcher.store.entry import Entry
 from evenmatch.matcher.tickets.queues import Queues
 
 # To give players their favourites, a queue may run over its share: by its part of this many
@@ -16,6 +15,7 @@ from evenmatch.matcher.tickets.queues import Queues
 LEAST_LEEWAY = 12.0
 LEEWAY_SHARE = 0.05
 PLAYERS_IN_LEEWAY = 1000.0
+BEHIND_IN_LEEWAYS = 0.25
 # A hold is a *miss* if it runs out, and another queue then seats the ticket. Once over this share
 # of a queue's holds miss, each miss spares later tickets from being held for it: seven of them if
 # every hold misses. They are spared for at most so many holds' time, and then it is tried again.
@@ -103,11 +103,10 @@ class Shares:
             own = self.account(queue)
             own.level += players / self.share_of(queue)
 
-    def is_well_behind(self, entry: Entry, other: Entry) -> bool:
-        """Whether the queue of one of a ticket's entries is further behind that of another than
-        favourites would explain."""
-        own, theirs = entry.terms.schedule.queue, other.terms.schedule.queue
-        return self._owed_by(own, theirs) > self.leeway() / 3
+    def is_behind(self, queue: str, others: tuple[str, ...]) -> bool:
+        """Whether it is further behind one of the others than favourites would explain."""
+        most: float = max([self._owed_by(queue, other) for other in others], default=0.0)
+        return most > BEHIND_IN_LEEWAYS * self.leeway()
 
     def write_off(self, most: float) -> None:
         """No queue stays owed more players than this by the next above it, so that one which could

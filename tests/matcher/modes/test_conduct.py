@@ -151,6 +151,7 @@ def test_offences_and_head_starts_are_erased_with_the_player(new_game):
         ("cooldown_sec = [1, 1e6]", "cooldown_sec is over limits.patience_sec"),
         ("forgive_sec = 1e9", "forgive_sec"),
         ("share = -1", "share"),
+        ("share = 1e-300", "share must be 0, or at least 0.001"),
     ],
 )
 def test_settings_that_make_no_sense_are_refused_by_name(key, words):
