@@ -21,13 +21,13 @@ from evenmatch.sim.workers import run_all
 STACKS = Population(
     players=4000,
     arrivals_per_min=300,
-    settle_hours=6,
-    hours=3,
+    settle_hours=4,
+    hours=2,
     party_weights=(45, 0, 0, 0, 1),
     solos_with_friends=1,
     party_bonus=(0, 0, 0, 120),
 )
-ROLE_PLAYERS = Population(players=2000, arrivals_per_min=120, settle_hours=1, hours=1)
+ROLE_PLAYERS = Population(players=2000, arrivals_per_min=120, settle_hours=0.5, hours=1)
 
 
 def stacks_settings(reads_parties: bool) -> Settings:
