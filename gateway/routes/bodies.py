@@ -55,19 +55,20 @@ async def send_result(gateway: Gateway, result: Result, pool: str | None) -> Com
 
 
 def shaped_like(kind: type[Struct], name: str, optional: set[str], **more: Any) -> Any:
-    """For the OpenAPI document: a record whose `optional` fields may be left out, with `more`."""
-    described: list[Any] = [(key, hint | None, None) for key, hint in more.items()]
+    """For the OpenAPI document: a record whose `optional` fields may be left out.
+
+    `more` gives one of its fields another type, or adds one that is optional.
+    """
+    described: list[Any] = []
     for each in fields(kind):
-        if each.name in more:
-            continue
+        hint = more.pop(each.name, each.type)
         if each.name in optional:
-            described.append((each.name, each.type | None, None))
+            described.append((each.name, hint | None, None))
         elif each.default_factory is not NODEFAULT:
-            described.append((each.name, each.type, field(default_factory=each.default_factory)))
+            described.append((each.name, hint, field(default_factory=each.default_factory)))
         else:
-            described.append(
-                (each.name, each.type, field(default=each.default, name=each.encode_name))
-            )
+            described.append((each.name, hint, field(default=each.default, name=each.encode_name)))
+    described += [(key, hint | None, None) for key, hint in more.items()]
     tag = kind.__struct_config__.tag
     return defstruct(name, described, tag=tag, kw_only=True, forbid_unknown_fields=True)
 
