@@ -12,6 +12,7 @@ from evenmatch.cli.options import BrokersOption, ConfigOption, load_settings
 from evenmatch.schemas.errors import EvenmatchError
 
 if TYPE_CHECKING:
+    from evenmatch.rehearsal.deployed import Deployed
     from evenmatch.rehearsal.run import GatewayAccess
     from evenmatch.schemas.settings import Settings
 
@@ -118,7 +119,7 @@ def command(
     )
     own = load_settings(config, brokers)
     if gateway is None:
-        report = asyncio.run(through_kafka(plan, _in_force(own), _show))
+        report = asyncio.run(through_kafka(plan, own, _in_force(own), _show))
     else:
         kafka = own if config or brokers else None
         report = asyncio.run(through_gateway(plan, _access(gateway), kafka, _show))
@@ -129,11 +130,15 @@ def command(
         raise EvenmatchError(report.why_inconclusive)
 
 
-def _in_force(own: "Settings") -> "Settings":
+def _in_force(own: "Settings") -> "Deployed":
+    from evenmatch.rehearsal.deployed import Deployed
+    from evenmatch.schemas.settings_version import lay_over
     from evenmatch.streams.operations import live_settings
 
-    newest = live_settings.show(own)
-    return newest.over(own) if newest else own
+    if (newest := live_settings.show(own)) is None:
+        return Deployed(own.queues)
+    trial = lay_over(own, newest.experiment.toml).queues if newest.experiment else None
+    return Deployed(newest.over(own).queues, newest.version, trial)
 
 
 def _access(url: str) -> "GatewayAccess":

@@ -15,6 +15,7 @@ from typing import Any, Self
 import msgspec
 from msgspec import Struct
 
+from evenmatch.rehearsal.deployed import Deployed
 from evenmatch.rehearsal.gateway_api import (
     CONNECTION_FAULTS,
     FIRST_PAUSE_SEC,
@@ -33,6 +34,7 @@ from evenmatch.rehearsal.messages import (
     Unreadable,
     outcome_key,
 )
+from evenmatch.schemas.experiment import Experiment
 from evenmatch.schemas.limits import Limits
 from evenmatch.schemas.records import (
     Backfill,
@@ -62,6 +64,12 @@ _read_lobby = msgspec.json.Decoder(Lobby).decode
 
 class _InForce(Struct):
     toml: str
+    version: int
+
+
+class _Standing(Struct):
+    experiment: Experiment
+    state: str
 
 
 class _Page(Struct):
@@ -83,13 +91,19 @@ class _Watch:
     has_ended: asyncio.Event = field(default_factory=asyncio.Event)
 
 
-async def deployed_settings(api: GatewayApi) -> Settings:
-    """The queues and ladders in force."""
+async def deployed_behind(api: GatewayApi) -> Deployed:
     try:
         in_force = msgspec.json.decode(await api.ask("GET", "settings"), type=_InForce)
+        newest = msgspec.json.decode(
+            await api.ask("GET", "experiments?limit=1"), type=list[_Standing]
+        )
     except msgspec.DecodeError:
         raise GatewayError("--gateway answers, but not as an evenmatch gateway does") from None
-    return lay_over(Settings(limits=_ANY_LIMITS), in_force.toml)
+    own = Settings(limits=_ANY_LIMITS)
+    trials = (lay_over(own, it.experiment.toml).queues for it in newest if it.state == "running")
+    return Deployed(
+        lay_over(own, in_force.toml).queues, in_force.version or None, next(trials, None)
+    )
 
 
 class GatewayLink:

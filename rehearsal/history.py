@@ -39,6 +39,8 @@ class TicketHistory:
     # None until Kafka or the gateway has answered.
     was_taken: bool | None = None
     later_ids: tuple[str, ...] = ()
+    # Its `queued` statuses, from the first that had a `cools_until`.
+    told_to_sit_out: tuple[Status, ...] = ()
 
 
 @dataclass(slots=True, eq=False)

@@ -6,9 +6,10 @@ after its last news, when all that bears on it has come, and is then dropped.
 
 import re
 from collections import Counter, OrderedDict, deque
-from collections.abc import Iterable
 from math import inf
 
+from evenmatch.rehearsal.conduct import Conduct, Offence
+from evenmatch.rehearsal.deployed import Deployed
 from evenmatch.rehearsal.figures import STILL_WAITING, Figures
 from evenmatch.rehearsal.history import Asked, History, LobbyHistory, TicketHistory
 from evenmatch.rehearsal.messages import (
@@ -21,7 +22,14 @@ from evenmatch.rehearsal.messages import (
     outcome_key,
 )
 from evenmatch.rehearsal.owed import lobby_goes_on, owed_to
-from evenmatch.rehearsal.promises import Breach, Promise, review_lobby, review_ticket
+from evenmatch.rehearsal.promises import (
+    Breach,
+    Promise,
+    review_fairness,
+    review_lobby,
+    review_status,
+    review_ticket,
+)
 from evenmatch.schemas.records import (
     Backfill,
     Cancel,
@@ -38,11 +46,12 @@ _BLOCKED_NAME = re.compile(r'"([^"]+)"')
 
 
 class Judge:
-    def __init__(self, news_sec: float) -> None:
+    def __init__(self, news_sec: float, deployed: Deployed) -> None:
         self.figures = Figures()
         self.broken = Counter[Promise]()
         self.evidence: dict[Promise, list[str]] = {}
-        self._news_sec = news_sec
+        self._news_sec, self._deployed = news_sec, deployed
+        self._conduct = Conduct(deployed)
         self._closed_at = inf
         self._tickets: dict[str, TicketHistory] = {}
         self._lobbies: dict[str, LobbyHistory] = {}
@@ -64,6 +73,8 @@ class Judge:
                 self._tickets[request.ticket_id] = history
                 self._open.append((now, history))
                 self.figures.counts["tickets"] += 1
+                self.figures.counts["tickets in several queues"] += bool(request.queues)
+                self.figures.counts["tickets with a head start"] += bool(request.priority_sec)
         elif isinstance(request, Cancel):
             if cancelled := self._tickets.get(request.ticket_id):
                 cancelled.cancel = Asked(request, now)
@@ -72,6 +83,7 @@ class Judge:
             asked = self._unanswered.setdefault(key, Asked(request, now))
             lobby.asked.setdefault(key[0], asked)
             if isinstance(request, Leave):
+                self._conduct.suspects.update(request.players)
                 for history in lobby.told.values():
                     if history.ticket.players == request.players:
                         lobby.leaves.setdefault(history, asked)
@@ -85,10 +97,7 @@ class Judge:
             case Outcome():
                 self._hear_outcome(news, now)
             case Lobby() | Backfill():
-                self._lobby(news.lobby_id, now).seatings.append((news, now))
-                self.figures.counts["lobbies" if isinstance(news, Lobby) else "backfills"] += 1
-                if isinstance(news, Lobby) and any(team.open_seats for team in news.teams):
-                    self.figures.counts["lobbies with bots"] += 1
+                self._hear_seating(news, now)
             case ShownState():
                 self._lobby(news.lobby_id, now).shown_state = news.state
             case Unreadable():
@@ -137,12 +146,15 @@ class Judge:
         return owed is not None
 
     def _review(self, history: History) -> None:
-        breaches: Iterable[Breach]
         if isinstance(history, LobbyHistory):
-            breaches = review_lobby(history, self._tickets)
+            breaches = [
+                *review_lobby(history, self._tickets),
+                *review_fairness(history, self._deployed),
+            ]
             del self._lobbies[history.lobby_id]
         else:
-            breaches = review_ticket(history)
+            breaches = list(review_ticket(history))
+            breaches += [Breach(Promise.COOLDOWN, it) for it in self._conduct.faults_of(history)]
             for ticket_id in (history.ticket.ticket_id, *history.later_ids):
                 del self._tickets[ticket_id]
         for breach in breaches:
@@ -153,6 +165,18 @@ class Judge:
             lobby = self._lobbies[lobby_id] = LobbyHistory(lobby_id, now)
             self._open.append((now, lobby))
         return lobby
+
+    def _hear_seating(self, seating: Lobby | Backfill, now: float) -> None:
+        self._lobby(seating.lobby_id, now).seatings.append((seating, now))
+        counts = self.figures.counts
+        counts["lobbies" if isinstance(seating, Lobby) else "backfills"] += 1
+        counts["seats with a party bonus"] += sum(bool(it.party_bonus) for it in seating.details)
+        if isinstance(seating, Lobby):
+            counts["lobbies with bots"] += any(team.open_seats for team in seating.teams)
+            counts["lobbies of an experiment's trial"] += seating.arm == "trial"
+            if self._deployed.queue_of(seating) is None:
+                counts["lobbies under later settings, whose limits are unchecked"] += 1
+                self._conduct.have_settings_changed = True
 
     def _hear_status(self, status: Status, now: float) -> None:
         if (history := self._tickets.get(status.owner or "")) is None:
@@ -166,8 +190,11 @@ class Judge:
             history.later_ids += (status.ticket_id,)
         if history.latest is None:
             figures.delays.add("ticket to its first status", now - history.sent_at)
+        self._note_conduct(history, status)
         if history.latest is None or status.at >= history.latest.at:
             history.latest, history.heard_at = status, now
+        for breach in review_status(history, status, now):
+            self.breach(breach)
         if status.status == "proposed":
             figures.counts["tickets asked if ready"] += 1
         elif status.status == "matched":
@@ -179,6 +206,16 @@ class Judge:
         elif status.status != "queued" and history.ending is None:
             history.ending = status
             self._count_ending(history, status, now)
+
+    def _note_conduct(self, history: TicketHistory, status: Status) -> None:
+        was_asked = history.latest is not None and history.latest.status == "proposed"
+        if status.status == "queued" and (status.cools_until or history.told_to_sit_out):
+            self.figures.counts["tickets in a cooldown"] += not history.told_to_sit_out
+            history.told_to_sit_out += (status,)
+        elif status.status == "cancelled" and (was_asked or status.at_fault):
+            self._conduct.suspects.update(status.players)
+            dodgers = {*status.at_fault} & {*status.players}
+            self._conduct.note(dodgers, Offence(status.at, status.queue))
 
     def _count_ending(self, history: TicketHistory, status: Status, now: float) -> None:
         if history.cancel and status.status == "cancelled":
@@ -194,7 +231,7 @@ class Judge:
         lobby.connections.append(status)
         if not history.has_connected:
             history.has_connected = True
-            self.figures.waits.add(history.ticket.queue, now - history.sent_at)
+            self.figures.waits.add(status.queue, now - history.sent_at)
 
     def _hear_receipt(self, receipt: Receipt, now: float) -> None:
         request, refusal, asked = *receipt, None
@@ -223,9 +260,17 @@ class Judge:
                 self.figures.delays.add(f"{outcome.of} to its outcome", now - asked.sent_at)
         if not outcome.done:
             self.figures.refusals[f"{outcome.of}: {outcome.code}"] += 1
+            if outcome.code in ("invalid", "internal_error"):
+                refusal = f"the {outcome.of} {outcome.id} was sound, and refused: {outcome.reason}"
+                self.breach(Breach(Promise.ANSWERED, refusal))
         elif outcome.lobby_id and not outcome.repeat:
-            done = self._lobby(outcome.lobby_id, now).done
+            done = (lobby := self._lobby(outcome.lobby_id, now)).done
             done.setdefault(outcome.of, (outcome, now))
+            if outcome.of == "leave":
+                queue = lobby.seatings[0][0].queue if lobby.seatings else ""
+                self._conduct.note(outcome.players, Offence(outcome.at, queue, lobby.lobby_id))
+            elif outcome.of == "abort" and lobby.leaves:
+                self._conduct.aborted.add(lobby.lobby_id)
             if outcome.of == "leave" and outcome.state == "finished":  # The last player has left.
                 done.setdefault("finish", (outcome, now))
             self.figures.counts["finishes" if outcome.of == "finish" else f"{outcome.of}s"] += 1

@@ -22,7 +22,10 @@ GAMES_BETWEEN_TICKETS = 2.5
 class Habits(Struct, frozen=True):
     """The chance of each mishap. All are commoner than in life, so that a minute meets them."""
 
+    # For each party, where there are other queues to play in.
+    takes_several_queues: float = 0.3
     # For each ticket.
+    has_a_head_start: float = 0.1
     is_sent_twice: float = 0.05
     cancels: float = 0.08
     is_impatient: float = 0.03

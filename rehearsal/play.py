@@ -3,17 +3,17 @@
 It has no clock and does no I/O, so it can be played against a matcher in the same process too.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from math import inf
 
 from evenmatch.rehearsal.cast import draw_cast
+from evenmatch.rehearsal.deployed import Deployed
 from evenmatch.rehearsal.judge import RECHECK_SEC, Judge
 from evenmatch.rehearsal.messages import News, Request
 from evenmatch.rehearsal.plan import Plan
 from evenmatch.rehearsal.players import Players
 from evenmatch.rehearsal.servers import Servers
 from evenmatch.rehearsal.stage import Stage
-from evenmatch.schemas.queue_settings import QueueSettings
 from evenmatch.schemas.records import Backfill, Lobby, Outcome, Status
 
 # Once nothing is owed it listens this much longer, for news that should not come.
@@ -23,11 +23,12 @@ CLEANING_UP_ROUNDS = 4
 
 
 class Play:
-    def __init__(self, plan: Plan, queues: Mapping[str, QueueSettings]) -> None:
+    def __init__(self, plan: Plan, deployed: Deployed) -> None:
+        queues = plan.queues_among(deployed.queues)
         self.plan, self.queues = plan, list(queues)
-        self.judge = Judge(plan.news_sec)
+        self.judge = Judge(plan.news_sec, deployed)
         self._stage = Stage(plan)
-        self.players = Players(self._stage, draw_cast(plan, queues))
+        self.players = Players(self._stage, draw_cast(plan, queues), queues)
         self.servers = Servers(self._stage, self.players)
         self.closed_at = inf
         self._busy_at = 0.0

@@ -1,11 +1,13 @@
 """Parties queue at the set pace, answer ready checks or not, lose patience and come back."""
 
 from collections import deque
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 
 from evenmatch.rehearsal.cast import Party
 from evenmatch.rehearsal.stage import Stage
+from evenmatch.schemas.queue_settings import QueueSettings
 from evenmatch.schemas.records import Cancel, Ready, Status, Ticket
 
 ANSWER_SEC = (0.05, 1.0)
@@ -16,6 +18,7 @@ MORE_PATIENCE_SEC = 30.0
 CANCELS_WITHIN_SEC = (0.3, 2.0, 10.0)
 RESEND_SEC = (0.0, 1.0)
 REST_SEC = (0.2, 1.0)
+HEAD_START_SEC = 600.0
 
 
 @dataclass(slots=True, eq=False)
@@ -29,11 +32,14 @@ class Visit:
     is_playing: bool = False
     has_left: bool = False
     is_over: bool = False
+    sits_out_for_long: bool = False
 
 
 class Players:
-    def __init__(self, stage: Stage, cast: list[Party]) -> None:
-        self._stage, self._habits = stage, stage.plan.habits
+    def __init__(
+        self, stage: Stage, cast: list[Party], queues: Mapping[str, QueueSettings]
+    ) -> None:
+        self._stage, self._habits, self._queues = stage, stage.plan.habits, queues
         self._free = deque(stage.random.sample(cast, len(cast)))
         self._visits: dict[str | None, Visit] = {}
         self._next_arrival_at = 0.0
@@ -68,6 +74,11 @@ class Players:
             visit.is_playing = False
         if stage.is_closing and status.status in ("queued", "proposed"):
             self.cancel(visit)  # Its server crashed as the rehearsal ended.
+        game_sec = stage.plan.mean_game_sec
+        if (status.cools_until or 0) > status.at + game_sec and not visit.sits_out_for_long:
+            # Offences are so common here that long cooldowns would leave no one to play.
+            visit.sits_out_for_long = True
+            stage.within((game_sec, game_sec), partial(self.cancel, visit))
         if status.status == "proposed":
             self._answer(visit, status)
         elif status.status == "matched" and stage.happens(self._habits.cancels_when_matched):
@@ -91,13 +102,17 @@ class Players:
             visit.is_over = True
             del self._visits[visit.ticket.owner]
             come_back = self._free.appendleft if is_eager else self._free.append
-            self._stage.within(REST_SEC, partial(come_back, visit.party))
+            party = visit.party
+            if visit.sits_out_for_long:
+                party = party.stand_in(visit.ticket.ticket_id.rpartition("-")[2])
+            self._stage.within(REST_SEC, partial(come_back, party))
 
     def _queue_up(self, party: Party) -> Party:
         stage, habits = self._stage, self._habits
         is_impatient = stage.happens(habits.is_impatient)
         patience_sec = IMPATIENT_SEC if is_impatient else stage.plan.seconds + MORE_PATIENCE_SEC
-        ticket = party.ticket(stage.new_id("t"), patience_sec)
+        priority_sec = HEAD_START_SEC if stage.happens(habits.has_a_head_start) else 0.0
+        ticket = party.ticket(stage.new_id("t"), patience_sec, priority_sec)
         visit = self._visits[ticket.owner] = Visit(party, ticket)
         stage.send(ticket)
         if stage.happens(habits.is_sent_twice):
@@ -107,9 +122,9 @@ class Players:
         return party
 
     def _answer(self, visit: Visit, proposal: Status) -> None:
-        stage, ticket, queue = self._stage, visit.ticket, visit.party.queue
-        seats = queue.lobby_size or ticket.ranges[0].max
-        slowest_sec = min(ANSWER_SEC[1], queue.ready_check_sec / 3)
+        stage, ticket, queue = self._stage, visit.ticket, self._queues.get(proposal.queue)
+        seats = ticket.ranges[0].max if ticket.ranges else (queue and queue.lobby_size) or 1
+        slowest_sec = min(ANSWER_SEC[1], ((proposal.deadline or proposal.at) - proposal.at) / 3)
         for player in ticket.players:
             if not stage.happens(self._habits.someone_is_silent / seats):
                 accept = not stage.happens(self._habits.someone_declines / seats)

@@ -11,11 +11,15 @@ from enum import Enum
 from itertools import pairwise
 from typing import NamedTuple
 
+from evenmatch.rehearsal.deployed import Deployed
+from evenmatch.rehearsal.fairness import miscounted, over_its_limits
 from evenmatch.rehearsal.history import LobbyHistory, TicketHistory
-from evenmatch.schemas.records import Backfill, Lobby
+from evenmatch.schemas.records import Backfill, Lobby, Status
 
 # A result reaches the matcher by way of the ratings service, and so not in its pool's order.
 RESULT_REACHES_MATCHER_SEC = 5.0
+# Patience runs from the rehearsal's stamp to the matcher's clock, which may be this far ahead.
+CLOCKS_APART_SEC = 10.0
 
 
 class Promise(Enum):
@@ -24,6 +28,9 @@ class Promise(Enum):
     SEATED_TWICE = "No one is seated twice"
     CANCELLED = "No one is seated after cancelling"
     ROSTER = "A lobby lists those who are in it, with parties whole and in their roles"
+    FAIR = "Players count at their ratings in their roles, within the queue's limits"
+    SEARCH = "A ticket searches all its queues and no other, for all its patience"
+    COOLDOWN = "Those who dodge or leave sit out their cooldown, and no one else does"
     NEWS = "No one is left without news"
     ANSWERED = "Every command is answered"
     ACCOUNT = "The gateway's account equals Kafka's"
@@ -32,6 +39,23 @@ class Promise(Enum):
 class Breach(NamedTuple):
     promise: Promise
     evidence: str
+
+
+def review_status(history: TicketHistory, status: Status, now: float) -> Iterator[Breach]:
+    ticket, name = history.ticket, f"ticket {history.ticket.ticket_id}"
+    if status.status in ("proposed", "matched"):
+        if status.queue not in (ticket.queues or [ticket.queue]):
+            yield Breach(Promise.SEARCH, f"{name} was {status.status} in {status.queue}, unasked")
+    elif status.status == "queued":
+        if (searched := tuple(each.queue for each in status.searches)) != ticket.queues:
+            after = " after an abort" if status.replaces else ""
+            told = f"was told of [{', '.join(searched)}]{after}"
+            yield Breach(Promise.SEARCH, f"{name} asked for {', '.join(ticket.queues)}, and {told}")
+    elif status.status == "expired":
+        waited_sec, patience_sec = now - history.sent_at, ticket.patience_sec or 0
+        if waited_sec < patience_sec - CLOCKS_APART_SEC:
+            early = f"expired after {waited_sec:.1f} s, with a patience of {patience_sec:g}"
+            yield Breach(Promise.SEARCH, f"{name} {early}")
 
 
 def review_ticket(history: TicketHistory) -> Iterator[Breach]:
@@ -82,6 +106,16 @@ def review_lobby(lobby: LobbyHistory, tickets: Mapping[str, TicketHistory]) -> I
             if is_roster_known:
                 yield from _review_roster(seating, surely, maybe)
         seated += joiners
+
+
+def review_fairness(lobby: LobbyHistory, deployed: Deployed) -> Iterator[Breach]:
+    tickets = {ticket_id: history.ticket for ticket_id, history in lobby.told.items()}
+    for seating, _ in lobby.seatings:
+        faults = list(miscounted(seating, tickets))
+        # A backfill does not tell the ratings of those who were seated already.
+        if isinstance(seating, Lobby) and (queue := deployed.queue_of(seating)):
+            faults += over_its_limits(seating, queue)
+        yield from (Breach(Promise.FAIR, each) for each in faults)
 
 
 def _review_the_end(lobby: LobbyHistory) -> Iterator[Breach]:
@@ -140,7 +174,8 @@ def _review_joiners(
         if team is None or not set(ticket.players).issubset(team.players):
             yield Breach(Promise.ROSTER, f"ticket {ticket.ticket_id} is not on one team in {name}")
             continue
-        for player, roles in (ticket.roles or {}).items():
+        # Another of its queues, or other settings, may have no roles.
+        for player, roles in (ticket.roles or {}).items() if team.roles else ():
             if (given := team.roles.get(player)) not in roles:
                 yield Breach(Promise.ROSTER, f"{player} got the role {given} in {name}, unasked")
 

@@ -9,8 +9,9 @@ from contextlib import AsyncExitStack, closing
 from typing import NamedTuple
 
 from evenmatch.rehearsal.accounts import Accounts
+from evenmatch.rehearsal.deployed import Deployed
 from evenmatch.rehearsal.gateway_api import GatewayApi
-from evenmatch.rehearsal.gateway_link import GatewayLink, deployed_settings
+from evenmatch.rehearsal.gateway_link import GatewayLink, deployed_behind
 from evenmatch.rehearsal.kafka_link import KafkaLink, KafkaReader
 from evenmatch.rehearsal.messages import Link, News, Told
 from evenmatch.rehearsal.plan import Plan
@@ -36,9 +37,8 @@ class GatewayAccess(NamedTuple):
     key: str | None
 
 
-async def through_kafka(plan: Plan, settings: Settings, show: Show) -> Report:
-    """`settings` have the queues that are in force."""
-    play = Play(plan, plan.queues_among(settings.queues))
+async def through_kafka(plan: Plan, settings: Settings, deployed: Deployed, show: Show) -> Report:
+    play = Play(plan, deployed)
     with KafkaLink(settings, plan.run_id) as link:
         clock = await _perform(play, link, None, show)
     return report_of(play, clock.strain(), {}, None)
@@ -49,7 +49,7 @@ async def through_gateway(
 ) -> Report:
     """With `kafka`, the topics are read too, to compare the gateway's account with them."""
     async with GatewayApi(*gateway, FIRST_CONTACT_SEC) as api:
-        play = Play(plan, plan.queues_among((await deployed_settings(api)).queues))
+        play = Play(plan, await deployed_behind(api))
     _allow_open_files(plan.players + SPARE_FILES)
     async with AsyncExitStack() as opened:
         api = await opened.enter_async_context(GatewayApi(*gateway, plan.news_sec))

@@ -17,6 +17,7 @@ from evenmatch.schemas.records import (
     Result,
     ResultTeam,
     Status,
+    Team,
 )
 from evenmatch.schemas.rehearsals import REHEARSAL
 
@@ -36,6 +37,8 @@ class Game:
     seating: Lobby | Backfill | None = None
     visits: list[Visit] = field(default_factory=list)
     leavers: set[str] = field(default_factory=set)
+    joiners: set[str] = field(default_factory=set)
+    mode: str | None = None
     has_begun: bool = False
     # Its end has been asked for.
     is_ending: bool = False
@@ -54,6 +57,10 @@ class Servers:
         stage, game = self._stage, self._game(seating.lobby_id)
         if isinstance(seating, Backfill) or game.seating is None:
             game.seating = seating
+        if isinstance(seating, Lobby):
+            game.mode = seating.mode
+        else:
+            game.joiners.update(player for seat in seating.details for player in seat.players)
         if stage.is_closing:
             self._call_off(game)
         elif isinstance(seating, Lobby) and not stage.plan.real_servers:
@@ -154,23 +161,24 @@ class Servers:
         if stage.happens(habits.server_crashes):
             return self._abort(game, "rehearsal: the server crashed")
         game.is_ending = True
-        teams = [tuple(team.players) for team in seating.teams if team.players]
+        teams = [team for team in seating.teams if team.players or team.open_seats]
         if len(teams) > 1 and not stage.happens(habits.ends_with_no_result):
             stage.send(self._result(game, seating, teams))
             if stage.happens(habits.ends_with_only_a_result):
                 return
         stage.send(Finish(game.lobby_id, seating.pool))
 
-    def _result(
-        self, game: Game, seating: Lobby | Backfill, teams: list[tuple[str, ...]]
-    ) -> Result:
+    def _result(self, game: Game, seating: Lobby | Backfill, teams: list[Team]) -> Result:
         ranks = self._stage.random.sample(range(1, len(teams) + 1), len(teams))
         return Result(
             self._stage.new_id("match"),
-            tuple(ResultTeam(players, rank) for players, rank in zip(teams, ranks)),
+            tuple(_reported(game, team, rank) for team, rank in zip(teams, ranks)),
             ladder=REHEARSAL + (seating.ladder or DEFAULT),
             lobby_id=game.lobby_id,
-            left=tuple(player for team in teams for player in team if player in game.leavers),
+            left=tuple(
+                player for team in teams for player in team.players if player in game.leavers
+            ),
+            mode=game.mode,
         )
 
     def _call_off(self, game: Game) -> None:
@@ -199,3 +207,17 @@ class Servers:
 
     def _forget(self, game: Game) -> None:
         del self._games[game.lobby_id]
+
+
+def _reported(game: Game, team: Team, rank: int) -> ResultTeam:
+    """Bots have played in its open seats."""
+    # A party that left and came back to the same game has two visits.
+    parties = dict.fromkeys(visit.ticket.players for visit in game.visits)
+    return ResultTeam(
+        tuple(team.players),
+        rank,
+        roles=team.roles,
+        parties=tuple(each for each in parties if len(each) > 1 and {*each} <= {*team.players}),
+        bots=team.open_seats,
+        joined=tuple(player for player in team.players if player in game.joiners),
+    )

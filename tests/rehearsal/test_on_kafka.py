@@ -17,7 +17,7 @@ from evenmatch.schemas.kafka_settings import KafkaSettings
 from evenmatch.streams.operations.snapshot import LiveState
 from tests.faults.rig import MAIN, Rig
 from tests.gateway.harness import Site, free_port
-from tests.rehearsal.in_process import SHOOTER
+from tests.rehearsal.in_process import LENIENT, SHOOTER
 from tests.streams.http_server import serving
 
 pytestmark = pytest.mark.kafka
@@ -26,6 +26,7 @@ pytestmark = pytest.mark.kafka
 PLAN = ["--players", "150", "--seconds", "12", "--news-sec", "60", "--json"]
 SECRET = "whsec_" + b64encode(b"a rehearsal's web hook secret").decode()
 MISHAPS = {"lobbies with bots", "backfills", "seats with a block list", "tickets asked if ready"}
+MISHAPS |= {"tickets in several queues", "lobbies of an experiment's trial"}
 ENDED = "finished", "aborted"
 COMMANDS = {"assignments", "aborts", "leaves", "finishes", "results"}
 
@@ -52,6 +53,10 @@ def site(shared_broker, tmp_path_factory):
         with Site(kafka, tmp_path_factory.mktemp("site"), toml, has_keys=False) as site:
             running = site.run("matcher", "ratings", "allocator", "gateway").ready()
             site.fleet, site.api = fleet, running.api
+            (trial := site.directory / "trial.toml").write_text(LENIENT)
+            started = site.command("experiment", "start", str(trial), "--slice-sec", "2")
+            assert started.returncode == 0, started.stderr
+            site.api.until("/v1/settings", lambda settings: settings["version"] == 1)
             yield site
 
 
@@ -91,7 +96,7 @@ def test_every_promise_is_kept_with_a_fleet_that_sometimes_fails(site, way):
     options = ["--gateway", site.api.url] if way == "gateway" else []
     report = report_of(start(site, *PLAN, *options, "--real-servers", "--config", site.config))
     assert broken(report) == dict.fromkeys(Promise, 0) | {Promise.ACCOUNT: 0 if options else None}
-    assert report["counts"].keys() >= MISHAPS | COMMANDS
+    assert report["counts"].keys() >= MISHAPS | COMMANDS, report
     assert report["waits"].keys() >= {"ranked", "casual"}
     assert any(report["run_id"] in pool for pool in site.fleet.pools)
     if options:

@@ -5,6 +5,7 @@ import json
 import pytest
 from msgspec.structs import replace
 
+from evenmatch import Settings
 from evenmatch.rehearsal.accounts import Accounts
 from evenmatch.rehearsal.messages import Receipt, ShownState
 from evenmatch.rehearsal.plan import Habits
@@ -21,7 +22,7 @@ from evenmatch.schemas.records import (
     Status,
     Ticket,
 )
-from tests.rehearsal.in_process import Deployment
+from tests.rehearsal.in_process import SHOOTER, Deployment, Experimenting
 
 CASES = []
 
@@ -137,6 +138,114 @@ class IgnoresRoles(Deployment):
         super().take(replace(request, roles=None) if isinstance(request, Ticket) else request)
 
 
+class AltersTickets(Deployment):
+    def take(self, request):
+        super().take(self.altered(request) if isinstance(request, Ticket) else request)
+
+
+class GoesByOtherSettings(Deployment):
+    """The matcher alone has these words of the settings changed."""
+
+    change = ()
+
+    def run(self):
+        self.matcher.take_up(Settings.from_toml(SHOOTER.replace(*self.change)), None, self.at)
+        return super().run()
+
+
+@breaks(Promise.FAIR, "and their ticket says", seconds=10)
+class IgnoresRatingsByRole(AltersTickets):
+    def altered(self, ticket):
+        return replace(ticket, role_ratings=None)
+
+
+@breaks(Promise.FAIR, "and its players come to", seconds=10)
+class StatesABonusThatItDidNotCount(Deployment):
+    def tell(self, news):
+        if isinstance(news, Lobby):
+            twice = [replace(seat, party_bonus=2 * seat.party_bonus) for seat in news.details]
+            news = replace(news, details=twice)
+        super().tell(news)
+
+
+@breaks(Promise.FAIR, "who came alone", seconds=10)
+class GivesEveryoneABonus(Deployment):
+    def tell(self, news):
+        if isinstance(news, Lobby):
+            news = replace(news, details=[replace(seat, party_bonus=30) for seat in news.details])
+        super().tell(news)
+
+
+@breaks(Promise.FAIR, "over max_role_gap", players=400, seconds=10)
+class IgnoresTheGapInARole(GoesByOtherSettings):
+    change = "max_role_gap", "# max_role_gap"
+
+
+@breaks(Promise.FAIR, "over max_team_gap", toml=SHOOTER.replace("gap = 120", "gap = 5"), seconds=10)
+class IgnoresTheGapBetweenTeams(GoesByOtherSettings):
+    change = "max_team_gap", "# max_team_gap"
+
+
+@breaks(Promise.FAIR, "over max_role_gap", trial=SHOOTER.replace("= 80 }", "= 5 }"), seconds=15)
+class NamesTheTrialAndPlaysTheCurrent(Experimenting):
+    def settings_of(self, arm):
+        return self.arms["current"]
+
+
+@breaks(Promise.FAIR, "has the mode None", seconds=10)
+class NamesNoMode(GoesByOtherSettings):
+    change = "mode =", "# mode ="
+
+
+@breaks(Promise.SEARCH, "and was told of []", seconds=2)
+class SearchesOnlyTheFavourite(AltersTickets):
+    def altered(self, ticket):
+        return replace(ticket, queue=ticket.queues[0], queues=()) if ticket.queues else ticket
+
+
+@breaks(Promise.SEARCH, "after an abort", seconds=10, habits=Habits(gets_no_server=0.5))
+class ReturnsATicketToOneQueue(Deployment):
+    def tell(self, news):
+        is_return = is_status(news, "queued", "lobby_aborted")
+        super().tell(replace(news, searches=news.searches[:1]) if is_return else news)
+
+
+@breaks(Promise.SEARCH, "in casual, unasked", seconds=5)
+class SendsEveryoneWhereTheyAreNeeded(AltersTickets):
+    def altered(self, ticket):
+        return replace(ticket, queue="default", queues=("casual", "ranked"))
+
+
+@breaks(Promise.SEARCH, "with a patience of", seconds=10)
+class TakesAHeadStartForAWait(AltersTickets):
+    def altered(self, ticket):
+        return replace(ticket, waited_sec=ticket.priority_sec, priority_sec=0)
+
+
+@breaks(Promise.COOLDOWN, "left a game, for which the cooldown is 5 s", habits=Habits(leaves=0.3))
+class CoolsNoOneDown(GoesByOtherSettings):
+    change = "[5, 20]", "[0.001]"
+
+
+@breaks(Promise.COOLDOWN, "for which the cooldown is 20 s", habits=Habits(leaves=0.5))
+class NeverRaisesACooldown(GoesByOtherSettings):
+    change = "[5, 20]", "[5]"
+
+
+@breaks(Promise.COOLDOWN, "before its cooldown's stated end", habits=Habits(leaves=0.3))
+class OverstatesCooldowns(Deployment):
+    def tell(self, news):
+        is_cooling = isinstance(news, Status) and news.cools_until
+        super().tell(replace(news, cools_until=news.cools_until + 3) if is_cooling else news)
+
+
+@breaks(Promise.COOLDOWN, "none of its players had dodged or left")
+class CoolsDownTheInnocent(Deployment):
+    def tell(self, news):
+        is_let_down = is_status(news, "queued", "check_failed")
+        super().tell(replace(news, cools_until=news.at + 0.001) if is_let_down else news)
+
+
 class Loses(Deployment):
     def tell(self, news):
         if not self.is_lost(news):
@@ -183,6 +292,14 @@ class HasNoMatcher(Deployment):
 class HasNoRatingsService(Loses):
     def is_lost(self, news):
         return isinstance(news, Outcome) and news.of == "result"
+
+
+@breaks(Promise.ANSWERED, "was sound, and refused", queues=["casual"], players=10)
+class RefusesResultsWithBots(Deployment):
+    def take(self, request):
+        if not (isinstance(request, Result) and any(team.bots for team in request.teams)):
+            return super().take(request)
+        self.tell(Outcome("result", request.match_id, self.at, False, request.lobby_id, "invalid"))
 
 
 @breaks(Promise.ANSWERED, "the leave")

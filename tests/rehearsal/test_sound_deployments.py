@@ -6,11 +6,12 @@ import pytest
 from msgspec.structs import replace
 
 from evenmatch import Settings
+from evenmatch.rehearsal.deployed import Deployed
 from evenmatch.rehearsal.plan import Habits, Plan
 from evenmatch.rehearsal.play import Play
 from evenmatch.schemas.errors import SettingsError
 from evenmatch.schemas.records import Assignment, Result, Ticket
-from tests.rehearsal.in_process import SHOOTER, Deployment
+from tests.rehearsal.in_process import LENIENT, SHOOTER, Deployment, Experimenting
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "examples" / "settings").glob("*.toml"))
 
@@ -23,6 +24,8 @@ def test_every_mishap_is_played_and_no_promise_is_broken(seed, most_lag_sec):
     assert (+judge.figures.counts).keys() >= {
         *("tickets", "lobbies", "lobbies with bots", "backfills", "seats with a block list"),
         *("tickets asked if ready", "assignments", "aborts", "leaves", "finishes", "results"),
+        *("tickets in several queues", "tickets with a head start", "tickets in a cooldown"),
+        "seats with a party bonus",
     }
     assert judge.figures.waits.spreads().keys() >= {"ranked", "casual"}
     assert len(deployment.matcher) == 0
@@ -36,6 +39,29 @@ def test_any_queue_gets_games_and_no_ticket_is_rejected(path):
     assert judge.evidence == {}
     assert judge.figures.waits.spreads().keys() >= set(deployment.play.queues)
     assert not any(ending.startswith("rejected") for ending in judge.figures.endings)
+
+
+def test_during_an_experiment_each_lobby_is_judged_by_its_own_arm():
+    judge = Experimenting(trial=LENIENT, players=200, seconds=20, habits=Habits(leaves=0.3)).run()
+    assert judge.evidence == {}
+    assert judge.figures.counts["lobbies of an experiment's trial"] > 5
+
+
+def test_lobbies_under_settings_applied_meanwhile_are_not_held_to_the_old():
+    deployment = Deployment(players=200, seconds=15, habits=Habits(leaves=0.3))
+    deployment.matcher.take_up(Settings.from_toml(LENIENT), 1, deployment.at)
+    judge = deployment.run()
+    assert judge.evidence == {}
+    counts = judge.figures.counts
+    assert counts["lobbies under later settings, whose limits are unchecked"] == counts["lobbies"]
+
+
+def test_long_cooldowns_do_not_use_up_the_players():
+    toml = "[queues.duel]\nteams = 2\nteam_size = 1\ncooldown_sec = [900]"
+    deployment = Deployment(toml, players=20, game_sec=2, habits=Habits(leaves=0.5))
+    judge = deployment.run()
+    assert judge.evidence == {}
+    assert judge.figures.counts["leaves"] > 30
 
 
 def test_it_keeps_to_its_own_pools_and_ladders_and_to_its_pace():
@@ -78,4 +104,4 @@ def test_it_stops_at_the_first_real_server_and_still_cleans_up():
 )
 def test_a_plan_that_cannot_be_played_is_refused(plan, cause):
     with pytest.raises(SettingsError, match=cause):
-        Play(plan, plan.queues_among(Settings.from_toml(SHOOTER).queues))
+        Play(plan, Deployed(Settings.from_toml(SHOOTER).queues))
