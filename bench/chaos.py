@@ -21,6 +21,7 @@ from tests.faults.chaos import BROKER_FAULTS, OPERATIONS, PROCESS_FAULTS, chaos_
 from tests.faults.checker import violations
 from tests.faults.history import History, verdict_of
 from tests.faults.kept import facts_of, history_of
+from tests.faults.rating_checker import stated_cause
 from tests.faults.whole_site import SITE_FAULTS, WholeSite, answers_of
 
 FAULTS = PROCESS_FAULTS + BROKER_FAULTS + SITE_FAULTS
@@ -71,6 +72,13 @@ def judge(directory: Path) -> bool:
     print(f"cooldowns: {codes['declined'] + codes['no_answer']:,}")
     print(f"results: {len(history.ladders.results):,}; rating changes: {len(history.ratings):,}")
     print(f"refunds paid: {len({each['refund_id'] for each in history.ratings} - {None}):,}")
+    ranks = Counter(cause for each in history.ratings if (cause := stated_cause(each)))
+    print(f"updates of ranks: {ranks.total():,} {dict(ranks)}")
+    flexible = [each for each in history.tickets.values() if each.get("queues")]
+    seated = sum(each["ticket_id"] in history.lobby_of for each in flexible)
+    print(f"tickets in several queues: {len(flexible):,}, of which seated: {seated:,}")
+    arms = Counter(each["arm"] for each in history.lobbies if each.get("arm"))
+    print(f"lobbies of an experiment: {dict(arms)}")
     print(f"versions of the settings: {len(history.versions) - 1}")
     print(f"aborted lobbies: {len(history.aborts):,}; tickets returned: {len(history.returns):,}")
     print(f"outcomes: {len(history.outcomes):,} {dict(sorted(outcomes.items()))}")

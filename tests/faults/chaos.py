@@ -12,9 +12,10 @@ from math import inf
 from threading import Event, Thread
 
 from tests.faults.checker import GRACE_SEC
+from tests.faults.deployment import ALLOCATOR, EXPERIMENT, QUEUES, VERSIONS, trial_of
 from tests.faults.kept import keep
 from tests.faults.rig import Rig, wait_for
-from tests.faults.workload import ALLOCATOR, QUEUES, VERSIONS, Workload, server_of
+from tests.faults.workload import Workload, server_of
 from tests.streams.http_server import serving
 
 PROCESS_FAULTS = (
@@ -22,7 +23,9 @@ PROCESS_FAULTS = (
     "kill ratings", "freeze ratings", "kill allocator", "freeze allocator",
 )  # fmt: skip
 BROKER_FAULTS = ("kill broker", "stop broker")
-OPERATIONS = ("apply settings", "rollback settings", "abort lobbies", "erase players")
+OPERATIONS = (
+    "apply settings", "rollback settings", "start experiment", "abort lobbies", "erase players",
+)  # fmt: skip
 SERVICES = ("matcher", "ratings", "allocator")
 FREEZE_SEC = 10  # Past the session timeout, so that the process is replaced.
 INSTANCES = 2
@@ -34,7 +37,7 @@ COMMAND_TRIES = 5
 
 
 @contextmanager
-def chaos_on(brokers, kafka, directory, seed, kind=None, **load):
+def chaos_on(brokers, kafka, directory, seed, kind=None, queues=QUEUES, **load):
     """With a web hook for the allocator, which also hands each lobby to the studio."""
     lobbies = deque()
 
@@ -45,7 +48,7 @@ def chaos_on(brokers, kafka, directory, seed, kind=None, **load):
 
     with (
         serving(hook, keep_alive=True) as url,
-        Rig(kafka, directory, QUEUES + LIMITS + ALLOCATOR.format(url)) as rig,
+        Rig(kafka, directory, queues + LIMITS + ALLOCATOR.format(url)) as rig,
     ):
         try:
             yield (kind or Chaos)(rig, brokers, lobbies, seed, **load)
@@ -164,21 +167,31 @@ class Chaos:
             self._to_abort += self._latest_lobbies.copy()
             return
         if verb == "erase":
-            command = ["erase", *{self.workload.someone() for _ in range(20)}]
+            commands = [["erase", *{self.workload.someone() for _ in range(20)}]]
         elif verb == "rollback" and self.done["apply settings"]:
-            command = ["settings", "rollback"]
+            commands = [["settings", "rollback"]]
+        elif verb == "start":
+            # Going back to the services' file ends any experiment that runs.
+            terms = [f"--{key.replace('_', '-')}={value}" for key, value in EXPERIMENT.items()]
+            start = ["experiment", "start", self._file_of(trial_of(QUEUES)), *terms]
+            commands = [["settings", "rollback", "0"], start]
         else:
-            file = self.rig.directory / f"version-{len(self._commands)}.toml"
-            file.write_text(self.rng.choice(VERSIONS))
-            command = ["settings", "apply", str(file)]
-        self._commands.append(self._operator.submit(self._insist, command))
+            commands = [["settings", "apply", self._file_of(self.rng.choice(VERSIONS))]]
+        self._commands.append(self._operator.submit(self._insist, commands))
 
-    def _insist(self, command):
+    def _file_of(self, toml):
+        (file := self.rig.directory / f"version-{len(self._commands)}.toml").write_text(toml)
+        return str(file)
+
+    def _insist(self, commands):
         """A command may meet a broker that is down, but it must say so and not crash."""
         for _ in range(COMMAND_TRIES):
-            done = self.rig.command(*command, seconds=600)
-            assert "Traceback" not in done.stderr, done.stderr
-            if done.returncode == 0:
+            for command in commands:
+                done = self.rig.command(*command, seconds=600)
+                assert "Traceback" not in done.stderr, done.stderr
+                if done.returncode != 0:
+                    break
+            else:
                 return
             self.done["repeat a command"] += 1
         raise AssertionError(done.stderr)

@@ -1,7 +1,7 @@
 """Judges the invariants of docs/guarantees.md from committed records alone.
 
-Each judge yields what is wrong, in words. The product lends only the thing on trial in invariant 5:
-the code that opens stored state.
+Each judge yields what is wrong, in words. The product lends only what is on trial in invariant 5,
+the code that opens stored state, and a rater for the clean pass of invariant 4.
 """
 
 import json
@@ -10,13 +10,26 @@ from itertools import pairwise
 from math import inf
 from typing import NamedTuple
 
+from msgspec import to_builtins
+
 from evenmatch.matcher.core import Matcher
 from evenmatch.schemas.errors import StateError
 from evenmatch.schemas.settings_version import lay_over
 from evenmatch.skill.ratings.rater import Rater
-from tests.faults import life_checker, live_checker, lobby_checker, rating_checker
+from tests.faults import (
+    conduct_checker,
+    experiment_checker,
+    life_checker,
+    live_checker,
+    lobby_checker,
+    rank_checker,
+    rating_checker,
+    search_checker,
+    skill_checker,
+)
+from tests.faults.deployment import RESHAPED
 from tests.faults.history import AUTOMATIC
-from tests.faults.workload import RESHAPED
+from tests.faults.workload import queues_of
 
 # A ticket this far past its patience must have ended, once faults have stopped.
 GRACE_SEC = 5
@@ -47,7 +60,6 @@ def each_record_arrives_once(history):
 
 
 def one_ending_each(history):
-    lasting = set.intersection(*map(set, history.versions))
     for ticket_id, ticket in history.tickets.items():
         endings = history.endings.get(ticket_id, ())
         if len(endings) > 1:
@@ -55,17 +67,18 @@ def one_ending_each(history):
         if not (endings or ticket_id in history.queued):
             yield f"{ticket_id} is lost"
         for ending in endings:
-            if not _has_cause(history, ticket, ending, lasting):
+            if not _has_cause(history, ticket, ending):
                 yield f"{ticket_id} had no cause to end as {ending}"
     for ticket_id in history.endings.keys() - history.tickets.keys() - history.cancels:
         yield f"{ticket_id} ended but was never sent"
 
 
-def _has_cause(history, ticket, ending, lasting_queues):
-    queue = ticket.get("queue", "default")
+def _has_cause(history, ticket, ending):
+    queues = queues_of(ticket)
     if ending["status"] == "rejected":
-        has_outgrown_it = "backfill" in ticket and queue in RESHAPED
-        return ticket["invalid"] or queue not in lasting_queues or has_outgrown_it
+        has_outgrown_it = "backfill" in ticket and queues[0] in RESHAPED
+        is_shut_out = all(False in search_checker.may_enter(history, q, ticket) for q in queues)
+        return ticket["invalid"] or is_shut_out or has_outgrown_it
     ids = {ticket["ticket_id"], *ending.get("stands_for", ())}
     if ending.get("code") == "no_server":
         since = min(history.tickets[each]["since"] for each in ids)
@@ -78,8 +91,8 @@ def _has_cause(history, ticket, ending, lasting_queues):
     is_erased = not history.erased_players.isdisjoint(ticket["players"])
     return {
         "erased": is_erased,
-        "declined": queue == "checked",
-        "no_answer": queue == "checked",
+        "declined": "checked" in queues,
+        "no_answer": "checked" in queues,
         "lobby_aborted": lobby_id in history.aborts,
         "lobby_finished": end.get("state") == "finished",
         "all_left": "backfill" in ticket,
@@ -136,22 +149,36 @@ def _freed_at(history, lobby_id, player):
 
 def stored_tickets_match_history(history):
     matchers = _restored(history, "matcher-changelog", Matcher)
-    waiting = {each.ticket.ticket_id: each.since for core in matchers for each in core.waiting()}
+    waiting = {each.ticket.ticket_id: each for core in matchers for each in core.waiting()}
     for ticket_id in waiting.keys() ^ (history.tickets.keys() - history.endings.keys()):
         yield f"the changelog and the statuses disagree on {ticket_id}"
     for ticket_id in waiting.keys() & history.tickets.keys():
-        ticket = history.tickets[ticket_id]
+        ticket, stored = history.tickets[ticket_id], waiting[ticket_id]
         latest = ticket["made"] if AUTOMATIC.fullmatch(ticket_id) else ticket["since"]
-        if not ticket["since"] - history.early_sec <= waiting[ticket_id] <= latest + 0.002:
+        if not ticket["since"] - history.early_sec <= stored.since <= latest + 0.002:
             yield f"{ticket_id} lost its wait"
+        for key in ("queues", "priority_sec", "role_ratings"):
+            if _plain(getattr(stored.ticket, key), stored) != _plain(ticket.get(key), stored):
+                yield f"{ticket_id} lost its {key}"
+
+
+def _plain(value, stored):
+    if isinstance(value, dict):  # Some of a party may have left.
+        value = {player: each for player, each in value.items() if player in stored.ticket.players}
+    return (list(value) if isinstance(value, tuple) else value) or None
 
 
 def stored_ratings_match_history(history):
     raters = list(_restored(history, "ratings-changelog", Rater))
     for who, last in {(r["ladder"], r["player"]): r for r in history.ratings}.items():
-        stored = [(r.games, r.rating) for core in raters if (r := core.get(*who))]
-        if who in history.ladders.games and stored != [(last["games"], last["rating"])]:
+        stored = [_standing(to_builtins(r)) for core in raters if (r := core.get(*who))]
+        if who in history.ladders.held and stored != [_standing(last)]:
             yield f"{who} is stored as {stored} but was published as {last}"
+
+
+def _standing(rating):
+    rank = rating["rank"] and [rating["rank"][key] for key in ("tier", "division", "points")]
+    return rating["games"], rating["rating"], rank
 
 
 def _restored(history, name, kind):
@@ -190,21 +217,32 @@ JUDGES = (
     (1, each_record_arrives_once),
     (1, one_ending_each),
     (1, lobbies_and_statuses_agree),
+    (1, search_checker.one_run_of_statuses),
     (2, one_seat_each),
     (3, lobby_checker.lobbies_are_legal),
+    (3, skill_checker.players_count_at_their_ratings),
+    (3, skill_checker.teams_are_even_enough),
     (4, rating_checker.results_count_once),
+    (4, rating_checker.ratings_are_those_of_one_clean_pass),
     (5, stored_tickets_match_history),
     (5, stored_ratings_match_history),
     (6, invalid_records_are_set_aside),
     (7, everything_ends),
+    (7, search_checker.planted_groups_play),
     (8, live_checker.versions_govern),
     (9, live_checker.aborts_return_tickets_once),
     (10, live_checker.lobbies_get_one_answer),
     (11, live_checker.the_erased_leave_no_trace),
     (12, lobby_checker.short_lobbies_ask_for_players),
-    (13, lobby_checker.cooldowns_hold),
+    (13, conduct_checker.cooldowns_hold),
+    (13, conduct_checker.cooldowns_are_earned_and_told),
     (14, rating_checker.rating_commands_are_answered),
     (14, life_checker.lobby_commands_are_answered),
     (14, life_checker.outcomes_have_their_effects),
     (15, life_checker.no_one_joins_an_ended_lobby),
+    (16, rank_checker.ranks_follow_the_rules),
+    (17, search_checker.every_queue_is_searched),
+    (18, search_checker.a_head_start_moves_only_the_line),
+    (19, experiment_checker.arms_follow_their_slices),
+    (19, experiment_checker.each_wait_is_counted_once),
 )

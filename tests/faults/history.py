@@ -12,18 +12,20 @@ from typing import NamedTuple
 from aiokafka.partitioner import murmur2
 
 from evenmatch.schemas.errors import RecordError
+from evenmatch.schemas.settings import Settings
 from evenmatch.streams.wire.codec import Codec
 from tests.faults.ladders import Ladders
-from tests.faults.workload import QUEUES, STUDIO
+from tests.faults.workload import STUDIO
 
 TOPICS = (
     "tickets", "results", "lobbies", "backfills", "statuses", "outcomes", "ratings",
     "dead-letters",
-    "matcher-changelog", "ratings-changelog", "allocator-changelog", "settings",
+    "matcher-changelog", "ratings-changelog", "allocator-changelog", "settings", "experiments",
 )  # fmt: skip
 ENDINGS = {"matched", "cancelled", "superseded", "expired", "rejected"}
 AUTOMATIC = re.compile(r"auto-backfill:(\w+):(\d+)(\.\d+)?")
 LOBBY_COMMANDS = "assignment", "abort", "leave", "finish"
+PATIENCE_UNLESS_SET_SEC = 300
 
 
 class Entry(NamedTuple):
@@ -36,21 +38,24 @@ class Entry(NamedTuple):
 
 
 class History:
-    """`topics` gives each topic's committed entries, in order within a partition.
+    """`topics` gives each topic's committed entries, in order within a partition. `toml` is the
+    services' own file.
 
     A ticket gains `made`, its time, and `since`, when its wait began, which an abort can put back.
     """
 
-    def __init__(self, settings, topics, sent, now, clock_error_sec=0):
-        self.settings, self.topics, self.sent, self.now = settings, topics, sent, now
-        self._codec = Codec(settings.kafka)
+    def __init__(self, toml, topics, sent, now, clock_error_sec=0):
+        self.settings, self.topics = Settings.from_toml(toml), topics
+        self.sent, self.now = sent, now
+        self._codec = Codec(self.settings.kafka)
         # A ticket stamped ahead of the matcher's clock starts early. Stamps are in milliseconds.
         self.early_sec = clock_error_sec + 0.002
         self.doomed = set()  # Where the records lie that must be dead-lettered.
         self.copies = Counter()  # Of each record, by its number, in its rightful partition.
         self.strays = Counter()  # And in a wrong one.
         self.unnumbered = []  # The inputs that the workload did not write itself.
-        self.versions = self._versions()
+        self._read_versions(toml)
+        self.first_ladders = tomllib.loads(toml)["ladders"]
         self.stored = {name: _fold(topics[name]) for name in TOPICS if "changelog" in name}
         # By topic, then partition and player: the offset of the last erasure, and of other news.
         self.erased, self.last_named = defaultdict(dict), defaultdict(dict)
@@ -79,20 +84,26 @@ class History:
         self.may_drop_out = self.erased_players | {p for p, count in held.items() if count > 1}
 
     def queue_of(self, lobby):
-        """Its queue's keys, in the version of the settings that it names."""
-        return self.versions[lobby["settings_version"] or 0].get(lobby["queue"], {"paused": True})
+        """Its queue's keys, in the version of the settings and the arm that it names.
+
+        A backfill names no arm. Of the limits that bind one, the trial has the looser.
+        """
+        arms = self.trials if lobby.get("arm", "trial") == "trial" else self.versions
+        return arms[lobby["settings_version"] or 0].get(lobby["queue"], {"paused": True})
 
     def formed_at(self, lobby):
         """Before its ready check, if it had one."""
         return self.proposed.get((lobby["lobby_id"], lobby["tickets"][0]), lobby["at"])
 
-    def _versions(self):
-        """The queues of each version. The first are those of the services' file."""
-        texts = [QUEUES]
+    def _read_versions(self, own):
+        """The queues of each version, and its experiment. The first is the services' file."""
+        claims = [{"toml": own}]
         for entry in self.topics["settings"]:
-            if (claim := json.loads(entry.value))["version"] == len(texts):
-                texts.append(claim["toml"] or QUEUES)
-        return [{"default": {}} | tomllib.loads(text)["queues"] for text in texts]
+            if (claim := json.loads(entry.value))["version"] == len(claims):
+                claims.append(claim | {"toml": claim["toml"] or own})
+        self.experiments = [claim.get("experiment") for claim in claims]
+        self.versions = [_queues(claim, claim) for claim in claims]
+        self.trials = [_queues(claim, claim.get("experiment") or claim) for claim in claims]
 
     def _read_tickets(self):
         self.tickets, self.cancels = {}, set()
@@ -101,7 +112,9 @@ class History:
             if fields["type"] == "ticket":
                 marks = {"made": entry.at, "since": entry.at, "invalid": "expect" in entry.headers}
                 stated = {key: value for key, value in fields.items() if value is not None}
-                self.tickets.setdefault(fields["ticket_id"], stated | marks)
+                self.tickets.setdefault(
+                    fields["ticket_id"], {"patience_sec": PATIENCE_UNLESS_SET_SEC} | stated | marks
+                )
                 self._note_names("tickets", entry, fields["players"])
             elif fields["type"] == "cancel":
                 self.cancels.add(fields["ticket_id"])
@@ -114,16 +127,23 @@ class History:
     def _read_results(self):
         self.ladders, homes = Ladders(), defaultdict(set)
         self.results_for = defaultdict(set)  # by lobby: the ids of the matches that name it
+        self.left = {}  # by match that names a lobby: its leavers
+        self.rating_inputs = []  # each entry, with its fields
         for entry, fields in self._inputs("results", "ladder"):
+            self.rating_inputs.append((entry, fields))
             if fields["type"] == "erase":
                 for ladder in homes[entry.partition]:
                     self.ladders.erase(ladder, fields["player"])
                 continue
             if fields.get("lobby_id"):
                 self.results_for[fields["lobby_id"]].add(fields["match_id"])
+                self.left[fields["match_id"]] = fields.get("left", ())
             is_known = fields.get("match_id") in self.ladders.results
-            if not self.ladders.take(fields):
+            if not self.ladders.take(fields, entry.at):
                 self.doomed.add(("results", entry.partition, entry.offset))
+            elif fields["type"] == "rating":
+                self._note_names("results", entry, [fields["player"]])
+                homes[entry.partition].add(fields["ladder"])
             elif fields["type"] == "result" and not is_known:
                 players = [player for team in fields["teams"] for player in team["players"]]
                 self._note_names("results", entry, players)
@@ -149,10 +169,12 @@ class History:
     def _read_statuses(self):
         self.endings, self.queued, self.proposed = defaultdict(list), set(), {}
         self.returns, self.checks, self.assigned = [], [], []
+        self.runs = defaultdict(list)  # by ticket: its statuses, in order
         for status in self.outputs("statuses"):
             status = {key: value for key, value in status.items() if value is not None}
             if status.get("code") == "used_id":
                 continue  # It answers a ticket that was sent again after its game.
+            self.runs[status["ticket_id"]].append(status)
             if status["status"] in ENDINGS:
                 self.endings[status["ticket_id"]].append(status)
             elif status["status"] == "queued":
@@ -189,7 +211,9 @@ class History:
             self.tickets[status["ticket_id"]] = {
                 **{key: status[key] for key in ("ticket_id", "players", "pool", "queue")},
                 "backfill": {"lobby_id": found[1], "revision": int(found[2])},
-                "patience_sec": self.versions[0].get(lobby["queue"], {}).get("patience_sec", 300),
+                "patience_sec": self.versions[0]
+                .get(lobby["queue"], {})
+                .get("patience_sec", PATIENCE_UNLESS_SET_SEC),
                 "made": status["at"],
                 "since": lobby["at"],
                 "invalid": False,
@@ -238,6 +262,13 @@ class History:
         for entry in self.topics[name]:
             if entry.value is not None:
                 yield self._codec.decode(self.settings.kafka.prefix + name, entry.value)
+
+
+def _queues(claim, arm):
+    queues = {"default": {}} | tomllib.loads(arm["toml"])["queues"]
+    for name, is_paused in claim.get("pauses", {}).items():
+        queues[name]["paused"] = is_paused
+    return queues
 
 
 def _fold(entries):

@@ -5,7 +5,6 @@ from itertools import islice
 
 import msgspec
 
-from evenmatch.schemas.settings import Settings
 from tests.faults.history import TOPICS, Entry, History
 
 _ENTRIES_PER_FRAME = 10_000
@@ -43,4 +42,4 @@ def facts_of(directory):
 
 def history_of(directory):
     facts, topics = facts_of(directory), {name: KeptTopic(directory, name) for name in TOPICS}
-    return History(Settings.load(directory / "evenmatch.toml"), topics, facts["sent"], facts["now"])
+    return History((directory / "evenmatch.toml").read_text(), topics, facts["sent"], facts["now"])

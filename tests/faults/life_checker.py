@@ -2,8 +2,9 @@
 
 from collections import Counter, defaultdict
 
+from tests.faults.deployment import RESHAPED
 from tests.faults.history import verdict_of
-from tests.faults.workload import RESHAPED, STRANGER
+from tests.faults.workload import STRANGER
 
 RUNNING = "formed", "assigned"
 LEADS_TO = {"assignment": "assigned", "abort": "aborted", "finish": "finished"}
@@ -33,8 +34,10 @@ def _faults_in_a_life(history, lobby_id, commands, outcomes):
     state, connection, left, leave_ids = "formed", None, set(), set()
     for outcome in outcomes:
         if outcome["match_id"]:
-            command, due = {"type": "finish"}, "done"
-            if state not in RUNNING or outcome["match_id"] not in history.results_for[lobby_id]:
+            command, due = {"type": "finish"}, "done" if state in RUNNING else "repeat"
+            # After a `finish`, a result is answered only to say that its leavers sit out.
+            is_news = state in RUNNING or (state == "finished" and outcome["cools_until"])
+            if not is_news or outcome["match_id"] not in history.results_for[lobby_id]:
                 yield f"{lobby_id} was {state}, and had no cause to be finished by a result"
         else:
             command = next(commands)

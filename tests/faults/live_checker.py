@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from math import inf
 
+from tests.faults.planted import LAST_POOL
 from tests.faults.workload import server_of
 
 PLAYER = re.compile(rb"player-\d{7}|rated-\d{5}")
@@ -49,9 +50,14 @@ def aborts_return_tickets_once(history):
             if status.get("waited_sec", 0) < owed_sec - history.early_sec:
                 yield f"{status['ticket_id']} lost the wait of {old}"
     dismissed = {(each.get("lobby_id"), *each["players"]) for each in history.farewells}
+    stays = Counter(
+        (lobby["lobby_id"], p) for lobby, seat in seats.values() for p in seat["players"]
+    )
     for ticket_id, (lobby, seat) in seats.items():
         if (abort := history.aborts.get(lobby["lobby_id"])) is None:
             continue
+        if any(stays[lobby["lobby_id"], player] > 1 for player in seat["players"]):
+            continue  # They left and came back, so a leave may be of either seat.
         left = history.leavers.get(lobby["lobby_id"], ())
         players = set(stayed := [player for player in seat["players"] if player not in left])
         is_told = returned[ticket_id] or (lobby["lobby_id"], *stayed) in dismissed
@@ -82,7 +88,11 @@ def _has_left(history, lobby, players):
 
 
 def lobbies_get_one_answer(history):
-    formed = {each["lobby_id"]: each["at"] for each in history.lobbies if each["type"] == "lobby"}
+    formed = {
+        each["lobby_id"]: each["at"]
+        for each in history.lobbies
+        if each["type"] == "lobby" and each["pool"] != LAST_POOL
+    }
     stored = history.stored["allocator-changelog"].values()
     # Lobbies from well before the first start are left alone.
     began = max((json.loads(each["began"])["at"] for each in stored if "began" in each), default=0)
@@ -116,5 +126,5 @@ def the_erased_leave_no_trace(history):
                 yield f"{place[1]} is still in {changelog} {place[0]}"
     published = {entry.key: entry.value for entry in history.topics["ratings"]}
     for key, value in published.items():
-        if value is not None and tuple(json.loads(key)) not in history.ladders.games:
+        if value is not None and tuple(json.loads(key)) not in history.ladders.held:
             yield f"{key} is still in ratings"

@@ -1,10 +1,10 @@
 """Judges of lobbies, with their own idea of the rules that the workload uses."""
 
 import re
-from collections import Counter, defaultdict
-from statistics import fmean
+from collections import Counter
 
 from tests.faults.history import AUTOMATIC
+from tests.faults.workload import queues_of
 
 CLAUSE = re.compile(r"\+properties\.(\w+):(?:\[(\S+) TO (\S+)\]|(\w+))")
 
@@ -44,9 +44,6 @@ def lobbies_are_legal(history):
             yield f"{name} plays in {lobby['region']}"
         if "roles" in queue and not _fills_its_roles(lobby, queue, joiners):
             yield f"{name} has the roles {[team['roles'] for team in lobby['teams']]}"
-        is_new = lobby["type"] == "lobby"  # A backfill does not tell the ratings of those seated.
-        if is_new and "max_team_gap" in queue and _team_gap(lobby) > queue["max_team_gap"] + 1e-6:
-            yield f"{name} has teams {_team_gap(lobby)} apart"
         if "rules" in queue and not set.intersection(*(_maps(each) for each in joiners + earlier)):
             yield f"{name} shares no map"
         for ticket in joiners:
@@ -106,16 +103,10 @@ def _may_lack(lobby, missing):
 
 def _fills_its_roles(lobby, queue, tickets):
     given = {player: role for team in lobby["teams"] for player, role in team["roles"].items()}
-    listed = [(p, t["roles"][p]) for t in tickets for p in t["players"] if p in t["roles"]]
+    listed = [(p, t["roles"][p]) for t in tickets for p in t["players"] if p in t.get("roles", ())]
     taken = [Counter(team["roles"].values()) for team in lobby["teams"]]
     missing = [seats - each[role] for each in taken for role, seats in queue["roles"].items()]
     return all(given.get(player) in roles for player, roles in listed) and _may_lack(lobby, missing)
-
-
-def _team_gap(lobby):
-    rating = {p: value for seat in lobby["details"] for p, value in seat["ratings"].items()}
-    means = [fmean(map(rating.get, team["players"])) for team in lobby["teams"]]
-    return max(means) - min(means)
 
 
 def _has_a_region(lobby, queue, tickets):
@@ -129,7 +120,8 @@ def _has_a_region(lobby, queue, tickets):
 def _suits(lobby, ticket, others):
     size = len(_players(lobby["teams"]))
     return (
-        (ticket["pool"], ticket.get("queue", "default")) == (lobby["pool"], lobby["queue"])
+        ticket["pool"] == lobby["pool"]
+        and lobby["queue"] in queues_of(ticket)
         and any(set(ticket["players"]) <= set(team["players"]) for team in lobby["teams"])
         and all(rung["min"] <= size <= rung["max"] for rung in ticket.get("ranges", ()))
         and all(_accepts(ticket, other) and _accepts(other, ticket) for other in others)
@@ -165,23 +157,3 @@ def short_lobbies_ask_for_players(history):
     for lobby_id, revision in asked - short:
         if not history.leavers.get(lobby_id):
             yield f"{lobby_id} has a backfill ticket that it did not need at revision {revision}"
-
-
-def cooldowns_hold(history):
-    cooldowns = defaultdict(list)
-    for ending in (each for endings in history.endings.values() for each in endings):
-        for player in set(ending.get("at_fault", ())) & set(ending["players"]):
-            until = ending["at"] + history.versions[0][ending["queue"]]["cooldown_sec"]
-            cooldowns[ending["pool"], player].append((ending["at"], until, ending["ticket_id"]))
-    uses = [(s["pool"], s["players"], s["at"], s["ticket_id"]) for s in history.checks]
-    uses += [
-        (e["pool"], _players(e["details"]), history.formed_at(e), None) for e in history.lobbies
-    ]
-    for pool, players, at, ticket_id in uses:
-        for player in set(players) - history.erased_players:
-            for since, until, ended in cooldowns.get((pool, player), ()):
-                if ended == ticket_id:
-                    continue  # The check that they failed, which may bear the same time.
-                # After the clock was set back, what looks later may have come first.
-                if since + history.early_sec - 0.002 <= at < until - 0.002:
-                    yield f"{player} was put in a lobby {at - since:.1f} s into a cooldown"

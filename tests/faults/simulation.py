@@ -7,6 +7,7 @@ from concurrent.futures import Future
 
 from confluent_kafka import KafkaError
 
+from evenmatch.schemas.experiment import Experiment, Terms
 from evenmatch.schemas.records import Assignment
 from evenmatch.schemas.settings import Settings
 from evenmatch.schemas.settings_version import FORMAT, SettingsVersion
@@ -17,10 +18,11 @@ from evenmatch.streams.services.allocator.service import AllocatorService
 from evenmatch.streams.services.worker import open_loop
 from evenmatch.streams.wire.codec import Codec
 from tests.faults.checker import GRACE_SEC
+from tests.faults.deployment import ALLOCATOR, EXPERIMENT, QUEUES, VERSIONS, trial_of
 from tests.faults.history import History
 from tests.faults.model import Kafka
 from tests.faults.model_clients import ModelCluster, failure
-from tests.faults.workload import ALLOCATOR, PATIENCE_SEC, QUEUES, VERSIONS, Workload, server_of
+from tests.faults.workload import PATIENCE_SEC, Mix, Workload, server_of
 
 TICK_SEC = 0.25
 # How likely a fault is at each point. Writes are many, so each gets less.
@@ -37,6 +39,7 @@ CHANCES = {
     "committed": 0.03,
     "abort": 0.3,
 }
+OPERATIONS = {"apply": 2, "rollback": 2, "experiment": 4, "pause": 1, "abort": 5, "erase": 5}
 
 
 class Killed(BaseException):
@@ -93,7 +96,8 @@ class Process:
 class World:
     def __init__(self, seed=0, toml=QUEUES, partitions=3):
         self.rng = random.Random(seed)
-        self.settings = Settings.from_toml(f"{toml}\n[kafka]\npartitions = {partitions}")
+        self.toml = f"{toml}\n[kafka]\npartitions = {partitions}"
+        self.settings = Settings.from_toml(self.toml)
         self.kafka = Kafka(self.settings)
         self.codec = Codec(self.settings.kafka)
         self.processes, self.versions = [], []
@@ -142,10 +146,12 @@ class World:
         home = partition_for(key, self.kafka.partitions)
         self.kafka.append(topic, home, key, json.dumps(fields).encode(), None, stamp)
 
-    def apply(self, toml, restores=None, loses=False):
+    def apply(self, toml, restores=None, loses=False, **more):
         """Writes what `settings apply` would. One that `loses` claims a number that is taken."""
         at = max([self.kafka.now, *(each.at + 0.001 for each in self.versions)])
-        claim = SettingsVersion(FORMAT, len(self.versions) + (not loses), at, toml, "", restores)
+        claim = SettingsVersion(
+            FORMAT, len(self.versions) + (not loses), at, toml, "", restores, **more
+        )
         self.kafka.append(self.kafka.prefix + "settings", 0, None, claim.encode())
         self.versions += [] if loses else [claim]
 
@@ -175,6 +181,7 @@ class Simulation(World):
         super().__init__(seed, toml, random.Random(seed).choice((1, 2, 3, 5)))
         self.faults, self.operations = Counter(), Counter()
         self.workload = Workload(self.settings, seed, pools=3)
+        self.workload.mix, self.operation_weights = Mix(patient=4), OPERATIONS
         self.fetch_sizes = (3, 20, 1000)
         # Most fetches then count as a full batch, so the next is worked on during their commit.
         self.batch_records = 3 if seed % 2 else BATCH_RECORDS
@@ -188,14 +195,24 @@ class Simulation(World):
         self._storm_ends = 0
         self._set_back_sec = 0
 
+    def without_faults(self):
+        self._storm, self._wanted = 0, dict.fromkeys(self._wanted, 1)
+
+    def start_an_experiment(self, toml=QUEUES):
+        terms, number = Terms(**EXPERIMENT, seed=self.rng.randrange(100)), len(self.versions) + 1
+        self.apply(toml, experiment=Experiment.on(terms, number, self.kafka.now, trial_of(toml)))
+
     def play(self, storm_sec=60):
         self._storm_ends = storm_sec
         self.on_reach, self.on_tick = self._strike, self._tick
         self.run(storm_sec)
         self.kafka.clock_offset += self._set_back_sec
-        self.run(45 + PATIENCE_SEC + GRACE_SEC)
+        self.run(45 + PATIENCE_SEC)
+        for record in self.workload.last_group():
+            self.kafka.append(*record)
+        self.run(GRACE_SEC)
         return History(
-            self.settings,
+            self.toml,
             self.kafka.history(),
             self.workload.sent,
             self.kafka.now,
@@ -216,7 +233,7 @@ class Simulation(World):
             self.faults[fault, "any time"] += 1
             self._upset(fault)
         if rng.random() < 0.1:
-            self._operate(rng.choice(("apply", "rollback", "abort", "abort", "erase", "erase")))
+            self._operate(rng.choices(*zip(*self.operation_weights.items()))[0])
         self._begin_games()
 
     def _begin_games(self):
@@ -238,6 +255,13 @@ class Simulation(World):
         elif action == "rollback":
             to = rng.randint(0, len(self.versions))
             self.apply(self.versions[to - 1].toml if to else None, to)
+        elif action == "experiment":
+            self.start_an_experiment(rng.choice((QUEUES, *VERSIONS)))
+        elif action == "pause":  # It carries an experiment on.
+            last = self.versions[-1] if self.versions else None
+            self.apply(
+                last and last.toml, pauses={"squads": True}, experiment=last and last.experiment
+            )
         elif action == "erase":
             self.erase(self.workload.someone())
         elif lobbies := sorted(self.read("lobbies"), key=lambda each: each["at"]):
@@ -263,7 +287,7 @@ class Simulation(World):
 
     def _strike(self, process, point):
         rng = self.rng
-        if self.kafka.elapsed > self._storm_ends or rng.random() > CHANCES[point] * self._storm:
+        if self.kafka.elapsed > self._storm_ends or rng.random() >= CHANCES[point] * self._storm:
             return
         faults = ["kill", "freeze"]
         if point not in ("read", "restore"):

@@ -15,10 +15,10 @@ from evenmatch.streams.monitoring import metrics
 from evenmatch.streams.wire.codec import Codec
 from evenmatch.streams.wire.dead_letters import error_facts
 from evenmatch.streams.wire.schema_topic import SchemaUnavailableError
+from tests.faults.deployment import ALLOCATOR
 from tests.faults.model_clients import failure
 from tests.faults.rig import duelist, win
 from tests.faults.simulation import World
-from tests.faults.workload import ALLOCATOR
 
 pytestmark = pytest.mark.usefixtures("quiet_logs")
 TICKETS, CHANGELOG = ("evenmatch.tickets", 0), ("evenmatch.matcher-changelog", 0)

@@ -140,6 +140,7 @@ def test_each_role_works_with_its_rights(secured):
     api.reaches("f", "queued")
     commands = "viewer explain e", "viewer top --once", "replay replay tickets"
     commands += f"operator settings apply {rig.directory / 'live.toml'}", "operator erase a"
+    commands += (f"backup backup {rig.directory / 'backup'}",)
     (rig.directory / "live.toml").write_text("[queues.new]")
     for command in [start(*each.split()) for each in commands]:
         assert command.process.wait(60) == 0, command.log

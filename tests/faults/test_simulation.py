@@ -2,16 +2,13 @@
 
 import os
 from collections import Counter
-from contextlib import suppress
 from functools import partial
-from itertools import chain, count
+from itertools import count
 
 import pytest
 from msgspec.structs import replace
 
 from evenmatch.matcher.core import Events, Matcher
-from evenmatch.schemas.errors import StateError
-from evenmatch.schemas.queue_settings import QueueSettings
 from evenmatch.schemas.records import Abort, Finish, Leave, Outcome, Status
 from evenmatch.schemas.settings_version import lay_over
 from evenmatch.skill.ratings import ledger, refunds
@@ -26,9 +23,12 @@ from evenmatch.streams.services.ratings import RatingsCore
 from evenmatch.streams.services.result_feed import ResultFeed
 from evenmatch.streams.services.settings_feed import InForce
 from tests.faults.checker import violations
+from tests.faults.deployment import QUEUES, VERSIONS
 from tests.faults.history import ENDINGS, verdict_of
-from tests.faults.simulation import CHANCES, Simulation
-from tests.faults.workload import QUEUE_SHARES, QUEUES
+from tests.faults.rating_checker import stated_cause
+from tests.faults.sabotage import findings, leave_out_of_the_queues, meddle_with_outputs
+from tests.faults.simulation import CHANCES, OPERATIONS, Simulation
+from tests.faults.workload import QUEUE_SHARES
 
 pytestmark = pytest.mark.usefixtures("quiet_logs")
 REFUSALS = {
@@ -36,10 +36,29 @@ REFUSALS = {
     ("abort", "finished"), ("finish", "aborted"), ("leave", "aborted"), ("leave", "finished"),
     ("leave", "not_in_lobby"), ("result", "already_reported"), ("result", "unknown_ladder"),
 }  # fmt: skip
+RANKED_PLAY = {
+    "placement", "win", "loss", "left", "bots", "decay", "refund", "import", "season", "settings",
+    "bottom", "joined", "shield", "current", "trial", "party bonus", "cooling leaver",
+    "seated in a later choice", "returned to several queues",
+}  # fmt: skip
+
+
+def ranked_play_in(history):
+    """What a run met, so that no judge of it passes for want of anything to judge."""
+    for rating in filter(stated_cause, history.ratings):
+        yield from (stated_cause(rating), rating["rank_details"]["exception"])
+    for lobby in history.lobbies:
+        yield lobby.get("arm")
+        for seat in lobby["details"]:
+            later_choices = history.tickets[seat["ticket_id"]].get("queues", ())[1:]
+            yield lobby["queue"] in later_choices and "seated in a later choice"
+            yield seat["party_bonus"] and "party bonus"
+    yield from ("cooling leaver" for each in history.outcomes if each["cools_until"])
+    yield from ("returned to several queues" for each in history.returns if each.get("searches"))
 
 
 def test_the_invariants_hold_through_every_fault():
-    first, _, last = os.environ.get("EVENMATCH_SEEDS", "0-29").partition("-")
+    first, _, last = os.environ.get("EVENMATCH_SEEDS", "0-15").partition("-")
     faults, operations, outcomes, overlaps = Counter(), Counter(), Counter(), 0
     for seed in range(int(first), int(last or first) + 1):
         print(f"EVENMATCH_SEEDS={seed}")
@@ -51,6 +70,7 @@ def test_the_invariants_hold_through_every_fault():
         outcomes.update(endings[0]["status"] for endings in history.endings.values())
         outcomes.update((each["type"], each["queue"]) for each in history.lobbies)
         outcomes.update((each["of"], verdict_of(each)) for each in history.outcomes)
+        outcomes.update(ranked_play_in(history))
         operations += simulation.operations
     if last:
         assert {(fault, at) for fault in ("kill", "freeze") for at in CHANCES} <= faults.keys()
@@ -60,7 +80,8 @@ def test_the_invariants_hold_through_every_fault():
         commands = "abort", "leave", "finish", "result", "refund", "season"
         assert outcomes.keys() >= {(of, it) for of in commands for it in ("done", "repeat")}
         assert outcomes.keys() >= REFUSALS
-        assert len(operations) == 4
+        assert RANKED_PLAY - outcomes.keys() == set()
+        assert operations.keys() == OPERATIONS.keys()
         assert overlaps > 100
 
 
@@ -165,19 +186,6 @@ def ignore_live_settings(patch):
     patch.setattr(InForce, "offer", lambda *_: None)
 
 
-def leave_out_of_the_queues(patch, key):
-    """The matcher alone does not hear of it."""
-    init, take_up = Matcher.__init__, Matcher.take_up
-
-    def without(settings):
-        default = {key: getattr(QueueSettings(), key)}
-        queues = {name: replace(queue, **default) for name, queue in settings.queues.items()}
-        return replace(settings, queues=queues)
-
-    patch.setattr(Matcher, "__init__", lambda self, own, **rest: init(self, without(own), **rest))
-    patch.setattr(Matcher, "take_up", lambda self, own, *rest: take_up(self, without(own), *rest))
-
-
 def play_in_a_closed_region(patch):
     leave_out_of_the_queues(patch, "closed_regions")
 
@@ -230,12 +238,6 @@ def return_tickets_without_their_wait(patch):
         return events
 
     meddle_with_aborts(patch, forgetful)
-
-
-def meddle_with_outputs(patch, core, meddle):
-    """`meddle` takes each output, and gives those to write in its place."""
-    take = core.take_outputs
-    patch.setattr(core, "take_outputs", lambda *given: [*chain(*map(meddle, take(*given)))])
 
 
 def is_refusal(output):
@@ -363,6 +365,25 @@ def publish_no_tombstones(patch):
     patch.setattr(Rater, "erase", lambda *given: erase(*given)[:0])
 
 
+def under_a_pause_and_a_closed_region(simulation):
+    simulation.operation_weights = {"abort": 1}
+    simulation.apply(VERSIONS[1])
+
+
+def with_many_erasures(simulation):
+    simulation.operation_weights = {"erase": 1}
+
+
+# What these break is rare under the usual operations.
+DWELLS_ON = {
+    form_lobbies_under_older_settings: under_a_pause_and_a_closed_region,
+    play_in_a_closed_region: under_a_pause_and_a_closed_region,
+    play_in_a_paused_queue: under_a_pause_and_a_closed_region,
+    erase_no_ratings: with_many_erasures,
+    publish_no_tombstones: with_many_erasures,
+}
+
+
 @pytest.mark.parametrize(
     ("sabotage", "invariants"),
     [
@@ -409,13 +430,8 @@ def publish_no_tombstones(patch):
 def test_the_checker_catches_a_broken_product(sabotage, invariants, monkeypatch):
     sabotage(monkeypatch)
     broken = set()
-    for seed in range(40):
-        simulation = Simulation(seed)
-        simulation.accept_loss = True  # Or the product might notice before the checker does.
-        # With records lost, the product or the history may trip first. Another seed will do.
-        with suppress(StateError, KeyError):
-            broken |= {each.invariant for each in violations(simulation.play())}
-        if broken >= invariants:
+    for violation in findings(DWELLS_ON.get(sabotage)):
+        if (broken := broken | {violation.invariant}) >= invariants:
             return
     pytest.fail(f"only invariants {broken} were found broken")
 

@@ -11,8 +11,8 @@ from tests.faults.kept import history_of
 pytestmark = pytest.mark.usefixtures("no_shared_broker")
 ON_ONE_BROKER = (
     "join matcher", "apply settings", "kill matcher", "abort lobbies", "kill ratings",
-    "erase players", "kill allocator", "freeze matcher", "rollback settings", "kill broker",
-    "leave matcher",
+    "erase players", "kill allocator", "freeze matcher", "rollback settings", "start experiment",
+    "kill broker", "leave matcher",
 )  # fmt: skip
 
 

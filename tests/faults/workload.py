@@ -13,58 +13,19 @@ from aiokafka.partitioner import murmur2
 
 from evenmatch.schemas.parsing import parse_record
 from evenmatch.streams.wire.codec import Codec
+from tests.faults import planted
 from tests.faults.ladders import LADDERS
 
-QUEUES = """
-[queues.squads]
-teams = 2
-team_size = 2
-avoid_rematch_sec = 20
-[queues.checked]
-teams = 2
-team_size = 1
-ready_check_sec = 3
-cooldown_sec = 4
-[queues.bots]
-teams = 2
-team_size = 3
-min_players = [{ at_sec = 0, value = 6 }, { at_sec = 2, value = 1 }]
-auto_backfill = true
-patience_sec = 8
-[queues.hunt]
-teams.monster = { size = 1 }
-teams.hunters = { size = 2 }
-rules.map = { of = "shared(maps)", min = 1 }
-[queues.ranked]
-teams = 2
-roles = { tank = 1, dps = 1 }
-max_team_gap = 150
-max_ping_ms = 80
-target_wait_sec = 2
-[ladders.arena]
-reads = ["side", "score", "stats"]
-[ladders.cup]
-[ladders.chess]
-model = "elo"
-"""
-_EU_CLOSED = QUEUES.replace("[queues.ranked]", '[queues.ranked]\nclosed_regions = ["eu"]')
-# What an operator applies.
-VERSIONS = (
-    QUEUES.replace("team_size = 2", "team_size = 3"),
-    _EU_CLOSED.replace("[queues.squads]", "[queues.squads]\npaused = true") + "k = 10",
-    _EU_CLOSED + "[queues.event]\nteams = 3\nteam_size = 2",
-    QUEUES + "[queues.event]\nteams = 2\nteam_size = 2",
-)
-RESHAPED = {"squads", "event"}  # the queues whose teams those change
-ALLOCATOR = (
-    '[allocator]\nurl = "{}"\nsecret = "whsec_simulatedAndLongEnoughToBeAKey00"\nattempts = 2\n'
-)
 QUEUE_SHARES = {
     "default": 3, "squads": 2, "checked": 2, "bots": 3, "hunt": 1, "ranked": 2, "event": 1,
 }  # fmt: skip
+# A ticket for `default` has `ranges` that suit no other queue.
+TICKED_TOGETHER = sorted(QUEUE_SHARES.keys() - {"default"})
 CROWD_TICKETS = 5
+ROLES = "tank", "dps"
+LEAGUE_PLAYERS = 10  # at a time: so few that each has a long career
 STUDIO = "the studio"  # begins its own aborts and assignments, unlike the allocator's
-NEVER_POSTED = "cancel", "ready", "season"
+NEVER_POSTED = "cancel", "ready", "season", "rating"
 STRANGER = "never-seated"
 PATIENCE_SEC = 8
 GARBAGE = (
@@ -82,6 +43,10 @@ GARBAGE = (
 
 def player_of(ticket_number):
     return f"player-{ticket_number:07}"
+
+
+def queues_of(ticket):
+    return list(ticket.get("queues") or [ticket.get("queue", "default")])
 
 
 def server_of(lobby_id):
@@ -103,12 +68,25 @@ class Posted(NamedTuple):
     fields: dict
 
 
+class Mix(NamedTuple):
+    """The weight of each kind of input."""
+
+    tickets: float = 80
+    results: float = 24
+    backfills: float = 1
+    invalid: float = 3
+    # Planted groups, which also lets in other tickets that may play or expire long after the
+    # faults. Only a virtual clock can wait for those.
+    patient: float = 0
+
+
 class Workload:
     def __init__(self, settings, seed, pools=6, patience_sec=PATIENCE_SEC):
         self.posted_share = 0.0
         self.game_slowness = 10  # A game takes its next step once in about this many records.
-        # Off where the last release may read them, since it rates these otherwise.
-        self.refunds_and_typos = True
+        # With this, nothing is sent that the last release would refuse, or rate otherwise.
+        self.suits_the_release = False
+        self.mix = Mix()
         self.patience_sec = patience_sec
         self.tickets = self.results = self.sent = 0
         self._rng = random.Random(seed)
@@ -133,8 +111,8 @@ class Workload:
                     self._games.remove(game)
                 records += step or []
                 continue
-            kinds = (self._ticket, self._result, self._backfill, self._invalid)
-            records += self._rng.choices(kinds, (80, 16, 1, 3))[0]()
+            kinds = (self._ticket, self._result, self._backfill, self._invalid, self._plant)
+            records += self._rng.choices(kinds, self.mix)[0]()
         return records
 
     def abort(self, lobby):
@@ -164,9 +142,9 @@ class Workload:
         def command(kind, **fields):
             return [self._wrap("tickets", {"type": kind} | about | fields)]
 
-        def newcomer():
+        def newcomer(**fields):
             properties = rng.choice(lobby["details"])["properties"]
-            ticket = self._new_ticket(pool=lobby["pool"], queue=lobby["queue"])
+            ticket = self._new_ticket(pool=lobby["pool"], queue=lobby["queue"], **fields)
             ticket = self._with_terms(ticket | {"properties": dict(properties)})
             self._answer_checks(ticket)
             return [self._wrap("tickets", ticket)]
@@ -179,15 +157,23 @@ class Workload:
             leave |= {"leave_id": f"leave-{number}"} if rng.random() < 0.7 else {}
             for _ in range(rng.choice((1, 1, 2))):
                 yield command("leave", **leave)
+            if rng.random() < 0.5:
+                yield newcomer(players=leave["players"][:1])
             if rng.random() < 0.7:
                 yield newcomer()
         for ending in rng.sample(("finish", "result", "finish", "result", "abort", "leave"), 2):
             if ending == "result":
-                yield self._result(lobby_id=lobby["lobby_id"])
+                yield self._result(lobby)
             else:
                 more = {"leave": {"players": players}, "abort": {"reason": STUDIO}, "finish": {}}
                 yield command(ending, **more[ending])
             yield newcomer()
+
+    def last_group(self):
+        tickets = planted.tickets_of(
+            planted.head_start, lambda: self._new_ticket(pool=planted.LAST_POOL)
+        )
+        return [self._wrap("tickets", each, is_keyed=True) for each in tickets]
 
     def someone(self):
         """A player who has ratings, or who queued lately."""
@@ -211,15 +197,20 @@ class Workload:
             {"at_sec": at, "query": f"+properties.mode:{mode} +properties.skill:[{low} TO {high}]"}
             for at, low, high in ((0, skill - 150, skill + 150), (2, skill - 400, skill + 400))
         ]
-        if ticket["queue"] == "default":
+        if "default" in (queues := queues_of(ticket)):
             ticket["ranges"] = [{"at_sec": 0, "min": rng.choice((2, 3)), "max": rng.choice((3, 4))}]
-        if ticket["queue"] == "hunt":
+        if "hunt" in queues:
             ticket["properties"] = ticket["properties"] | {"maps": rng.sample("abcd", 2)}
-        if ticket["queue"] == "ranked":
+        if "ranked" in queues:
             ticket["pings"] = {"eu": rng.randrange(10, 90), "us": rng.randrange(40, 90)}
             leader = ticket["players"][0]
-            ticket["roles"] = {leader: rng.sample(("tank", "dps"), rng.choice((1, 2, 2)))}
+            ticket["roles"] = {leader: rng.sample(ROLES, rng.choice((1, 2, 2)))}
+            if leader.startswith("rated"):
+                return ticket  # The ladder has their ratings.
             ticket["ratings"] = {leader: 1200 + skill}
+            if not self.suits_the_release and rng.random() < 0.5:
+                in_a_role = {rng.choice(ROLES): 1200 + skill + rng.randrange(-200, 200)}
+                ticket["role_ratings"] = {leader: in_a_role}
         return ticket
 
     def _ticket(self):
@@ -229,11 +220,12 @@ class Workload:
             self._crowd = rng.choice(self._pools), queue, rng.choice(("solo", "solo", "duel"))
         pool, queue, mode = self._crowd
         properties = {"mode": mode, "skill": rng.randrange(600)}
-        ticket = self._with_terms(self._new_ticket(pool=pool, queue=queue, properties=properties))
+        ticket = self._new_ticket(pool=pool, queue=queue, properties=properties)
+        ticket = self._with_terms(ticket if self.suits_the_release else self._with_wishes(ticket))
         about = {"ticket_id": ticket["ticket_id"], "pool": pool}
         self._answer_checks(ticket)
         if queue != "checked" and rng.random() < 0.2:
-            ticket["players"].append(ticket["players"][0].replace("player", "friend"))
+            ticket["players"].append(player_of(self.tickets).replace("player", "friend"))
         if rng.random() < 0.02:  # Still waiting at the end, so that there is state to compare.
             ticket["queries"] = [{"at_sec": 0, "query": "+properties.mode:none"}]
             ticket["players"], ticket["patience_sec"] = ticket["players"][:1], 80_000
@@ -251,8 +243,29 @@ class Workload:
             batch.insert(0, {"type": "cancel"} | about)
         return [self._wrap("tickets", fields) for fields in batch]
 
+    def _with_wishes(self, ticket):
+        rng, queue = self._rng, ticket["queue"]
+        if queue == "ranked" and rng.random() < 0.3:
+            ticket["players"] = [self._rated(LEAGUE_PLAYERS, 1)[0]]
+        if queue in TICKED_TOGETHER and rng.random() < 0.3:
+            ticked = list(dict.fromkeys([ticket.pop("queue"), *rng.sample(TICKED_TOGETHER, 2)]))
+            ticket["queues"] = rng.sample(ticked, len(ticked))
+        elif queue == "bots" and self.mix.patient and rng.random() < 0.2:
+            # It outlasts its favourite, whose patience is the shorter.
+            del ticket["queue"], ticket["patience_sec"]
+            ticket["queues"] = ["bots", "hunt"]
+        if rng.random() < 0.1:
+            ticket["priority_sec"] = rng.choice((5, 600))
+        return ticket
+
+    def _plant(self):
+        tickets = planted.tickets_of(self._rng.choice(planted.GROUPS), self._new_ticket)
+        # Each goes straight to its partition, so that they arrive in order.
+        self._games.append([self._wrap("tickets", each, is_keyed=True)] for each in tickets)
+        return []
+
     def _answer_checks(self, ticket):
-        if ticket["queue"] == "checked":
+        if "checked" in queues_of(ticket):
             ready = {"type": "ready", "ticket_id": ticket["ticket_id"], "pool": ticket["pool"]}
             ready |= {"player": ticket["players"][0], "accept": self._rng.random() < 0.9}
             self._later += [("tickets", ready, None)] * 3
@@ -265,40 +278,70 @@ class Workload:
         ticket["backfill"] = {"lobby_id": f"running-{self.tickets}"}
         return [self._wrap("tickets", ticket)]
 
-    def _result(self, **fields):
+    def _result(self, lobby=None):
         rng = self._rng
         self.results += 1
-        first = self.results // 50  # Players come and go, so every refund is within reach.
-        players = [
-            f"rated-{n:05}" for n in rng.sample(range(first, first + 40), rng.choice((2, 4)))
-        ]
+        ladder = rng.choice((*LADDERS, "league", "league"))
+        players = self._rated(LEAGUE_PLAYERS if ladder == "league" else 40, rng.choice((2, 4)))
+        teams, fields = [players[0::2], players[1::2]], {}
+        if lobby:
+            fields["lobby_id"] = lobby["lobby_id"]
+        if lobby and lobby["ladder"] == "league":  # Its own players, of whom a loser may have left.
+            ladder, teams = "league", [list(team["players"]) for team in lobby["teams"]]
+            players, fields["left"] = teams[0], teams[1][: rng.randrange(2)]
         result = {
             "type": "result",
             "match_id": f"m{self.results}",
-            "ladder": rng.choice(LADDERS),
+            "ladder": ladder,
             "ended_at": "2026-01-01T00:00:00Z",
-            "teams": [{"players": players[n::2], "rank": n + 1} for n in (0, 1)],
+            "teams": [{"players": teams[n], "rank": n + 1} for n in (0, 1)],
         } | fields
         if result["ladder"] == "arena":
             for team, side in zip(result["teams"], rng.sample(("red", "blue"), 2)):
                 team |= {"side": side, "score": 20 - 8 * team["rank"] + rng.randrange(4)}
                 team["stats"] = {player: {"kills": rng.randrange(20)} for player in team["players"]}
+        if ladder in ("league", "cup") and not self.suits_the_release:
+            self._tell_of_ranked_play(result)
         if rng.random() < 0.15:
             self._later.append(("results", result, None))
-        elif rng.random() < 0.03:
+        elif rng.random() < 0.03 and not result.get("left"):
             upset = [team | {"rank": 3 - team["rank"]} for team in result["teams"]]
             self._later.append(("results", result | {"teams": upset}, None))
         records = [self._wrap("results", result)]
-        if self.refunds_and_typos and rng.random() < 0.1:
+        if not self.suits_the_release and rng.random() < 0.1:
             subject = rng.choice(({"match_id": result["match_id"]}, {"player": players[0]}))
             refund = {"type": "refund", "refund_id": f"r{self.results}", "ladder": result["ladder"]}
             self._later += [("results", refund | subject, None)] * 2
-        if self.refunds_and_typos and rng.random() < 0.02:
+        if not self.suits_the_release and rng.random() < 0.04:
+            imported = {"type": "rating", "ladder": ladder, "player": players[0]}
+            imported |= {"rating": rng.randrange(1200, 1800), "games": rng.randrange(4)}
+            self._later.append(("results", imported, None))
+        if not self.suits_the_release and rng.random() < 0.02:
             records.append(self._wrap("results", result | {"ladder": "chses"}))
         if rng.random() < 3 / (self.results + 50):  # Ever rarer, since each resets every player.
             season = {"type": "season", "season": f"s{self.results}", "ladder": result["ladder"]}
             self._later += [("results", season | {"keep": rng.choice((0.5, 0.9))}, None)] * 2
         return records
+
+    def _rated(self, among, count):
+        first = self.results // 50  # Players come and go, so every refund is within reach.
+        return [f"rated-{n:05}" for n in self._rng.sample(range(first, first + among), count)]
+
+    def _tell_of_ranked_play(self, result):
+        rng = self._rng
+        del result["ended_at"]  # It has only just ended, so its players are not idle.
+        result["mode"] = rng.choice(("push", "escort"))
+        for team in result["teams"]:
+            team["roles"] = dict(zip(team["players"], rng.sample(ROLES, 2)))
+            if len(team["players"]) > 1 and rng.random() < 0.5:
+                team["parties"] = [team["players"]]
+            if rng.random() < 0.1 and not result.get("left"):
+                team["joined"] = team["players"][-1:]
+            if rng.random() < 0.1:
+                team["bots"] = 1
+        if rng.random() < 0.06 and not result.get("left"):
+            side = rng.randrange(2)
+            result["teams"][side] = {"players": [], "rank": side + 1, "bots": 2}
 
     def _invalid(self):
         rng = self._rng
@@ -318,7 +361,7 @@ class Workload:
         name, partition = rng.choice(("tickets", "results")), rng.randrange(self._kafka.partitions)
         return [self._label(name, partition, None, rng.choice(GARBAGE), "dead-letter")]
 
-    def _wrap(self, name, fields, expect=None):
+    def _wrap(self, name, fields, expect=None, is_keyed=False):
         rng, count = self._rng, self._kafka.partitions
         may_post = self.posted_share and expect is None and fields["type"] not in NEVER_POSTED
         if may_post and rng.random() < self.posted_share:
@@ -329,7 +372,7 @@ class Workload:
         else:
             value = json.dumps(fields).encode()
         client = rng.choices(("java", "librdkafka", "no key", "other key"), (85, 5, 5, 5))[0]
-        if client == "java":
+        if client == "java" or is_keyed:
             partition = (murmur2(key) & 0x7FFFFFFF) % count
         elif client == "librdkafka":
             partition = zlib.crc32(key) % count

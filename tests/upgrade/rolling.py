@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from tests.faults.chaos import INSTANCES, SERVICES, Chaos, chaos_on
 from tests.faults.checker import violations
+from tests.faults.deployment import RELEASED_QUEUES
 from tests.faults.kept import history_of
 from tests.faults.rig import wait_for
 from tests.upgrade.release import start_old
@@ -21,7 +22,7 @@ class Rolling(Chaos):
 
     def __init__(self, *arguments, **load):
         super().__init__(*arguments, **load)
-        self.workload.refunds_and_typos = False
+        self.workload.suits_the_release = True
         self._old = [start_old(self.rig, service) for service in SERVICES * INSTANCES]
         self._live += self._old
 
@@ -53,7 +54,7 @@ def _assert_that_it_named_the_state(old):
 def test_a_rolling_upgrade_loses_nothing(kafka_settings, tmp_path):
     load = {"records_per_sec": 100, "patience_sec": 5}
     kafka = replace(kafka_settings.kafka, partitions=4)  # So that a third process gets one.
-    with chaos_on([], kafka, tmp_path, 1, Rolling, **load) as chaos:
+    with chaos_on([], kafka, tmp_path, 1, Rolling, RELEASED_QUEUES, **load) as chaos:
         chaos.run(STEPS, gap_sec=1)
     history = history_of(tmp_path)
     found = [each for each in violations(history) if each.invariant != OUTCOMES]
