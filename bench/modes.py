@@ -11,7 +11,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from statistics import fmean
+from statistics import fmean, median
 from typing import Any
 
 from evenmatch import Events, Matcher, Settings
@@ -24,6 +24,7 @@ ROLE_QUEUE = "roles = { tank = 1, healer = 2, dps = 2 }"
 BRACKET = "bracket = [{ at_sec = 0, value = 150 }, { at_sec = 20, value = 400 }]"
 # Tickets go on coming for this long after the last that is counted, so that it too finds company.
 RUN_OUT_SEC = 120
+BATCHES = (1, 20, 600)
 
 
 @dataclass(frozen=True)
@@ -185,17 +186,19 @@ def cost(tickets: list[list[Fields]], settings: Settings) -> float:
 
 
 def compare_costs(seed: int) -> Iterator[str]:
-    for label, keys in (("no target", {}), ("targets", everywhere("target_wait_sec = 5"))):
-        for batch, count in ((1, 1200), (20, 3000), (600, 3000)):
-            mix = Mix(keys, 0, in_any_order, at_once=count)
-            flexible = arrivals(mix, 0, seed)
-            for each in flexible:
-                del each["at"], each["roles"]
-            batches = [flexible[at : at + batch] for at in range(0, count, batch)]
+    """Beside the same players with a ticket for each queue, sent favourite first."""
+    yield f"{'tickets a sweep':20}" + "".join(f"{batch:6}" for batch in BATCHES)
+    for name in ("duel_first", "any_order", "targets_alone"):
+        mix = replace(MIXES[name], per_sec=0, at_once=3000)
+        flexible, ratios = arrivals(mix, 0, seed), []
+        for each in flexible:
+            del each["at"], each["roles"]
+        for batch in BATCHES:
+            batches = [flexible[at : at + batch] for at in range(0, len(flexible), batch)]
             apart = [[one for each in some for one in _one_for_each(each)] for some in batches]
-            runs = [(cost(batches, mix.settings()), cost(apart, mix.settings())) for _ in range(3)]
-            one, three = map(min, zip(*runs))
-            yield f"{label}, {batch} a sweep: {one / three:.2f} times the cost of three tickets"
+            runs = [(cost(batches, mix.settings()), cost(apart, mix.settings())) for _ in range(7)]
+            ratios.append(median(one / three for one, three in runs))
+        yield f"{name:20}" + "".join(f"{ratio:6.2f}" for ratio in ratios)
 
 
 def _one_for_each(ticket: Fields) -> Iterator[Fields]:

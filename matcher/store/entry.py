@@ -34,9 +34,10 @@ class Entry(Profile):
     __slots__ = (
         "ahead", "asked", "at", "attributes", "backfill", "behind", "due", "flexible", "form_due",
         "head_start_sec", "hold_ups", "holds_out", "home", "home_ms", "is_in_line", "is_leaving",
-        "kind", "leavers", "order", "origin", "owner", "party_id", "pings", "pool", "principal",
-        "priority_sec", "ratings", "role_ratings", "roles", "searched_in_turn", "searches_given_up",
-        "seated", "shares_player", "since", "state", "terms", "ticket_id", "values", "waited_sec",
+        "kind", "leavers", "order", "origin", "owner", "party_id", "pings", "pool", "preference",
+        "principal", "priority_sec", "ratings", "role_ratings", "roles", "searched_in_turn",
+        "searches_given_up", "seated", "shares_player", "since", "state", "terms", "ticket_id",
+        "values", "waited_sec",
     )  # fmt: skip
 
     def __init__(self, sent: Any, terms: Terms) -> None:
@@ -64,6 +65,7 @@ class Entry(Profile):
         self.waited_sec: float = sent.waited_sec
         self.priority_sec: float = sent.priority_sec
         self.flexible: AsSent | None = None  # if the ticket has `queues`
+        self.preference: int = 0  # the place of this entry's queue among those
         self.at: float | None = sent.at
         self.ratings: dict[str, Any] | None = sent.ratings
         self.role_ratings: dict[str, dict[str, Any]] | None = sent.role_ratings
@@ -122,10 +124,6 @@ class Entry(Profile):
     def queues(self) -> tuple[str, ...]:
         """All that its ticket asked for."""
         return (self.terms.schedule.queue,) if self.flexible is None else self.flexible.queues
-
-    def preference(self) -> int:
-        """0 for the entry in its ticket's favourite queue, 1 for the next, and so on."""
-        return self.queues().index(self.terms.schedule.queue)
 
     def sizes_with(self, leader: Entry) -> Sizes:
         """The sizes of lobby that it allows, where this ticket or backfill leads."""

@@ -189,7 +189,7 @@ class Book:
     def _enter_beside(self, first: Entry, entry: Entry) -> None:
         entry.since, entry.order = (
             first.since,
-            first.order + entry.preference() - first.preference(),
+            first.order + entry.preference - first.preference,
         )
         entry.head_start_sec, entry.origin = first.head_start_sec, first.origin
         entry.shares_player = first.shares_player
@@ -233,7 +233,7 @@ class Book:
             is_choosy: bool = lane.wait_target is not None and lane.seated_at > entry.since
             if was_held_in_vain and not is_choosy:
                 self.shares.account(queue).note_miss(now, flexible.held_until - entry.since)
-            lane.learn_of_leaver(entry)
+            lane.learn_of_leaver(entry, now)
 
     def _relist(self, old: Entry, new: Entry) -> None:
         """Another of a flexible ticket's entries stands for it from now on."""

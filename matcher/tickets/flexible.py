@@ -7,6 +7,7 @@ the first of them stands for it wherever a pool lists its tickets.
 from math import inf
 from typing import Any
 
+from evenmatch.matcher.rules.queue import QueueRules
 from evenmatch.matcher.store.entry import Entry
 from evenmatch.matcher.store.states import PARKED
 from evenmatch.matcher.tickets.reasons import Reason
@@ -34,6 +35,9 @@ class Flexible:
                 return entry
         return None
 
+    def entered(self) -> tuple[str, ...]:
+        return tuple([entry.terms.schedule.queue for entry in self.entries])
+
     def parked(self) -> tuple[str, ...]:
         """The queues that it is being kept out of."""
         return tuple([e.terms.schedule.queue for e in self.entries if e.state == PARKED])
@@ -52,10 +56,19 @@ def check_queues(sent: Any, limits: Limits) -> None:
             raise RecordError(f"queues lists {queues[n]!r} twice")
 
 
-def roles_among(roles: Any, offered: dict[str, int]) -> Any:
-    """A ticket's `roles` without those of its other queues."""
-    if not (roles and offered):
-        return roles
+def fit_to_queue(entry: Entry, rules: QueueRules) -> None:
+    """Drop the roles of its other queues. Raises RecordError if it could never play in this one."""
+    if entry.roles and rules.roles is not None:
+        entry.roles = _roles_among(entry.roles, rules.settings.roles)
+    if entry.role_ratings:
+        entry.role_ratings = _role_ratings_among(entry.role_ratings, rules.settings.roles)
+    if entry.pings and rules.regions.has_limit:
+        limit: float = rules.regions.limit.by_rung[entry.terms.schedule.stages[-1].rung]
+        if min(entry.pings.values()) > limit:
+            raise RecordError(f"none of its pings is within max_ping_ms, at most {limit:g}")
+
+
+def _roles_among(roles: Any, offered: dict[str, int]) -> Any:
     kept: dict[str, tuple[str, ...]] = {}
     for player, listed in roles.items():
         kept[player] = tuple([role for role in listed if role in offered])
@@ -64,8 +77,8 @@ def roles_among(roles: Any, offered: dict[str, int]) -> Any:
     return kept
 
 
-def role_ratings_among(role_ratings: Any, offered: dict[str, int]) -> Any:
-    if not (role_ratings and offered):
+def _role_ratings_among(role_ratings: Any, offered: dict[str, int]) -> Any:
+    if not offered:
         return None
     kept: dict[str, dict[str, Any]] = {}
     for player, by_role in role_ratings.items():

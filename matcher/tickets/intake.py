@@ -18,8 +18,7 @@ from evenmatch.matcher.store.states import PARK
 from evenmatch.matcher.tickets.flexible import (
     Flexible,
     check_queues,
-    role_ratings_among,
-    roles_among,
+    fit_to_queue,
     why_in_no_queue,
 )
 from evenmatch.matcher.tickets.reasons import INVALID, UNKNOWN_QUEUE, Reason
@@ -83,43 +82,40 @@ class Intake:
         except UNPACKABLE as error:
             return rejection(fields, INVALID, name_the_field(fields, error))
 
+    def _entry(self, sent: Any) -> Entry:
+        party_size: int = len(sent.players) if sent.backfill is None else 0
+        entry = Entry(sent, self._terms.terms(sent, party_size))
+        self._check_whole(entry, party_size)
+        self._check_for_queue(entry)
+        return entry
+
     def _flexible(self, sent: Any) -> Flexible:
         """`sent` is made a plain ticket of each of its queues in turn."""
         check_queues(sent, self._limits)
         whole = AsSent(sent)
+        party_size: int = len(sent.players)
         entries: list[Entry] = []
         left_out: dict[str, Reason] = {}
-        for queue in whole.queues:
+        for n in range(len(whole.queues)):
+            queue = sent.queue = whole.queues[n]
             try:
-                entries.append(self._entry_in(queue, sent, whole))
+                entry = Entry(sent, self._terms.terms(sent, party_size))
+                entry.flexible, entry.preference = whole, n
+                if not entries:
+                    self._check_whole(entry, party_size)
+                fit_to_queue(entry, self._rules[queue])
+                self._check_for_queue(entry)
             except RecordError as error:
                 code = INVALID if queue in self._rules else UNKNOWN_QUEUE
                 left_out[queue] = Reason(code, readable(str(error)))
+                continue
+            entry.move(PARK)
+            entries.append(entry)
         if not entries:
             raise RecordError(why_in_no_queue(left_out))
-        if whole.roles or whole.role_ratings:
-            sent.roles, sent.role_ratings = whole.roles, whole.role_ratings
-            self._check_players(Entry(sent, entries[0].terms))
         return Flexible(entries, left_out)
 
-    def _entry_in(self, queue: str, sent: Any, whole: AsSent) -> Entry:
-        rules: QueueRules | None = self._rules.get(queue)
-        sent.queue = queue
-        if rules is not None and (whole.roles or whole.role_ratings):
-            sent.roles = roles_among(whole.roles, rules.settings.roles)
-            sent.role_ratings = role_ratings_among(whole.role_ratings, rules.settings.roles)
-        entry = self._entry(sent)
-        if rules is not None and entry.pings and rules.regions.has_limit:
-            limit: float = rules.regions.limit.by_rung[entry.terms.schedule.stages[-1].rung]
-            if min(entry.pings.values()) > limit:
-                raise RecordError(f"none of its pings is within max_ping_ms, at most {limit:g}")
-        entry.flexible = whole
-        entry.move(PARK)
-        return entry
-
-    def _entry(self, sent: Any) -> Entry:
-        party_size: int = len(sent.players) if sent.backfill is None else 0
-        entry = Entry(sent, self._terms.terms(sent, party_size))
+    def _check_whole(self, entry: Entry, party_size: int) -> None:
         if (
             party_size != 1
             or entry.ratings
@@ -135,12 +131,13 @@ class Intake:
             or not (entry.party_id is None or entry.party_id.isascii())
         ):
             self._check_players(entry)
+
+    def _check_for_queue(self, entry: Entry) -> None:
         queue = entry.terms.schedule.queue
         # A backfill's region is its lobby's, so it needs no pings.
-        if self._need_pings and party_size and not entry.pings and queue in self._need_pings:
+        if self._need_pings and not (entry.backfill or entry.pings) and queue in self._need_pings:
             raise RecordError(f"the ticket has no pings, which {queue!r} needs (require_pings)")
         self._rules[queue].check(entry)
-        return entry
 
     def _check_players(self, entry: Entry) -> None:
         limits = self._limits

@@ -126,7 +126,7 @@ class PoolJournal:
                 if entry.head_start_sec != entry.priority_sec:
                     stored.head_start_sec = entry.head_start_sec
                 if entry.flexible is not None:
-                    stored.order -= entry.preference()
+                    stored.order -= entry.preference
                     stored.route = _route_of(book, book.flexible[ticket_id])
                 yield self._key("ticket", ticket_id), encode_stored(stored)
             elif is_stored:
@@ -327,8 +327,8 @@ def _restore_tickets(
 
 
 def _route_of(book: Book, flexible: Flexible) -> _Route:
-    entered = tuple(entry.terms.schedule.queue for entry in flexible.entries)
-    paused = tuple(queue for queue in entered if book.lanes[queue].is_paused)
+    entered = flexible.entered()
+    paused = tuple([queue for queue in entered if book.lanes[queue].is_paused])
     routed_at = flexible.routed_at if flexible.is_routed() else None
     expired = {queue: why.words for queue, why in flexible.left_out.items() if why.code == EXPIRED}
     return _Route(entered, paused, routed_at, flexible.held_for, flexible.parked(), expired)
@@ -344,7 +344,7 @@ def _leave_expired(flexible: Flexible, route: _Route) -> None:
 def _reopen_flexible(pool: Lifecycle, flexible: Flexible, route: _Route) -> bool:
     """Returns whether its queues have changed."""
     first = flexible.entries[0]
-    first.order += first.preference()
+    first.order += first.preference
     pool.next_order = max(pool.next_order, first.order + len(first.queues()))
     pool.book.enter_flexible(flexible)
     flexible.routed_at = inf if route.routed_at is None else route.routed_at

@@ -27,6 +27,7 @@ LAST_SWEEP_SEC = 5.0
 # A waiting ticket's form is read again once it may have faded by this many rating points.
 FADE_STEP_POINTS = 0.25
 SPARE_TIMERS = 64
+OWN_REMEMBERED_SEC = 900.0
 
 
 class Lane:
@@ -39,6 +40,7 @@ class Lane:
         self.open: int = 0
         self.is_paused: bool = rules.settings.paused
         self.seated_at: float = -inf  # when it last seated anyone
+        self._own_came_at: float = -inf  # under a target wait: the last for this queue alone
         self.parked: dict[Entry, None] = {}
         self.wait_target: WaitTarget | None = None
         if rules.prices is not None and pace is not None:
@@ -80,11 +82,14 @@ class Lane:
         """
         if self.wait_target is not None and entry.backfill is None:
             self.wait_target.pace.note(entry, now, self.is_paused)
+            if entry.flexible is None:
+                self._own_came_at = now
 
-    def learn_of_leaver(self, entry: Entry) -> None:
+    def learn_of_leaver(self, entry: Entry, now: float) -> None:
         """A flexible ticket that waited here has been seated by another queue, or by this one
-        only because it was about to leave."""
-        if self.wait_target is not None and not self.is_paused:
+        only because it was about to leave. That tells how long those wait who cannot leave."""
+        has_own: bool = now < self._own_came_at + OWN_REMEMBERED_SEC
+        if self.wait_target is not None and has_own and not self.is_paused:
             size: int = self.rules.settings.lobby_size or 2
             self.wait_target.pace.note_leavers(len(entry.players), size)
 
@@ -149,6 +154,7 @@ class Lane:
 
     def succeed(self, old: Lane) -> None:
         self.estimates, self.seated_at = old.estimates, old.seated_at
+        self._own_came_at = old._own_came_at
 
     def begin(self, now: float) -> list[Entry]:
         """Start a sweep. Returns the tickets that are too late for it."""

@@ -73,7 +73,7 @@ class Lifecycle:
             self.book.lane(entry).learn_of(entry, arrived)
         else:
             # Where waits are equal, its favourite is served first.
-            entry.order += entry.preference()
+            entry.order += entry.preference
             self.next_order += len(entry.queues()) - 1
             self.book.enter_flexible(flexible)
             self.router.take_in(flexible)
@@ -278,7 +278,7 @@ class Lifecycle:
         lane.seated_at = now
         for entry in seated if lane.wait_target is not None else []:
             if entry.is_leaving:
-                lane.learn_of_leaver(entry)
+                lane.learn_of_leaver(entry, now)
             elif entry.flexible is not None:
                 lane.learn_of(entry, now)
         others = [entry for entry in siblings if entry.state != ENDED]

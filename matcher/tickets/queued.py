@@ -26,7 +26,7 @@ def queued_status(book: Book, entry: Entry, now: Any, waited_sec: Any) -> Status
         status = Status(
             entry.ticket_id, entry.players, entry.owner, entry.pool,
             flexible.entries[0].terms.schedule.queue, now, "queued", None,
-            _wait_in_any(book, searches), waited_sec, searches=searches,
+            _wait_in_any(book, flexible, searches), waited_sec, searches=searches,
         )  # fmt: skip
     if entry.origin is not None:
         status = replace(status, stands_for=entry.origin.ids)
@@ -50,21 +50,23 @@ def searches_of(book: Book, flexible: Flexible, now: float) -> tuple[QueueSearch
     return tuple(searches)
 
 
-def _wait_in_any(book: Book, searches: tuple[QueueSearch, ...]) -> float | None:
+def _wait_in_any(book: Book, flexible: Flexible, searches: tuple[QueueSearch, ...]) -> float | None:
     """It may be held for any of its queues, by their shares, but only until that hold runs out."""
+    estimates: list[Any] = [search.estimated_wait_sec for search in searches]
     soonest: float = inf
-    for search in searches:
-        if search.estimated_wait_sec is not None:
-            soonest = min(soonest, search.estimated_wait_sec)
+    for estimate in estimates:
+        if estimate is not None:
+            soonest = min(soonest, estimate)
     if soonest == inf:
         return None
     waits: float = 0.0
     shares: float = 0.0
-    for search in searches:
-        if search.estimated_wait_sec is not None:
-            share: float = book.shares.share_of(search.queue)
-            longest: float = hold_sec_of(book.lanes[search.queue]) + soonest
-            waits, shares = waits + share * min(search.estimated_wait_sec, longest), shares + share
+    for entry in flexible.entries:
+        if estimates[entry.preference] is not None:
+            wait_sec: float = estimates[entry.preference]
+            share: float = book.shares.share_of(entry.terms.schedule.queue)
+            waits += share * min(wait_sec, hold_sec_of(book.lane(entry)) + soonest)
+            shares += share
     return floor(waits / shares * 10 + 0.5) / 10 if shares else soonest
 
 
