@@ -64,7 +64,11 @@ def relocate(db: Connection, players: Collection[str], unplayed: Collection[Seat
         for player, _, region, _, latest in rows
         if latest or (region and (player, region) not in unplayed)
     }
-    moves = [(*row[:4], regions.get(row[0])) for row in rows if row[2] != regions.get(row[0])]
+    moves = [
+        (player, ladder, old, place, regions.get(player))
+        for player, ladder, old, place, _ in rows
+        if old != regions.get(player)
+    ]
     recount(
         db,
         [(ladder, old, place) for _, ladder, old, place, _ in moves],

@@ -5,7 +5,7 @@ from msgspec.structs import asdict
 from evenmatch.gateway.database.connection import Connection
 from evenmatch.gateway.database.rows import StoredTicket, from_json
 from evenmatch.gateway.questions import outcomes
-from evenmatch.gateway.questions.matches import Change, MatchView, match_view
+from evenmatch.gateway.questions.matches import MatchView, RatingChange, match_view
 from evenmatch.gateway.questions.tickets import seatings
 from evenmatch.matcher.explain.lobby import role_means
 from evenmatch.schemas.limits import Limits
@@ -41,7 +41,7 @@ class LobbyView(Lobby, frozen=True, tag="lobby", kw_only=True):
     backfills: list[Backfill]
     abort: Abort | None
     result: Result | None
-    rating_changes: list[Change]
+    rating_changes: list[RatingChange]
     outcomes: list[Outcome]
 
 

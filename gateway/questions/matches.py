@@ -16,7 +16,7 @@ from evenmatch.schemas.records import Outcome, Rating, Result
 MatchState = Literal["unknown", "refused", "played", "void"]
 
 
-class Change(Rating, frozen=True, tag="rating", kw_only=True):
+class RatingChange(Rating, frozen=True, tag="rating", kw_only=True):
     """On a ladder with `rank`, `why` says in a player's words what it did to theirs."""
 
     why: str | None
@@ -30,7 +30,7 @@ class MatchView(Struct):
     lobby_id: str | None
     state: MatchState
     result: Result | None
-    rating_changes: list[Change]
+    rating_changes: list[RatingChange]
     outcomes: list[Outcome]
 
 
@@ -57,10 +57,10 @@ def match_view(db: Connection, match_id: str, ladder: str | None) -> MatchView |
     return MatchView(match_id, ladder, lobby_id, state, result, ratings, decided)
 
 
-def change_from(body: str, at: float) -> Change:
+def change_from(body: str, at: float) -> RatingChange:
     rating = from_json(body, Rating)
     fields: dict[str, Any] = asdict(rating) | {"at": at if rating.at is None else rating.at}
-    return Change(**fields, why=why_rank_changed(rating))
+    return RatingChange(**fields, why=why_rank_changed(rating))
 
 
 def _only_ladder(db: Connection, match_id: str, decided: list[Outcome]) -> str | None:

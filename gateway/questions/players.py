@@ -8,7 +8,7 @@ from evenmatch.gateway.database.connection import Connection
 from evenmatch.gateway.database.rows import SELECT_TICKETS, StoredTicket, from_json, stored_tickets
 from evenmatch.gateway.questions.boards import IndexedBoard
 from evenmatch.gateway.questions.cooldowns import cools_until
-from evenmatch.gateway.questions.matches import Change, change_from
+from evenmatch.gateway.questions.matches import RatingChange, change_from
 from evenmatch.gateway.questions.paging import cursor, key_in
 from evenmatch.gateway.questions.tickets import TicketSummary, lobbies, summary
 from evenmatch.schemas.records import (
@@ -51,7 +51,7 @@ class Waits(Struct):
 class History(Struct):
     """Newest first."""
 
-    changes: list[Change]
+    changes: list[RatingChange]
     next: str | None
 
 

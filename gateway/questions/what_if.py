@@ -35,7 +35,7 @@ PREVIEW_TICKETS = 5000
 PREVIEW_SEC = 20.0
 
 
-class Outcome(Struct):
+class Replayed(Struct):
     figures: dict[str, float]
     notes: list[str]
 
@@ -50,8 +50,8 @@ class Preview(Struct):
     other_queues: list[str]
     tickets: int
     span_sec: float
-    before: Outcome
-    after: Outcome
+    before: Replayed
+    after: Replayed
 
 
 def without_a_wait(view: tickets.TicketView) -> Explanation | None:
@@ -94,7 +94,7 @@ def explanation(url: str, settings: Settings, view: tickets.TicketView) -> Expla
     if own.ticket_id in waiting:
         # What it hopes for depends on past arrivals, which this matcher has not seen.
         subject = replace(waiting[own.ticket_id], hopes_for=None, hopes_by_queue={})
-        if subject.searching:
+        if subject.searching:  # The live matcher has said why it left those queues.
             told = {each.queue: each for each in view.searches if each.queue in subject.parked}
             searches = tuple(told.get(each.queue, each) for each in subject.searches)
             subject = replace(subject, searches=searches)
@@ -138,7 +138,7 @@ def preview(url: str, before: Settings, after: Settings, queue: str) -> Preview:
 
     measured = [replay(each, records, keep_time) for each in (before, after)]
     # Figures are given by queue only where there are several.
-    sides = (Outcome(each.queues.get(queue, each.figures), each.notes) for each in measured)
+    sides = (Replayed(each.queues.get(queue, each.figures), each.notes) for each in measured)
     others = [each for each in queues if each != queue]
     return Preview(queue, others, len(sent), end - start, *sides)
 

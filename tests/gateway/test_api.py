@@ -285,6 +285,11 @@ def test_refusals_name_the_cause(api):
     assert api.ask("POST", "/v1/tickets", VALID, {"Content-Type": "text/plain"}).status == 415
 
 
+def test_no_two_types_of_the_openapi_document_share_a_name(api):
+    """Each would get its module's name too, and so would the types that are generated from it."""
+    assert [name for name in api.get("/openapi.json")["components"]["schemas"] if "." in name] == []
+
+
 def test_every_route_with_no_key_and_with_each_role(api):
     writes = ("tickets", "results", "samples", "lobbies")
     tried = 0
