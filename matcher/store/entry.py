@@ -63,7 +63,7 @@ class Entry(Profile):
         self.party_id: str | None = sent.party_id
         self.pool: str = sent.pool
         self.waited_sec: float = sent.waited_sec
-        self.priority_sec: float = sent.priority_sec
+        self.priority_sec: float = self.head_start_sec
         self.flexible: AsSent | None = None  # if the ticket has `queues`
         self.preference: int = 0  # the place of this entry's queue among those
         self.at: float | None = sent.at

@@ -19,7 +19,6 @@ from msgspec.structs import replace
 from evenmatch.matcher.costs.pace import Pace
 from evenmatch.matcher.store.entry import Entry
 from evenmatch.matcher.store.states import PARKED
-from evenmatch.matcher.tickets.book import Book
 from evenmatch.matcher.tickets.events import Events
 from evenmatch.matcher.tickets.flexible import Flexible
 from evenmatch.matcher.tickets.format_1 import NotesPage, lobbies_on, origin_by_id
@@ -27,7 +26,8 @@ from evenmatch.matcher.tickets.lifecycle import Lifecycle
 from evenmatch.matcher.tickets.pages import LISTS, Page
 from evenmatch.matcher.tickets.queued import queued_status
 from evenmatch.matcher.tickets.ready import ReadyCheck
-from evenmatch.matcher.tickets.reasons import CHECK_FAILED, EXPIRED, lapsed
+from evenmatch.matcher.tickets.reasons import CHECK_FAILED
+from evenmatch.matcher.tickets.routes import Route, leave_expired, reopen_flexible, route_of
 from evenmatch.matcher.tickets.seats import KnownLobby, Origin, TakenSeat, encode_stored
 from evenmatch.matcher.tickets.sent import Rejection
 from evenmatch.schemas.errors import StateError
@@ -50,17 +50,6 @@ class _Stored(Struct, gc=False):
     v: int
 
 
-class _Route(Struct, gc=False, omit_defaults=True):
-    """Where a flexible ticket stands in each of its queues."""
-
-    entered: tuple[str, ...]
-    paused: tuple[str, ...] = ()
-    routed_at: float | None = None
-    held_for: str | None = None
-    parked: tuple[str, ...] = ()
-    expired: dict[str, str] = {}  # by queue, the reason
-
-
 class _StoredTicket(_Stored, omit_defaults=True):
     ticket: Any
     since: float
@@ -68,7 +57,7 @@ class _StoredTicket(_Stored, omit_defaults=True):
     leavers: tuple[str, ...] = ()
     origin: Origin | None = None
     head_start_sec: float | None = None  # if that is not its `priority_sec`
-    route: _Route | None = None
+    route: Route | None = None
 
 
 class _StoredCheck(_Stored):
@@ -127,7 +116,7 @@ class PoolJournal:
                     stored.head_start_sec = entry.head_start_sec
                 if entry.flexible is not None:
                     stored.order -= entry.preference
-                    stored.route = _route_of(book, book.flexible[ticket_id])
+                    stored.route = route_of(book, book.flexible[ticket_id])
                 yield self._key("ticket", ticket_id), encode_stored(stored)
             elif is_stored:
                 yield self._key("ticket", ticket_id), None
@@ -305,13 +294,13 @@ def _restore_tickets(
             changed[read.ticket_id] = True
             continue
         if isinstance(read, Flexible) and each.route:
-            _leave_expired(read, each.route)
+            leave_expired(read, each.route)
         entry = read if isinstance(read, Entry) else read.entries[0]
         entry.head_start_sec = each.head_start_sec or entry.priority_sec
         entry.since, entry.order, entry.leavers = each.since, each.order, each.leavers
         entry.origin = origin_by_id(entry.ticket_id) if each.v == 1 else each.origin
         if isinstance(read, Flexible):
-            if _reopen_flexible(pool, read, each.route or _Route(())):
+            if reopen_flexible(pool, read, each.route or Route(())):
                 changed[entry.ticket_id] = True
                 moved.append(entry)
             continue
@@ -324,38 +313,6 @@ def _restore_tickets(
     if pool.book.changed is not None:
         pool.book.changed = changed
     return moved
-
-
-def _route_of(book: Book, flexible: Flexible) -> _Route:
-    entered = flexible.entered()
-    paused = tuple([queue for queue in entered if book.lanes[queue].is_paused])
-    routed_at = flexible.routed_at if flexible.is_routed() else None
-    expired = {queue: why.words for queue, why in flexible.left_out.items() if why.code == EXPIRED}
-    return _Route(entered, paused, routed_at, flexible.held_for, flexible.parked(), expired)
-
-
-def _leave_expired(flexible: Flexible, route: _Route) -> None:
-    """If today's settings leave it no other queue, it is left to expire in those again."""
-    if left := [e for e in flexible.entries if e.terms.schedule.queue not in route.expired]:
-        flexible.entries = left
-        flexible.left_out |= {queue: lapsed(words) for queue, words in route.expired.items()}
-
-
-def _reopen_flexible(pool: Lifecycle, flexible: Flexible, route: _Route) -> bool:
-    """Returns whether its queues have changed."""
-    first = flexible.entries[0]
-    first.order += first.preference
-    pool.next_order = max(pool.next_order, first.order + len(first.queues()))
-    pool.book.enter_flexible(flexible)
-    flexible.routed_at = inf if route.routed_at is None else route.routed_at
-    flexible.held_for = route.held_for if flexible.entry_in(route.held_for) else None
-    for entry in flexible.entries if flexible.is_routed() else ():
-        if entry.terms.schedule.queue not in route.parked:
-            pool.router.unpark(entry)
-            pool.book.lane(entry).resume(entry)
-    pool.router.take_in(flexible)
-    today = _route_of(pool.book, flexible)
-    return (today.entered, today.paused) != (route.entered, route.paused)
 
 
 def _restore_checks(pool: Lifecycle, values: dict[str, bytes], now: float, events: Events) -> None:

@@ -94,7 +94,7 @@ class Need:
         return is_behind or self.is_failing()
 
     def calls_for(self, entry: Entry) -> bool:
-        """Whether a backfill or an overdue ticket could play with this one, which is parked."""
+        """Whether a backfill or an overdue ticket could play with this parked one."""
         return self._calls_anyone or self._suits_one_of(self._callers, entry)
 
     def could_join_a_party(self, entry: Entry) -> bool:
