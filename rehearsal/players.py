@@ -18,7 +18,6 @@ MORE_PATIENCE_SEC = 30.0
 CANCELS_WITHIN_SEC = (0.3, 2.0, 10.0)
 RESEND_SEC = (0.0, 1.0)
 REST_SEC = (0.2, 1.0)
-HEAD_START_SEC = 600.0
 
 
 @dataclass(slots=True, eq=False)
@@ -111,7 +110,8 @@ class Players:
         stage, habits = self._stage, self._habits
         is_impatient = stage.happens(habits.is_impatient)
         patience_sec = IMPATIENT_SEC if is_impatient else stage.plan.seconds + MORE_PATIENCE_SEC
-        priority_sec = HEAD_START_SEC if stage.happens(habits.has_a_head_start) else 0.0
+        # As long as its patience, so that it would expire at once if the head start used that up.
+        priority_sec = party.patience_sec if stage.happens(habits.has_a_head_start) else 0.0
         ticket = party.ticket(stage.new_id("t"), patience_sec, priority_sec)
         visit = self._visits[ticket.owner] = Visit(party, ticket)
         stage.send(ticket)

@@ -330,6 +330,8 @@ class Workload:
     def _tell_of_ranked_play(self, result):
         rng = self._rng
         del result["ended_at"]  # It has only just ended, so its players are not idle.
+        if "left" not in result and rng.random() < 0.1:
+            result["left"] = result["teams"][1]["players"][:1]
         result["mode"] = rng.choice(("push", "escort"))
         for team in result["teams"]:
             team["roles"] = dict(zip(team["players"], rng.sample(ROLES, 2)))
