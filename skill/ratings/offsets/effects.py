@@ -24,6 +24,8 @@ _FIRST, _DEVIATIONS = np.repeat(
     [[0.0, 0.0, 0.7], [0.2, 0.25, 0.4]], [len(PARTY_SIZES), len(KINDS), len(KINDS)], axis=1
 )
 _FIRST_PRECISION = np.diag(_DEVIATIONS**-2.0)
+_TOGETHER = np.eye(COUNT)  # 1 for two effects that are believed or doubted as one
+_TOGETHER[STEPS, STEPS] = 1
 # An effect's evidence fades as more of it comes, so a rare party size is not forgotten meanwhile.
 # Ratings settle along with it, so at first it fades fast: over this much, plus twice what is held.
 LEAST_MEMORY = 20.0
@@ -31,9 +33,22 @@ MOST_MEMORY = 1000.0  # some 4,000 matches of a full party against solos, for 4 
 
 
 class Effects:
+    """Arrays have a row for each effect."""
+
     def __init__(self) -> None:
-        self.values: Floats = np.tile(_FIRST[:, None], COLUMNS)  # a row for each effect
-        self.precision: Floats = _FIRST_PRECISION
+        self.take(np.zeros((COUNT, COLUMNS)), _FIRST_PRECISION)
+
+    def take(self, fitted: Floats, precision: Floats) -> None:
+        """`fitted` is how far each lies from its first value, if it differs at all.
+
+        It is believed by the chance that it does, so that luck gives parties no bonus. The odds
+        are the Savage-Dickey ratio, with a determinant taken as the product of its diagonal.
+        """
+        self.fitted, self.precision = fitted, precision
+        narrowing = np.log(precision.diagonal() * _DEVIATIONS**2)[:, None]
+        twice_log_odds = _TOGETHER.dot(fitted * (precision * _TOGETHER).dot(fitted) - narrowing)
+        self._believed = fitted * (0.5 + 0.5 * np.tanh(0.25 * twice_log_odds))
+        self.values: Floats = _FIRST[:, None] + self._believed
 
     def learn(self, features: Floats, push: Floats, information: Floats) -> None:
         """Each has a row for each team."""
@@ -43,5 +58,6 @@ class Effects:
         learned = self.precision - _FIRST_PRECISION
         memory = np.minimum(LEAST_MEMORY + 2 * learned.diagonal(), MOST_MEMORY)
         kept = np.exp(-0.5 * curvature.diagonal() / memory)
-        self.precision = _FIRST_PRECISION + learned * kept * kept[:, None] + curvature
-        self.values = self.values + np.linalg.solve(self.precision, apart).dot(push)
+        precision = _FIRST_PRECISION + learned * kept * kept[:, None] + curvature
+        slope = apart.dot(push) - curvature.dot(self.fitted - self._believed)
+        self.take(self.fitted + np.linalg.inv(precision).dot(slope), precision)

@@ -15,7 +15,14 @@ import numpy as np
 from evenmatch.skill.ratings.filters import Floats, ones
 from evenmatch.skill.ratings.offsets import rows
 from evenmatch.skill.ratings.offsets.keys import Keys
-from evenmatch.skill.ratings.offsets.rows import IMPORTED, INFORMATION, MIX, PULLS
+from evenmatch.skill.ratings.offsets.rows import (
+    COMMON_PULL,
+    EVIDENCE,
+    IMPORTED,
+    INFORMATION,
+    MIX,
+    PULLS,
+)
 
 RESULTS, STATISTICS = range(2)  # the sources of evidence, each with offsets of its own
 MIX_GAMES = 200  # a player's usual mix is that of about this many last games
@@ -56,8 +63,12 @@ class Lineup:
         by_kind: Floats = (self._traits * self._contrast).dot(self._keys.by_kind)
         return by_kind.transpose(1, 0, 2).reshape(len(self.played), -1)
 
+    def _pulls_on_lift(self, source: int) -> Floats:
+        pulls: Floats = self._contrast * self.rows[PULLS][source]
+        return pulls + self._is_told * self.rows[COMMON_PULL] if source == RESULTS else pulls
+
     def lifts(self, source: int) -> Floats:
-        lifts: Floats = (self._contrast * self._offsets[source]).dot(self._each_key)
+        lifts: Floats = (self._pulls_on_lift(source) * self._variances[source]).dot(self._each_key)
         return lifts
 
     def own_lifts(self) -> tuple[Floats, Floats]:
@@ -68,23 +79,22 @@ class Lineup:
 
     def differences(self, source: int, prior_variances: Floats) -> Floats:
         """What each of these priors would add to each player's lift, by kind of key."""
-        precisions = self.rows[INFORMATION][source] + 1 / prior_variances[:, None, None]
-        offsets = self.rows[PULLS][source] / precisions - self._offsets[source]
-        by_kind: Floats = (offsets * self._contrast).dot(self._keys.by_kind)
+        variances = 1 / (self.rows[INFORMATION][source] + 1 / prior_variances[:, None, None])
+        lifts = (variances - self._variances[source]) * self._pulls_on_lift(source)
+        by_kind: Floats = lifts.dot(self._keys.by_kind)
         return by_kind
-
-    def covariances(self, unknown: Floats) -> Floats:
-        """Of each player's rating with their lift. `unknown` is as for `add_evidence`."""
-        shared = (self._contrast * self._mix * self._variances[RESULTS]).dot(self._each_key)
-        covariances: Floats = shared * unknown
-        return covariances
 
     def add_evidence(self, source: int, push: Floats, information: Floats, unknown: Floats) -> None:
         """Of each player, whose rating has the share `unknown` of a newcomer's variance."""
-        levers = self._contrast + unknown[:, None] * self._mix
+        in_rating, pushes = unknown[:, None] * self._mix, push[:, None]
+        levers = self._contrast + in_rating
         gained = levers * levers * information[:, None]
-        self.rows[PULLS][source] += levers * push[:, None] + gained * self._offsets[source]
+        self.rows[PULLS][source] += levers * pushes + gained * self._offsets[source]
         self.rows[INFORMATION][source] += gained
+        if source == RESULTS:
+            # A game in a usual key says more of the mix than the filters take from it, and one in
+            # a rare key less. That is kept out of them, to vanish if keys prove not to matter.
+            self.rows[COMMON_PULL] += self._contrast * in_rating * pushes
 
     def count_game(self, parts: Floats, trait_effects: Floats) -> Floats:
         """Adds the game to each mix. Returns how far that moves the mean over the mix.
@@ -92,7 +102,7 @@ class Lineup:
         It counts by the player's part of their team, as a duel says more than a 5 v 5.
         """
         table, parts = self.rows, parts[:, None]
-        table[PULLS.start :] *= 1 - self._is_told / EVIDENCE_GAMES
+        table[EVIDENCE] *= 1 - self._is_told / EVIDENCE_GAMES
         table[MIX] += parts * self.played - self._is_told * table[MIX] / MIX_GAMES
         self._estimate()
         change_of_mix = parts * self._contrast / (self._totals + _TINY)
@@ -103,7 +113,8 @@ class Lineup:
         """What each key would add to each player's rating, in log-odds."""
         worths = self._worths(trait_effects)
         usual = (worths * self.rows[MIX]).dot(self._keys.alike) / (self._totals + _TINY)
-        offsets: Floats = worths - usual + self.rows[IMPORTED]
+        common = (self.rows[COMMON_PULL] * self._variances[RESULTS]).dot(self._keys.alike)
+        offsets: Floats = worths - usual + common + self.rows[IMPORTED]
         return offsets
 
     def _worths(self, trait_effects: Floats) -> Floats:

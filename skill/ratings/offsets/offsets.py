@@ -128,14 +128,15 @@ class Offsets:
 
         parts, unknown = (1 / sizes).repeat(sizes), (match.variances / PRIOR).dot(blend)
         push, information = push.repeat(sizes) * parts, information.repeat(sizes) * parts * parts
-        shifts = push * lineup.covariances(unknown)
         lineup.add_evidence(RESULTS, push, information, unknown)
         if surprises:
             information = surprises.leverage
             push = surprises.values - information * lineup.lifts(STATISTICS)
             self._spreads[STATISTICS].learn(self._by_guess(lineup, STATISTICS), push, information)
             lineup.add_evidence(STATISTICS, push, information, surprises.unknown)
-        shifts += lineup.count_game(parts, self._trait_effects(WHOLE))
+        # A newcomer's mix swings by chance, and their rating does not yet stand for it.
+        settled = (1 - np.minimum(unknown, 1.0)) ** 2
+        shifts = settled * lineup.count_game(parts, self._trait_effects(WHOLE))
         np.add(match.means, shifts[:, None], out=match.means)
 
     def _by_guess(self, lineup: Lineup, source: int) -> Floats:
@@ -192,11 +193,11 @@ class Offsets:
 
     def _arrays(self) -> Sequence[Floats]:
         records = [each.record for each in self._spreads]
-        return [self._effects.values, self._effects.precision, *records]
+        return [self._effects.fitted, self._effects.precision, *records]
 
     def stored(self) -> StoredOffsets | None:
         """None on a ladder that has learned nothing."""
-        if not self.keys.known and not self._effects.values[STEPS].any():
+        if not self.keys.known and not self._effects.fitted.any():
             return None
         numbers = np.concatenate([array.ravel() for array in self._arrays()])
         return StoredOffsets(self.keys.known, numbers.astype("<f8").tobytes())
@@ -209,7 +210,8 @@ class Offsets:
         parts = np.split(numbers, np.cumsum([array.size for array in arrays[:-1]]))
         shaped = [part.reshape(array.shape) for part, array in zip(parts, arrays)]
         self.keys = Keys(stored.keys)
-        self._effects.values, self._effects.precision, *records = shaped
+        fitted, precision, *records = shaped
+        self._effects.take(fitted, precision)
         for each, record in zip(self._spreads, records):
             each.take(record)
         self._note_party_bonus()

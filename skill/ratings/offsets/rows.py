@@ -11,11 +11,11 @@ import numpy as np
 from evenmatch.skill.ratings.filters import Floats, bytes_of_rows
 
 # MIX is a faded count of games. SHOWN is the offset in the player's last rating, in points.
-# IMPORTED is the offset that an import gave, in log-odds. Then come two of each of the sums: for
-# results, and for statistics.
-MIX, SHOWN, IMPORTED = range(3)
-PULLS, INFORMATION = slice(3, 5), slice(5, 7)
-FIELDS = 7
+# IMPORTED is the offset that an import gave, in log-odds. The rest is evidence: a pull on all the
+# player's keys alike, then two of each of the sums, for results and for statistics.
+MIX, SHOWN, IMPORTED, COMMON_PULL = range(4)
+PULLS, INFORMATION, EVIDENCE = slice(4, 6), slice(6, 8), slice(COMMON_PULL, None)
+FIELDS = 8
 _STORED = np.dtype("<f4")
 KEY_BYTES = FIELDS * _STORED.itemsize
 
@@ -40,7 +40,7 @@ def numbers_in(packed: bytes) -> list[float]:
 def reset(packed: bytes, keep: float) -> bytes:
     """In a new season each offset keeps this share."""
     rows = unpack([packed], len(packed) // KEY_BYTES)
-    rows[[SHOWN, IMPORTED]] *= keep
+    rows[[SHOWN, IMPORTED, COMMON_PULL]] *= keep
     rows[PULLS] *= keep
     if not keep:
         rows[INFORMATION] = 0

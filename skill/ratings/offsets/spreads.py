@@ -17,7 +17,11 @@ MEMORY_MATCHES = 20_000
 # A guess is judged against ratings that were made under the others too, so it counts for less.
 TEMPERING = 0.5
 # A studio that has a ladder read them expects some difference, so the middling guesses lead.
-_LOG_PRIOR = np.log([[0.1], [0.15], [0.3], [0.35], [0.1]])
+_CHANCES = np.array([0.1, 0.15, 0.3, 0.35, 0.1])
+# Roles are mostly played in big teams, whose results say little. Until they have said enough, what
+# modes have shown is taken for a hint: with this chance, one guess is right for both.
+ALIKE = 0.8
+_PRIOR = ALIKE * np.diag(_CHANCES) + (1 - ALIKE) * np.outer(_CHANCES, _CHANCES)
 
 
 class Spreads:
@@ -28,8 +32,8 @@ class Spreads:
     def take(self, record: Floats) -> None:
         """`record` is each guess's faded log likelihood, for each kind of key."""
         self.record = record
-        scores = record + _LOG_PRIOR
-        weights = np.exp(scores - scores.max(axis=0))
+        likelihoods = np.exp(record - record.max(axis=0))
+        weights = likelihoods * _PRIOR.dot(likelihoods[:, ::-1])
         self.variances: Floats = self.guesses.dot(weights) / ones(len(weights)).dot(weights)
 
     def learn(self, differences: Floats, push: Floats, information: Floats) -> None:

@@ -104,14 +104,19 @@ def test_one_role_and_one_mode_give_the_ratings_of_a_ladder_that_reads_neither()
             )
 
 
-def test_reading_improves_predictions():
-    results, chances = skills.generate("all", 1, 2500)
+def gain_from_reading(name, seed, matches):
+    results, chances = skills.generate(name, seed, matches)
     records = [parse_record(each, "result") for each in results]
-    plain, read = (
-        skills.log_loss(trials.predictions(reader(reads), records), chances)
-        for reads in ([], READS)
-    )
-    assert skills.share_closed(plain, read, skills.log_loss(chances, chances)) > 0.03
+    plain, read = (trials.predictions(reader(reads), records) for reads in ([], READS))
+    return skills.log_loss(plain, chances) - skills.log_loss(read, chances)
+
+
+def test_reading_improves_predictions():
+    assert gain_from_reading("all", 1, 2500) > 0.002
+
+
+def test_reading_what_does_not_matter_costs_little():
+    assert gain_from_reading("none", 4, skills.MATCHES) > -0.001
 
 
 def test_a_ladder_learns_what_playing_an_unusual_role_costs_everyone():
