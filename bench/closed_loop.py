@@ -6,13 +6,11 @@ Each feature is run off and on with the same seeds, and ± is a 95% interval ove
 are simulated, and every figure follows from the outcome model in docs/simulation.md.
 """
 
-import argparse
-import os
 from functools import partial
 
+from bench.effects import run_parts, simulate
 from evenmatch.schemas.settings import Settings
 from evenmatch.sim.population import Population
-from evenmatch.sim.run import Simulation
 from evenmatch.sim.study import estimate
 from evenmatch.sim.workers import run_all
 
@@ -52,10 +50,6 @@ def roles_settings(prices_role_gap: bool, target_wait_sec: float = 30) -> Settin
         target_wait_sec = {target_wait_sec}
         {"" if prices_role_gap else "costs.role_gap = 0"}
     """)
-
-
-def simulate(settings, population, seed, progress=None):
-    return Simulation(settings, "ranked", population, seed).run(progress)
 
 
 def runs_of(settings, population, options):
@@ -109,19 +103,5 @@ def roles(options):
         )
 
 
-def main():
-    parts = {"parties": parties, "roles": roles}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
-    parser.add_argument("--seed", type=int, default=100, help="the first")
-    parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--jobs", type=int, default=os.cpu_count())
-    options = parser.parse_args()
-    if unknown := set(options.parts) - parts.keys():
-        parser.error(f"no part is called {unknown.pop()}")
-    for name in options.parts or parts:
-        parts[name](options)
-
-
 if __name__ == "__main__":
-    main()
+    run_parts({"parties": parties, "roles": roles}, __doc__, first_seed=100, seeds=5)

@@ -36,14 +36,14 @@ PLAIN = Population(party_bonus=(), solos_with_friends=0)
 SHOWN = {"lopsided": 100, "true_gap_mean": 1, "spread_mean": 1, "wait_mean": 1, "wait_p99": 1}
 
 
-def simulate(settings, population, seed, progress):
+def simulate(settings, population, seed, progress=None):
     return Simulation(settings, "ranked", population, seed).run(progress)
 
 
 def compare(title, off, on, population, options):
     jobs = [
         partial(simulate, settings, population, seed)
-        for seed in range(options.seeds)
+        for seed in range(options.seed, options.seed + options.seeds)
         for settings in (off, on)
     ]
     runs = run_all(jobs, options.jobs, lambda _: None)
@@ -102,11 +102,12 @@ def calibration(_):
         )
 
 
-def main():
-    parts = {"spread": spread, "form": form, "calibrate": calibration}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+def run_parts(parts, about, first_seed, seeds):
+    """A benchmark's command line: the parts that it names, or all."""
+    parser = argparse.ArgumentParser(description=about.splitlines()[0])
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
-    parser.add_argument("--seeds", type=int, default=8)
+    parser.add_argument("--seed", type=int, default=first_seed, help="the first")
+    parser.add_argument("--seeds", type=int, default=seeds)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     options = parser.parse_args()
     if unknown := set(options.parts) - parts.keys():
@@ -116,4 +117,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    run_parts({"spread": spread, "form": form, "calibrate": calibration}, __doc__, 0, 8)
