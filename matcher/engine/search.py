@@ -20,6 +20,7 @@ request's `Effort` bounds the work. A search that stops short says so, and is tr
 from math import inf
 
 from evenmatch.matcher.engine.budget import CANDIDATES_PER_STEP, QUERIES_PER_STEP, Effort
+from evenmatch.matcher.engine.columns import TOLERANCE
 from evenmatch.matcher.engine.demands import Demands
 from evenmatch.matcher.engine.finish import MOST_EXACT_UNITS, Finisher
 from evenmatch.matcher.engine.goal import SOME_LEFT_OUT, Attempt, Goal, Group
@@ -422,6 +423,8 @@ class Hunt:
             self._was_outbid = self._was_outbid or offer.lineup is not None
             self._note_passed_over(offer.gain)
             return
+        if taste.weighs_costs and found.lineup is not None and offer.gain < found.gain + TOLERANCE:
+            return  # A tie goes to the lobby in hand, which has the anchor's more favoured roles.
         found.lineup, found.gain = offer.lineup, offer.gain
         self._winner, self._winning_group = attempt, group
         if self._groups_to_go < 0:
