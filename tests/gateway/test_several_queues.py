@@ -60,6 +60,7 @@ def evening(rng):
     for number in range(120):
         now, party = START + number, tuple(f"p{number}{n}" for n in range(rng.choice([1, 1, 2])))
         own = {"ratings": dict.fromkeys(party, rng.gauss(1500, 150))}
+        own["patience_sec"] = rng.choice([None, None, 4.0])  # for all its queues at once
         sent = Ticket(
             f"t{number}", party, queues=tuple(rng.sample(NAMES, rng.randint(1, 3))), **own
         )
