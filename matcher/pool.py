@@ -51,6 +51,8 @@ class Pool:
             # A queue has a last look at those held for it before their other queues get them.
             if lifecycle.router.end_holds(now):
                 self._search(lanes, now, events)
+            if lifecycle.router.find_company(now):
+                self._search(lanes, now, events)
         else:
             self._search(lanes, now, events)
         lifecycle.checks.announce(now, events)

@@ -33,11 +33,11 @@ class AsSent:
 class Entry(Profile):
     __slots__ = (
         "ahead", "asked", "at", "attributes", "backfill", "behind", "due", "flexible", "form_due",
-        "head_start_sec", "hold_ups", "holds_out", "home", "home_ms", "is_in_line", "is_leaving",
-        "kind", "leavers", "order", "origin", "owner", "party_id", "pings", "pool", "preference",
-        "principal", "priority_sec", "ratings", "role_ratings", "roles", "searched_in_turn",
-        "searches_given_up", "seated", "shares_player", "since", "state", "terms", "ticket_id",
-        "values", "waited_sec",
+        "head_start_sec", "hold_ups", "holds_out", "home", "home_ms", "is_fallback", "is_in_line",
+        "is_leaving", "kind", "leavers", "order", "origin", "owner", "party_id", "pings", "pool",
+        "preference", "principal", "priority_sec", "ratings", "role_ratings", "roles",
+        "searched_in_turn", "searches_given_up", "seated", "shares_player", "since", "state",
+        "terms", "ticket_id", "values", "waited_sec",
     )  # fmt: skip
 
     def __init__(self, sent: Any, terms: Terms) -> None:
@@ -86,6 +86,7 @@ class Entry(Profile):
         self.due: float = 0.0
         self.searched_in_turn: int = 0  # the last in which it was searched for in vain
         self.holds_out: bool = False  # its last search passed over a lobby for its cost
+        self.is_fallback: bool = False  # its hold has run out, and this is its smallest lobby
         self.is_leaving: bool = False  # its hold runs out in this sweep, and any lobby will do
         self.form_due: float = inf  # when its form will have faded enough to be read again
         self.searches_given_up: int = 0  # in a row; each is tried again, and differently

@@ -23,20 +23,26 @@ def hold_sec_of(lane: Lane) -> float:
     return HOLD_SEC if lane.wait_target is None else lane.wait_target.target_sec
 
 
+def lobby_size_of(entry: Entry) -> int:
+    """The largest that it would take at first or, if it has none then, in the end."""
+    stages = entry.terms.schedule.stages
+    sizes = stages[0].largest_first or stages[len(stages) - 1].largest_first
+    return sizes[0] if sizes else 2
+
+
 class Need:
     """For one sweep. It keeps count as flexible tickets are sent to the queue."""
 
     def __init__(self, asking: Entry, lane: Lane, shares: Shares, now: float) -> None:
         """The ticket that is `asking` says how large a lobby is, since the queue may not."""
-        schedule = asking.terms.schedule
-        sizes = schedule.stages[0].largest_first
+        queue = asking.terms.schedule.queue
         self.lane: Lane = lane
-        self.account: QueueAccount = shares.account(schedule.queue)
-        self.share: float = shares.share_of(schedule.queue)
-        self.lobby_size: int = sizes[0] if sizes else 2
+        self.account: QueueAccount = shares.account(queue)
+        self.share: float = shares.share_of(queue)
+        self.lobby_size: int = lobby_size_of(asking)
         self.players: int = lane.room.players
         self.has_own: bool = False  # tickets that ask for this queue alone
-        self.has_new_own: bool = False
+        self.has_new_callers: bool = False  # for whom those parked earlier are considered too
         # Of this sweep's flexible tickets: how many list the queue, the players of those that could
         # be held for it, and its part of all their players.
         self.newcomers: int = 0
@@ -47,6 +53,7 @@ class Need:
         self._now: float = now
         self._callers: list[Entry] = []
         self._parties: list[Entry] = []
+        self._stranded: list[Entry] = []
         self._crowded: set[str] = set()
         if lane.has_news():
             self._count_unshelved()
@@ -84,9 +91,9 @@ class Need:
 
     def may_invite(self, usual_level: float) -> bool:
         """False spares it from considering each parked ticket."""
-        if not (self.lane.parked and (self.newcomers or self.has_new_own)):
+        if not (self.lane.parked and (self.newcomers or self.has_new_callers)):
             return False
-        if self._calls_anyone or self._callers or self._parties:
+        if self._calls_anyone or self._callers or self._parties or self._stranded:
             return True
         if self.has_own and self.lacks_players():
             return True
@@ -97,8 +104,11 @@ class Need:
         """Whether a backfill or an overdue ticket could play with this parked one."""
         return self._calls_anyone or self._suits_one_of(self._callers, entry)
 
-    def could_join_a_party(self, entry: Entry) -> bool:
-        return len(entry.players) == 1 and self._suits_one_of(self._parties, entry)
+    def insists_on(self, entry: Entry) -> bool:
+        """Whether a flexible ticket that the others' holds keep waiting could play with it."""
+        if len(entry.players) == 1 and self._suits_one_of(self._parties, entry):
+            return True
+        return self._suits_one_of(self._stranded, entry)
 
     def _suits_one_of(self, callers: list[Entry], entry: Entry) -> bool:
         if callers:
@@ -128,7 +138,7 @@ class Need:
 
     def _count_unshelved(self) -> None:
         for entry in self.lane.unshelved():
-            self.has_new_own = self.has_new_own or entry.flexible is None
+            self.has_new_callers = self.has_new_callers or entry.flexible is None
             if entry.backfill is None:
                 self.players += len(entry.players)
                 self.has_own = self.has_own or entry.flexible is None
@@ -148,6 +158,8 @@ class Need:
                 if may_be_overdue and entry.since <= overdue_since:
                     self._callers.append(entry)
                     self._has_overdue = True
+                if may_be_overdue and entry.is_fallback:
+                    self._stranded.append(entry)
                 lacks_team: bool = entry.flexible is not None and 1 < entry.kind.seats < team
                 if lacks_team and entry.since <= party_overdue_since and not entry.holds_out:
                     self._parties.append(entry)

@@ -11,7 +11,8 @@ first. So at its first sweep each is *held* for one queue, and its other entries
    whichever has a lobby first.
 
 Steps 1 and 2 each go through all the newcomers, so a crowd's favourites are met in any order of
-arrival. When a hold runs out, the ticket enters all its queues.
+arrival. When a hold runs out, the ticket enters all its queues. If it still has no lobby, the
+one with the smallest lobbies invites others for it, or it would wait out their holds as well.
 """
 
 from itertools import islice
@@ -23,7 +24,7 @@ from evenmatch.matcher.store.timers import EPSILON_SEC, Timers
 from evenmatch.matcher.tickets.book import Book
 from evenmatch.matcher.tickets.flexible import Flexible
 from evenmatch.matcher.tickets.hold_ups import note_held_elsewhere
-from evenmatch.matcher.tickets.needs import Need, hold_sec_of
+from evenmatch.matcher.tickets.needs import Need, hold_sec_of, lobby_size_of
 from evenmatch.matcher.tickets.options import UNDECIDED, Options, allot
 from evenmatch.matcher.tickets.ready import ReadyChecks
 
@@ -42,6 +43,7 @@ class Router:
         self._new: list[Flexible] = []
         self._timers: Timers = Timers()
         self._ending: list[Flexible] = []  # those whose holds run out in the sweep under way
+        self._stranded: list[Entry] = []
 
     def next_due(self) -> float:
         return -inf if self._new else self._timers.next_due()
@@ -98,9 +100,23 @@ class Router:
                     note_held_elsewhere(entry, flexible.held_for, now)
                     self.unpark(entry)
                     has_opened = True
+            self._choose_fallback(flexible)
         if self._timers.count and not self._book.flexible:
             self._timers = Timers()
         return has_opened
+
+    def find_company(self, now: float) -> bool:
+        """For those whose holds have just run out. Returns whether anyone was invited."""
+        stranded, self._stranded = self._stranded, []
+        needs: dict[str, Need] = {}
+        invited: int = 0
+        for entry in stranded:
+            if entry.state == RESTING and self._book.lane(entry).parked:
+                need = self._need_of(entry, needs, now)
+                if not need.has_new_callers:
+                    need.has_new_callers = True
+                    invited += self._invite(need, needs, now)
+        return invited > 0
 
     def unpark(self, entry: Entry) -> None:
         lane = self._book.lane(entry)
@@ -108,6 +124,17 @@ class Router:
         lane.wake(entry)
         if self._checks.is_asking(entry):
             entry.move(HOLD)
+
+    def _choose_fallback(self, flexible: Flexible) -> None:
+        smallest: Entry | None = None
+        for entry in flexible.entries:
+            entry.is_fallback = False
+            is_smaller: bool = smallest is None or lobby_size_of(entry) < lobby_size_of(smallest)
+            if is_smaller and not self._book.lane(entry).is_paused:
+                smallest = entry
+        if smallest is not None:
+            smallest.is_fallback = True
+            self._stranded.append(smallest)
 
     def _offer_last_call(self, flexible: Flexible) -> None:
         """A queue that is behind its share gives it the best lobby on offer, not to lose it."""
@@ -192,13 +219,14 @@ class Router:
             self.unpark(entry)
         self._book.touch(flexible.entries[0])
 
-    def _invite(self, need: Need, needs: dict[str, Need], now: float) -> None:
+    def _invite(self, need: Need, needs: dict[str, Need], now: float) -> int:
+        """Returns how many players it invited."""
         parked = need.lane.parked
         considered: list[Entry] = list(
             islice(reversed(parked), min(need.newcomers, MOST_CONSIDERED))
         )
         considered.reverse()
-        if need.has_new_own:
+        if need.has_new_callers:
             considered = list(islice(parked, MOST_CONSIDERED)) + considered
         invited: int = 0
         for entry in considered:
@@ -207,6 +235,7 @@ class Router:
                 need.players += len(entry.players)
                 self.unpark(entry)
                 self._book.touch(entry)
+        return invited
 
     def _seats_for(self, entry: Entry, need: Need, needs: dict[str, Need], now: float) -> float:
         """How many players like these the queue invites in one sweep. Were it more than it has a
@@ -214,11 +243,11 @@ class Router:
         flexible = self._book.flexible[entry.ticket_id]
         options = self._options(flexible, needs, now)
         one_lobby: int = need.lobby_size - 1
+        if need.share and need.insists_on(entry) and need.could_use(entry):
+            return one_lobby
         if need not in options.needs:
             # A failing queue may yet fill, and takes no one until it does.
             return one_lobby if need in options.failing else 0
-        if need.could_join_a_party(entry):
-            return one_lobby
         if options.is_starved(need) or (options.has_room(need) and need.calls_for(entry)):
             return max(options.owed(need), one_lobby)
         home = flexible.entry_in(flexible.held_for)

@@ -54,6 +54,16 @@ def test_it_is_queued_once_and_matched_once_in_the_queue_that_seats_it(new_game)
     assert (matched.status, matched.queue, matched.at) == ("matched", "duel", 30)
 
 
+def test_it_does_not_wait_out_the_holds_of_those_who_came_later(new_game):
+    game = new_game(modes(), ticket("a", queues=BOTH)).send(ticket("b", queues=BOTH), at=20)
+    assert [(lobby.queue, lobby.at) for lobby in game.wait_until(60).lobbies] == [("duel", 30)]
+
+
+def test_nor_is_a_newcomer_held_while_it_waits(new_game):
+    game = new_game(modes(five="share = 100"), ticket("a", queues=BOTH))
+    assert [lobby.at for lobby in game.send(ticket("b", queues=BOTH), at=40).lobbies] == [40]
+
+
 def test_after_a_hold_its_status_says_which_queue_it_was_held_for():
     matcher = Matcher(Settings.from_toml(modes()))
     play(matcher, solos("ab", queues=BOTH))
