@@ -165,10 +165,11 @@ class LowCost(Taste):
         steps: int = len(lineup.entries)
         if lineup.entries[0].kind.asker.shape.preferences:
             steps += steps * steps // (2 * QUERIES_PER_STEP)
-        if gain >= to_beat:
-            steps += self.search.finisher.polish(lineup, False)
-            gain -= prices.of_teams(lineup)
-        return Offer(lineup, gain, steps)
+        at_best: float = gain - prices.least_of_teams(lineup)
+        if at_best < to_beat:
+            return Offer(lineup, at_best, steps)
+        steps += self.search.finisher.polish(lineup, False)
+        return Offer(lineup, gain - prices.of_teams(lineup), steps)
 
     def _surplus(self, entry: Entry, region: str | None) -> float:
         lag: float = self._prices.ping.weight * lag_ms(entry, region)

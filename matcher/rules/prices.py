@@ -8,6 +8,7 @@ from evenmatch.matcher.engine.constraints import Check
 from evenmatch.matcher.engine.demands import Demands
 from evenmatch.matcher.engine.plans import Lineup
 from evenmatch.matcher.rules.region import HomeChoice, nearest_region, total_lag
+from evenmatch.matcher.rules.roles import RoleGiver
 from evenmatch.matcher.rules.rule import Party, Rule, Rungs
 from evenmatch.matcher.store.entry import Kind
 from evenmatch.schemas.queue_settings import COST_WEIGHTS, QueueSettings
@@ -27,6 +28,10 @@ class Cost:
 
     def figure(self, lineup: Lineup) -> float:
         raise NotImplementedError
+
+    def least(self, lineup: Lineup) -> float:
+        """Of a cost `of_teams`: a figure that no other split of these tickets goes under."""
+        return 0.0
 
     def after_swap(self, lineup: Lineup, unit: int, other: Kind) -> float:
         """Asked if it `guides_swaps`: its figure with another in one ticket's seats, and the teams
@@ -65,9 +70,12 @@ class PingCost(Cost):
 class OffRoleCost(Cost):
     """Places down each player's list of roles."""
 
-    def __init__(self, giver: Check) -> None:
+    def __init__(self, giver: RoleGiver) -> None:
         Cost.__init__(self, "off_role", True)
-        self._giver: Check = giver
+        self._giver: RoleGiver = giver
+
+    def least(self, lineup: Lineup) -> float:
+        return lineup.total.at[self._giver.places] / lineup.total.at[PLAYERS]
 
     def figure(self, lineup: Lineup) -> float:
         return self._giver.excess(lineup) / lineup.total.at[PLAYERS]
@@ -162,6 +170,12 @@ class Prices(Rule):
     def of_lobby(self, lineup: Lineup) -> float:
         """The part that no split changes."""
         return _points(self._of_lobby, lineup)
+
+    def least_of_teams(self, lineup: Lineup) -> float:
+        total: float = 0.0
+        for cost in self._of_teams:
+            total += cost.weight * cost.least(lineup)
+        return total
 
     def of_teams(self, lineup: Lineup) -> float:
         return _points(self._of_teams, lineup)

@@ -24,6 +24,9 @@ class RoleGaps(Rule):
     def __init__(self, settings: QueueSettings) -> None:
         Rule.__init__(self, "max_role_gap", {"max_role_gap": settings.max_role_gap})
         self.roles: int = len(settings.roles)
+        self.with_one_seat: list[int] = [
+            n for n, seats in enumerate(settings.roles.values()) if seats == 1
+        ]
         self.off_role: int = 0  # the column of players who do not have their favourite
         self._seats: dict[str, int] = settings.roles
         self._first: int = 0
@@ -115,6 +118,13 @@ class RoleGapCost(Cost):
     def figure(self, lineup: Lineup) -> float:
         total: float = 0.0
         for role in range(self._gaps.roles):
+            total += self._gaps.gap_of(lineup, role)
+        return total / self._gaps.roles
+
+    def least(self, lineup: Lineup) -> float:
+        """Those in a role with one seat a team face one another in any split."""
+        total: float = 0.0
+        for role in self._gaps.with_one_seat:
             total += self._gaps.gap_of(lineup, role)
         return total / self._gaps.roles
 

@@ -215,6 +215,7 @@ class Roles(Rule):
 
     def _read(self, party: Party) -> tuple[Any, ...]:
         """Its players' choices, its count for each set, those as a group, and whether it fits."""
+        listed: tuple[Any, ...]
         if party.roles or party.entry.backfill is not None:
             fixed = party.roles or (None,) * len(party.players)
             listed = tuple([() if role is None else (role,) for role in fixed])
