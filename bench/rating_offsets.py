@@ -143,7 +143,7 @@ def stacks(seed: int, rounds: int = 150) -> None:
     """How often stacks win in the last third of `rounds` games a player."""
     for together in 0.3, 0.95:
         for reads in [], ["parties"], ["parties", "stats"]:
-            queue = StackedQueue(rater_reading(reads), 1500, together, seed)
+            queue = StackedQueue(rater_reading(reads), 1000, together, seed)
             chances = [queue.play_round() for _ in range(rounds)][2 * rounds // 3 :]
             won = fmean(chance for each in chances for chance in each)
             print(f"| {together:.0%} | {reads} | {won:.1%} | {queue.bonus:.0f} |", flush=True)
