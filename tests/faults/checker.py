@@ -41,9 +41,9 @@ class Violation(NamedTuple):
     what: str
 
 
-def violations(history):
+def violations(history, judges=None):
     found = []
-    for number, judge in JUDGES:
+    for number, judge in judges or JUDGES:
         try:
             found += [Violation(number, what) for what in judge(history)]
         except StateError as error:

@@ -26,6 +26,10 @@ ENDINGS = {"matched", "cancelled", "superseded", "expired", "rejected"}
 AUTOMATIC = re.compile(r"auto-backfill:(\w+):(\d+)(\.\d+)?")
 LOBBY_COMMANDS = "assignment", "abort", "leave", "finish"
 PATIENCE_UNLESS_SET_SEC = 300
+# The fields that a rating by the last release lacks.
+SINCE_THE_RELEASE = {
+    "by_role": {}, "by_mode": {}, "party_bonus": [], "rank": None, "rank_details": None,
+}  # fmt: skip
 
 
 class Entry(NamedTuple):
@@ -64,7 +68,7 @@ class History:
         self._read_results()
         self.lobbies = [*self.outputs("lobbies"), *self.outputs("backfills")]
         self.seatings = {(each["lobby_id"], each.get("revision", 0)): each for each in self.lobbies}
-        self.ratings = list(self.outputs("ratings"))
+        self.ratings = [SINCE_THE_RELEASE | each for each in self.outputs("ratings")]
         self.outcomes = list(self.outputs("outcomes"))
         self._read_lives()
         self._read_statuses()

@@ -38,7 +38,7 @@ def _by_player(ratings):
 
 
 def stated_cause(rating):
-    return (rating.get("rank_details") or {}).get("cause")
+    return (rating["rank_details"] or {}).get("cause")
 
 
 def _is_of(rating, step):

@@ -13,7 +13,7 @@ def players_count_at_their_ratings(history):
     published, bonuses = defaultdict(list), defaultdict(set)
     for rating in history.ratings:
         published[rating["ladder"], rating["player"]].append(rating)
-        bonuses[rating["ladder"]].update(rating.get("party_bonus", ())[:1])
+        bonuses[rating["ladder"]].update(rating["party_bonus"][:1])
     for lobby in history.lobbies:
         name, mode = lobby["lobby_id"], history.queue_of(lobby).get("mode")
         role_of = {p: role for team in lobby["teams"] for p, role in team["roles"].items()}
@@ -68,8 +68,7 @@ def _brought(ticket, player, role):
 
 def _whole(rating, mode, role):
     base = rating["rating"]
-    in_mode, in_role = rating.get("by_mode", {}), rating.get("by_role", {})
-    return in_mode.get(mode, base) + in_role.get(role, base) - base
+    return rating["by_mode"].get(mode, base) + rating["by_role"].get(role, base) - base
 
 
 def _among(value, values):

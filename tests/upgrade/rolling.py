@@ -4,14 +4,21 @@ from collections import Counter
 
 from msgspec.structs import replace
 
+from evenmatch.streams.wire.schema_topic import publish_schemas
 from tests.faults.chaos import INSTANCES, SERVICES, Chaos, chaos_on
-from tests.faults.checker import violations
+from tests.faults.checker import JUDGES, violations
+from tests.faults.conduct_checker import cooldowns_are_earned_and_told
 from tests.faults.deployment import RELEASED_QUEUES
 from tests.faults.kept import history_of
 from tests.faults.rig import wait_for
 from tests.upgrade.release import start_old
 
-OUTCOMES = 14  # The invariant that the release, which writes none, cannot keep.
+# The release writes no outcomes, which are invariant 14, and tells no ticket of its cooldown.
+KEPT_BY_BOTH = [
+    (number, judge)
+    for number, judge in JUDGES
+    if number != 14 and judge is not cooldowns_are_earned_and_told
+]
 # In the manual's order. Then an old process comes back, as after a careless restart.
 STEPS = [f"replace {service}" for service in SERVICES for _ in range(INSTANCES)]
 STEPS += [f"revive {service}" for service in SERVICES]
@@ -23,6 +30,7 @@ class Rolling(Chaos):
     def __init__(self, *arguments, **load):
         super().__init__(*arguments, **load)
         self.workload.suits_the_release = True
+        publish_schemas(self.rig.kafka)  # As the checkout's client would, whose Avro the load is.
         self._old = [start_old(self.rig, service) for service in SERVICES * INSTANCES]
         self._live += self._old
 
@@ -57,7 +65,7 @@ def test_a_rolling_upgrade_loses_nothing(kafka_settings, tmp_path):
     with chaos_on([], kafka, tmp_path, 1, Rolling, RELEASED_QUEUES, **load) as chaos:
         chaos.run(STEPS, gap_sec=1)
     history = history_of(tmp_path)
-    found = [each for each in violations(history) if each.invariant != OUTCOMES]
+    found = violations(history, KEPT_BY_BOTH)
     assert found[:5] == [], f"the topics and logs are in {tmp_path}"
     assert history.lobbies and history.ratings and history.returns
     answered = Counter(each["of"] for each in history.outcomes)
