@@ -12,6 +12,7 @@ from math import inf
 from random import Random
 from statistics import fmean
 
+from evenmatch.schemas.errors import SettingsError
 from evenmatch.schemas.queue_settings import QueueSettings
 from evenmatch.schemas.records import (
     DEFAULT,
@@ -71,6 +72,8 @@ class World:
         self.population, self.pool, self._prefix = population, pool, prefix
         names = [queues] if isinstance(queues, str) else queues
         self.queues = {name: settings.queues[name] for name in names}
+        if unknown := sorted(population.queue_weights.keys() - settings.queues.keys()):
+            raise SettingsError(f"population: queue_weights names {unknown[0]!r}, not a queue")
         self.ladders = list(dict.fromkeys(q.rated_by for q in self.queues.values() if q.rated_by))
         # Separate streams, so that two settings meet the same players arriving at the same times.
         self._arrivals, self._play = Random(f"{seed} arrivals"), Random(f"{seed} play")

@@ -52,7 +52,7 @@ def test_compares_settings_and_processes_change_nothing(run):
 def test_plays_the_hero_shooter_and_replays_it(run, tmp_path):
     game = ["--config", EXAMPLES / "settings/hero_shooter.toml"]
     players = ["--population", EXAMPLES / "populations/hero_shooter.toml", "--set", "day_curve=[1]"]
-    brief = ["--set", "hours=0.1", "--set", "game_sec=60", "--set", "telemetry_sec=1"]
+    brief = ["--set", "hours=0.1", "--set", "game_sec=60", "--set", "players=1000"]
     outputs = ["--report", "r.html", "--record", "run.jsonl"]
     done = run("simulate", *game, "--all-queues", *players, *brief, *outputs)
     assert "rejected" not in done.stderr

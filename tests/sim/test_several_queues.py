@@ -53,7 +53,7 @@ def test_every_ticket_suits_queues_of_unlike_sizes_roles_and_ratings():
         queues.sizeless = { teams = 2 }
     """)
     records = []
-    measures = run(settings, records.extend, flexible=0.6, hours=0.2, arrivals_per_min=100)
+    measures = run(settings, records.extend, flexible=0.6, hours=0.2, newcomers=1)
     assert measures.notes == []
     tickets = {each.ticket_id: each for each in records if isinstance(each, Ticket)}
     for lobby in (each for each in records if isinstance(each, Lobby)):

@@ -204,6 +204,7 @@ def test_intervals_use_students_t(count, student):
         ({"hot_sessions": 0.9}, "add up to more than 1"),
         ({"regions": {"eu": 0}}, "needs a weight"),
         ({"arrivals_per_min": 1e6, "hours": 1000}, "over 20,000,000"),
+        ({"queue_weights": {"rankde": 1}}, "names 'rankde', not a queue"),
         ({"party_weights": [0, 0, 0, 0, 0, 1]}, "fits a team of 5"),
     ],
 )
