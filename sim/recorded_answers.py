@@ -3,12 +3,22 @@
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 
+from evenmatch.matcher.core import Events, Matcher
+from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.records import Ready, Status
 
 NOTICE = (
     "the recorded ready checks were for other lobbies, so each player answers at once as they did "
     "then, or else accepts, until the recording ends"
 )
+
+
+def stand_in(matcher: Matcher, answer: Ready, now: float) -> Events:
+    """Answers for a player. A backfill hears of a check too, but its players are not asked."""
+    try:
+        return matcher.apply(answer, now)
+    except RecordError:
+        return Events()
 
 
 class RecordedAnswers:

@@ -15,6 +15,7 @@ from evenmatch.schemas.records import Cancel, Finish, Form, Leave, Rating, Ready
 from evenmatch.schemas.settings import Settings
 from evenmatch.sim.clock import next_whole_second
 from evenmatch.sim.measures import Measures, Tally
+from evenmatch.sim.recorded_answers import stand_in
 from evenmatch.sim.run import Progress
 from evenmatch.skill.table import SkillTable
 
@@ -63,7 +64,7 @@ def replay(
         for status in events.statuses:
             for player in status.players if status.status == "proposed" else ():
                 answer = Ready(status.ticket_id, player, True, status.pool, status.lobby_id)
-                take(matcher.apply(answer, now), now)
+                take(stand_in(matcher, answer, now), now)
 
     arrivals = [record.at or 0.0 for record in records] + [inf]
     now, place = -1.0, 0

@@ -25,7 +25,7 @@ from evenmatch.schemas.records import (
 )
 from evenmatch.schemas.settings import Settings
 from evenmatch.sim.clock import next_moment
-from evenmatch.sim.recorded_answers import NOTICE, RecordedAnswers
+from evenmatch.sim.recorded_answers import NOTICE, RecordedAnswers, stand_in
 from evenmatch.skill.ratings.results import ended_at
 from evenmatch.skill.table import SkillTable
 
@@ -85,7 +85,7 @@ class Timeline:
             if not self._has_stood_in:
                 self._has_stood_in = True
                 warn(NOTICE)
-            yield self.matcher.apply(answer, self.now)
+            yield stand_in(self.matcher, answer, self.now)
 
     def _next_moment(self) -> float:
         return next_moment(self.matcher, self.now, self._entries[0][0] if self._entries else inf)

@@ -5,7 +5,17 @@ import pytest
 
 from evenmatch.schemas.errors import SettingsError
 from evenmatch.schemas.queue_settings import Rung
-from evenmatch.schemas.records import Backfill, Cancel, Finish, Form, Lobby, Rating, Result, Ticket
+from evenmatch.schemas.records import (
+    Backfill,
+    BackfillRequest,
+    Cancel,
+    Finish,
+    Form,
+    Lobby,
+    Rating,
+    Result,
+    Ticket,
+)
 from evenmatch.schemas.settings import Settings
 from evenmatch.sim.outcomes import draw_ranks
 from evenmatch.sim.population import Population
@@ -177,6 +187,16 @@ def test_replay_figures_on_a_case_worked_by_hand():
     assert (figures["gap_mean"], figures["lopsided"]) == (130, 1)
     assert (figures["players"], figures["wait_mean"]) == (3, (10 + 0 + 50) / 3)
     assert figures["expired"] == 1 / 3
+
+
+def test_a_replayed_backfill_passes_its_ready_check():
+    request = BackfillRequest("running", teams=(("a",), ()))
+    records = [
+        Ticket("fill", ("a",), queue="ranked", backfill=request, at=0),
+        Ticket("joiner", ("b",), queue="ranked", at=1),
+    ]
+    figures = replay(queue("teams = 2", "team_size = 1", "ready_check_sec = 5"), records).figures
+    assert (figures["backfills"], figures["wait_mean"]) == (1, 0)
 
 
 def test_replay_names_why_tickets_were_rejected():
