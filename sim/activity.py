@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import Struct
 
 from evenmatch.schemas.records import ENDINGS, Backfill, Lobby, Record, Status
+from evenmatch.schemas.searches import searched_queues
 
 
 class QueueActivity(Struct):
@@ -15,7 +16,7 @@ class QueueActivity(Struct):
 
     pool: str
     queue: str
-    waiting: int  # tickets
+    waiting: int  # tickets; a flexible one counts in each of its queues
     longest_wait_sec: float | None
     lobbies: int
     backfills: int
@@ -40,7 +41,8 @@ class Activity:
 
     def __init__(self, window_sec: float) -> None:
         self._window_sec = window_sec
-        self._since: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
+        # By pool and ticket: since when it waits, and in which queues.
+        self._waiting: dict[tuple[str, str], tuple[float, list[str]]] = {}
         self._seconds: dict[tuple[str, str], dict[int, _Second]] = defaultdict(dict)
 
     def hear(self, record: Record, now: float) -> None:
@@ -48,12 +50,14 @@ class Activity:
             return
         key, since = (record.pool, record.queue), None
         if isinstance(record, Status):
+            ticket = record.pool, record.ticket_id
             if record.status == "queued":
-                self._since[key].setdefault(record.ticket_id, record.at - (record.waited_sec or 0))
+                began, _ = self._waiting.get(ticket, (record.at - (record.waited_sec or 0), []))
+                self._waiting[ticket] = began, searched_queues(record.searches) or [record.queue]
             if record.status not in ENDINGS:
                 return
             if not record.is_of_a_second_ticket:
-                since = self._since[key].pop(record.ticket_id, None)
+                since, _ = self._waiting.pop(ticket, (None, []))
         if not record.at >= now - self._window_sec:
             return
         seconds = self._seconds[key]
@@ -74,12 +78,16 @@ class Activity:
     def queues(self, now: float) -> list[QueueActivity]:
         """The busiest first. Forgets what has left the window."""
         rows = []
-        for key in self._since.keys() | self._seconds.keys():
-            since, seconds = self._since[key], self._seconds[key]
+        by_queue: dict[tuple[str, str], list[float]] = defaultdict(list)
+        for (pool, _), (began, queues) in self._waiting.items():
+            for queue in queues:
+                by_queue[pool, queue].append(began)
+        for key in by_queue.keys() | self._seconds.keys():
+            since, seconds = by_queue[key], self._seconds[key]
             for old in [second for second in seconds if second + 1 < now - self._window_sec]:
                 del seconds[old]
             if not since and not seconds:
-                del self._since[key], self._seconds[key]
+                del self._seconds[key]
                 continue
             counts = sum((second.counts for second in seconds.values()), Counter[str]())
             waits = [wait for second in seconds.values() for wait in second.waits]
@@ -90,7 +98,7 @@ class Activity:
                 QueueActivity(
                     *key,
                     waiting=len(since),
-                    longest_wait_sec=max(0.0, now - min(since.values())) if since else None,
+                    longest_wait_sec=max(0.0, now - min(since)) if since else None,
                     lobbies=counts["lobbies"],
                     backfills=counts["backfills"],
                     expired=counts["expired"],

@@ -18,8 +18,9 @@ from evenmatch.gateway.database.rows import (
 from evenmatch.gateway.filler.figures import Figures
 from evenmatch.gateway.filler.mentions import Mentions, Where
 from evenmatch.matcher.store.entry import AUTOMATIC
-from evenmatch.matcher.tickets.reasons import LOBBY_ABORTED, PAUSED
+from evenmatch.matcher.tickets.reasons import LOBBY_ABORTED
 from evenmatch.schemas.records import ENDINGS, Status, Ticket
+from evenmatch.schemas.searches import searched_queues
 from evenmatch.schemas.settings import Settings
 
 _UPDATE_TICKET = "ON CONFLICT (id) DO UPDATE SET " + ", ".join(
@@ -201,9 +202,7 @@ def _follow_queues(row: StoredTicket, status: Status) -> None:
     """A ticket in several queues is filed under the first that it is in, until one seats it."""
     codes = {each.queue: each.code for each in status.searches}
     if status.status == "queued" and codes:
-        # It keeps its place in a paused queue, as any ticket does.
-        entered = [queue for queue, code in codes.items() if code in (None, PAUSED)]
-        entered = entered or [status.queue]
+        entered = searched_queues(status.searches) or [status.queue]
         row.queue, row.queues = entered[0], to_json(dict.fromkeys(entered))
     elif status.status == "expired":
         causes = {queue: codes.get(queue) or status.code for queue in row.searched}

@@ -19,6 +19,7 @@ from evenmatch.matcher.tickets.lane import Lane
 from evenmatch.matcher.tickets.memory import Memory
 from evenmatch.matcher.tickets.reasons import Reason
 from evenmatch.schemas.misspellings import HINT_LIKENESS, meant_name
+from evenmatch.schemas.searches import PAUSED
 from evenmatch.schemas.text import printable
 
 MAX_CAUSES = 3
@@ -49,7 +50,7 @@ class ExpiryReasons:
 
     def _cause(self, own: Entry) -> tuple[str, str]:
         if self._rules.settings.paused:
-            return reasons.PAUSED, ": the queue is paused"
+            return PAUSED, ": the queue is paused"
         if self._memory.cools_until(own) > self._now:
             return reasons.COOLDOWN, ": one of its players is in cooldown"
         if not self._others:

@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
-from evenmatch.matcher.tickets.reasons import PAUSED
 from evenmatch.schemas.records import Backfill, Lobby, Outcome, QueueSearch, Status, Ticket
+from evenmatch.schemas.searches import searched_queues
 
 
 class Events(Struct):
@@ -38,8 +38,7 @@ class WaitingTicket(Struct, frozen=True, gc=False):
         """The queues that it has been let into."""
         if not self.searches:
             return (self.ticket.queue,)
-        entered = (each.queue for each in self.searches if each.code in (None, PAUSED))
-        return tuple(queue for queue in entered if queue not in self.parked)
+        return tuple(queue for queue in searched_queues(self.searches) if queue not in self.parked)
 
 
 class MissedTarget(Struct, frozen=True):

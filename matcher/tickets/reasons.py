@@ -5,6 +5,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from evenmatch.schemas.records import USED_ID, Status
+from evenmatch.schemas.searches import PAUSED
 
 
 class Reason(NamedTuple):
@@ -28,7 +29,7 @@ NO_SEAT_WANTED = Reason("no_seat_wanted", "its lobby wants no more players")
 ID_IS_USED = Reason(USED_ID, "another ticket has had this id (limits.ticket_memory_sec)")
 ERASED = Reason("erased", "one of its players was erased")
 NO_REGION = Reason("no_region", "the backfill names no region, so no ping limit is checked")
-QUEUE_IS_PAUSED = Reason("paused", "the queue is paused")
+QUEUE_IS_PAUSED = Reason(PAUSED, "the queue is paused")
 
 DECLINED = "declined"
 INVALID = "invalid"
@@ -44,7 +45,6 @@ REFUSED_BY_QUERIES = "refused_by_queries"
 QUEUE_RULES = "queue_rules"
 TOO_FEW_PLAYERS = "too_few_players"
 NO_LOBBY = "no_lobby"
-PAUSED = "paused"
 COOLDOWN = "cooldown"
 NO_SERVER = "no_server"
 

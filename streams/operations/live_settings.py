@@ -17,6 +17,7 @@ from msgspec.structs import replace
 from evenmatch.schemas.errors import EvenmatchError, SettingsError, StateError
 from evenmatch.schemas.experiment import Experiment
 from evenmatch.schemas.misspellings import meant_name
+from evenmatch.schemas.searches import searched_queues
 from evenmatch.schemas.settings import Settings
 from evenmatch.schemas.settings_file import parse_toml
 from evenmatch.schemas.settings_version import (
@@ -314,7 +315,7 @@ def effects(own: Settings, after: Settings) -> tuple[list[Effect], set[str]]:
                 if status.status == "rejected":
                     ended.setdefault(status.queue, Counter())[status.reason or ""] += 1
             for waiting in matcher.waiting():
-                kept[waiting.ticket.queue] += 1
+                kept.update(searched_queues(waiting.searches) or [waiting.ticket.queue])
                 regions.update(waiting.ticket.pings or ())
     queues = sorted({*kept, *ended})
     return [Effect(name, kept[name], dict(ended.get(name, {}))) for name in queues], regions

@@ -3,6 +3,7 @@ from msgspec.structs import replace
 from evenmatch import Matcher
 from evenmatch.schemas.records import Lobby, Status, Team
 from evenmatch.sim.activity import Activity, QueueActivity
+from tests.matcher.helpers import settings_of, ticket
 
 
 def status(ticket_id, at, name):
@@ -50,3 +51,16 @@ def test_a_wait_counts_from_before_the_ticket_was_read():
     activity = Activity(window_sec=60)
     activity.hear(queued, now=100)
     assert (queued.waited_sec, activity.queues(105)[0].longest_wait_sec) == (210, 215)
+
+
+def test_a_flexible_ticket_waits_in_each_of_its_queues_until_any_seats_it():
+    settings = settings_of({"five": {"teams": 2, "team_size": 5}, "duel": {"team_size": 2}})
+    matcher, activity = Matcher(settings), Activity(window_sec=60)
+    tickets = [ticket(name, queues=["five", "duel", "gone"]) for name in "ab"]
+    for queued in matcher.add_many(tickets, 0).statuses:
+        activity.hear(queued, now=0)
+    assert [(each.queue, each.waiting) for each in activity.queues(1)] == [("duel", 2), ("five", 2)]
+    for matched in matcher.sweep(1).statuses + matcher.sweep(30).statuses:
+        activity.hear(matched, now=30)
+    [duel] = activity.queues(31)
+    assert (duel.queue, duel.waiting, duel.wait_p50_sec) == ("duel", 0, matched.at)
