@@ -26,7 +26,7 @@ COLUMNS = {*ROLE, *_PARTY, *_BOT, *_JOINED, "bots"}.union(
     form.format(side) for form in _BOTS_OF_SIDE for side in _SIDES
 )
 
-_NO_PARTY = cells.NO | {"solo", "-1"}
+_NO_PARTY = cells.NO | {"solo", "-1", "0.0", "-1.0"}  # a column with gaps is often saved as floats
 _COUNT = re.compile(r"(\d{1,9})(?:[.,]0+)?")
 
 

@@ -39,6 +39,12 @@ def test_a_row_per_player(teams_in):
     ]
 
 
+@pytest.mark.parametrize("label", ["0", "0.0", "-1", "No", "solo", "n/a"])
+def test_solos_who_share_a_word_for_no_party_are_no_party(teams_in, label):
+    table = f"match,player,team,rank,party\n1,ann,A,1,{label}\n1,bo,A,1,{label}\n1,cy,B,2,"
+    assert teams_in(table)[0][0].parties == ()
+
+
 def test_a_teams_rows_may_count_its_bots(teams_in):
     table = "match,player,team,rank,bots\n1,ann,A,1,3\n1,bo,A,1,3\n1,cy,B,2,4.0"
     assert [team.bots for team in teams_in(table)[0]] == [3, 4]
