@@ -15,10 +15,10 @@ from evenmatch.matcher.tickets.flexible import Flexible
 from evenmatch.matcher.tickets.hold_ups import OTHER_QUEUE
 from evenmatch.matcher.tickets.intake import Intake
 from evenmatch.matcher.tickets.lane import stage_of
-from evenmatch.matcher.tickets.reasons import PAUSED
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.loosening import rungs
 from evenmatch.schemas.records import Ticket
+from evenmatch.schemas.searches import PAUSED
 from evenmatch.schemas.settings import Settings
 from evenmatch.skill.table import SkillTable
 
