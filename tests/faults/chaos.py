@@ -8,6 +8,7 @@ import time
 from collections import Counter, deque
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import count
 from math import inf
 from threading import Event, Thread
 
@@ -73,6 +74,7 @@ class Chaos:
         self._is_behind = False
         # Commands run one at a time, while the faults go on.
         self._operator, self._commands = ThreadPoolExecutor(1), []
+        self._file_numbers = count()
 
     def run(self, steps, gap_sec, tickets=0, most_sec=inf, announce=lambda step: None):
         """Takes each step in turn under load, heals, and keeps the topics in the rig's directory.
@@ -106,8 +108,8 @@ class Chaos:
             load.join()
         self._settle()
 
-    def _await_tickets(self, count, deadline):
-        while (before := self.workload.tickets) < count and time.monotonic() < deadline:
+    def _await_tickets(self, wanted, deadline):
+        while (before := self.workload.tickets) < wanted and time.monotonic() < deadline:
             wait_for(lambda: self.workload.tickets > before, "the services to catch up", STALL_SEC)
 
     def _take(self, step):
@@ -175,12 +177,14 @@ class Chaos:
             terms = [f"--{key.replace('_', '-')}={value}" for key, value in EXPERIMENT.items()]
             start = ["experiment", "start", self._file_of(trial_of(QUEUES)), *terms]
             commands = [["settings", "rollback", "0"], start]
+            if not self.done["apply settings"]:  # Or there would be nothing to go back from.
+                commands.insert(0, ["settings", "apply", self._file_of(VERSIONS[0])])
         else:
             commands = [["settings", "apply", self._file_of(self.rng.choice(VERSIONS))]]
         self._commands.append(self._operator.submit(self._insist, commands))
 
     def _file_of(self, toml):
-        (file := self.rig.directory / f"version-{len(self._commands)}.toml").write_text(toml)
+        (file := self.rig.directory / f"version-{next(self._file_numbers)}.toml").write_text(toml)
         return str(file)
 
     def _insist(self, commands):
