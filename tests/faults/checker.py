@@ -34,6 +34,7 @@ from tests.faults.workload import queues_of
 # A ticket this far past its patience must have ended, once faults have stopped.
 GRACE_SEC = 5
 STRAGGLER_SEC = 2
+READING_SEC = 3600  # at most, for a run's topics
 
 
 class Violation(NamedTuple):
@@ -171,14 +172,17 @@ def _plain(value, stored):
 def stored_ratings_match_history(history):
     raters = list(_restored(history, "ratings-changelog", Rater))
     for who, last in {(r["ladder"], r["player"]): r for r in history.ratings}.items():
-        stored = [_standing(to_builtins(r)) for core in raters if (r := core.get(*who))]
-        if who in history.ladders.held and stored != [_standing(last)]:
+        # The services run on while their topics are read, so a rank may decay between two of them.
+        decays_at = (last["rank_details"] or {}).get("decays_at") or inf
+        with_rank = decays_at > history.now + READING_SEC
+        stored = [_standing(to_builtins(r), with_rank) for core in raters if (r := core.get(*who))]
+        if who in history.ladders.held and stored != [_standing(last, with_rank)]:
             yield f"{who} is stored as {stored} but was published as {last}"
 
 
-def _standing(rating):
+def _standing(rating, with_rank):
     rank = rating["rank"] and [rating["rank"][key] for key in ("tier", "division", "points")]
-    return rating["games"], rating["rating"], rank
+    return rating["games"], rating["rating"], rank if with_rank else None
 
 
 def _restored(history, name, kind):
