@@ -38,6 +38,7 @@ class RateRun:
         self._ladder, self._why = ladder, why
         self._near_names: NearNames | None = None
         self._predictions, self._standings = predictions, standings
+        self._newest: dict[str, Rating] = {}  # by ladder
         self._latest: dict[tuple[str, str], Rating] = {}
         self._now = 0.0
         self._doubted: set[tuple[str, str]] = set()
@@ -82,7 +83,12 @@ class RateRun:
                 warn(f"{where}: {doubt}")
 
     def finish(self) -> None:
-        self._write(sorted(self._latest.values(), key=_board_order))
+        self._write([self._up_to_date(r) for r in sorted(self._latest.values(), key=_board_order)])
+
+    def _up_to_date(self, standing: Rating) -> Rating:
+        """With what its ladder has learned by the end, and not by that player's last game."""
+        newest = self._newest[standing.ladder]
+        return replace(standing, party_bonus=newest.party_bonus, start_rating=newest.start_rating)
 
     def _write(self, ratings: list[Rating]) -> None:
         if self._min_games:
@@ -110,6 +116,7 @@ class RateRun:
             ratings += self._rater.tick(self._now)
         if self._standings:
             self._latest.update(((rating.ladder, rating.player), rating) for rating in ratings)
+            self._newest.update((rating.ladder, rating) for rating in ratings)
         elif not self._predictions:
             self._write(ratings)
 

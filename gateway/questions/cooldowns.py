@@ -37,10 +37,10 @@ def _of_statuses(db: Connection, player: str, tickets: Collection[int]) -> Itera
 
 
 def _of_leaves(db: Connection, player: str, lobby_ids: Collection[str]) -> Iterator[_Word]:
-    """An abort takes back the cooldowns of those who left its lobby."""
+    """An abort takes back the cooldowns of those who left its lobby, but for any that it lists."""
     bodies = db.among("SELECT body FROM outcomes WHERE lobby_id IN", lobby_ids)
     outcomes = [from_json(body, Outcome) for [body] in bodies]
     aborted = {each.lobby_id for each in outcomes if each.of == "abort" and each.done}
     for each in outcomes:
-        if player in each.cools_until and each.lobby_id not in aborted:
+        if player in each.cools_until and (each.of == "abort" or each.lobby_id not in aborted):
             yield _Word(each.at, each.cools_until[player], each.pool)

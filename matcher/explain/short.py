@@ -37,7 +37,7 @@ class ExpiryReasons:
 
     def __init__(self, lane: Lane, memory: Memory, now: float, is_quick: bool = False) -> None:
         self._rules, self._memory, self._now = lane.rules, memory, now
-        self._others = lane.room.line.waiting - 1
+        self._others = max(lane.room.line.waiting - 1, 0)
         self._sample = lane.room.line.oldest(
             (QUICK_SAMPLE if is_quick and self._others > SAMPLE else SAMPLE) + 1
         )
@@ -51,7 +51,7 @@ class ExpiryReasons:
     def _cause(self, own: Entry) -> tuple[str, str]:
         if self._rules.settings.paused:
             return PAUSED, ": the queue is paused"
-        if self._memory.cools_until(own) > self._now:
+        if self._memory.cools_until(own) >= min(self._now, own.deadline()):
             return reasons.COOLDOWN, ": one of its players is in cooldown"
         if not self._others:
             return reasons.NO_OTHER_TICKETS, ": no other ticket was in its pool and queue"

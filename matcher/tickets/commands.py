@@ -157,9 +157,10 @@ def _abort(
         words = f"its last seat was taken over {abort_sec:g} s ago (limits.abort_sec)"
         raise _RefusedError(TOO_LATE, f"the lobby can no longer be aborted: {words}")
     _end(lifecycle, lobby, state, now, events)
-    pardon_leavers(lifecycle, lobby, now, events)
+    cools_until = pardon_leavers(lifecycle, lobby, abort.except_, now, events)
     give_head_starts(lifecycle, lobby, abort.except_, now)
-    return {"counts": {"returned": return_tickets(lifecycle, lobby, abort, now, events)}}
+    returned = return_tickets(lifecycle, lobby, abort, now, events)
+    return {"counts": {"returned": returned}, "cools_until": cools_until}
 
 
 def _end(

@@ -25,14 +25,20 @@ def punish_leavers(
     return cools_until
 
 
-def pardon_leavers(lifecycle: Lifecycle, lobby: KnownLobby, now: float, events: Events) -> None:
-    """There was no game to leave."""
-    memory, freed = lifecycle.book.memory, []
+def pardon_leavers(
+    lifecycle: Lifecycle, lobby: KnownLobby, at_fault: Collection[str], now: float, events: Events
+) -> dict[str, float]:
+    """There was no game to leave, unless their leaving is why. Returns the cooldowns that stand."""
+    memory, freed, standing = lifecycle.book.memory, [], {}
     for player in dict.fromkeys([*lobby.left, *lobby.players()]):
-        if offence := memory.offence_in(player, lobby.lobby_id):
+        offence = memory.offence_in(player, lobby.lobby_id)
+        if offence and player in at_fault:
+            standing[player] = offence.cools_until
+        elif offence:
             memory.pardon(offence)
             freed += [player] if offence.cools_until > now else []
     lifecycle.follow_cooldowns(freed, now, events)
+    return standing
 
 
 def give_head_starts(

@@ -95,7 +95,7 @@ class Need:
             return False
         if self._calls_anyone or self._callers or self._parties or self._stranded:
             return True
-        if self.has_own and self.lacks_players():
+        if self.lacks_players() and (self.has_own or self.players + 1 == self.lobby_size):
             return True
         is_behind: bool = self.share * (usual_level - self.account.level) > self.lobby_size
         return is_behind or self.is_failing()

@@ -251,6 +251,11 @@ class Router:
         if options.is_starved(need) or (options.has_room(need) and need.calls_for(entry)):
             return max(options.owed(need), one_lobby)
         home = flexible.entry_in(flexible.held_for)
-        if home is not None and not self._need_of(home, needs, now).lacks_players():
-            return 0
-        return one_lobby if need.has_own and need.lacks_players() and options.is_owed(need) else 0
+        is_wanted: bool = need.has_own
+        if home is not None:
+            at_home = self._need_of(home, needs, now)
+            # Two queues of one size would otherwise each hold half of a lobby until the holds end.
+            is_last_seat: bool = need.players + 1 == need.lobby_size
+            is_wanted = is_wanted or (is_last_seat and at_home.lobby_size == need.lobby_size)
+            is_wanted = is_wanted and at_home.lacks_players()
+        return one_lobby if is_wanted and need.lacks_players() and options.is_owed(need) else 0

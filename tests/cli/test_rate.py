@@ -155,3 +155,16 @@ def test_a_statistic_that_is_no_number_is_left_out_with_a_notice(rate, tmp_path)
     teams = [DUEL["teams"][0] | {"stats": {"a": {"kills": "many"}}}, DUEL["teams"][1]]
     ratings, done = rate([DUEL | {"teams": teams}], "--config", str(config), model="adaptive")
     assert len(ratings) == 2 and "'many'" in done.stderr and done.exit_code == 0
+
+
+def test_every_standing_has_the_party_bonus_that_the_ladder_ended_with(rate, tmp_path):
+    (config := tmp_path / "reads.toml").write_text('ladders.default.reads = ["parties"]')
+    games = [DUEL]
+    for n in range(300):
+        duo, solos = [f"d{n}", f"e{n}"], [f"s{n}", f"t{n}"]
+        teams = [{"players": duo, "parties": [duo], "rank": 1}, {"players": solos, "rank": 2}]
+        games.append({"match_id": f"g{n}", "teams": teams})
+    ratings, _ = rate(games, "--config", str(config), model="adaptive")
+    standings, _ = rate(games, "--config", str(config), "--standings", model="adaptive")
+    assert ratings[-1]["party_bonus"][0] > 0
+    assert all(each["party_bonus"] == ratings[-1]["party_bonus"] for each in standings)

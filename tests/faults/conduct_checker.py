@@ -97,7 +97,9 @@ def _desertions(history):
             for player in gone or ():
                 # One who has queued again meanwhile is no longer in the lobby to leave it.
                 is_sure = of == "leave" or player not in history.may_drop_out
-                found.setdefault(player, Offence(queue, at, is_sure, None, lifted_at))
+                is_blamed = player in end.get("cools_until", ())  # by the abort's `except`
+                lifted = inf if is_blamed else lifted_at
+                found.setdefault(player, Offence(queue, at, is_sure, None, lifted))
         yield from (((lobby["pool"], player), offence) for player, offence in found.items())
 
 

@@ -120,6 +120,21 @@ def test_an_abort_takes_back_the_offence_and_its_cooldown(new_game):
     assert game.command("leave", players=["ann"]).cools_until == {"ann": 14}
 
 
+def test_one_whom_the_abort_blames_keeps_the_cooldown(new_game):
+    game = new_game(DOUBLES + RISING, *solos(["ann", "b", "c", "d"]))
+    game.command("leave", players=["ann"], refill=False)
+    game.send(ticket("next", players=["ann"]), at=3)
+    assert game.command("abort", at=4, **{"except": ["ann"]}).cools_until == {"ann": 10}
+    assert game.wait_until(20).lobbies[-1].at == 10
+
+
+def test_a_cooldown_that_lasts_to_the_end_of_patience_is_the_cause_of_expiry(new_game):
+    game = new_game(DOUBLES + RISING, *solos(["ann", "b", "c", "d"]))
+    game.command("leave", players=["ann"], refill=False)
+    game.send(ticket("next", players=["ann"], patience_sec=10)).wait_until(20)
+    assert game.news("next")[-1].code == "cooldown"
+
+
 def test_a_result_of_an_aborted_game_counts_for_nothing(new_game):
     game = new_game(DUEL + RISING)
     queue_ann(game, 1)

@@ -129,3 +129,8 @@ def test_a_target_wait_is_not_fooled_by_those_who_leave_for_another_queue():
 def test_a_queue_with_a_target_wait_gets_its_share_beside_one_without():
     mix = Mix({"five": "target_wait_sec = 15"})
     assert parts(play(mix, 600, seed=2)) == approx(THIRDS, rel=0.15)
+
+
+def test_two_who_favour_different_duels_play_at_once():
+    tickets = [ticket("ann", queues=["a", "b"]), ticket("bo", queues=["b", "a"])]
+    assert len(helpers.play(Matcher(Settings.from_toml(TWO_DUELS)), tickets).lobbies) == 1
