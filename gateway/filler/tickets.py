@@ -199,7 +199,7 @@ def _has_ended(row: StoredTicket) -> bool:
 
 
 def _follow_queues(row: StoredTicket, status: Status) -> None:
-    """A ticket in several queues is filed under the first that it is in, until one seats it."""
+    """A ticket in several queues is filed under the first that it is in, until one has a lobby."""
     codes = {each.queue: each.code for each in status.searches}
     if status.status == "queued" and codes:
         entered = searched_queues(status.searches) or [status.queue]
@@ -207,7 +207,7 @@ def _follow_queues(row: StoredTicket, status: Status) -> None:
     elif status.status == "expired":
         causes = {queue: codes.get(queue) or status.code for queue in row.searched}
         row.queues, row.code = to_json(causes), causes[row.queue]
-    elif status.status == "matched":
+    elif status.status in ("proposed", "matched"):
         row.queue = status.queue
     row.rating = row.rating_in(row.queue)
 

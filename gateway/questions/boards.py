@@ -173,7 +173,9 @@ def ladders(db: Connection, configured: Collection[str]) -> list[Ladder]:
     for ladder, region, players in sorted(db.all(sql), key=lambda row: (-row[2], row[1])):
         counts[ladder][region] = int(players)
     started = outcomes.stored(db, "command = 'season'")
-    seasons = {each.ladder: each.id for each in started if each.done and not each.repeat}
+    # After a restore, only a season that is sent again tells the gateway its name.
+    firsts_last = sorted((each for each in started if each.done), key=lambda each: not each.repeat)
+    seasons = {each.ladder: each.id for each in firsts_last}
     found = []
     for name in sorted({*configured, *counts}):
         players = counts[name].pop(EVERYWHERE, 0)

@@ -118,6 +118,8 @@ class Route:
         return arguments
 
     def read_body(self, raw: bytes) -> Any:
+        if not raw:
+            raise RefusalError(422, "the body is empty; send a JSON object, if only {}")
         try:
             fields = msgspec.json.decode(raw)
             if not self._checks_own_body:

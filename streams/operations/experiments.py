@@ -51,8 +51,8 @@ def plan_start(own: Settings, text: str, terms: Terms, own_is_trial: bool = Fals
             SettingsVersion(FORMAT, number, 0.0, toml, "", None, pauses, experiment), own
         )
     except SettingsError as error:
-        source = "; with no live settings, the current ones are those of --config" * (toml is None)
-        raise SettingsError(f"{error}{source}") from None
+        source = "; with no live settings, the current ones are those of the settings file in use"
+        raise SettingsError(f"{error}{source * (toml is None)}") from None
     _refuse_to_reject_tickets(own, arms)
     found = changes(arms.current, arms.trial)
     experiment = replace(

@@ -111,6 +111,11 @@ def test_a_repeated_post_acts_once(api):
     assert changes[0]["match_id"] == last["match_id"]
 
 
+def test_an_empty_body_is_named(api):
+    answer = api.ask("POST", "/v1/lobbies/any/finish")
+    assert answer.status == 422 and "the body is empty" in str(answer.body)
+
+
 def test_a_ready_check(api):
     first = solo(api, "checked")
     for ticket in (first, solo(api, "checked", pool=first["pool"])):

@@ -9,7 +9,7 @@ from evenmatch.gateway.filler.batch import Entry
 from evenmatch.gateway.filler.retention import DAY_SEC, prune
 from evenmatch.gateway.filler.skills import Forgotten
 from evenmatch.gateway.questions import boards, players
-from evenmatch.schemas.records import Abort, Erase, Rank, RankDetails, Rating, Ticket
+from evenmatch.schemas.records import Abort, Erase, Outcome, Rank, RankDetails, Rating, Ticket
 from tests.gateway.tables import SETTINGS, START, fill, fill_in_any_order
 
 REGIONS = ("eu", "us", "asia")
@@ -120,3 +120,14 @@ def test_a_region_outlasts_its_lobby_and_reaches_a_new_ladder(db):
     fill(db, [Entry(Rating("a", 1700.0, name), 1, START + 30 * DAY_SEC) for name in ladders])
     for name in ladders:
         assert lines(boards.leaderboard(db, name, 5, region="eu")) == [(1, "a")]
+
+
+def test_a_repeated_season_gives_its_name_only_if_no_start_is_known(db):
+    def season_after(name, at, repeat):
+        outcome = Outcome("season", name, START + at, True, repeat=repeat, ladder="default")
+        fill(db, [Entry(outcome, at, START + at)])
+        return boards.ladders(db, ["default"])[0].season
+
+    assert season_after("spring", 1, True) == "spring"
+    assert season_after("summer", 2, False) == "summer"
+    assert season_after("spring", 3, True) == "summer"

@@ -126,6 +126,18 @@ def test_a_ticket_has_each_ladders_rating_and_an_erasure_takes_them_all(db, url)
     assert not [trace for trace in ("ann", "1234.5", "2345.5", "3456.5") if trace in dump(url)]
 
 
+def test_a_ticket_in_a_ready_check_is_under_that_lobbys_queue(db):
+    matcher = Matcher(SETTINGS)
+    sent = [Ticket(name, (name,), queues=("gone", "raid", "trio")) for name in ("ann", "bo", "cy")]
+    calls = matcher.add_many(sent, START), matcher.sweep(START), matcher.sweep(START + 10)
+    told = [entry for events in calls for entry in entries_of(events, START)]
+    fill(db, [Entry(each, 0, START) for each in sent], told, settings=SETTINGS)
+    assert db.one("SELECT status, queue FROM tickets WHERE ticket_id = 'ann'") == (
+        "proposed",
+        "trio",
+    )
+
+
 def test_an_explanation_and_a_preview_take_the_queues_together(db, url):
     sent = [
         Ticket("both", ("ann",), queues=("duel", "trio")),
