@@ -71,6 +71,10 @@ class Lane:
     def estimate(self, entry: Entry, now: float) -> float | None:
         if self.wait_target is None or entry.backfill is not None:
             return self.estimates.estimate(entry, now)
+        # The target is for those who stay. A flexible ticket leaves once its hold ends.
+        learned = None if entry.flexible is None else self.estimates.estimate(entry, now)
+        if learned is not None:
+            return learned
         wait_sec: float = self.wait_target.estimated_wait_sec(entry)
         return floor(min(wait_sec, entry.terms.schedule.patience_sec) * 10 + 0.5) / 10
 

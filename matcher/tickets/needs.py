@@ -14,8 +14,8 @@ PARTY_OVERDUE_SHARE = 0.2
 MOST_CALLERS = 8
 # A role is crowded once its players would fill this many times as many lobbies as the scarcest
 # role's, and so many more. They are counted among so many of the longest waits.
-CROWDED_TIMES = 2.0
-CROWDED_LOBBIES = 1.5
+CROWDED_TIMES = 1.5
+CROWDED_LOBBIES = 0.75
 ROLES_COUNTED_AMONG = 128
 
 

@@ -56,6 +56,6 @@ def _groups(entry: Entry) -> tuple[Any, ...]:
     queries = entry.terms.queries
     band = entry.rating and entry.rating // RATING_BAND
     role = entry.roles and entry.roles.get(entry.players[0], ())[:1]
-    party = (entry.backfill is None and len(entry.players), role or None)
+    party = (entry.backfill is None and len(entry.players), role or None, entry.flexible is None)
     place = (party, band, nearest_region(entry))
     return (place, queries[0].query if queries else "", None, None), place, party, ()

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from random import Random
 from statistics import fmean
 
 import pytest
@@ -134,3 +135,14 @@ def test_a_queue_with_a_target_wait_gets_its_share_beside_one_without():
 def test_two_who_favour_different_duels_play_at_once():
     tickets = [ticket("ann", queues=["a", "b"]), ticket("bo", queues=["b", "a"])]
     assert len(helpers.play(Matcher(Settings.from_toml(TWO_DUELS)), tickets).lobbies) == 1
+
+
+def test_flexible_players_are_told_their_own_wait_and_not_the_target():
+    text = "".join(f"[queues.{q}]\nteams = 2\nteam_size = 1\ntarget_wait_sec = 20\n" for q in "abc")
+    matcher, rng, told, waits = Matcher(Settings.from_toml(text)), Random(3), [], []
+    for now in range(600):
+        sent = ticket(f"p{now}", rating=rng.gauss(1500, 200), queues=rng.sample("abc", 3))
+        [queued] = matcher.add_many([sent], now).statuses
+        told.append(queued.estimated_wait_sec)
+        waits += matcher.sweep(now).waits
+    assert fmean(told[200:]) == approx(fmean(waits[200:]), rel=0.25)
