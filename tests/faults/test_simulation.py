@@ -58,7 +58,7 @@ def ranked_play_in(history):
 
 
 def test_the_invariants_hold_through_every_fault():
-    first, _, last = os.environ.get("EVENMATCH_SEEDS", "0-15").partition("-")
+    first, _, last = os.environ.get("EVENMATCH_SEEDS", "0-29").partition("-")
     faults, operations, outcomes, overlaps = Counter(), Counter(), Counter(), 0
     for seed in range(int(first), int(last or first) + 1):
         print(f"EVENMATCH_SEEDS={seed}")
