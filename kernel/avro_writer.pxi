@@ -107,7 +107,7 @@ cdef int write(Node node, value, Output *out) except -1:
     if node.sort == STRING and type(value) is str:
         put_text(out, value)
     elif node.sort == DOUBLE and (type(value) is float or type(value) is int):
-        real = value
+        real = value if type(value) is float else <int64_t>value
         put(out, &real, sizeof(double))
     elif node.sort == LONG and type(value) is int:
         if node.is_32_bits and not INT32_MIN <= <int64_t>value <= INT32_MAX:

@@ -230,6 +230,7 @@ def test_the_changelog_of_release_3908e43_opens_whole():
         assert dict(core.take_changes()) == dict.fromkeys(stored.keys() - {"began"})
     for headers, body in hook.calls:
         lobby = json.loads(stored[headers["webhook-id"]])["lobby"]
+        lobby["details"] = [each | {"party_bonus": 0} for each in lobby["details"]]
         assert json.loads(body).items() >= lobby.items()
     assert len(hook.calls) == 2
 
