@@ -48,7 +48,7 @@ def roles_settings(prices_role_gap: bool, target_wait_sec: float = 30) -> Settin
         roles = {{ tank = 1, dps = 2, support = 2 }}
         ladder = "ranked"
         target_wait_sec = {target_wait_sec}
-        {"" if prices_role_gap else "costs.role_gap = 0"}
+        {"costs.role_gap = 1" if prices_role_gap else ""}
     """)
 
 
@@ -96,8 +96,8 @@ def roles(options):
         before, after = ([each[key] for each in runs] for runs in (off, on))
         digits = 2 if max(before) < 1 else 1
         print(
-            f"  {key:19} role_gap = 0: {spelt(before, digits):14}"
-            f" default: {spelt(after, digits):14}"
+            f"  {key:19} unpriced: {spelt(before, digits):14}"
+            f" role_gap = 1: {spelt(after, digits):14}"
             f" ratio {spelt([b / a for a, b in zip(before, after)], 2)}",
             flush=True,
         )

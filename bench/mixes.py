@@ -239,6 +239,7 @@ class Mix:
         lines = ["[queues.default]", f"teams = {teams}", f"team_size = {size}"]
         lines.append(f"patience_sec = {self.patience_sec + self.outage_sec}")
         lines += [f"target_wait_sec = {TARGET_SEC}"] * has_target
+        lines += ["costs.role_gap = 1"] * (has_target and "role_ratings" in self.needs)
         return "\n".join(lines + [NEEDS[name].toml for name in self.needs] + [self.more_toml])
 
     def __str__(self) -> str:

@@ -24,8 +24,6 @@ teams = 2
 team_size = 3
 ladder = "squads"
 target_wait_sec = 2
-# Evening roles makes a new queue's first lobbies slower, and the demo plays no others.
-costs = { role_gap = 0 }
 roles = { tank = 1, dps = 1, support = 1 }
 rules.map_vote = { of = "shared(maps)", min = 1 }
 bracket = [{ at_sec = 0, value = 350 }, { at_sec = 3, value = 700 }]

@@ -27,7 +27,7 @@ class DrawnPool:
         self.queue = {"teams": 2, "roles": self.roles, "mode": "squad", "patience_sec": 50}
         self.queue |= dict(rng.sample(sorted(LIMITS.items()), rng.randint(1, 3)))
         self.queue |= {"rules": {"tank": TANK_RULE}} if rng.random() < 0.3 else {}
-        self.queue |= {"target_wait_sec": 5} if rng.random() < 0.4 else {}
+        self.queue |= {"target_wait_sec": 5, "costs": {"role_gap": 1}} if rng.random() < 0.4 else {}
         self.tickets, self.ratings, self.counts_at, self.takes, self.gear = [], [], {}, {}, {}
         for n in range(rng.randint(len(self.seats) * 2 - 1, len(self.seats) * 2 + 1)):
             players = [f"p{n}.{k}" for k in range(1 + (rng.random() < 0.25))]

@@ -53,6 +53,14 @@ def test_role_gap_prices_a_lobby_whose_teams_are_even_in_sum():
     assert (lobby.costs["gap"], lobby.costs["role_gap"]) == (0, 500)
 
 
+def test_a_tie_between_a_smaller_role_gap_and_favourite_roles_goes_to_the_favourites():
+    matcher = matcher_for(**PAIRS, target_wait_sec=5, costs={"role_gap": 1})
+    tanks = [player("t1", "tank", "dps", rating=1500), player("t2", "tank", "dps", rating=1503)]
+    dps = [player("d1", "dps", "tank", rating=1501), player("d2", "dps", "tank", rating=1502)]
+    [lobby] = play(matcher, tanks + dps).lobbies + matcher.sweep(30).lobbies
+    assert roles_in(lobby) == {"t1": "tank", "t2": "tank", "d1": "dps", "d2": "dps"}
+
+
 def test_role_gap_makes_the_split_oppose_like_players():
     queue = {"teams": 2, "roles": {"tank": 1, "dps": 2}, "target_wait_sec": 5}
     tickets = [player("t1", "tank", rating=1600), player("t2", "tank", rating=1500)]
