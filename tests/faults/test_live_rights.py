@@ -79,7 +79,7 @@ def test_a_missing_right_is_named_and_stops_no_service(tmp_path):
             (["settings", "apply", str(rig.config)], [(CREATE, "settings"), (WRITE, "settings")]),
             (
                 ["erase", "a"],
-                [(CREATE, "erasures"), (WRITE, "erasures tickets results telemetry ratings form")],
+                [(CREATE, "erasures"), (WRITE, "tickets results telemetry ratings form erasures")],
             ),
         ):
             for operation, names in needs:

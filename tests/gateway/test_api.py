@@ -112,7 +112,7 @@ def test_a_repeated_post_acts_once(api):
 
 
 def test_an_empty_body_is_named(api):
-    answer = api.ask("POST", "/v1/lobbies/any/finish")
+    answer = api.ask("POST", "/v1/lobbies/any/finish", headers={"Content-Type": "application/json"})
     assert answer.status == 422 and "the body is empty" in str(answer.body)
 
 

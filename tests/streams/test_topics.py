@@ -44,10 +44,12 @@ def topic_config(kafka, topic):
 def test_creates_every_topic_and_a_second_call_changes_nothing(kafka_settings):
     kafka = kafka_settings.kafka
     topics = Topics(kafka)
-    optional = {topics.settings, topics.erasures, topics.allocator_changelog}
+    optional = {topics.settings, topics.erasures, topics.experiments, topics.allocator_changelog}
     assert ensure_topics(kafka).keys() == set(vars(topics).values()) - optional
     counts = ensure_topics(kafka, SPECS)
-    single = dict.fromkeys([topics.schemas, topics.settings, topics.erasures], 1)
+    single = dict.fromkeys(
+        [topics.schemas, topics.settings, topics.erasures, topics.experiments], 1
+    )
     assert counts == {name: 2 for name in vars(topics).values()} | single
     assert ensure_topics(replace(kafka, partitions=5), SPECS) == counts
     compacted = {t for t in counts if topic_config(kafka, t)["cleanup.policy"] == "compact"}

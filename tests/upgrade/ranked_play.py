@@ -90,8 +90,11 @@ def play_and_compare(rig, match_id, dice):
     for player in players:
         rating, control = ratings["ranked", player], ratings["unchanged", player]
         assert rating["change"] == pytest.approx(control["change"], rel=MOST_BEND)
+        # A role or a mode may have moved in each of the player's games since it was turned on.
+        own = (each for each in published(rig, "ranked") if each["player"] == player)
+        moved = sum(abs(e["change"]) for e in own if (e["match_id"] or "").startswith("new-"))
         for whole in (*rating["by_role"].values(), *rating["by_mode"].values()):
-            assert whole == pytest.approx(rating["rating"], abs=abs(rating["change"]))
+            assert whole == pytest.approx(rating["rating"], abs=moved)
     return [ratings["ranked", player] for player in players]
 
 
