@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from evenmatch.matcher.rules.prices import deviation
 from evenmatch.matcher.rules.region import UNMEASURED_LAG_MS
+from evenmatch.schemas.counted import counted_ratings
 from evenmatch.schemas.queue_settings import COST_WEIGHTS, QueueSettings
 from evenmatch.schemas.records import Lobby, Ticket
 
@@ -49,11 +50,7 @@ class Yardstick:
 
 
 def _spread_and_gap(lobby: Lobby) -> tuple[float, float]:
-    rating_of = {
-        player: rating + details.party_bonus
-        for details in lobby.details
-        for player, rating in details.ratings.items()
-    }
+    rating_of = counted_ratings(lobby)
     ratings = rating_of.values()
     teams = [team.players for team in lobby.teams if team.players]
     means = [sum(rating_of[player] for player in team) / len(team) for team in teams]

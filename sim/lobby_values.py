@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean, pstdev
 
+from evenmatch.schemas.counted import counted_ratings, role_means
 from evenmatch.schemas.records import Lobby, Team, Ticket
 from evenmatch.sim.game import Game
 
@@ -23,11 +24,7 @@ def lobby_values(lobby: Lobby, tickets: Iterable[Ticket], game: Game | None) -> 
         levels = {p.name: level for side in game.sides for p, level in side.levels.items()}
         values["true_role_gap"] += _role_gap(teams, levels)
     if means:
-        ratings = {
-            player: rating + seated.party_bonus
-            for seated in lobby.details
-            for player, rating in seated.ratings.items()
-        }
+        ratings = counted_ratings(lobby)
         by_team = [[ratings[player] for player in team.players] for team in teams]
         values["spread"].append(max(max(team) - min(team) for team in by_team))
         values["role_gap"] += _role_gap(teams, ratings)
@@ -41,11 +38,7 @@ def _gap(means: Sequence[float]) -> list[float]:
 
 def _role_gap(teams: Sequence[Team], levels: Mapping[str, float]) -> list[float]:
     """The gap between the teams' means in one role, averaged over the roles."""
-    means: Values = defaultdict(list)
-    for team in teams:
-        for role in dict.fromkeys(team.roles.values()):
-            means[role].append(fmean(levels[p] for p, its in team.roles.items() if its == role))
-    gaps = [gap for each in means.values() for gap in _gap(each)]
+    gaps = [gap for each in role_means(teams, levels).values() for gap in _gap(each)]
     return [fmean(gaps)] if gaps else []
 
 

@@ -7,7 +7,7 @@ from evenmatch.gateway.database.rows import StoredTicket, from_json
 from evenmatch.gateway.questions import outcomes
 from evenmatch.gateway.questions.matches import MatchView, RatingChange, match_view
 from evenmatch.gateway.questions.tickets import seatings
-from evenmatch.matcher.explain.lobby import role_means
+from evenmatch.schemas.counted import counted_ratings, role_means
 from evenmatch.schemas.limits import Limits
 from evenmatch.schemas.records import (
     Abort,
@@ -61,7 +61,7 @@ def lobby_view(db: Connection, lobby_id: str) -> LobbyView | None:
         state="aborted" if abort else _state(own, matches, bool(connections)),
         roster=_roster(known[-1], leaves),
         left=[player for each in leaves for player in each.players],
-        role_means=role_means(lobby),
+        role_means=role_means(lobby.teams, counted_ratings(lobby)),
         connection=connections[-1] if connections else None,
         backfills=[each for each in known if isinstance(each, Backfill)],
         abort=abort,

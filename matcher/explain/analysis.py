@@ -18,7 +18,7 @@ from evenmatch.matcher.tickets.lane import stage_of
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.loosening import rungs
 from evenmatch.schemas.records import Ticket
-from evenmatch.schemas.searches import PAUSED
+from evenmatch.schemas.searches import searched_queues
 from evenmatch.schemas.settings import Settings
 from evenmatch.skill.table import SkillTable
 
@@ -34,8 +34,9 @@ def explain(
     if not subject.searches:
         return _explain_in(subject.ticket.queue, subject, waiting, settings, skills, now)
     ticket, everyone, found = subject.ticket, list(waiting), []
+    searched = searched_queues(subject.searches)
     for search in subject.searches:
-        if search.code in (None, PAUSED):
+        if search.queue in searched:
             own = replace(subject, hopes_for=subject.hopes_by_queue.get(search.queue))
             found.append(_explain_in(search.queue, own, everyone, settings, skills, now))
         else:

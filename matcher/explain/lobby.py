@@ -1,11 +1,11 @@
 """Why a lobby has the players that it has, from its record alone."""
 
 from collections.abc import Iterator
-from statistics import fmean
 
 from evenmatch.matcher.explain.report import Explanation
 from evenmatch.matcher.explain.short import costs_in_words
-from evenmatch.schemas.records import Lobby, Seating, TicketDetails
+from evenmatch.schemas.counted import counted_ratings, role_means
+from evenmatch.schemas.records import Lobby, TicketDetails
 
 
 def explain_lobby(lobby: Lobby) -> Explanation:
@@ -32,35 +32,15 @@ def players_of(lobby: Lobby) -> Iterator[tuple[TicketDetails, str]]:
         yield each, ", ".join(players) + bonus
 
 
-def role_means(lobby: Seating) -> dict[str, list[float]]:
-    """By role, the mean rating in it of each team that has someone in it."""
-    counted = _counted(lobby)
-    means: dict[str, list[float]] = {}
-    for team in lobby.teams:
-        for role in dict.fromkeys(team.roles.values()):
-            ratings = [counted[p] for p, own in team.roles.items() if own == role and p in counted]
-            if ratings:
-                means.setdefault(role, []).append(fmean(ratings))
-    return dict(sorted(means.items()))
-
-
 def opposing_roles(lobby: Lobby) -> Iterator[str]:
-    for role, means in role_means(lobby).items():
+    for role, means in role_means(lobby.teams, counted_ratings(lobby)).items():
         if len(means) > 1:
             yield f"{role}: {' v '.join(f'{mean:.0f}' for mean in means)}"
 
 
-def _counted(lobby: Seating) -> dict[str, float]:
-    return {
-        player: rating + each.party_bonus
-        for each in lobby.details
-        for player, rating in each.ratings.items()
-    }
-
-
 def terms_of(lobby: Lobby) -> Iterator[str]:
     """A line for each cost, the largest first."""
-    ratings = list(_counted(lobby).values()) or [0.0]
+    ratings = list(counted_ratings(lobby).values()) or [0.0]
     means = [f"{team.rating:.1f}" for team in lobby.teams if team.rating is not None]
     seen = {
         "spread": f"ratings run from {min(ratings):.0f} to {max(ratings):.0f}",
