@@ -1,6 +1,5 @@
 """`evenmatch experiment`"""
 
-import sys
 import textwrap
 from collections.abc import Iterator
 from pathlib import Path
@@ -25,7 +24,6 @@ Id = Annotated[
     typer.Argument(min=1, metavar="[ID]", show_default=False, help="By default the newest."),
 ]
 _WIDTH = 100
-_DRY_RUN = "a dry run: nothing was published"
 
 
 def _number(metavar: str, words: str) -> typer.models.OptionInfo:
@@ -75,9 +73,9 @@ def start(
         plan = experiments.plan_start(own, read_settings_text(file), terms, own_is_trial=not config)
     except SettingsError as error:
         raise SettingsError(f"{file}: {error}") from None
-    show_plan(plan)
+    show_plan(plan, dry_run)
     if dry_run:
-        return print(_DRY_RUN, file=sys.stderr)
+        return
     experiment = experiments.begin(own, plan, note, expect).experiment
     assert experiment is not None
     print(
@@ -124,9 +122,9 @@ def stop(
 
     own = load_settings(config, brokers)
     plan = experiments.plan_stop(own, number, adopt)
-    show_plan(plan)
+    show_plan(plan, dry_run)
     if dry_run:
-        return print(_DRY_RUN, file=sys.stderr)
+        return
     version = live_settings.publish(own, plan, note, expect).version
     done = f"{'adopted' if adopt else 'dropped'} the trial: published version {version}"
     print(f"it has already ended: still version {version}" if plan.is_in_force else done)

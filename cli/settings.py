@@ -138,7 +138,7 @@ def _heading(version: "SettingsVersion") -> str:
     return f"version {version.version}, {utc(version.at)}{origin}{note}"
 
 
-def show_plan(plan: "Plan") -> None:
+def show_plan(plan: "Plan", dry_run: bool) -> None:
     for change in plan.changes:
         print(printable(change))
     for remark in plan.notes:
@@ -149,14 +149,16 @@ def show_plan(plan: "Plan") -> None:
             print(f"queue {queue}: {effect.kept:,} waiting tickets keep their place and wait")
         for reason, count in effect.ended.items():
             print(f"queue {queue}: {count:,} waiting tickets end as rejected: {printable(reason)}")
+    if dry_run:
+        print("a dry run: nothing was published", file=sys.stderr)
 
 
 def _carry_out(own: "Settings", plan: "Plan", dry_run: bool, note: str, expect: int | None) -> None:
     from evenmatch.streams.operations import live_settings
 
-    show_plan(plan)
+    show_plan(plan, dry_run)
     if dry_run:
-        return print("a dry run: nothing was published", file=sys.stderr)
+        return
     version = live_settings.publish(own, plan, note, expect).version
     print(
         f"nothing changes: still version {version}"
