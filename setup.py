@@ -4,6 +4,7 @@ A machine with no C compiler borrows Zig's from PyPI for the build. One that lac
 or on which the build fails, installs evenmatch without the kernel.
 """
 
+import gc
 import os
 import platform
 import shlex
@@ -11,6 +12,7 @@ import shutil
 import sys
 import sysconfig
 from pathlib import Path
+from threading import Lock
 from types import ModuleType
 
 from setuptools import Extension, setup
@@ -28,8 +30,15 @@ needs_zig = (
     and platform.machine() in ZIG_MACHINES
 )
 
+# The package is not installed yet, so the top folders stand for its parts.
+package = sys.modules["evenmatch"] = ModuleType("evenmatch")
+package.__path__ = [str(Path.cwd())]
+
 
 class BuildKernel(build_ext):
+    # Cython is not safe in threads. The C compilers run side by side, and beside it.
+    _cython = Lock()
+
     def build_extensions(self) -> None:
         self.parallel = True
         if needs_zig:
@@ -39,45 +48,52 @@ class BuildKernel(build_ext):
             self.compiler.set_executables(compiler_so=zig + flags, linker_so=[*zig, "-shared"])
         super().build_extensions()
 
+    def build_extension(self, extension: Extension) -> None:
+        """C is written only now, since pip runs this file twice more just for its metadata."""
+        with self._cython:
+            extension.sources = [str(write_c(extension.name.rpartition(".")[2]))]
+        super().build_extension(extension)
 
-def translated_matcher() -> Path:
-    # The package is not installed yet, so the top folders stand for its parts.
-    package = sys.modules["evenmatch"] = ModuleType("evenmatch")
-    package.__path__ = [str(Path.cwd())]
-    from evenmatch.kernel import sources
+
+def write_c(name: str) -> Path:
+    from Cython.Build import cythonize
+
+    from evenmatch.kernel.parts import IS_CHECKED, PACKAGES, Part
     from evenmatch.kernel.program import Program
     from evenmatch.kernel.translate import translate
 
-    file = Path("build", f"{sources.compiled_name()}.pyx")
-    file.parent.mkdir(exist_ok=True)
-    program = Program(sources.every_file(), sources.compiled_files())
-    translate(program, file, is_checked=sources.IS_CHECKED)
-    return file
+    gc.disable()  # Cython's tree is all in use, and searching it for garbage takes seconds.
+    for part in map(Part, PACKAGES):
+        if part.compiled_name() == name:
+            Path("build").mkdir(exist_ok=True)
+            program = Program(part.every_file(), part.compiled_files())
+            return translate(program, Path("build", f"{name}.pyx"), is_checked=IS_CHECKED).write_c()
+    directives = {"language_level": 3, "binding": False, "auto_pickle": False}
+    [module] = cythonize(
+        Extension(f"evenmatch.kernel.{name}", [f"kernel/{name}.pyx"]),
+        build_dir="build",
+        include_path=["kernel"],
+        compiler_directives=directives,
+    )
+    return Path(module.sources[0])
 
 
 def extensions() -> list[Extension]:
-    from Cython.Build import cythonize
+    from evenmatch.kernel.parts import PACKAGES, Part
 
     # A replay must give the same lobbies, so C may not round otherwise than Python: no fused
     # arithmetic, and no pow() of the compiler's own.
     flags = ["-g0", "-ffp-contract=off", "-fno-builtin-pow"]
-    files = [translated_matcher()]
+    names = [Part(package).compiled_name() for package in PACKAGES]
     if mode == "checked":  # It is built beside the usual kernel, for tests, and sooner done.
         flags.append("-Og")
     else:
         flags.append("-O2")
-        files += sorted(Path("kernel").glob("*.pyx"))
-    modules = [
-        Extension(f"evenmatch.kernel.{file.stem}", [str(file)], extra_compile_args=flags)
-        for file in files
+        names += [file.stem for file in sorted(Path("kernel").glob("*.pyx"))]
+    return [
+        Extension(f"evenmatch.kernel.{name}", [], extra_compile_args=flags, optional=True)
+        for name in names
     ]
-    directives = {"language_level": 3, "binding": False, "auto_pickle": False}
-    translated = cythonize(
-        modules, build_dir="build", include_path=["kernel"], compiler_directives=directives
-    )
-    for module in translated:
-        module.optional = True
-    return translated
 
 
 setup(

@@ -1,4 +1,4 @@
-"""The matcher and the Avro fast path, compiled. evenmatch runs without them, more slowly."""
+"""The cores and the Avro fast path, compiled. evenmatch runs without them, more slowly."""
 
 import logging
 import os
@@ -8,35 +8,38 @@ from importlib import import_module
 from importlib.util import find_spec, module_from_spec
 from types import ModuleType
 
-from evenmatch.kernel.sources import compiled_files, compiled_name
+from evenmatch.kernel.parts import PACKAGES, Part
 
 enabled = os.environ.get("EVENMATCH_KERNEL") != "off"
 
 
 def is_in_use() -> bool:
-    return bool(load("avro") and _is_matcher_compiled())
+    return bool(load("avro")) and all(_is_compiled(Part(package)) for package in PACKAGES)
 
 
-def load_matcher() -> None:
-    """Have the compiled matcher stand for the files that it was made of, before their import."""
-    spec = find_spec(f"{__name__}.{compiled_name()}") if enabled else None
+def stand_in(package: str) -> None:
+    """Have a package's compiled module stand for the files that it was made of. The package's
+    `__init__` calls this before any of them is imported."""
+    part = Part(package)
+    spec = find_spec(f"{__name__}.{part.compiled_name()}") if enabled else None
     if spec is None or spec.loader is None:
         return
+    names = part.compiled_files()
     try:
         module = module_from_spec(spec)
-        sys.modules.update(dict.fromkeys(compiled_files(), module))
+        sys.modules.update(dict.fromkeys(names, module))
         spec.loader.exec_module(module)
-        for package, _, stem in [name.rpartition(".") for name in compiled_files()]:
-            setattr(import_module(package), stem, module)
+        for parent, _, stem in [name.rpartition(".") for name in names]:
+            setattr(import_module(parent), stem, module)
     except Exception as error:
-        for name in [name for name in sys.modules if name.startswith("evenmatch.matcher.")]:
+        for name in [name for name in sys.modules if name.startswith(f"{package}.")]:
             del sys.modules[name]
         _warn(error)
 
 
-def _is_matcher_compiled() -> bool:
+def _is_compiled(part: Part) -> bool:
     """Whether it loaded, which a file that is there may still fail to do."""
-    return import_module(next(iter(compiled_files()))).__name__.startswith(__name__)
+    return import_module(next(iter(part.compiled_files()))).__name__.startswith(__name__)
 
 
 def load(name: str) -> ModuleType | None:

@@ -1,4 +1,4 @@
-# matcher/store/arrays.py, as C arrays. `array.at[n]` becomes `array.cells[n]`, or in a checked
+# arrays.py, as C arrays. `array.at[n]` becomes `array.cells[n]`, or in a checked
 # build `array.checked_cell(n)[0]`.
 
 from cpython.mem cimport PyMem_Calloc, PyMem_Free

@@ -1,4 +1,4 @@
-# The functions of Python's that the matcher calls most, in C. They raise where Python's do.
+# The functions of Python's that compiled files call most, in C. They raise where Python's do.
 
 cimport libc.math
 from libc.math cimport INFINITY, NAN

@@ -1,11 +1,11 @@
-"""The matcher's files, parsed, and what the translator needs to know across them."""
+"""A package's files, parsed, and what the translator needs to know across them."""
 
 import ast
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 # The kernel has its own of these, in arrays.pxi and functions.pxi.
-ARRAYS = "evenmatch.matcher.store.arrays"
+ARRAYS = "evenmatch.kernel.arrays"
 ARRAY_TYPES = ("Floats", "Ints")
 C_MATH = ("exp", "inf", "log", "nan", "sqrt")
 
@@ -14,10 +14,10 @@ class Program:
     def __init__(self, files: Mapping[str, Path], compiled: Collection[str]) -> None:
         """`files` is by the name of the module, and `compiled` names some of them."""
         self.files = files
-        self.compiled = compiled
+        self.compiled = {*compiled, ARRAYS}
         self.trees = {name: ast.parse(file.read_bytes(), file) for name, file in files.items()}
         # The modules that are joined into one, each after those that it imports.
-        self.joined = [each for each in self._imported_first() if each in {*compiled} - {ARRAYS}]
+        self.joined = [each for each in self._imported_first() if each in compiled]
         top_level = [node for name in self.joined for node in self.trees[name].body]
         self.classes = {node.name: node for node in top_level if isinstance(node, ast.ClassDef)}
         # A module's `NAME = 5` is written in place of each use, so that it is a C number.

@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 from evenmatch.kernel.program import (
     ARRAY_TYPES,
+    ARRAYS,
     C_MATH,
     Program,
     annotated_fields,
@@ -176,7 +177,7 @@ def _reaching_in(tree: ast.Module, program: Program) -> Faults:
     for node in ast.walk(tree):
         if isinstance(node, ast.ImportFrom) and node.module in program.compiled:
             for each in node.names:
-                if is_private(each.name) or each.name == "whole":
+                if is_private(each.name) or node.module == ARRAYS:
                     yield node.lineno, f"{each.name} is private to the compiled files"
         elif isinstance(node, ast.Subscript) and getattr(node.value, "attr", None) == "at":
             yield node.lineno, "only a compiled file can index Floats and Ints"

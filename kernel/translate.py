@@ -1,4 +1,4 @@
-"""Joins the matcher's files into one Cython module, at build time. They stay plain typed Python.
+"""Joins a package's files into one Cython module, at build time. They stay plain typed Python.
 
 - A class becomes a C type, whose fields are the attributes that it annotates. Instances of a class
   with `__slots__` are many, and are hidden from the garbage collector.
@@ -19,6 +19,7 @@ from collections.abc import Iterator
 from copy import deepcopy
 from pathlib import Path
 
+from evenmatch.kernel.cython_run import CythonRun
 from evenmatch.kernel.program import (
     ARRAY_TYPES,
     C_MATH,
@@ -36,7 +37,7 @@ from evenmatch.kernel.source_checks import source_refusals
 from evenmatch.kernel.type_checks import type_refusals
 
 C_NUMBERS = {"int": "cython.longlong", "float": "cython.double", "bool": "cython.bint"}
-_HEADER = """# cython: language_level=3, binding=False, auto_pickle=False
+_HEADER = """# cython: language_level=3, binding=False, auto_pickle=False, emit_code_comments=False
 # cython: overflowcheck={is_checked}, nonecheck={is_checked}
 cimport cython
 from operator import abs as python_abs
@@ -47,7 +48,7 @@ include "arrays.pxi"
 _NOT_IN_C = (ast.Lambda, ast.GeneratorExp, ast.Yield, ast.YieldFrom, ast.FunctionDef)
 
 
-def translate(program: Program, target: Path, *, is_checked: bool = False) -> None:
+def translate(program: Program, target: Path, *, is_checked: bool = False) -> CythonRun:
     """Writes the .pyx file. Raises NotModelledError, which names each file, line and cause."""
     if refusals := list(source_refusals(program)):
         raise NotModelledError(refusals)
@@ -62,8 +63,10 @@ def translate(program: Program, target: Path, *, is_checked: bool = False) -> No
             places[lines_before + new.lineno] = Place(program.files[name], old.lineno)
         text += code
     target.write_text(text, encoding="utf-8")
-    if refusals := type_refusals(target, places, program):
+    run = CythonRun(target, f"evenmatch.kernel.{target.stem}")
+    if refusals := type_refusals(run, places, program):
         raise NotModelledError(refusals)
+    return run
 
 
 def _own_statements(tree: ast.Module, program: Program) -> Iterator[ast.stmt]:

@@ -1,23 +1,20 @@
 """What the translator refuses once Cython has worked out the type of each expression.
 
-Only Cython knows which expressions it will compute in C, so this reads its tree. That is no public
-interface, and pyproject.toml holds Cython to one minor version for it.
+Only Cython knows which expressions it will compute in C, so this reads its tree.
 """
 
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
+from evenmatch.kernel.cython_run import CythonRun
 from evenmatch.kernel.program import ARRAY_TYPES, Program, annotated_fields, is_private, methods
 from evenmatch.kernel.refusal import Place, Refusal
 from evenmatch.kernel.shifts import MOST_BITS
 
-INCLUDES = Path(__file__).resolve().parent
 
-
-def type_refusals(pyx: Path, places: Mapping[int, Place], program: Program) -> list[Refusal]:
+def type_refusals(run: CythonRun, places: Mapping[int, Place], program: Program) -> list[Refusal]:
     """`places` has the source of each line of the file on which a statement starts."""
-    tree, faults = _analysed(pyx)
+    tree, faults = run.tree, list(run.errors)
     if not faults:
         classes = program.classes.values()
         fields = {name for node in classes for name, _ in annotated_fields(node)}
@@ -96,25 +93,3 @@ def _nodes(tree: Any) -> Iterator[Any]:
             if hasattr(node, "is_attribute") or type(node).__name__ == "InPlaceAssignmentNode":
                 yield node
             left += [getattr(node, name) for name in node.child_attrs or ()]
-
-
-def _analysed(pyx: Path) -> tuple[Any, list[tuple[int, str]]]:
-    """Cython's tree just before it would write C, and the line and text of each of its errors."""
-    # Cython is there for the build, and not once evenmatch is installed.
-    from Cython.Compiler import Errors, Main, Options, Pipeline
-
-    options = Options.CompilationOptions(Options.default_options, include_path=[str(INCLUDES)])
-    context = Main.Context.from_options(options)
-    tree = Main.setup_source_object(str(pyx), ".pyx", pyx.stem, options, context)
-    result = Main.create_default_resultobj(tree, options)
-    *stages, _write_c = filter(None, Pipeline.create_pyx_pipeline(context, options, result))
-    Errors.init_thread()
-    with Errors.local_errors(ignore=True) as errors:
-        for stage in stages:
-            try:
-                tree = stage(tree)
-            except Errors.CompileError as error:
-                errors.append(error)
-            if errors:
-                break
-    return tree, [(error.position[1], f"Cython: {error.message_only}") for error in errors]

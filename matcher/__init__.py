@@ -2,4 +2,4 @@
 
 from evenmatch import kernel
 
-kernel.load_matcher()
+kernel.stand_in(__name__)

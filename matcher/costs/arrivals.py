@@ -7,8 +7,8 @@ The rest changes slowly, and is taken from many.
 from math import exp, sqrt
 from typing import Any
 
+from evenmatch.kernel.arrays import Floats, whole
 from evenmatch.matcher.rules.region import nearest_region
-from evenmatch.matcher.store.arrays import Floats, whole
 from evenmatch.matcher.store.entry import Entry
 
 BANDS = 128

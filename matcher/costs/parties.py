@@ -6,8 +6,8 @@ Otherwise the mean could be met by seating five-stacks at once, while solos wait
 from math import exp, log
 from typing import Any
 
+from evenmatch.kernel.arrays import Floats
 from evenmatch.matcher.index.room import PARTY_SIZES, Room, party_class
-from evenmatch.matcher.store.arrays import Floats
 from evenmatch.matcher.store.entry import Entry
 
 # Before anything is learned, a party pays its size to this power: it is a little harder to seat.

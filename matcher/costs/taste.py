@@ -8,6 +8,7 @@ again. Only a legal lobby that looks good by that reckoning is split and priced 
 
 from math import inf
 
+from evenmatch.kernel.arrays import Floats, Ints
 from evenmatch.matcher.costs.worth import Worths
 from evenmatch.matcher.engine.budget import CANDIDATES_PER_STEP, QUERIES_PER_STEP
 from evenmatch.matcher.engine.columns import PLAYERS
@@ -22,7 +23,6 @@ from evenmatch.matcher.index.shelf import Shelf
 from evenmatch.matcher.index.shelves import CROWD, Shelves
 from evenmatch.matcher.rules.prices import Prices, deviation
 from evenmatch.matcher.rules.region import Regions, lag_ms, nearest_region
-from evenmatch.matcher.store.arrays import Floats, Ints
 from evenmatch.matcher.store.entry import Entry
 
 # A ticket looks this many times as far, in points of spread and of lag, as it would pay.

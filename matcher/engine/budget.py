@@ -10,7 +10,7 @@ can starve another, so hopeless tickets never keep new ones from being matched.
 
 from math import inf
 
-from evenmatch.matcher.store.arrays import whole
+from evenmatch.kernel.arrays import whole
 
 # What the accounts earn, in shares of `limits.search_steps`.
 FIRST_SEARCHES_PER_TICKET = 0.012

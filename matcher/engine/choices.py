@@ -8,13 +8,13 @@ map also shows at once when there can be no lobby.
 from math import inf
 from typing import Any
 
+from evenmatch.kernel.arrays import Floats, Ints, whole
 from evenmatch.matcher.engine.columns import TOLERANCE, bit_of_name
 from evenmatch.matcher.engine.constraints import Limit
 from evenmatch.matcher.engine.finish import MOST_EXACT_UNITS
 from evenmatch.matcher.engine.goal import SOME_LEFT_OUT, Choice, Goal, Group
 from evenmatch.matcher.engine.ordering import sorted_places
 from evenmatch.matcher.engine.scales import Scale
-from evenmatch.matcher.store.arrays import Floats, Ints, whole
 from evenmatch.matcher.store.entry import Entry
 
 # Where there are more groups than this, they overlap so much that a sample will do.

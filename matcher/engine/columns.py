@@ -3,7 +3,7 @@
 from math import inf
 from zlib import crc32
 
-from evenmatch.matcher.store.arrays import Floats, Ints, whole
+from evenmatch.kernel.arrays import Floats, Ints, whole
 
 # How a column is tallied.
 SUM = 0

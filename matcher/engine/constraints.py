@@ -7,9 +7,9 @@ from __future__ import annotations
 
 from math import inf
 
+from evenmatch.kernel.arrays import Floats, whole
 from evenmatch.matcher.engine.columns import NO_COLUMN, PLAYERS, SEATS, TOLERANCE
 from evenmatch.matcher.engine.plans import Lineup, Plan
-from evenmatch.matcher.store.arrays import Floats, whole
 from evenmatch.matcher.store.entry import Kind
 
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 from math import inf
 
+from evenmatch.kernel.arrays import Floats
 from evenmatch.matcher.engine.columns import PLAYERS, STRENGTH, Columns
 from evenmatch.matcher.engine.constraints import Check, Constraint, Count, Gap, Load, Span
 from evenmatch.matcher.engine.goal import Choice, Start
 from evenmatch.matcher.engine.plans import Lineup, Plan, Roster
 from evenmatch.matcher.index.shelves import in_each_others_range, surely_accept
-from evenmatch.matcher.store.arrays import Floats
 from evenmatch.matcher.store.entry import Entry, Kind
 
 # Queries and sizes are the tickets' own demands. They can be lifted by these names.

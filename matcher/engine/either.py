@@ -2,9 +2,9 @@
 
 from math import inf
 
+from evenmatch.kernel.arrays import Floats
 from evenmatch.matcher.engine.constraints import Constraint
 from evenmatch.matcher.engine.demands import all_admit
-from evenmatch.matcher.store.arrays import Floats
 
 
 class Either(Constraint):

@@ -5,13 +5,13 @@ The methods that take an attempt add their work to it, and mark it as given up w
 they turn down might have a legal split after all.
 """
 
+from evenmatch.kernel.arrays import Floats, whole
 from evenmatch.matcher.engine.columns import SEATS
 from evenmatch.matcher.engine.demands import Demands
 from evenmatch.matcher.engine.goal import Attempt
 from evenmatch.matcher.engine.mend import Mender
 from evenmatch.matcher.engine.plans import Lineup, rung_of
 from evenmatch.matcher.engine.split import ANY_LEGAL, ANY_PACKING, MOST_EVEN, THE_BEST, Splitter
-from evenmatch.matcher.store.arrays import Floats, whole
 from evenmatch.matcher.store.entry import Entry
 
 # Up to this many tickets are split exactly, unless that takes more placings than these.

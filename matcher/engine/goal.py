@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from evenmatch.kernel.arrays import Floats, Ints
 from evenmatch.matcher.engine.budget import CANDIDATES_PER_STEP
 from evenmatch.matcher.engine.constraints import Constraint
 from evenmatch.matcher.engine.plans import Lineup, Plan
-from evenmatch.matcher.store.arrays import Floats, Ints
 from evenmatch.matcher.store.entry import Entry, Kind
 from evenmatch.matcher.store.states import FRESH
 

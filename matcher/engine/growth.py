@@ -6,6 +6,7 @@ only the candidates who can follow it, and stops as soon as those cannot fill th
 
 from math import inf
 
+from evenmatch.kernel.arrays import Floats
 from evenmatch.matcher.engine.budget import CANDIDATES_PER_STEP
 from evenmatch.matcher.engine.constraints import Constraint
 from evenmatch.matcher.engine.demands import Demands, all_admit, is_personal, share_a_player
@@ -13,7 +14,6 @@ from evenmatch.matcher.engine.finish import Finisher
 from evenmatch.matcher.engine.goal import Attempt, Goal
 from evenmatch.matcher.engine.plans import Lineup
 from evenmatch.matcher.engine.supply import WORD_BITS, Supply
-from evenmatch.matcher.store.arrays import Floats
 from evenmatch.matcher.store.entry import Entry
 from evenmatch.matcher.store.states import FRESH
 

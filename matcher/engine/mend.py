@@ -5,11 +5,11 @@ A change is kept if it comes nearer to meeting the constraints, or else makes th
 
 from math import inf
 
+from evenmatch.kernel.arrays import Floats, Ints
 from evenmatch.matcher.engine.columns import PLAYERS, SEATS, STRENGTH, TOLERANCE, mean_strength
 from evenmatch.matcher.engine.demands import Demands
 from evenmatch.matcher.engine.ordering import Dice, sorted_places
 from evenmatch.matcher.engine.plans import Lineup
-from evenmatch.matcher.store.arrays import Floats, Ints
 from evenmatch.matcher.store.entry import Kind
 
 # This many tickets are shared afresh at once, in every way.

@@ -1,6 +1,6 @@
 """Sorting and shuffling that the kernel can compile, and that give the same order on every run."""
 
-from evenmatch.matcher.store.arrays import Floats, Ints
+from evenmatch.kernel.arrays import Floats, Ints
 from evenmatch.matcher.store.entry import Entry
 
 # Stretches this short are sorted by insertion, and then merged.

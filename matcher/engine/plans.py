@@ -5,10 +5,10 @@ from __future__ import annotations
 from math import inf
 from typing import Any
 
+from evenmatch.kernel.arrays import Floats, Ints
 from evenmatch.matcher.engine.columns import PLAYERS, SEATS, STRENGTH, Columns, mean_strength
 from evenmatch.matcher.query.operands import Profile
 from evenmatch.matcher.query.tree import Asker
-from evenmatch.matcher.store.arrays import Floats, Ints
 from evenmatch.matcher.store.entry import Entry, Kind
 
 

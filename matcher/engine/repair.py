@@ -13,6 +13,7 @@ median, a quotient, a rule on one team. It cannot prove that there is no lobby.
 
 from math import inf
 
+from evenmatch.kernel.arrays import Floats, whole
 from evenmatch.matcher.engine.budget import CANDIDATES_PER_STEP
 from evenmatch.matcher.engine.columns import SEATS
 from evenmatch.matcher.engine.demands import Demands
@@ -22,7 +23,6 @@ from evenmatch.matcher.engine.mend import Mender
 from evenmatch.matcher.engine.ordering import Dice, shuffled
 from evenmatch.matcher.engine.plans import Lineup
 from evenmatch.matcher.engine.starts import rows_of
-from evenmatch.matcher.store.arrays import Floats, whole
 from evenmatch.matcher.store.entry import Entry
 
 # Breaking a rule at all counts this much, where its first excess seen counts 1.

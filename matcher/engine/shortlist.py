@@ -5,12 +5,12 @@ Each shelf gives only its best few, so a glut of one role neither hides another 
 
 from math import inf
 
+from evenmatch.kernel.arrays import whole
 from evenmatch.matcher.engine.budget import CANDIDATES_PER_STEP
 from evenmatch.matcher.engine.demands import Demands, all_admit, is_personal, share_a_player
 from evenmatch.matcher.engine.request import Request
 from evenmatch.matcher.index.shelf import Shelf
 from evenmatch.matcher.index.shelves import Shelves, in_each_others_range
-from evenmatch.matcher.store.arrays import whole
 from evenmatch.matcher.store.entry import Entry, Kind
 
 # Scores and distances that differ by less than one part in this many are equal.

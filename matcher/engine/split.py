@@ -5,11 +5,11 @@ The best split shares the seats out as the plan asks, then has the least gap, th
 
 from math import inf
 
+from evenmatch.kernel.arrays import Floats, Ints, whole
 from evenmatch.matcher.engine.columns import PLAYERS, SEATS, STRENGTH, TOLERANCE, mean_strength
 from evenmatch.matcher.engine.demands import Demands
 from evenmatch.matcher.engine.goal import Attempt
 from evenmatch.matcher.engine.plans import Lineup
-from evenmatch.matcher.store.arrays import Floats, Ints, whole
 from evenmatch.matcher.store.entry import Kind
 
 PLACINGS_PER_STEP = 8

@@ -6,6 +6,7 @@ to place start teams: the largest parties, and of those the furthest from the wi
 
 from math import inf
 
+from evenmatch.kernel.arrays import Floats, whole
 from evenmatch.matcher.engine.columns import PLAYERS, SEATS, STRENGTH, mean_strength
 from evenmatch.matcher.engine.constraints import Constraint
 from evenmatch.matcher.engine.demands import Demands, all_admit
@@ -13,7 +14,6 @@ from evenmatch.matcher.engine.finish import MOST_EXACT_UNITS, Finisher
 from evenmatch.matcher.engine.goal import Attempt, Goal
 from evenmatch.matcher.engine.ordering import lowest_first
 from evenmatch.matcher.engine.plans import Lineup, Plan
-from evenmatch.matcher.store.arrays import Floats, whole
 from evenmatch.matcher.store.entry import Entry
 
 MOST_TEAMS_GROWN = 4

@@ -7,10 +7,10 @@ numbers, each line holds only those who are nearest to the anchor in the others.
 
 from math import inf
 
+from evenmatch.kernel.arrays import Floats, Ints
 from evenmatch.matcher.engine.goal import Goal, Group, Start
 from evenmatch.matcher.engine.ordering import sorted_places
 from evenmatch.matcher.engine.scales import Scale
-from evenmatch.matcher.store.arrays import Floats, Ints
 from evenmatch.matcher.store.entry import Entry
 
 # The middles that are tried in a line: so many around the anchor's place, and so many all along it.

@@ -1,8 +1,8 @@
 """What some candidates could add to a lobby, summed up so that a dead end shows at once."""
 
+from evenmatch.kernel.arrays import Floats
 from evenmatch.matcher.engine.columns import Columns, Tallied
 from evenmatch.matcher.engine.demands import Demands
-from evenmatch.matcher.store.arrays import Floats
 from evenmatch.matcher.store.entry import Kind
 
 # Numbers of seats under this are kept as the bits of one machine word.

@@ -1,8 +1,8 @@
 """Everyone who can be picked in one queue of one pool."""
 
+from evenmatch.kernel.arrays import Ints
 from evenmatch.matcher.index.line import Line
 from evenmatch.matcher.index.shelves import Shelves
-from evenmatch.matcher.store.arrays import Ints
 from evenmatch.matcher.store.entry import Entry, Kind
 
 # Players are counted by the size of their party. Larger parties count as of this size.

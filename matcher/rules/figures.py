@@ -10,8 +10,8 @@ from __future__ import annotations
 from math import inf, nan, sqrt
 from typing import Any
 
+from evenmatch.kernel.arrays import Floats, Ints
 from evenmatch.matcher.engine.columns import TOLERANCE
-from evenmatch.matcher.store.arrays import Floats, Ints
 from evenmatch.matcher.store.entry import Kind
 
 NO_TEAM = -1

@@ -4,6 +4,7 @@ from bisect import bisect_right
 from math import inf
 from typing import Any
 
+from evenmatch.kernel.arrays import Floats
 from evenmatch.matcher.engine.choices import QueriedNames, QueriedRange
 from evenmatch.matcher.engine.columns import PLAYERS, SEATS, STRENGTH, Columns
 from evenmatch.matcher.engine.demands import QUERIES, Demands
@@ -28,7 +29,6 @@ from evenmatch.matcher.rules.rule import Party, Rule, Rungs
 from evenmatch.matcher.rules.size import Seats
 from evenmatch.matcher.rules.skill import SkillReader
 from evenmatch.matcher.rules.spread import TeamSpread
-from evenmatch.matcher.store.arrays import Floats
 from evenmatch.matcher.store.entry import Entry, Kind
 from evenmatch.matcher.store.terms import Stage
 from evenmatch.schemas.errors import RecordError

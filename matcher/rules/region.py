@@ -7,13 +7,13 @@ from collections.abc import Container
 from math import inf
 from typing import Any
 
+from evenmatch.kernel.arrays import Ints
 from evenmatch.matcher.engine.columns import EVERY_BIT, SHARED_BITS, bit_of_name
 from evenmatch.matcher.engine.constraints import Check, Common, Limit
 from evenmatch.matcher.engine.demands import Demands
 from evenmatch.matcher.engine.goal import Choice, Goal, Group
 from evenmatch.matcher.engine.plans import Lineup
 from evenmatch.matcher.rules.rule import Party, Rule, Rungs
-from evenmatch.matcher.store.arrays import Ints
 from evenmatch.matcher.store.entry import Entry, Kind
 from evenmatch.schemas.queue_settings import QueueSettings
 

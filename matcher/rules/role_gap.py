@@ -7,13 +7,13 @@ the role is left out.
 from math import inf
 from typing import Any
 
+from evenmatch.kernel.arrays import Floats
 from evenmatch.matcher.engine.columns import HIGHEST, LOWEST, NO_COLUMN, PLAYERS, SUM
 from evenmatch.matcher.engine.constraints import Gap, Limit, Span
 from evenmatch.matcher.engine.demands import Demands
 from evenmatch.matcher.engine.plans import Lineup
 from evenmatch.matcher.rules.prices import Cost
 from evenmatch.matcher.rules.rule import Party, Rule, Rungs, over_limit
-from evenmatch.matcher.store.arrays import Floats
 from evenmatch.matcher.store.entry import Kind
 from evenmatch.schemas.queue_settings import QueueSettings
 

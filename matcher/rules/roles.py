@@ -9,12 +9,12 @@ from itertools import combinations
 from math import inf
 from typing import Any, TypeAlias
 
+from evenmatch.kernel.arrays import Floats, Ints
 from evenmatch.matcher.engine.columns import PLAYERS, SUM
 from evenmatch.matcher.engine.constraints import Check, Count
 from evenmatch.matcher.engine.demands import Demands
 from evenmatch.matcher.engine.plans import Lineup
 from evenmatch.matcher.rules.rule import Party, Rule, Rungs
-from evenmatch.matcher.store.arrays import Floats, Ints
 from evenmatch.matcher.store.entry import Entry, Kind
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.queue_settings import QueueSettings

@@ -7,9 +7,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from evenmatch.kernel.arrays import Floats
 from evenmatch.matcher.query.operands import Profile
 from evenmatch.matcher.query.tree import ANYONE, Asker
-from evenmatch.matcher.store.arrays import Floats
 from evenmatch.matcher.store.states import FRESH, MOVES, NEVER
 from evenmatch.matcher.store.terms import Sizes, Stage, Terms
 from evenmatch.schemas.records import DEFAULT, BackfillRequest, Status, StatusName, Ticket

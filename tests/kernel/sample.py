@@ -3,7 +3,7 @@
 from math import exp, inf, log, sqrt
 from typing import TypeAlias
 
-from evenmatch.matcher.store.arrays import Floats, Ints, whole
+from evenmatch.kernel.arrays import Floats, Ints, whole
 
 WORD_BITS = 52
 BELOW = -2

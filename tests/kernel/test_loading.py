@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from evenmatch.kernel.sources import KERNEL, compiled_name
+from evenmatch.kernel.parts import KERNEL, Part
 
 WARNING = "the kernel does not load"
 PROGRAM = """
@@ -54,7 +54,7 @@ def play(package, **environment):
 
 
 def usual_name():
-    return compiled_name().removesuffix("_checked")
+    return Part("evenmatch.matcher").compiled_name().removesuffix("_checked")
 
 
 def add_stand_in(package, name, source):

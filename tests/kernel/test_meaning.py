@@ -9,8 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from evenmatch.kernel.program import ARRAYS, Program
-from evenmatch.kernel.sources import KERNEL, compiled_files
+from evenmatch.kernel.program import Program
 from evenmatch.kernel.translate import translate
 
 SAMPLE = Path(__file__).with_name("sample.py")
@@ -42,12 +41,11 @@ def imported(name, file):
 
 
 def built(folder, name, is_checked):
-    program = Program({"sample": SAMPLE}, ["sample", ARRAYS])
-    translate(program, folder / f"{name}.pyx", is_checked=is_checked)
+    program = Program({"sample": SAMPLE}, ["sample"])
+    translate(program, folder / f"{name}.pyx", is_checked=is_checked).write_c()
     script = (
-        "from Cython.Build import cythonize; from setuptools import Extension, setup\n"
-        f"module = Extension({name!r}, ['{name}.pyx'], extra_compile_args=['-O1', '-g0'])\n"
-        f"setup(ext_modules=cythonize([module], include_path=[{str(KERNEL)!r}]))"
+        "from setuptools import Extension, setup\n"
+        f"setup(ext_modules=[Extension({name!r}, ['{name}.c'], extra_compile_args=['-O1', '-g0'])])"
     )
     command = [sys.executable, "-c", script, "build_ext", "--inplace"]
     run = subprocess.run(command, cwd=folder, capture_output=True, text=True)
@@ -68,8 +66,7 @@ def checked(tmp_path_factory):
 
 
 @pytest.fixture
-def interpreted(monkeypatch):
-    monkeypatch.setitem(sys.modules, ARRAYS, imported(ARRAYS, compiled_files()[ARRAYS]))
+def interpreted():
     return imported("sample", SAMPLE)
 
 

@@ -4,7 +4,7 @@ from textwrap import dedent
 
 import pytest
 
-from evenmatch.kernel import sources
+from evenmatch.kernel.parts import PACKAGES, Part
 from evenmatch.kernel.program import ARRAYS, Program
 from evenmatch.kernel.refusal import NotModelledError
 from evenmatch.kernel.translate import translate
@@ -190,7 +190,7 @@ def refusals(folder, source, is_compiled):
     files = {"library": folder / "library.py", "sample": folder / "sample.py"}
     files["library"].write_text(LIBRARY)
     files["sample"].write_text(source)
-    compiled = [ARRAYS, "library", *["sample"] * is_compiled]
+    compiled = ["library", *["sample"] * is_compiled]
     with pytest.raises(NotModelledError) as raised:
         translate(Program(files, compiled), folder / "joined.pyx")
     return str(raised.value).splitlines()[1:]
@@ -209,8 +209,9 @@ def test_what_is_not_modelled_is_refused(tmp_path, source, is_compiled):
     assert text.partition("# ")[2] in refusal
 
 
-def test_the_matcher_translates(tmp_path):
+@pytest.mark.parametrize("package", PACKAGES)
+def test_each_part_translates(tmp_path, package):
     """Whoever edits a compiled file hears of a refusal here, in seconds and with no C compiler."""
-    program = Program(sources.every_file(), sources.compiled_files())
-    translate(program, tmp_path / "matcher.pyx")
-    assert "class Entry" in (tmp_path / "matcher.pyx").read_text()
+    part = Part(package)
+    translate(Program(part.every_file(), part.compiled_files()), tmp_path / "part.pyx")
+    assert "@cython.c" in (tmp_path / "part.pyx").read_text()

@@ -3,8 +3,11 @@
 from evenmatch.matcher.engine.plans import ints_of
 from evenmatch.matcher.rules.figures import Scene
 from evenmatch.matcher.rules.judge import Judge
-from evenmatch.matcher.store.arrays import Floats
-from evenmatch.matcher.store.entry import NO_KIND, Kind
+from evenmatch.matcher.store.entry import (
+    NO_KIND,
+    Floats,  # The matcher's own, which may be C's.
+    Kind,
+)
 
 
 class Judgement:

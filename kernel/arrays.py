@@ -1,4 +1,4 @@
-"""Arrays of a fixed length. The kernel has them as C arrays instead, from kernel/arrays.pxi."""
+"""Arrays of a fixed length, for compiled files. arrays.pxi gives each part its own, in C."""
 
 
 class Floats:
