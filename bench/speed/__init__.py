@@ -1,0 +1,1 @@
+"""Every feature through every interface, beside a floor. Each module here lists its `MEASURES`."""
