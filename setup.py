@@ -39,6 +39,15 @@ class BuildKernel(build_ext):
     # Cython is not safe in threads. The C compilers run side by side, and beside it.
     _cython = Lock()
 
+    def run(self) -> None:
+        if self.inplace:  # In a checkout, a part whose source is unchanged has the same name.
+            self.extensions = [
+                each
+                for each in self.extensions
+                if not Path(self.get_ext_fullpath(each.name)).exists()
+            ]
+        super().run()
+
     def build_extensions(self) -> None:
         self.parallel = True
         if needs_zig:
