@@ -1,6 +1,7 @@
 # arrays.py, as C arrays. `array.at[n]` becomes `array.cells[n]`, or in a checked
 # build `array.checked_cell(n)[0]`.
 
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 
 
@@ -67,3 +68,30 @@ cdef inline Ints _new_Ints(Py_ssize_t length):
     cdef Ints array = Ints.__new__(Ints)
     array.allocate(length)
     return array
+
+
+cdef bytes pack_floats(Floats array, Py_ssize_t start, Py_ssize_t count, Py_ssize_t width):
+    cdef Py_ssize_t n
+    if not 0 <= start <= start + count <= array.length:
+        raise IndexError("the numbers reach outside the array")
+    if width != 4:
+        return PyBytes_FromStringAndSize(<char*>(array.cells + start), 8 * count)
+    cdef bytes packed = PyBytes_FromStringAndSize(NULL, 4 * count)
+    cdef float* singles = <float*>PyBytes_AS_STRING(packed)
+    for n in range(count):
+        singles[n] = <float>array.cells[start + n]
+    return packed
+
+
+cdef int unpack_floats(Floats array, Py_ssize_t start, bytes packed, Py_ssize_t width) except -1:
+    cdef Py_ssize_t n, size = 4 if width == 4 else 8, count = len(packed) // size
+    if count * size != len(packed) or not 0 <= start <= array.length - count:
+        raise IndexError("the numbers reach outside the array")
+    cdef char* numbers = PyBytes_AS_STRING(packed)
+    if width == 4:
+        for n in range(count):
+            array.cells[start + n] = (<float*>numbers)[n]
+    else:
+        for n in range(count):
+            array.cells[start + n] = (<double*>numbers)[n]
+    return 0

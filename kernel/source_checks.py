@@ -32,7 +32,10 @@ _SPECIAL_METHODS = {
 }
 # The joined module has one name and one namespace, and C variables are in no dict.
 _INTROSPECTION = ("__file__", "__name__", "eval", "exec", "globals", "locals", "vars")
-_KERNELS_OWN = (*C_MATH, *ARRAY_TYPES, "whole", "is_ascii", "cython", "INFINITY", "NAN")
+_KERNELS_OWN = (
+    *C_MATH, *ARRAY_TYPES, "pack_floats", "unpack_floats", "whole", "is_ascii",
+    "cython", "INFINITY", "NAN",
+)  # fmt: skip
 
 
 def source_refusals(program: Program) -> Iterator[Refusal]:
