@@ -2,26 +2,28 @@
 # build `array.checked_cell(n)[0]`.
 
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
-from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from cpython.object cimport PyObject, PyTypeObject
+
+
+cdef extern from "Python.h":
+    void* PyObject_Calloc(size_t count, size_t size)
+    void PyObject_Free(void* block)
+    object PyObject_Init(void* block, PyTypeObject* kind)
 
 
 @cython.final
 cdef class Floats:
     cdef double* cells
     cdef Py_ssize_t length
+    cdef void* apart  # the cells, unless they lie in the same block as the array
 
     def __init__(self, Py_ssize_t length):
-        self.allocate(length)
-
-    cdef int allocate(self, Py_ssize_t length) except -1:
         self.length = max(length, 0)
-        self.cells = <double*>PyMem_Calloc(self.length, sizeof(double))
-        if self.cells == NULL:
-            raise MemoryError
-        return 0
+        self.apart = _zeroed(0, self.length)
+        self.cells = <double*>self.apart
 
     def __dealloc__(self):
-        PyMem_Free(self.cells)
+        PyObject_Free(self.apart)
 
     cdef double* checked_cell(self, Py_ssize_t index) except NULL:
         _check_index(index, self.length)
@@ -32,19 +34,15 @@ cdef class Floats:
 cdef class Ints:
     cdef long long* cells
     cdef Py_ssize_t length
+    cdef void* apart  # the cells, unless they lie in the same block as the array
 
     def __init__(self, Py_ssize_t length):
-        self.allocate(length)
-
-    cdef int allocate(self, Py_ssize_t length) except -1:
         self.length = max(length, 0)
-        self.cells = <long long*>PyMem_Calloc(self.length, sizeof(long long))
-        if self.cells == NULL:
-            raise MemoryError
-        return 0
+        self.apart = _zeroed(0, self.length)
+        self.cells = <long long*>self.apart
 
     def __dealloc__(self):
-        PyMem_Free(self.cells)
+        PyObject_Free(self.apart)
 
     cdef long long* checked_cell(self, Py_ssize_t index) except NULL:
         _check_index(index, self.length)
@@ -58,15 +56,32 @@ cdef int _check_index(Py_ssize_t index, Py_ssize_t length) except -1:
     return 0
 
 
-cdef inline Floats _new_Floats(Py_ssize_t length):
-    cdef Floats array = Floats.__new__(Floats)
-    array.allocate(length)
+cdef void* _zeroed(Py_ssize_t header_bytes, Py_ssize_t length) except NULL:
+    """A cell of either type is 8 bytes."""
+    cdef void* block = PyObject_Calloc(1, header_bytes + 8 * length) if length < 1LL << 56 else NULL
+    if block == NULL:
+        raise MemoryError
+    return block
+
+
+cdef inline object _with_cells(PyTypeObject* kind, Py_ssize_t length):
+    """An array and its cells in one block, which is half the work to make and to reach."""
+    return PyObject_Init(_zeroed(kind.tp_basicsize, max(length, 0)), kind)
+
+
+cdef inline char* _cells_of(object array) noexcept:
+    return <char*><PyObject*>array + (<PyObject*>array).ob_type.tp_basicsize
+
+
+cdef Floats _new_Floats(Py_ssize_t length):
+    cdef Floats array = <Floats>_with_cells(<PyTypeObject*>Floats, length)
+    array.length, array.cells = max(length, 0), <double*>_cells_of(array)
     return array
 
 
-cdef inline Ints _new_Ints(Py_ssize_t length):
-    cdef Ints array = Ints.__new__(Ints)
-    array.allocate(length)
+cdef Ints _new_Ints(Py_ssize_t length):
+    cdef Ints array = <Ints>_with_cells(<PyTypeObject*>Ints, length)
+    array.length, array.cells = max(length, 0), <long long*>_cells_of(array)
     return array
 
 

@@ -3,10 +3,13 @@
 The stages are no public interface, and pyproject.toml holds Cython to one minor version for them.
 """
 
+import re
 from pathlib import Path
 from typing import Any
 
 INCLUDES = Path(__file__).resolve().parent
+# How Cython reads an attribute that it knows only by name.
+_READ_BY_NAME = re.compile(rb"= __Pyx_PyObject_GetAttrStr(?=\(.*, __pyx_mstate_global->__pyx_n_u_)")
 
 
 class CythonRun:
@@ -35,4 +38,6 @@ class CythonRun:
 
     def write_c(self) -> Path:
         self._last_stage(self.tree)
-        return Path(self._result.c_file)
+        file = Path(self._result.c_file)
+        file.write_bytes(_READ_BY_NAME.sub(b"= read_attribute", file.read_bytes()))  # slots.pxi
+        return file

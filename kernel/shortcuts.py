@@ -31,11 +31,15 @@ def maker_name(class_name: str) -> str:
     return f"_new_{class_name}"
 
 
+def init_name(class_name: str) -> str:
+    return f"_init_{class_name}"
+
+
 def split_init(node: ast.ClassDef, init: ast.FunctionDef) -> ast.FunctionDef:
     """Moves the body of `__init__` to a method that C can call, and returns a function that makes
     an instance by it. Calling the class itself would pass each number as a Python object."""
     body = deepcopy(init)
-    body.name = f"_init_{node.name}"
+    body.name = init_name(node.name)
     node.body.append(body)
     self_name, *names = [each.arg for each in init.args.args]
     call = f"{body.name}({', '.join(names)})"

@@ -8,6 +8,7 @@
 - A module's `NAME = 5` is written in place of each use.
 - `Floats` and `Ints` become C arrays.
 - A loop's counter, and the making of an instance, stay in C (shortcuts.py).
+- A field of a record, or any other slot, is read without a search for its name (slots.pxi).
 
 Whatever would change meaning is refused, by source_checks.py or type_checks.py. That leaves three
 faults that only running can show: an index outside an array, an `int` that overflows, and an
@@ -32,7 +33,7 @@ from evenmatch.kernel.program import (
 )
 from evenmatch.kernel.refusal import NotModelledError, Place
 from evenmatch.kernel.shifts import small_shifts
-from evenmatch.kernel.shortcuts import declare_counters, maker_name, split_init
+from evenmatch.kernel.shortcuts import declare_counters, init_name, maker_name, split_init
 from evenmatch.kernel.source_checks import source_refusals
 from evenmatch.kernel.type_checks import type_refusals
 
@@ -43,9 +44,12 @@ cimport cython
 from operator import abs as python_abs
 include "functions.pxi"
 include "arrays.pxi"
+include "slots.pxi"
 """
 # A C function cannot hold these, so a function that does is called as Python's are.
 _NOT_IN_C = (ast.Lambda, ast.GeneratorExp, ast.Yield, ast.YieldFrom, ast.FunctionDef)
+# So many dead instances of each class are kept, to be used again.
+SPARE_INSTANCES = 32
 
 
 def translate(program: Program, target: Path, *, is_checked: bool = False) -> CythonRun:
@@ -139,6 +143,10 @@ class _Typer(ast.NodeTransformer):
         makers = [split_init(node, init)] if init else []
         has_slots = any(is_slots(each) for each in node.body)
         marks = ["final"] * (node.name not in self._bases) + ["no_gc"] * has_slots + ["cclass"]
+        # Python would not call `__del__` a second time on an instance that is used again.
+        has_del = any(method.name == "__del__" for method in methods(node))
+        if not (node.bases or node.name in self._bases or has_del):
+            marks.insert(0, f"freelist({SPARE_INSTANCES})")
         node.decorator_list = [_code(f"cython.{mark}") for mark in marks]
         if not (has_slots or node.bases):
             fields["__weakref__"] = "object"
@@ -199,6 +207,8 @@ class _Typer(ast.NodeTransformer):
                 is_spread = any(isinstance(each, ast.Starred) for each in node.args)
                 if self._made_in_c.get(name) == len(node.args) and not is_spread:
                     node.func = _code(maker_name(name))
+            case ast.Attribute(ast.Name(name), "__init__") if self._is_base_init(name, node):
+                node.func = ast.Attribute(node.args.pop(0), init_name(name))
             # A C method has no super().
             case ast.Attribute(ast.Call(ast.Name("super"), []), name) if self._base:
                 node.func = ast.Attribute(self._base, name)
@@ -234,6 +244,14 @@ class _Typer(ast.NodeTransformer):
             case ast.Attribute(array, "at"):
                 node.value = ast.Attribute(array, "cells")
         return node
+
+    def _is_base_init(self, name: str, call: ast.Call) -> bool:
+        """Whether it is `Base.__init__(self, ...)`, with every argument given in order."""
+        if self._base is None or ast.unparse(self._base) != name or call.keywords:
+            return False
+        is_spread = any(isinstance(each, ast.Starred) for each in call.args)
+        is_whole = self._made_in_c.get(name) == len(call.args) - 1 and not is_spread
+        return is_whole and ast.unparse(call.args[0]) == "self"
 
     def _c_type(self, annotation: ast.expr | None, may_be_none: bool = False) -> str:
         match annotation:

@@ -1,7 +1,7 @@
 """What the translator models, in small. test_meaning.py runs it compiled and as it is."""
 
 from math import exp, inf, log, sqrt
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from evenmatch.kernel.arrays import Floats, Ints, whole
 
@@ -101,8 +101,13 @@ class Doubler(Counter):
         return super().step(Counter.twice(by))
 
 
+class Later(Doubler):
+    def __init__(self, start: int) -> None:
+        Doubler.__init__(self, start + 10)
+
+
 def inherit(start: int, by: int) -> tuple[int, int]:
-    counter: Counter = Doubler(start)
+    counter: Counter = Doubler(start) if by % 2 else Later(start)
     return counter.step(by), counter.count
 
 
@@ -151,6 +156,10 @@ class Link:
     def __init__(self) -> None:
         self.length: int = 0
         self.after: Link | None = None
+
+
+def size_of(record: Any) -> Any:
+    return record.size
 
 
 def follow_none() -> int:

@@ -86,6 +86,31 @@ def test_compiled_code_means_what_its_python_does(request, interpreted, build, n
         assert outcome(compiled, arguments) == outcome(python, arguments), arguments
 
 
+def test_a_slot_is_read_as_python_reads_it_though_its_class_changes(usual):
+    class Record:
+        __slots__ = ("other", "size")
+
+    class Shifted:
+        __slots__ = ("a", "b", "c", "size")
+
+    class Borrower:
+        size = Record.size
+
+    record, shifted = Record(), Shifted()
+    for _ in range(3):  # The first read finds the slot, and the later ones remember it.
+        record.size, shifted.size = 1, 2
+        assert (usual.size_of(record), usual.size_of(shifted)) == (1, 2)
+        del record.size
+        with pytest.raises(AttributeError):
+            usual.size_of(record)
+        with pytest.raises(TypeError):
+            usual.size_of(Borrower())
+    Shifted.size = property(lambda _: 3)
+    assert [usual.size_of(shifted) for _ in range(3)] == [3] * 3
+    record.size, Record.__getattribute__ = 1, lambda *_: 4
+    assert [usual.size_of(record) for _ in range(3)] == [4] * 3
+
+
 def test_a_float_too_large_for_an_int_raises(usual):
     with pytest.raises(OverflowError):
         usual.truncated(1e19)
