@@ -1,5 +1,7 @@
 """The `evenmatch` command. Each subcommand is a module here with a function named `command`."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 from keyword import iskeyword
@@ -7,7 +9,6 @@ from typing import Annotated
 
 import typer
 
-from evenmatch.kernel import is_in_use
 from evenmatch.schemas.errors import EvenmatchError
 from evenmatch.schemas.text import printable
 
@@ -16,11 +17,17 @@ COMMANDS = (
     "simulate", "calibrate", "import", "season", "replay", "check", "settings", "experiment",
     "erase", "rehearse", "backup", "restore",
 )  # fmt: skip
+# These do one job and exit. They make many objects and hardly a cycle, so Python's collector, which
+# by default looks for cycles after every few hundred objects, would only slow them.
+_BRIEF_RUNS = {"match", "rate", "form", "explain", "import", "send", "--help", "--version"}
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 def _show_version(asked: bool) -> None:
     if asked:
         from importlib.metadata import version
+
+        from evenmatch.kernel import is_in_use
 
         print(f"evenmatch {version('evenmatch')}{'' if is_in_use() else ' (without the kernel)'}")
         raise typer.Exit
@@ -35,11 +42,15 @@ def _options(
 
 
 def main() -> None:
+    first = sys.argv[1] if sys.argv[1:] else ""
+    if first in _BRIEF_RUNS:
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)  # Or Python would look once more as it exits.
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_options)
     # Loading only the command that was asked for keeps start-up quick.
-    asked = [name for name in sys.argv[1:2] if name in COMMANDS]
-    for name in asked or COMMANDS:
+    needed = [first] if first in COMMANDS else [] if first == "--version" else COMMANDS
+    for name in needed:
         command = import_module(f"evenmatch.cli.{name}{'_' * iskeyword(name)}").command
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)

@@ -31,8 +31,5 @@ def command(
     settings = load_settings(config)
     with RecordFile(file, settings.limits, encoding=encoding) as records, Output() as output:
         for events in Timeline(records, settings).run(until):
-            output.write(events.backfills)
-            output.write(events.lobbies)
-            output.write(events.outcomes)
-            output.write(events.statuses)
+            output.write([*events.backfills, *events.lobbies, *events.outcomes, *events.statuses])
     records.finish()

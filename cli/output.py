@@ -2,12 +2,15 @@
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NoReturn, Self
 
 import msgspec
 
 from evenmatch.schemas.errors import EvenmatchError
+
+# A burst's records are encoded in pieces, which stay in the processor's cache.
+_RECORDS_PER_WRITE = 256
 
 
 class Output:
@@ -25,11 +28,12 @@ class Output:
     def __exit__(self, *_: object) -> None:
         self.flush()
 
-    def write(self, records: Iterable[object]) -> None:
+    def write(self, records: Sequence[object]) -> None:
         """Write Structs or plain dicts, one a line."""
-        lines = self._encode(records)
-        if not lines:
-            return
+        for start in range(0, len(records), _RECORDS_PER_WRITE):
+            self._write_lines(self._encode(records[start : start + _RECORDS_PER_WRITE]))
+
+    def _write_lines(self, lines: bytes) -> None:
         if b"\xc2" in lines:
             lines = _escape_c1_controls(lines)
         try:

@@ -1,26 +1,24 @@
 """One run of `evenmatch rate`: files go into a rater, and what was asked for comes out."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
-from typing import TypeVar
+from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 
 from evenmatch.cli.output import Output
+from evenmatch.cli.progress import with_bar
 from evenmatch.formats.notices import warn
-from evenmatch.formats.respelling import on_ladder, parse_as_spelt
+from evenmatch.formats.respelling import on_ladder, read_as_spelt
 from evenmatch.formats.result_tables import ResultFile, read_table
 from evenmatch.formats.result_tables.cells import Numbered
 from evenmatch.formats.result_tables.names import NearNames, as_it_looks
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.ranks import board_score, rank_name, why_rank_changed
 from evenmatch.schemas.records import Rating, Record, Refund, Result
-from evenmatch.schemas.with_stats import fields_with_stats
 from evenmatch.skill.ratings.rater import Rater, RaterInput
 
-_T = TypeVar("_T")
-_RECORDS_PER_UPDATE = 100
+# Ratings are printed this many at a time, unless someone may be waiting for each.
+_BATCH = 500
 
 
 class RateRun:
@@ -41,6 +39,7 @@ class RateRun:
         self._newest: dict[str, Rating] = {}  # by ladder
         self._latest: dict[tuple[str, str], Rating] = {}
         self._now = 0.0
+        self._held: list[Rating] = []  # made, but not yet shown
         self._doubted: set[tuple[str, str]] = set()
 
     def read(self, file: ResultFile, default_type: str, beside_a_table: bool) -> None:
@@ -51,30 +50,41 @@ class RateRun:
             table = list(read_table(file))
             records = self._with_progress(table, len(table), None)
         else:
-            typed = _typed(file, default_type, left_out)
+            typed = read_as_spelt(file, default_type, left_out)
             records = self._with_progress(typed, file.size, file.position)
         # Results in JSON come from programs, so only imports make their names worth checking.
         if file.header or default_type == "rating":
             self._near_names = self._near_names or NearNames()
-        for line, record in records:
-            if beside_a_table and isinstance(record, Rating):
-                record = replace(record, player=as_it_looks(record.player))
-            if self._ladder:
-                record = on_ladder(record, self._ladder)
-            if self._near_names:
-                self._near_names.check(record, file.name)
-            try:
-                self._apply(record)
-            except RecordError as error:
-                file.reject(line, error)
-            else:
+        batch = 1 if file.size is None or sys.stdout.isatty() else _BATCH
+        try:
+            for line, record in records:
+                if beside_a_table and isinstance(record, Rating):
+                    record = replace(record, player=as_it_looks(record.player))
+                if self._ladder:
+                    record = on_ladder(record, self._ladder)
+                if self._near_names:
+                    self._near_names.check(record, file.name)
+                try:
+                    self._apply(record)
+                except RecordError as error:
+                    file.reject(line, error)
+                    continue
                 if isinstance(record, Result):
-                    self._note_doubts(record, left_out, f"{file.name}: line {line}")
-                elif isinstance(record, Refund) and (games := self._rater.out_of_reach(record)):
-                    warn(
-                        f"{file.name}: line {line}: {games:,} of the player's matches are past "
-                        "`refund_games`, and were not repaid"
-                    )
+                    if left_out:
+                        self._note_doubts(record, left_out, f"{file.name}: line {line}")
+                elif isinstance(record, Refund):
+                    self._note_unpaid(record, f"{file.name}: line {line}")
+                if len(self._held) >= batch:
+                    self._show_held()
+        finally:
+            self._show_held()
+
+    def _note_unpaid(self, refund: Refund, where: str) -> None:
+        if games := self._rater.out_of_reach(refund):
+            warn(
+                f"{where}: {games:,} of the player's matches are past `refund_games`, "
+                "and were not repaid"
+            )
 
     def _note_doubts(self, result: Result, left_out: list[str], where: str) -> None:
         for field, doubt in self._rater.doubts_about(result, left_out).items():
@@ -102,32 +112,36 @@ class RateRun:
         rater = self._rater
         if record.at is not None and record.at > self._now:
             self._now = record.at
-            self._show(rater.tick(record.at))
+            self._hold(rater.tick(record.at))
         if self._predictions and isinstance(record, Result):
             above = rater.predict(record, self._now)
             if any(rating.match_id for rating in rater.apply(record, self._now)):
                 self._output.write([{"match_id": record.match_id, "above": above}])
         else:
-            self._show(rater.apply(record, self._now))
+            self._hold(rater.apply(record, self._now))
 
-    def _show(self, ratings: list[Rating]) -> None:
+    def _hold(self, ratings: list[Rating]) -> None:
         """With the rest of a season's or a decay's ratings, which come in batches."""
+        self._held += ratings
         while self._rater.busy:
-            ratings += self._rater.tick(self._now)
+            self._held += self._rater.tick(self._now)
+
+    def _show_held(self) -> None:
+        ratings, self._held = self._held, []
         if self._standings:
-            self._latest.update(((rating.ladder, rating.player), rating) for rating in ratings)
-            self._newest.update((rating.ladder, rating) for rating in ratings)
+            for rating in ratings:
+                self._latest[rating.ladder, rating.player] = self._newest[rating.ladder] = rating
         elif not self._predictions:
             self._write(ratings)
 
     def _with_progress(
-        self, items: Iterable[_T], total: int | None, position: Callable[[], int] | None
-    ) -> Iterable[_T]:
+        self, items: Iterable[Numbered], total: int | None, position: Callable[[], int] | None
+    ) -> Iterable[Numbered]:
         if not sys.stderr.isatty():
             return items
         # Records that scroll by would tear the bar, so then it is drawn only at the end.
         live = self._standings or not sys.stdout.isatty()
-        return _with_bar(iter(items), total, position, live)
+        return with_bar(iter(items), total, position, live)
 
 
 def _in_words(rating: Rating) -> dict[str, str | None]:
@@ -144,42 +158,3 @@ def _board_order(rating: Rating) -> tuple[str, bool, float]:
     """By rating, or on a ladder with `rank` by that, with those still in placement last."""
     score = board_score(rating) if rating.rank_details else rating.rating
     return rating.ladder, score is None, -(rating.rating if score is None else score)
-
-
-def _with_bar(
-    items: Iterator[_T], total: int | None, position: Callable[[], int] | None, live: bool
-) -> Iterator[_T]:
-    from rich.console import Console
-    from rich.progress import Progress
-
-    bar = Progress(
-        *Progress.get_default_columns(),
-        "{task.fields[count]:,} records",
-        console=Console(stderr=True),
-        redirect_stdout=False,
-    )
-    task, count = bar.add_task("Rating", total=total, count=0), 0
-    try:
-        if live:
-            bar.start()
-        for first in items:
-            for item in chain([first], islice(items, _RECORDS_PER_UPDATE - 1)):
-                yield item
-                count += 1
-            bar.update(task, completed=position() if position else count, count=count)
-        bar.update(task, total=1, completed=1)
-        bar.start()
-    finally:
-        bar.stop()
-
-
-def _typed(file: ResultFile, default_type: str, left_out: list[str]) -> Iterator[Numbered]:
-    """`left_out` is filled anew for each record."""
-    for line, fields in file.read(fields_with_stats if default_type == "result" else None):
-        left_out.clear()
-        try:
-            record = parse_as_spelt(fields, file.spelling, default_type, left_out)
-        except RecordError as error:
-            file.reject(line, error)
-        else:
-            yield line, record

@@ -89,7 +89,7 @@ def _encoded(
     from evenmatch.formats.respelling import on_ladder, parse_as_spelt
     from evenmatch.formats.result_tables import read_table
     from evenmatch.formats.result_tables.cells import holds_ratings
-    from evenmatch.schemas.records import Rating
+    from evenmatch.schemas.records import Rating, Ticket
     from evenmatch.streams.wire.codec import Codec
 
     encode = Codec(kafka).encode_input
@@ -106,8 +106,11 @@ def _encoded(
                 raise EvenmatchError(f"{source.name} holds results: send those as JSON Lines")
             yield line, encode(on_ladder(record, ladder))
         return
-    for line, fields in source:
+    for line, fields in source.typed(Ticket):
         try:
+            if isinstance(fields, Ticket):
+                yield line, encode(fields)
+                continue
             yield line, encode(on_ladder(parse_as_spelt(fields, source.spelling, "ticket"), ladder))
         except RecordError as error:
             unchecked = _as_unchecked_ticket(kafka, fields)

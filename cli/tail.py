@@ -1,9 +1,8 @@
 """`evenmatch tail`: a topic's committed records as JSON Lines."""
 
-import base64
 import signal
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -19,7 +18,6 @@ if TYPE_CHECKING:
     from evenmatch.cli.bookmark import Bookmark
     from evenmatch.schemas.kafka_settings import KafkaSettings
     from evenmatch.streams.cluster.follower import Follower
-    from evenmatch.streams.wire.codec import Codec
 
 POLL_SEC = 0.1
 # A reader that is behind and hears nothing for this long asks whether Kafka is still there.
@@ -59,6 +57,7 @@ def command(
     """
     from evenmatch.cli.bookmark import Bookmark
     from evenmatch.cli.output import Output
+    from evenmatch.cli.tail_records import shown
     from evenmatch.formats.notices import warn
     from evenmatch.streams.cluster.connection import require_broker
     from evenmatch.streams.cluster.follower import Follower
@@ -87,7 +86,7 @@ def command(
             records: list[object] = []
             for message in batch:
                 try:
-                    records += _shown(codec, name, message)
+                    records += shown(codec, name, message)
                 except RecordError as error:
                     is_incomplete = True
                     warn(f"partition {message.partition()}, offset {message.offset()}: {error}")
@@ -147,58 +146,3 @@ def _bookmarked(
             bookmark.save(follower.positions)
             saved_at = time.monotonic()
     bookmark.save(follower.positions)
-
-
-def _shown(codec: "Codec", name: str, message: "Message") -> Sequence[object]:
-    import msgspec
-
-    from evenmatch.schemas import wire
-    from evenmatch.schemas.wire_schemas import WriterSchema
-    from evenmatch.streams.cluster.topics import SPECS
-    from evenmatch.streams.wire.stamps import made_at_ms
-
-    value = message.value()
-    if name == "dead-letters":
-        return [_dead_letter(message)]
-    if value is None and SPECS[name].compacted:
-        return [{"type": "tombstone", **_as_text("key", message.key())}]
-    if name == "schemas":
-        fingerprint = WriterSchema(value or b"").fingerprint.hex()
-        with suppress(msgspec.DecodeError):
-            schema = msgspec.json.decode(value or b"")
-            return [{"type": "schema", "fingerprint": fingerprint, "schema": schema}]
-    if not SPECS[name].holds:
-        return [{"type": name, **_as_text("key", message.key()), **_as_text("value", value)}]
-    fields = codec.decode(message.topic() or "", value)
-    # The time that the services go by, which `simulate --replay` and `calibrate` need.
-    stamp = {"at": max(made_at_ms(message), 0) / 1000} if name in ("tickets", "results") else {}
-    try:
-        return wire.typed(fields | stamp)
-    except RecordError:
-        # An invalid input is what someone looking for a fault most wants to see.
-        return [fields]
-
-
-def _dead_letter(message: "Message") -> dict[str, object]:
-    from evenmatch.streams.wire.dead_letters import error_facts, headers_of
-
-    facts = error_facts(headers_of(message))
-    return {
-        "type": "dead_letter",
-        "cause": facts.pop("message", None),
-        **{
-            k: int(v) if v.isascii() and v.isdigit() and len(v) < 20 else v
-            for k, v in facts.items()
-        },
-        **_as_text("key", message.key()),
-        **_as_text("value", message.value()),
-    }
-
-
-def _as_text(name: str, content: bytes | None) -> dict[str, str | None]:
-    if content is None:
-        return {name: None}
-    try:
-        return {name: content.decode()}
-    except UnicodeDecodeError:
-        return {f"{name}_base64": base64.b64encode(content).decode()}

@@ -6,7 +6,7 @@ from evenmatch.formats.files.record_file import RecordFile
 from evenmatch.formats.notices import warn
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.limits import Limits
-from evenmatch.schemas.parsing import parse_record
+from evenmatch.schemas.parsing import RECORD_TYPES, parse_record
 from evenmatch.schemas.records import Record
 
 
@@ -22,12 +22,16 @@ class Recording:
         self._line = 0
 
     def __iter__(self) -> Iterator[Record]:
+        kind = RECORD_TYPES[self._default_type]
         for path in self._paths:
             with RecordFile(path, self._limits, encoding=self._encoding) as file:
                 self._files.append(file)
-                for self._line, fields in file:
+                for self._line, record in file.typed(kind):
+                    if not isinstance(record, dict):
+                        yield record
+                        continue
                     try:
-                        yield parse_record(fields, self._default_type)
+                        yield parse_record(record, self._default_type)
                     except RecordError as error:
                         self.reject(error)
 

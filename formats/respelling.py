@@ -1,15 +1,32 @@
 """Records in JSON that people and data frames wrote, whose dates and ranks are spelt any way."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
 from msgspec.structs import replace
 
+from evenmatch.formats.files.record_file import RecordFile
 from evenmatch.formats.files.spelling import Spelling
 from evenmatch.formats.result_tables.cells import UNCERTAINTY, VOLATILITY, birth_date, moment
 from evenmatch.schemas.errors import RecordError
-from evenmatch.schemas.parsing import parse_record
+from evenmatch.schemas.parsing import RECORD_TYPES, parse_record
 from evenmatch.schemas.records import DEFAULT, Rating, Record, Refund, Result, Season
+
+
+def read_as_spelt(
+    file: RecordFile, default_type: str, left_out: list[str]
+) -> Iterator[tuple[int, Record]]:
+    """The records of a file of JSON, by line. `left_out` is filled anew for each."""
+    for line, record in file.typed(RECORD_TYPES[default_type]):
+        left_out.clear()
+        if isinstance(record, dict):
+            try:
+                yield line, parse_as_spelt(record, file.spelling, default_type, left_out)
+            except RecordError as error:
+                file.reject(line, error)
+        else:
+            yield line, record
 
 
 def parse_as_spelt(

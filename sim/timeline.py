@@ -1,8 +1,7 @@
 """A file's records played into a matcher on a virtual clock, for `match` and `explain`."""
 
-from collections import deque
+from bisect import bisect_right
 from collections.abc import Iterator
-from itertools import groupby
 from math import inf
 from operator import itemgetter
 from typing import Any, TypeAlias
@@ -32,10 +31,13 @@ from evenmatch.skill.table import SkillTable
 # An `at` from here on, which is 2001, is Unix time and not a virtual clock.
 UNIX_TIME = 1e9
 
-Taken: TypeAlias = MatcherInput | Result | Rating | Form
+Skill: TypeAlias = Rating | Form
+Taken: TypeAlias = MatcherInput | Result | Skill
 # A dict is a ticket that did not parse as it stands. The matcher judges it, and gives its status.
 Input: TypeAlias = Taken | dict[str, Any]
-Entry: TypeAlias = tuple[float, int, Input]
+Entry: TypeAlias = tuple[float, int, Input]  # with its `at` and its line
+
+_AT = itemgetter(0)
 
 
 class Timeline:
@@ -45,14 +47,16 @@ class Timeline:
         self._file, self._settings = file, settings
         self._reported: set[int] = set()
         self._has_stood_in = False
-        entries = list(self._read())
-        moments = [at for at, _, record in entries if _is_dated_ticket(at, record)]
+        self._entries = entries = self._read()
+        moments = [at for at, _, r in entries if isinstance(r, Ticket) or (at and type(r) is dict)]
         self.start = min(moments, default=0.0)
         """When the first ticket arrives."""
         last = max(moments, default=inf)
-        entries = [self._on_the_tickets_clock(entry, last) for entry in entries]
-        self._all_entries = sorted(entries, key=itemgetter(0))
-        self.end = self._all_entries[-1][0] if entries else 0.0
+        for place, entry in enumerate(entries):
+            if not isinstance(entry[2], Ticket):
+                entries[place] = self._on_the_tickets_clock(entry, last)
+        entries.sort(key=_AT)
+        self.end = entries[-1][0] if entries else 0.0
         """When the last record arrives."""
         self.rewind()
 
@@ -61,8 +65,8 @@ class Timeline:
         self.skills = SkillTable(self._settings.form, self._settings.ladders)
         self.matcher = Matcher(self._settings, skills=self.skills)
         self.now = 0.0
-        self._entries = deque(self._all_entries)
-        recorded = self._all_entries if self.start >= UNIX_TIME else ()
+        self._played = 0  # how many of the entries
+        recorded = self._entries if self.start >= UNIX_TIME else ()
         self._answers = RecordedAnswers(record for _, _, record in recorded)
 
     def moment(self, seconds: float) -> float:
@@ -88,25 +92,36 @@ class Timeline:
             yield stand_in(self.matcher, answer, self.now)
 
     def _next_moment(self) -> float:
-        return next_moment(self.matcher, self.now, self._entries[0][0] if self._entries else inf)
+        is_over = self._played == len(self._entries)
+        return next_moment(
+            self.matcher, self.now, inf if is_over else self._entries[self._played][0]
+        )
 
     def _take_due(self) -> list[Entry]:
-        """This moment's records: ratings and forms first, and the rest in the file's order."""
-        due = []
-        while self._entries and self._entries[0][0] <= self.now:
-            due.append(self._entries.popleft())
-        return sorted(due, key=lambda entry: not isinstance(entry[2], Rating | Form))
+        start, self._played = self._played, bisect_right(self._entries, self.now, key=_AT)
+        return self._entries[start : self._played]
 
     def _enter(self, entries: list[Entry]) -> Iterator[Events]:
-        for _, run in groupby(entries, key=lambda entry: isinstance(entry[2], Ticket)):
-            tickets = []
-            for _, line, record in run:
-                if isinstance(record, Ticket):
-                    tickets.append((line, record))
-                else:
-                    yield from self._apply(line, record)
+        """Ratings and forms first, and the rest in the file's order."""
+        rest = []
+        for entry in entries:
+            if isinstance(entry[2], Ticket) or not isinstance(entry[2], Skill):
+                rest.append(entry)
+            else:
+                yield from self._apply(entry[1], entry[2])
+        tickets: list[Ticket] = []
+        lines: list[int] = []
+        for _, line, record in rest:
+            if isinstance(record, Ticket):
+                tickets.append(record)
+                lines.append(line)
+                continue
             if tickets:
-                yield self._add(tickets)
+                yield self._add(tickets, lines)
+                tickets, lines = [], []
+            yield from self._apply(line, record)
+        if tickets:
+            yield self._add(tickets, lines)
 
     def _apply(self, line: int, record: Input) -> Iterator[Events]:
         try:
@@ -121,13 +136,13 @@ class Timeline:
                 self._reject(line, f"the {outcome.of} is refused: {outcome.reason}")
         yield events
 
-    def _add(self, tickets: list[tuple[int, Ticket]]) -> Events:
-        events = self.matcher.add_many([ticket for _, ticket in tickets], self.now)
+    def _add(self, tickets: list[Ticket], lines: list[int]) -> Events:
+        events = self.matcher.add_many(tickets, self.now)
         if rejected := _rejections(events):
             # Of a pool's tickets with the same id, only the first is answered.
-            lines = {(ticket.pool, ticket.ticket_id): line for line, ticket in reversed(tickets)}
+            line_of = {(t.pool, t.ticket_id): line for t, line in zip(tickets[::-1], lines[::-1])}
             for status in rejected:
-                self._reject(lines[status.pool, status.ticket_id], status.reason)
+                self._reject(line_of[status.pool, status.ticket_id], status.reason)
         return events
 
     def _reject(self, line: int, cause: object) -> None:
@@ -135,24 +150,29 @@ class Timeline:
             self._reported.add(line)
             self._file.reject(line, cause)
 
-    def _read(self) -> Iterator[Entry]:
-        for line, fields in self._file:
-            try:
-                record = parse_record(fields, "ticket")
-            except RecordError as error:
-                if fields.get("type", "ticket") == "ticket":
-                    at = fields.get("at")
-                    valid = isinstance(at, int | float) and 0 <= at <= MAX_SECONDS
-                    yield float(fields["at"]) if valid else 0.0, line, fields
-                else:
-                    self._file.reject(line, error)
-                continue
-            if isinstance(record, Taken):
-                yield record.at or 0.0, line, record
-            else:
-                self._file.reject(
-                    line, f"the matcher does not read a record of type {fields['type']}"
-                )
+    def _read(self) -> list[Entry]:
+        entries: list[Entry] = []
+        for line, found in self._file.typed(Ticket):
+            if isinstance(found, Ticket):
+                entries.append((found.at or 0.0, line, found))
+            elif entry := self._parsed(line, found):
+                entries.append(entry)
+        return entries
+
+    def _parsed(self, line: int, fields: dict[str, Any]) -> Entry | None:
+        try:
+            record = parse_record(fields, "ticket")
+        except RecordError as error:
+            if fields.get("type", "ticket") == "ticket":
+                at = fields.get("at")
+                is_valid = isinstance(at, int | float) and 0 <= at <= MAX_SECONDS
+                return float(fields["at"]) if is_valid else 0.0, line, fields
+            self._file.reject(line, error)
+            return None
+        if isinstance(record, Taken):
+            return record.at or 0.0, line, record
+        self._file.reject(line, f"the matcher does not read a record of type {fields['type']}")
+        return None
 
     def _on_the_tickets_clock(self, entry: Entry, last_ticket_at: float) -> Entry:
         """A rating or a form is a current value, also if it is dated by another clock.
@@ -160,7 +180,7 @@ class Timeline:
         A result on Unix time needs no `at` beside its `ended_at`.
         """
         at, line, record = entry
-        if isinstance(record, Rating | Form) and last_ticket_at < UNIX_TIME <= at:
+        if isinstance(record, Skill) and last_ticket_at < UNIX_TIME <= at:
             at = 0.0
         elif isinstance(record, Form) and at == 0 and self.start >= UNIX_TIME:
             at = self.start
@@ -173,7 +193,3 @@ class Timeline:
 
 def _rejections(events: Events) -> list[Status]:
     return [status for status in events.statuses if status.status == "rejected"]
-
-
-def _is_dated_ticket(at: float, record: Input) -> bool:
-    return isinstance(record, Ticket) or (isinstance(record, dict) and at > 0)

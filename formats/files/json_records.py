@@ -3,18 +3,19 @@
 import json
 import re
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
 from evenmatch.formats.files.lines import Line, Lines
+from evenmatch.schemas.records import Rating, Result
 from evenmatch.schemas.text import CODE_FENCE
 
-Numbered = tuple[int, dict[str, Any]]
+T = TypeVar("T")
+Fields = dict[str, Any]
 Reject = Callable[[int, object], None]
-Shortcut = Callable[[str], dict[str, Any] | None]
 
-_decode = msgspec.json.Decoder(dict[str, Any]).decode
+_decode = msgspec.json.Decoder(Fields).decode
 # msgspec cannot say where a value ends in a longer text, and the standard decoder can.
 _first_value = json.JSONDecoder().raw_decode
 OPENS_RECORDS = re.compile(r"\s*(\{|\[\s*(\{|\]?\s*$))")
@@ -26,17 +27,32 @@ _GOES_ON = re.compile(r'\s*["}\]]|\s')
 _SHORT_RECORD_CHARS = 8192
 
 
-def read_json(lines: Lines, reject: Reject, shortcut: Shortcut | None = None) -> Iterator[Numbered]:
-    """`shortcut` may give the fields of a line that is a whole record, or else None."""
+# These records allow a studio's own fields. But one that has any must go through `parse_record`,
+# which can tell whether such a field is a misspelling.
+class _ExactResult(Result, frozen=True, tag="result", forbid_unknown_fields=True):
+    pass
+
+
+class _ExactRating(Rating, frozen=True, tag="rating", forbid_unknown_fields=True):
+    pass
+
+
+_EXACT: dict[type, type] = {Result: _ExactResult, Rating: _ExactRating}
+
+
+def read_json(lines: Lines, reject: Reject, kind: type[T]) -> Iterator[tuple[int, T | Fields]]:
+    """A line that is a faultless `kind` comes as one, and any other record as its fields."""
+    decode = msgspec.json.Decoder(_EXACT.get(kind, kind)).decode
     surely_within_limit = lines.max_bytes // 4
+    record: T | Fields | None
     for number, text in lines:
         if len(text) <= surely_within_limit:
             try:
-                fields = (shortcut and shortcut(text)) or _decode(text)
+                record = decode(text)
             except (ValueError, RecursionError):
-                pass
-            else:
-                yield number, fields
+                record = _whole_object(text)
+            if record is not None:
+                yield number, record
                 continue
         if OPENS_RECORDS.match(text):
             pieces = _Records((number, text), lines).cut(reject)
@@ -53,7 +69,14 @@ def read_json(lines: Lines, reject: Reject, shortcut: Shortcut | None = None) ->
                 reject(start, error)
 
 
-def _parse(text: str, lines: Lines) -> dict[str, Any]:
+def _whole_object(text: str) -> Fields | None:
+    try:
+        return _decode(text)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _parse(text: str, lines: Lines) -> Fields:
     if fault := lines.fault_in(text):
         raise ValueError(fault)
     try:
@@ -128,7 +151,7 @@ class _Records:
     def _read_on(self, chars: int = 1) -> bool:
         """Whether there was more to read. What has been passed is let go."""
         more = []
-        while chars > 0 and (line := next(self._lines, None)):
+        while chars > 0 and (line := self._lines.take()):
             if self._line_is_whole and not self._in_array and not _GOES_ON.match(line[1]):
                 self._lines.put_back([line])
                 break

@@ -8,8 +8,8 @@ import stat
 import sys
 import zlib
 from collections import deque
-from collections.abc import Iterable
-from typing import BinaryIO, Self, cast
+from collections.abc import Iterable, Iterator
+from typing import BinaryIO, cast
 
 from evenmatch.schemas.errors import EvenmatchError
 from evenmatch.schemas.text import printable
@@ -78,25 +78,29 @@ class Lines:
                 "windows-1251, latin-1 or shift-jis"
             ) from None
 
-    def __iter__(self) -> Self:
-        return self
+    def __iter__(self) -> Iterator[Line]:
+        """Every loop goes on from the same place, so one may `take` and `put_back` inside it."""
+        returned, readline, most = self._returned, self._text.readline, self.max_bytes + 1
+        while True:
+            while returned:
+                yield returned.popleft()
+            try:
+                text = "" if self.broke_off else readline(most)
+            except _READ_ERRORS as error:
+                self.broke_off, text = _cause(error), ""
+            if not text:
+                return
+            number = self.number
+            if text[-1] == "\n":
+                self.number = number + 1
+            elif len(text) < most:
+                text = text.rstrip(_END_OF_FILE_MARK) + "\n"
+            # Files that were joined have a byte order mark where each began.
+            yield number, text.removeprefix("\ufeff")
 
-    def __next__(self) -> Line:
-        if self._returned:
-            return self._returned.popleft()
-        try:
-            text = "" if self.broke_off else self._text.readline(self.max_bytes + 1)
-        except _READ_ERRORS as error:
-            self.broke_off, text = _cause(error), ""
-        if not text:
-            raise StopIteration
-        number = self.number
-        if text[-1] == "\n":
-            self.number += 1
-        elif len(text) <= self.max_bytes:
-            text = text.rstrip(_END_OF_FILE_MARK) + "\n"
-        # Files that were joined have a byte order mark where each began.
-        return number, text.removeprefix("\ufeff")
+    def take(self) -> Line | None:
+        """The next line, if there is one."""
+        return next(iter(self), None)
 
     def break_off(self, number: int, cause: str) -> None:
         """End the file at this line."""
@@ -126,7 +130,7 @@ class Lines:
 
     def skip_rest_of(self, text: str) -> None:
         while not text.endswith("\n"):
-            _, text = next(self, (0, "\n"))
+            _, text = self.take() or (0, "\n")
 
     def position(self) -> int:
         return self._raw.tell() if self.size else 0

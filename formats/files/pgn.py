@@ -38,9 +38,12 @@ def read_games(
         if fault := lines.fault_in(text):
             reject(number, fault)
             continue
-        for game in parser.read_games(text + _CLOSE):
+        tags, moves = (text[:moves_at], text[moves_at:]) if moves_at else (text, "")
+        # The moves are most of a game's text. The parser needs them only if they may hold a tag.
+        are_apart = '"' not in moves and tags.rstrip().endswith("]")
+        for game in parser.read_games((tags if are_apart else text) + _CLOSE):
             if game.pgn_tags:
-                known = _cells(game.pgn_tags, text[moves_at:] if moves_at else "")
+                known = _cells(game.pgn_tags, moves)
                 yield number, {names[tag]: known[tag] for tag in names if known.get(tag)}
 
 
@@ -53,7 +56,8 @@ def _game_texts(lines: Lines) -> Iterator[tuple[int, str, int]]:
     moves_at = 0
     in_comment = after_blank = False
     for number, line in lines:
-        lines.check_encoding(number, line)
+        if not line.isascii():
+            lines.check_encoding(number, line)
         tag = OPENS_TAG.match(line)
         if tag and (after_blank or not in_comment):
             if moves_at or tag[1] in tags or not tags:
@@ -74,7 +78,7 @@ def _game_texts(lines: Lines) -> Iterator[tuple[int, str, int]]:
 
 
 def _cells(tags: dict[str, str], moves: str) -> dict[str, str]:
-    known = {_column_name(name): text.strip() for name, text in tags.items()}
+    known = dict(zip(map(_column_name, tags), map(str.strip, tags.values())))
     known = {
         name: _ESCAPE.sub(r"\1", text) if "\\" in text else text
         for name, text in known.items()

@@ -2,10 +2,10 @@
 
 from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import chain, islice
-from typing import Self
+from typing import Self, TypeVar
 
 from evenmatch.formats.files import pgn
-from evenmatch.formats.files.json_records import OPENS_RECORDS, Numbered, Shortcut, read_json
+from evenmatch.formats.files.json_records import OPENS_RECORDS, Fields, read_json
 from evenmatch.formats.files.lines import FileError, Line, Lines
 from evenmatch.formats.files.spelling import DateOrder, DecimalMark, Spelling
 from evenmatch.formats.files.tables import (
@@ -19,6 +19,9 @@ from evenmatch.formats.files.tables import (
 )
 from evenmatch.formats.notices import warn
 from evenmatch.schemas.limits import Limits
+
+T = TypeVar("T")
+Numbered = tuple[int, Fields]
 
 # How far down a header may stand, and how far we look ahead to learn a table's spelling.
 MAX_TITLE_LINES = 50
@@ -75,13 +78,16 @@ class RecordFile:
         self._lines.close()
 
     def __iter__(self) -> Iterator[Numbered]:
-        return self.read()
+        return self.typed(Fields)
 
-    def read(self, shortcut: Shortcut | None = None) -> Iterator[Numbered]:
-        """`shortcut` is as for `read_json`."""
-        records: Iterator[Numbered]
+    def typed(self, kind: type[T]) -> Iterator[tuple[int, T | Fields]]:
+        """A line of JSON that is a faultless `kind` is decoded straight into one, which is quicker.
+
+        Every other record comes as its fields, for `parse_record` to mend or to name the fault.
+        """
+        records: Iterator[tuple[int, T | Fields]]
         if not self._header:
-            records = read_json(self._lines, self.reject, shortcut)
+            records = read_json(self._lines, self.reject, kind)
         elif self.is_pgn:
             names = {tag: name for tag, name in zip(self._header.spelt, self._header.names) if name}
             records = pgn.read_games(self._lines, self.reject, names)
@@ -170,9 +176,9 @@ class RecordFile:
         ahead, chars = [], 0
         for number, row in islice(rows, LOOK_AHEAD_ROWS):
             ahead.append((number, row))
-            for cell in row.values():
-                self.spelling.observe(cell)
-                chars += len(cell)
+            chars += sum(map(len, row.values()))
             if chars > _LOOK_AHEAD_CHARS:
                 break
+        for cell in {cell for _, row in ahead for cell in row.values()}:
+            self.spelling.observe(cell)
         return chain(ahead, rows)

@@ -10,13 +10,18 @@ from evenmatch.schemas.errors import RecordError
 DateOrder = Literal["dmy", "mdy"]
 DecimalMark = Literal["point", "comma"]
 
-_MISSING = frozenset({"", "-", "--", "na", "n/a", "#n/a", "nan", "null", "none", "nil", "\\n"})
+MISSING = frozenset({"", "-", "--", "na", "n/a", "#n/a", "nan", "null", "none", "nil", "\\n"})
 _SPACERS = str.maketrans("\u2212", "-", " '\u2019\xa0\u202f\u2009")
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _ACCOUNTING_NEGATIVE = re.compile(r"\((\d[\d., ]*)\)|(\d[\d., ]*)-")
 _SPACED = re.compile(r"[-+\u2212]?\d{1,3}(?:[ '\u2019\xa0\u202f\u2009]\d{3})+(?:[.,]\d*)?")
 _POINT = re.compile(r"[-+]?(?:\d*|[1-9]\d{0,2}(?:,\d\d\d?)*,\d{3})(?:\.\d*)?(?:[eE][-+]?\d+)?")
 _COMMA = re.compile(r"[-+]?(?:\d*|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d*)?(?:[eE][-+]?\d+)?")
+# Digits with at most a minus and the decimal mark, which is how nearly all numbers are written.
+_IS_PLAIN = {
+    "point": re.compile(r"-?[0-9]{1,30}(?:\.[0-9]{1,30})?").fullmatch,
+    "comma": re.compile(r"-?[0-9]{1,30}(?:,[0-9]{1,30})?").fullmatch,
+}
 _MONTHS = (
     "january", "february", "march", "april", "may", "june", "july", "august", "september",
     "october", "november", "december",
@@ -45,28 +50,34 @@ class Spelling:
         self._date_order, self._decimal = date_order, decimal
         self._orders_seen: set[DateOrder] = set()
         self._marks_seen: set[DecimalMark] = set()
+        self._mark = decimal  # None while neither the option nor the evidence settles it
 
     def observe(self, text: str) -> None:
-        if len(text) > _MAX_CHARS:
+        if len(text) > _MAX_CHARS or (self._mark and _IS_PLAIN[self._mark](text)):
             return
         if date := _YEAR_LAST.match(text):
             first, second = int(date[1]), int(date[3])
             if (first > 12) != (second > 12) and max(first, second) <= 31:
                 self._orders_seen.add("dmy" if first > 12 else "mdy")
         elif "," in text or "." in text:
-            readings = _readings(text)
-            if len(readings) == 1:
-                self._marks_seen.update(readings)
+            self._learn_from(_readings(text))
+
+    def _learn_from(self, readings: dict[DecimalMark, float]) -> None:
+        if len(readings) == 1 and not self._decimal:
+            self._marks_seen.update(readings)
+            self._mark = next(iter(readings)) if len(self._marks_seen) == 1 else None
 
     @staticmethod
     def is_missing(text: str) -> bool:
         """Whether a cell is one of the usual ways to write "no value"."""
-        return text.strip().lower() in _MISSING
+        return text.strip().lower() in MISSING
 
     def number(self, text: str) -> float:
         """Reads 1.5, 1,5, 1 234,5, 1,234.5 and 12%. Raises RecordError."""
         if text.isdecimal() and len(text) <= _MAX_CHARS:
             return float(text)
+        if self._mark and _IS_PLAIN[self._mark](text):
+            return float(text.replace(",", "."))
         text = text.strip().removeprefix("'")
         if not text.isascii():
             text = text.translate(_FULL_WIDTH)
@@ -79,13 +90,10 @@ class Spelling:
         if not values:
             raise RecordError(f"{text!r:.80} is not a number")
         if len(values) == 1:
-            if len(readings) == 1:
-                self._marks_seen.update(readings)
+            self._learn_from(readings)
             return values.pop()
-        if self._decimal:
-            return readings[self._decimal]
-        if len(self._marks_seen) == 1:
-            return readings[next(iter(self._marks_seen))]
+        if self._mark:
+            return readings[self._mark]
         if "," not in text and not self._marks_seen:
             return readings["point"]
         raise AmbiguousError(
@@ -113,11 +121,11 @@ class Spelling:
                 raise RecordError(
                     f"{text!r:.80} is not a date; write it like 2024-02-01 or 2024-02-01 18:30:00"
                 ) from None
-        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+        return moment if moment.tzinfo else datetime.combine(moment, moment.time(), UTC)
 
     def seconds(self, text: str) -> float:
         """A number of seconds, a clock reading such as 1:02:03, or a date as Unix time."""
-        if _readings(text[:_MAX_CHARS]):
+        if _IS_PLAIN[self._mark or "point"](text) or _readings(text[:_MAX_CHARS]):
             return self.number(text)
         if clock := re.fullmatch(r"(\d{1,6}):([0-5]\d):([0-5]\d(?:[.,]\d+)?)", text):
             return int(clock[1]) * 3600 + int(clock[2]) * 60 + float(clock[3].replace(",", "."))

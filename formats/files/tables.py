@@ -4,7 +4,9 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Container, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from functools import cache
+from itertools import compress
+from typing import Any, NamedTuple
 
 from evenmatch.formats.files.json_records import Reject
 from evenmatch.formats.files.lines import FileError, Line, Lines
@@ -88,31 +90,40 @@ def read_rows(lines: Lines, header: Header, reject: Reject) -> Iterator[tuple[in
     separator, names, spelt = header
     own_names = list(map(column_name, spelt))
     width = max(index for index, name in enumerate(own_names) if name) + 1
+    # However a repeated header spells its first column, it holds this word.
+    header_word = max(own_names[0].split("_"), key=len)
     for number, text in lines:
-        lines.check_encoding(number, text)
-        if fault := lines.fault_in(text):
-            lines.skip_rest_of(text)
-            reject(number, fault)
-            continue
+        if len(text) > lines.max_bytes or not text.isascii():
+            lines.check_encoding(number, text)
+            if fault := lines.fault_in(text):
+                lines.skip_rest_of(text)
+                reject(number, fault)
+                continue
         cells = _quoted_row(text, lines, separator) if '"' in text else text.split(separator)
         if cells is None:
             reject(number, "a quote is never closed")
             continue
-        cells = [cell.strip() for cell in cells]
-        row = {name: cell for name, cell in zip(names, cells) if name and cell}
-        if not row or (len(row) == 1 and (text[0] == "#" or CODE_FENCE.fullmatch(text))):
+        cells = [*map(str.strip, cells)]
+        row = dict(zip(names, cells) if all(cells) else compress(zip(names, cells), cells))
+        row.pop("", None)
+        if len(row) <= 1 and (not row or text[0] == "#" or CODE_FENCE.fullmatch(text)):
             continue
-        if cells[0].lower() in _TOTALS and _is_at_end(lines):
+        first = cells[0].lower()
+        if first in _TOTALS and _is_at_end(lines):
             warn(f"{lines.name}: line {number}: leaving out the last row, which reads as a total")
-            continue
-        if any(cells[width:]):
+        elif len(cells) > width and any(cells[width:]):
             reject(
                 number,
                 f"the row has {len(cells)} cells and the header {width}; "
                 f"put quotes around a value that holds {separator!r}",
             )
-        elif not all(column_name(cell) == name for name, cell in zip(own_names, cells) if cell):
-            yield number, row  # Otherwise it is the header again, from files that were joined.
+        elif (first and header_word not in first) or not _is_header(cells, own_names):
+            yield number, row
+
+
+def _is_header(cells: list[str], names: list[str]) -> bool:
+    """Files that were joined have it again."""
+    return all(column_name(cell) == name for name, cell in zip(names, cells) if cell)
 
 
 def _is_at_end(lines: Lines) -> bool:
@@ -122,12 +133,14 @@ def _is_at_end(lines: Lines) -> bool:
 
 
 def _quoted_row(text: str, lines: Lines, separator: str) -> list[str] | None:
+    texts = [text]
     more: list[Line] = []
-    while (cells := _cells([text, *(line for _, line in more)], separator)) is None:
-        following = next(lines, None)
+    while (cells := _cells(texts, separator)) is None:
+        following = lines.take()
         if following:
             lines.check_encoding(*following)
             more.append(following)
+            texts.append(following[1])
         if not following or len(more) >= _MAX_LINES_PER_ROW or lines.fault_in(following[1]):
             lines.put_back(more)
             break
@@ -136,9 +149,15 @@ def _quoted_row(text: str, lines: Lines, separator: str) -> list[str] | None:
 
 def _cells(texts: list[str], separator: str) -> list[str] | None:
     """The row that these lines make, or None if a quoted cell is still open after them."""
-    reader = csv.reader([*texts, "\n"], delimiter=separator, skipinitialspace=True)
+    reader = csv.reader([*texts, "\n"], _dialect(separator))
     try:
         cells = next(reader)
     except csv.Error:
         return None
     return cells if reader.line_num <= len(texts) else None
+
+
+@cache
+def _dialect(separator: str) -> Any:
+    """Making one costs more than reading a row."""
+    return csv.reader((), delimiter=separator, skipinitialspace=True).dialect

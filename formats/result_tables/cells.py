@@ -1,11 +1,11 @@
 """The columns and values that every layout shares. Of a column's names, the first found counts."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, date, datetime, timedelta
-from typing import Any, NamedTuple, cast
+from typing import Any, Required, TypedDict, cast
 
-from evenmatch.formats.files.spelling import Spelling
+from evenmatch.formats.files.spelling import MISSING, Spelling
 from evenmatch.formats.result_tables.names import folded
 from evenmatch.formats.result_tables.result_file import ResultFile, Row
 from evenmatch.schemas.errors import RecordError
@@ -45,7 +45,6 @@ RATING_COLUMNS = {
 }
 COLUMNS = {*RATING_COLUMNS, *MATCH, *ENDED, *RESULT, *MODE, *RATED, "variant", "void", "left"}
 
-BETWEEN_PLAYERS = re.compile(r"\s*[;|+,]\s*")
 BETWEEN_ANY = re.compile(r"\s*[;|+,/&]\s*|\s+and\s+")
 YES = frozenset({"true", "yes", "y", "t", "1", "x"})
 NO = frozenset({"false", "no", "n", "f", "0"})
@@ -55,40 +54,56 @@ SCORES = {
     **dict.fromkeys(("d", "draw", "drawn", "tie", "tied", "=", "½", "1/2", "0.5", "0,5"), 0.5),
 }
 
+_BETWEEN_PLAYERS = re.compile(r"[;|+,]")
+# A date as a count. Each group is named for its unit.
+_COUNTED_DATE = re.compile(
+    r"(?P<seconds>\d{9,10}(?:\.\d+)?|1\.\d+[eE]\+0?9)"
+    r"|(?P<milliseconds>1\d{12}(?:\.0)?|1\.\d+[eE]\+12)"
+    r"|(?P<days>\d{5}(?:[.,]\d+)?)"
+)
 _PLAIN_VARIANTS = frozenset({"standard", "normal", "chess", DEFAULT})
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 
 
-class Team(NamedTuple):
-    players: list[str]
-    rank: int
-    side: str | None = None
-    score: float | None = None
-    roles: Mapping[str, str] = {}
-    parties: Sequence[list[str]] = ()
-    bots: int = 0
-    joined: Sequence[str] = ()
+class Team(TypedDict, total=False):
+    """The fields of a `ResultTeam`, not yet checked."""
+
+    players: Required[list[str]]
+    rank: Required[int]
+    side: str | None
+    score: float | None
+    roles: dict[str, str]
+    parties: list[list[str]]
+    bots: int
+    joined: list[str]
 
 
 def value(row: Row, name: str) -> str | None:
     """A cell that is not an id: `N/A` is no value, though it may be someone's name."""
     text = row.get(name)
-    return None if text is None or Spelling.is_missing(text) else text
+    return None if text is None or text.lower() in MISSING else text
 
 
 def flag(row: Row, name: str) -> bool:
-    text = (value(row, name) or "no").lower()
-    if text not in YES and text not in NO:
-        raise RecordError(f"`{name}` is {row[name]!r:.80}; expected yes or no")
-    return text in YES
+    text = row.get(name, "no").lower()
+    if text in NO or text in MISSING:
+        return False
+    if text in YES:
+        return True
+    raise RecordError(f"`{name}` is {row[name]!r:.80}; expected yes or no")
+
+
+def listed(text: str) -> list[str]:
+    """The names in `Ann; Bo`. An empty one stands for a sign with no name beside it."""
+    return [*map(str.strip, _BETWEEN_PLAYERS.split(text))]
 
 
 def named_in(text: str | None, teams: list[Team]) -> list[str]:
     """The names in a cell that lists some of a match's players. One name may hold a comma."""
     if text is None:
         return []
-    return [text] if any(text in team.players for team in teams) else BETWEEN_PLAYERS.split(text)
+    return [text] if any(text in team["players"] for team in teams) else listed(text)
 
 
 def checked_rank(name: str, rank: float) -> float:
@@ -124,18 +139,32 @@ def note_casual(file: ResultFile, line: int, name: str) -> None:
 
 def moment(text: str, spelling: Spelling) -> datetime:
     """Any date, Unix time in seconds or milliseconds, or a spreadsheet's count of days."""
-    if re.fullmatch(r"\d{9,10}(\.\d+)?|1\.\d+[eE]\+0?9", text):
-        return _EPOCH + timedelta(seconds=float(text))
-    if re.fullmatch(r"1\d{12}(\.0)?|1\.\d+[eE]\+12", text):
-        return _EPOCH + timedelta(milliseconds=float(text))
-    if re.fullmatch(r"\d{5}([.,]\d+)?", text):
-        return _SPREADSHEET_EPOCH + timedelta(days=float(text.replace(",", ".")))
-    return spelling.moment(text)
+    if not (counted := _COUNTED_DATE.fullmatch(text)):
+        return spelling.moment(text)
+    unit, count = str(counted.lastgroup), float(text.replace(",", "."))
+    return (_SPREADSHEET_EPOCH if unit == "days" else _EPOCH) + timedelta(**{unit: count})
 
 
-def result_of(row: Row, teams: list[Team], **fields: Any) -> Result:
-    fields |= {"teams": [team._asdict() for team in teams], "ladder": ladder_of(row)}
-    fields["mode"] = next((row[name] for name in MODE if name in row), None)
+def result_of(
+    row: Row,
+    teams: list[Team],
+    match_id: str,
+    ended_at: datetime | None,
+    left: Sequence[str],
+    void: bool,
+) -> Result:
+    """Raises RecordError, as for a name that is too long."""
+    fields = {
+        "match_id": match_id,
+        "ended_at": ended_at,
+        "left": left,
+        "void": void,
+        "teams": teams,
+        "ladder": ladder_of(row),
+    }
+    for name in MODE:
+        if name in row:
+            fields.setdefault("mode", row[name])
     return cast(Result, parse_record(fields, "result"))
 
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from msgspec.structs import replace
 
-from evenmatch.formats.files.spelling import AmbiguousError
+from evenmatch.formats.files.spelling import MISSING, AmbiguousError
 from evenmatch.formats.notices import warn
 from evenmatch.formats.result_tables import cells
 from evenmatch.formats.result_tables.cells import Match, value
@@ -14,7 +14,7 @@ from evenmatch.schemas.errors import RecordError
 
 _CLOCK = re.compile(r"(?:[01]?\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d+)?)?(?:\s*[a-zA-Z+-].*)?")
 # `2024`, `2024-03`, and PGN's `2024.03.??` and `????.??.??`.
-_PARTIAL = re.compile(r"([12]\d{3}|[\d?]{4})(?:[-/.](\d\d|\?\?)(?:[-/.](?:\?\?|00))?)?|.*\?.*")
+_PARTIAL = re.compile(r"([12]\d{3}|[\d?]{4})(?:[-/.](\d\d|\?\?)(?:[-/.](?:\?\?|00))?)?")
 _DATE_WORD = re.compile(r"(?:.*_)?(?:date|datetime|timestamp)(?:_.*)?|.*ed_(?:at|on)")
 _BIRTH = re.compile(r"birth|born|dob")
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
@@ -24,36 +24,43 @@ _SECOND = timedelta(seconds=1)
 class Dates:
     def __init__(self, file: ResultFile) -> None:
         self._file = file
-        named = [name for name in cells.ENDED if name in (file.header or ())]
+        named = file.among(cells.ENDED)
         clocks = [name for name in named if self._holds_clocks(name)]
         dates = [name for name in named if name not in clocks and not self._holds_durations(name)]
         self.column, self._clock = file.column(tuple(dates)), file.column(tuple(clocks))
         # By line, the first and last moment of a date that is known only in part.
         self._spans: dict[int, tuple[datetime, datetime]] = {}
-        # Most rows have the date of the row above.
-        self._last_spelt: tuple[str, str | None] = "", None
-        self._last_read: datetime | None = None
+        # Most rows have the date of the row above, and often its time too.
+        self._last_text: str | None = None
+        self._last_clock: str | None = None
+        self._last_date = self._last_moment = datetime.min
 
     def of(self, line: int, row: Row) -> datetime | None:
         """None unless the day is known. Raises RecordError."""
-        text = value(row, self.column)
-        if not text:
+        text, clock = row.get(self.column), row.get(self._clock)
+        if text is None:
             return None
-        clock = row.get(self._clock)
-        if (text, clock) == self._last_spelt:
-            return self._last_read
         try:
-            if partial := _PARTIAL.fullmatch(text):
+            if text == self._last_text:
+                if clock == self._last_clock:
+                    return self._last_moment
+                date = self._last_date
+            elif partial := _PARTIAL.fullmatch(text):
                 self._note_span(line, partial[1], partial[2])
                 return None
-            moment = cells.moment(text, self._file.spelling)
+            elif "?" in text or text.lower() in MISSING:
+                return None
+            else:
+                date = cells.moment(text, self._file.spelling)
+            moment = date
             if clock and ":" not in text and _CLOCK.fullmatch(clock):
-                moment = self._file.spelling.moment(f"{moment.date()} {clock}")
+                moment = self._file.spelling.moment(f"{date.date()} {clock}")
         except AmbiguousError:
             raise
         except RecordError as error:
             raise RecordError(f"{error} (--column {self.column}= leaves it out)") from None
-        self._last_spelt, self._last_read = (text, clock), moment
+        self._last_text, self._last_clock = text, clock
+        self._last_date, self._last_moment = date, moment
         return moment
 
     def in_order(self, matches: list[Match]) -> list[Match]:
@@ -85,8 +92,8 @@ class Dates:
             return matches[::-1]
         return [matches[place] for place in sorted(range(len(matches)), key=moments.__getitem__)]
 
-    def _note_span(self, line: int, year: str | None, month: str | None) -> None:
-        if not year or "?" in year:
+    def _note_span(self, line: int, year: str, month: str | None) -> None:
+        if "?" in year:
             return
         first, last = (1, 12) if month in (None, "??", "00") else (int(month or 0),) * 2
         try:

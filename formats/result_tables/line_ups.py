@@ -35,34 +35,28 @@ class PlayerColumns:
 
     def __init__(self, file: ResultFile) -> None:
         self._role, self._party = file.column(ROLE), file.column(_PARTY)
-        self._bot = _if_shaped(file, file.column(_BOT), _is_flag, "yes or no")
+        self.bot = _if_shaped(file, file.column(_BOT), _is_flag, "yes or no")
         self._joined = _if_shaped(file, file.column(_JOINED), _is_flag, "yes or no")
         self._bots = _if_shaped(file, file.column(("bots",)), _COUNT.fullmatch, "a count")
-        self._has_any = any((self._role, self._party, self._bot, self._joined, self._bots))
+        self.has_any = any((self._role, self._party, self.bot, self._joined, self._bots))
         self._spellings: dict[str, str] = {}  # `Tank` and `tank` are one role, spelt as at first
 
-    def is_bot(self, row: Row) -> bool:
-        return bool(self._bot) and flag(row, self._bot)
-
-    def filled(self, team: Team, seats: Sequence[tuple[list[str], Row]]) -> Team:
+    def fill(self, team: Team, seats: Sequence[tuple[list[str], Row]]) -> None:
         """`seats` has each of the team's rows, with the players whom it names."""
-        if not self._has_any:
-            return team
         roles, parties, joined = {}, defaultdict[str, list[str]](list), []
         for names, row in seats:
-            if role := value(row, self._role):
-                roles.update(dict.fromkeys(names, self._spellings.setdefault(folded(role), role)))
-            if (party := folded(value(row, self._party) or "no")) not in _NO_PARTY:
+            if self._role and (role := value(row, self._role)):
+                role = self._spellings.setdefault(folded(role), role)
+                for name in names:
+                    roles[name] = role
+            if self._party and (party := folded(value(row, self._party) or "no")) not in _NO_PARTY:
                 parties[party] += names
-            if flag(row, self._joined):
+            if self._joined and flag(row, self._joined):
                 joined += names
-        bots = max(_count(row, self._bots) for _, row in seats)
-        return team._replace(
-            roles=roles,
-            parties=[party for party in parties.values() if len(party) > 1],
-            bots=max(bots, sum(not names for names, _ in seats)),
-            joined=joined,
-        )
+        team["roles"], team["joined"] = roles, joined
+        team["parties"] = [party for party in parties.values() if len(party) > 1]
+        counted = max(_count(row, self._bots) for _, row in seats) if self._bots else 0
+        team["bots"] = max(counted, [names for names, _ in seats].count([]))
 
 
 class MatchColumns:
@@ -72,18 +66,16 @@ class MatchColumns:
         self._joined = file.column(_JOINED)
         found = [file.column(tuple(f.format(side) for f in _BOTS_OF_SIDE)) for side in layout.sides]
         self._bots = [_if_shaped(file, name, _COUNT.fullmatch, "a count") for name in found]
+        self.has_any = bool(self._joined or any(self._bots))
 
     def bots(self, row: Row) -> list[int]:
-        return [_count(row, name) for name in self._bots]
+        return [_count(row, name) if name else 0 for name in self._bots]
 
-    def filled(self, teams: list[Team], row: Row) -> list[Team]:
-        if not self._joined and not any(self._bots):
-            return teams
+    def fill(self, teams: list[Team], row: Row) -> None:
         joined = cells.named_in(value(row, self._joined), teams)
-        return [
-            team._replace(bots=bots, joined=[name for name in team.players if name in joined])
-            for team, bots in zip(teams, self.bots(row))
-        ]
+        for team, bots in zip(teams, self.bots(row)):
+            team["bots"] = bots
+            team["joined"] = [name for name in team["players"] if name in joined]
 
 
 def _if_shaped(file: ResultFile, name: str, fits: Callable[[str], object], shape: str) -> str:

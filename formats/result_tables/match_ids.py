@@ -18,7 +18,7 @@ class MatchIds:
     def __init__(self, file: ResultFile, names: tuple[str, ...], dates: Dates) -> None:
         self.columns = file.id_columns or [name for name in [file.column(names)] if name]
         scopes = _SCOPES if dates.column else (dates.unread_column(), *_SCOPES)
-        self.scopes = [n for n in scopes if n in (file.header or ()) and n not in self.columns]
+        self.scopes = [name for name in file.among(scopes) if name not in self.columns]
 
     def of(self, row: Row) -> str:
         """The id as the row gives it, or ""."""

@@ -9,6 +9,7 @@ from evenmatch.formats.result_tables.cells import Match, outcome_of, value
 from evenmatch.formats.result_tables.dates import Dates
 from evenmatch.formats.result_tables.layouts import Layout
 from evenmatch.formats.result_tables.line_ups import MatchColumns
+from evenmatch.formats.result_tables.outcomes import Outcomes, Scores
 from evenmatch.formats.result_tables.result_file import ResultFile, Row
 from evenmatch.formats.result_tables.rosters import Rosters
 from evenmatch.schemas.errors import RecordError
@@ -31,38 +32,75 @@ def read(file: ResultFile, layout: Layout, dates: Dates) -> list[Match]:
 def _matches(
     file: ResultFile, layout: Layout, dates: Dates, ids: match_ids.MatchIds
 ) -> Iterator[Match]:
-    neutral, rated = file.column(_NEUTRAL), file.column(cells.RATED)
-    rosters = Rosters(file, layout.columns, file.first_rows)
-    habits, repeats = outcomes.habits_of(file, layout), _Repeats(file, ids.scopes)
-    line_ups = MatchColumns(file, layout)
+    rated = file.column(cells.RATED)
+    outcome, sides = Outcomes(file, layout), _Sides(file, layout)
+    repeats = _Repeats(file, ids.scopes)
     for count, (line, row) in enumerate(file.rows(), 1):
         try:
-            if rated and cells.is_casual(row, rated):
+            if rated in row and cells.is_casual(row, rated):
                 cells.note_casual(file, line, rated)
                 continue
-            outcome = outcomes.Outcome(file, layout, habits, line, row)
-            teams, left = list[cells.Team](), list[str]()
-            if (lead := outcome.lead()) is not None:
-                players = _players(rosters, layout, line, row, line_ups.bots(row))
-                ranks = 1 + (lead < 0), 1 + (lead > 0)
-                has_sides = layout.sides[0] != "home" or not _may_be_neutral(row, neutral)
-                sides = layout.side_names if has_sides else (None, None)
-                teams = list(map(cells.Team, players, ranks, sides, outcome.scores(lead)))
-                teams = line_ups.filled(teams, row)
-                left = cells.named_in(value(row, "left"), teams)
+            lead = outcome.lead(line, row)
+            teams = [] if lead is None else sides.teams(line, row, lead, outcome.scores(row, lead))
+            left = cells.named_in(value(row, "left"), teams) if teams and "left" in row else ()
             own_id = ids.of(row) if ids.columns else ""
             result = cells.result_of(
-                row,
-                teams,
-                match_id=own_id or f"row-{count}",
-                ended_at=dates.of(line, row),
-                left=left,
-                void=lead is None,
+                row, teams, own_id or f"row-{count}", dates.of(line, row), left, void=not teams
             )
             if new := repeats.unless_seen(line, row, result) if own_id else result:
                 yield line, new
         except RecordError as error:
             file.reject(line, error)
+
+
+class _Sides:
+    """Who played on each side of a row, and whether one of them was at home."""
+
+    def __init__(self, file: ResultFile, layout: Layout) -> None:
+        self._layout, self._side_names = layout, layout.side_names
+        self._rosters = Rosters(file, layout.columns, file.first_rows)
+        self._line_ups = MatchColumns(file, layout)
+        self._is_a_cell_each = len(layout.columns) == 2 and not self._line_ups.has_any
+        self._neutral = file.column(_NEUTRAL)
+        self._venues = file.among(("venue", "location", "site"))
+        self._may_be_neutral = layout.sides[0] == "home" and bool(self._neutral or self._venues)
+
+    def teams(self, line: int, row: Row, lead: float, scores: Scores) -> list[cells.Team]:
+        players = self._rosters.players
+        if self._is_a_cell_each:
+            (ours,), (theirs,) = self._layout.who
+            first, second = players(line, row, ours), players(line, row, theirs)
+        else:
+            first, second = (
+                [player for name in columns for player in players(line, row, name)]
+                for columns in self._filled_columns(row)
+            )
+        is_neutral = self._may_be_neutral and self._is_neutral(row)
+        sides = (None, None) if is_neutral else self._side_names
+        teams: list[cells.Team] = [
+            {"players": first, "rank": 1 + (lead < 0), "side": sides[0], "score": scores[0]},
+            {"players": second, "rank": 1 + (lead > 0), "side": sides[1], "score": scores[1]},
+        ]
+        if self._line_ups.has_any:
+            self._line_ups.fill(teams, row)
+        return teams
+
+    def _filled_columns(self, row: Row) -> list[list[str]]:
+        """An empty seat is left out, so singles may stand among doubles. A side may be all bots."""
+        filled = [
+            [name for name in side if value(row, name)] or ([] if has_bots else list(side[:1]))
+            for side, has_bots in zip(self._layout.who, self._line_ups.bots(row))
+        ]
+        first, second = filled
+        if self._layout.is_numbered and second and second[0] not in row and len(first) == 2:
+            return [[name] for name in first]
+        return filled
+
+    def _is_neutral(self, row: Row) -> bool:
+        for name in self._venues:
+            if row.get(name, "").lower() == "neutral":
+                return True
+        return (value(row, self._neutral) or "no").lower() not in cells.NO
 
 
 class _Repeats:
@@ -106,23 +144,3 @@ def _occasion(result: Result, scope: object) -> object:
         players,
         scope,
     )
-
-
-def _players(
-    rosters: Rosters, layout: Layout, line: int, row: Row, bots: list[int]
-) -> list[list[str]]:
-    """An empty seat is left out, so singles may stand among doubles. Bots may be a whole side."""
-    filled = [
-        [name for name in side if value(row, name)] or ([] if has_bots else list(side[:1]))
-        for side, has_bots in zip(layout.who, bots)
-    ]
-    if layout.is_numbered and filled[1] and filled[1][0] not in row and len(filled[0]) == 2:
-        filled = [[name] for name in filled[0]]
-    return [
-        [player for name in side for player in rosters.players(line, row, name)] for side in filled
-    ]
-
-
-def _may_be_neutral(row: Row, neutral: str) -> bool:
-    places = (row.get(name, "").lower() for name in ("venue", "location", "site"))
-    return (value(row, neutral) or "no").lower() not in cells.NO or "neutral" in places

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from evenmatch.formats.notices import warn
 from evenmatch.schemas.records import Rating, Record, Result
@@ -12,11 +13,13 @@ MAX_WARNINGS = 10
 _INVISIBLE = re.compile("[\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
 
 
+@lru_cache(maxsize=16_384)
 def as_it_looks(text: str) -> str:
     """Equal for texts that no reader could tell apart, as `é` in one character and in two."""
     return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split()) or text
 
 
+@lru_cache(maxsize=1024)
 def folded(text: str) -> str:
     """Equal for two ways of typing one word."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
@@ -29,9 +32,14 @@ class NearNames:
         self._warnings = 0
 
     def check(self, record: Record, where: str) -> None:
-        names = [record.player] if isinstance(record, Rating) else []
         if isinstance(record, Result):
-            names = [name for team in record.teams for name in team.players]
+            for team in record.teams:
+                if not self._seen.issuperset(team.players):
+                    self._meet(team.players, where)
+        elif isinstance(record, Rating):
+            self._meet((record.player,), where)
+
+    def _meet(self, names: tuple[str, ...], where: str) -> None:
         for name in names:
             if name not in self._seen:
                 self._seen.add(name)

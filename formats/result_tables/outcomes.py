@@ -1,8 +1,6 @@
 """Who won the match in a row, and by what score."""
 
 import re
-from collections.abc import Sequence
-from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -34,141 +32,161 @@ _REMARKS = (
 _WALKOVER_FLAGS = ("walkover", "forfeit")
 COLUMNS = {"draw", "tie", "status", "moves", *_WALKOVER_FLAGS}
 
+Scores = tuple[float | None, float | None]
+
 
 class Habits(NamedTuple):
     """What a table's first rows show, and one row alone cannot."""
 
-    winner_by_side: bool = False  # `B` or `2` is the second side, in a row where no one is so named
-    winner_by_initial: bool = False  # `C`, which is no side, is the team `C1`
-    winner_from_zero: bool = False  # 0 and 1, but never 2
-    has_moves: bool = False
+    winner_by_side: bool  # `B` or `2` is the second side, in a row where no one is so named
+    winner_by_initial: bool  # `C`, which is no side, is the team `C1`
+    winner_from_zero: bool  # 0 and 1, but never 2
+    has_moves: bool
 
 
-def habits_of(file: ResultFile, layout: Layout) -> Habits:
-    by_side = by_initial = False
-    unnamed = set()
-    for column in (name for name in layout.stated if name.startswith("winner")):
-        for row in file.first_rows:
-            if len(row.get(column, "")) == 1:
-                named, side, initial = Outcome(file, layout, Habits(), 0, row).readings(column)
-                if named is None:
-                    unnamed.add(row[column])
-                    by_side |= bool(side)
-                    by_initial |= side is None and initial is not None
-    has_moves = file.is_pgn and any(row.get("moves") == pgn.SOME_MOVES for row in file.first_rows)
-    return Habits(by_side, by_initial, "0" in unnamed and "2" not in unnamed, has_moves)
+class Outcomes:
+    """Reads one table's rows. A lead is above 0 if the first side won, and below if it lost."""
 
+    def __init__(self, file: ResultFile, layout: Layout) -> None:
+        self._file, self._layout = file, layout
+        self._lead_by_player_column = {
+            name: lead for side, lead in zip(layout.who, (1, -1)) for name in side
+        }
+        self._is_chess = layout.sides[0] == "white"
+        self._lists_winner_first = layout.lists_winner_first
+        # Each row is asked only for the columns that the table has.
+        self._walkover_flags = file.among(_WALKOVER_FLAGS)
+        self._remarks = file.among(dict.fromkeys((*_REMARKS, *layout.stated)))
+        self._draw_flags, self._result = file.among(("draw", "tie")), file.column(cells.RESULT)
+        self._score_lines = [] if self._is_chess else file.among(("score", "ft", "result"))
+        self._habits = self._habits_in(file.first_rows)
 
-class Outcome:
-    def __init__(
-        self, file: ResultFile, layout: Layout, habits: Habits, line: int, row: Row
-    ) -> None:
-        self._file, self._layout, self._line, self._row = file, layout, line, row
-        self._habits = habits
-        self._names = [[row[name] for name in side if name in row] for side in layout.who]
-
-    def lead(self) -> float | None:
-        """Above 0 if the first side won and below if it lost; None if the match was not played."""
-        row, layout = self._row, self._layout
-        if flag(row, "void"):
+    def lead(self, line: int, row: Row) -> float | None:
+        """None if the match was not played. Raises RecordError."""
+        layout = self._layout
+        if "void" in row and flag(row, "void"):
             return None
-        if name := self._walkover_column():
-            self._pass_over(name)
+        if name := self._walkover_column(row):
+            self._pass_over(line, row, name)
             return None
-        if self._habits.has_moves and row.get("moves") == pgn.NO_MOVES and all(self._names):
+        if self._habits.has_moves and row.get("moves") == pgn.NO_MOVES and all(self._names(row)):
             text = "the game has no moves, so no one is rated; --column moves= rates such games too"
-            self._file.notice("matches were not played", self._line, text)
+            self._file.notice("matches were not played", line, text)
             return None
-        if layout.lists_winner_first:
-            said = row.get(self._file.column(cells.RESULT), "").lower()
-            is_draw = flag(row, "draw") or flag(row, "tie") or cells.SCORES.get(said) == 0.5
-            return float(not is_draw)
+        if self._lists_winner_first:
+            for name in self._draw_flags:
+                if flag(row, name):
+                    return 0.0
+            return float(cells.SCORES.get(row.get(self._result, "").lower()) != 0.5)
         # A stated result goes first: level scores may have been settled by a tie-break.
-        if stated := [name for name in layout.stated if value(row, name) or self._is_name(name)]:
-            return self._stated_lead(stated)
-        if points := self._numbers(layout.points):
-            for name, number in zip(layout.points or (), points):
-                cells.checked_score(self._file, name, number)
-            return points[0] - points[1]
-        if ranks := self._numbers(layout.ranks):
-            first, second = map(cells.checked_rank, layout.ranks or (), ranks)
+        stated = []
+        for name in layout.stated:
+            if value(row, name) or self._is_name(row, name):
+                stated.append(name)
+        if stated:
+            return self._stated_lead(line, row, stated)
+        if layout.points and (points := self._numbers(row, layout.points)):
+            first = cells.checked_score(self._file, layout.points[0], points[0])
+            return first - cells.checked_score(self._file, layout.points[1], points[1])
+        if layout.ranks and (ranks := self._numbers(row, layout.ranks)):
+            first, second = map(cells.checked_rank, layout.ranks, ranks)
             return second - first
         raise RecordError("the row has no result")
 
-    def scores(self, lead: float) -> Sequence[float | None]:
+    def scores(self, row: Row, lead: float) -> Scores:
         """Left out where they are unreadable or go against the outcome, as in golf."""
-        points = None
-        with suppress(RecordError):
-            points = self._numbers(self._layout.points)
-        if not points and self._layout.sides[0] != "white":
-            lines = (_score_line(self._row.get(name, "")) for name in ("score", "ft", "result"))
-            points = next(filter(None, lines), None)
-        if points and min(points) < 0 and not self._file.negative_scores:
-            points = None
-        return points if points and (points[0] - points[1]) * lead >= 0 else (None, None)
+        points = self._readable_points(row)
+        for name in self._score_lines:
+            points = points or _score_line(row.get(name, ""))
+        if not points:
+            return None, None
+        first, second = points
+        is_absence = (first < 0 or second < 0) and not self._file.negative_scores
+        return points if (first - second) * lead >= 0 and not is_absence else (None, None)
 
-    def _walkover_column(self) -> str | None:
-        row = self._row
-        for name in self._layout.columns:
+    def _habits_in(self, rows: list[Row]) -> Habits:
+        by_side = by_initial = False
+        unnamed = set()
+        for column in (name for name in self._layout.stated if name.startswith("winner")):
+            for row in rows:
+                if len(row.get(column, "")) == 1:
+                    named, side, initial = self._readings(row, column)
+                    if named is None:
+                        unnamed.add(row[column])
+                        by_side |= bool(side)
+                        by_initial |= side is None and initial is not None
+        has_moves = self._file.is_pgn and any(row.get("moves") == pgn.SOME_MOVES for row in rows)
+        return Habits(by_side, by_initial, "0" in unnamed and "2" not in unnamed, has_moves)
+
+    def _walkover_column(self, row: Row) -> str | None:
+        for name in self._lead_by_player_column:
             if row.get(name, "").lower() == "bye":
                 return name
-        for name in _WALKOVER_FLAGS:
+        for name in self._walkover_flags:
             if row.get(name, "").lower() in cells.YES:
                 return name
-        for name in (*_REMARKS, *self._layout.stated):
-            if name in row and not self._is_name(name) and _WALKOVER.fullmatch(row[name].lower()):
+        for name in self._remarks:
+            if name in row and _says_walkover(row[name]) and not self._is_name(row, name):
                 return name
         return None
 
-    def _pass_over(self, name: str) -> None:
-        text = f"`{name}` is {self._row[name]!r:.80}, so no one is rated"
-        self._file.notice("matches were not played", self._line, text)
+    def _pass_over(self, line: int, row: Row, name: str) -> None:
+        text = f"`{name}` is {row[name]!r:.80}, so no one is rated"
+        self._file.notice("matches were not played", line, text)
 
-    def _is_name(self, name: str) -> bool:
-        return any(self._row.get(name) in side for side in self._names)
+    def _names(self, row: Row) -> list[list[str]]:
+        return [[row[name] for name in side if name in row] for side in self._layout.who]
 
-    def _stated_lead(self, stated: list[str]) -> float | None:
-        leads = {name: lead for name in stated if (lead := self._lead_in(name)) is not None}
+    def _is_name(self, row: Row, name: str) -> bool:
+        return name in row and row[name] in map(row.get, self._lead_by_player_column)
+
+    def _stated_lead(self, line: int, row: Row, stated: list[str]) -> float | None:
+        leads = []
+        for name in stated:
+            if (lead := self._lead_in(row, name)) is not None:
+                leads.append((name, lead))
         if not leads:
-            name, text = stated[0], self._row[stated[0]]
-            if any(_UNPLAYED.fullmatch(self._row[each].lower()) for each in stated):
-                self._pass_over(name)
+            name, text = stated[0], row[stated[0]]
+            if any(_UNPLAYED.fullmatch(row[each].lower()) for each in stated):
+                self._pass_over(line, row, name)
                 return None
             expected = "a side, or draw" if "winner" in name else "the likes of 1-0, ½-½ or win"
             has_another = self._layout.points or len(self._layout.stated) > 1
             advice = f" (--column {name}= leaves it out)" if has_another else ""
             raise RecordError(f"`{name}` is {text!r:.80}; expected {expected}{advice}")
-        name, lead = next(iter(leads.items()))
-        if self._layout.sides[0] == "white" and _score_line(self._row[name]) == (0, 0):
-            self._pass_over(name)  # a double forfeit
+        name, lead = leads.pop(0)
+        if self._is_chess and _score_line(row[name]) == (0, 0):
+            self._pass_over(line, row, name)  # a double forfeit
             return None
-        if name.startswith("winner") and len(self._row[name]) == 1:
-            self._refuse_a_doubtful_label(name, lead, [leads[n] for n in leads if n != name])
-        for other in (other for other in leads if leads[other] * lead < 0):
-            text = f"`{name}` decides, though `{other}` is {self._row[other]!r:.80}"
-            self._file.notice("rows name two winners", self._line, text)
+        if len(row[name]) == 1 and name.startswith("winner"):
+            self._refuse_a_doubtful_label(row, name, lead, [each for _, each in leads])
+        for other, its_lead in leads:
+            if its_lead * lead < 0:
+                text = f"`{name}` decides, though `{other}` is {row[other]!r:.80}"
+                self._file.notice("rows name two winners", line, text)
         return lead
 
-    def readings(self, name: str) -> tuple[float | None, float | None, float | None]:
+    def _readings(self, row: Row, name: str) -> tuple[float | None, float | None, float | None]:
         """The lead if the cell is a whole name, if it is a side, and if it is an initial."""
-        stated = self._row[name]
-        fitting = [
+        letter = row[name].lower()
+        side = self._side_lead(letter, {})
+        fitting = (
             lead
-            for names, lead in zip(self._names, (1, -1))
-            if any(_is_initial(stated.lower(), each.lower()) for each in names)
-        ]
-        side = self._side_lead(stated.lower(), [[], []])
-        return self._named_lead(stated), side, next((n for n in fitting if n != side), None)
+            for column, lead in self._lead_by_player_column.items()
+            if lead != side and column in row and _is_initial(letter, row[column].lower())
+        )
+        return self._named_lead(row, row[name]), side, next(fitting, None)
 
-    def _refuse_a_doubtful_label(self, name: str, lead: float, others: list[float]) -> None:
+    def _refuse_a_doubtful_label(
+        self, row: Row, name: str, lead: float, others: list[float]
+    ) -> None:
         """`B` may be the second side or the team `B1`, and `2` that side or the team `2`."""
-        named, side, initial = self.readings(name)
-        with suppress(RecordError):
-            if points := self._numbers(self._layout.points):
-                others.append(points[0] - points[1])
+        named, side, initial = self._readings(row, name)
+        if points := self._readable_points(row):
+            others.append(points[0] - points[1])
         if named is None:
             rival, is_usual = initial, self._habits.winner_by_initial
-            if self._habits.winner_from_zero and self._row[name] == "1":
+            if self._habits.winner_from_zero and row[name] == "1":
                 rival, is_usual = -lead, True
         else:
             rival, is_usual = side, self._habits.winner_by_side
@@ -181,41 +199,72 @@ class Outcome:
             if self._habits.winner_from_zero and not others:
                 advice = f"if 1 means that the first side won, give --column result={name}"
             raise RecordError(
-                f"`{name}` is {self._row[name]!r}, which could mean either side here; {advice}"
+                f"`{name}` is {row[name]!r}, which could mean either side here; {advice}"
             )
 
-    def _named_lead(self, stated: str) -> float | None:
-        for names, lead in zip(self._names, (1, -1)):
-            if stated in names or set(cells.BETWEEN_ANY.split(stated)) == set(names):
+    def _named_lead(self, row: Row, stated: str) -> float | None:
+        """If the cell is one of a side's names, or lists them all."""
+        for column, lead in self._lead_by_player_column.items():
+            if row.get(column) == stated:
                 return lead
+        if len(listed := _names_in(stated)) > 1:
+            for names, lead in zip(self._names(row), (1, -1)):
+                if set(listed) == set(names):
+                    return lead
         return None
 
-    def _lead_in(self, name: str) -> float | None:
-        text = self._row[name].lower().removeprefix("'")
+    def _lead_in(self, row: Row, name: str) -> float | None:
+        text = row[name].lower().removeprefix("'")
         if name.startswith("winner"):
-            if lead := self._named_lead(self._row[name]):
+            if lead := self._named_lead(row, row[name]):
                 return lead
         elif scores := _score_line(text):
             return scores[0] - scores[1]
-        elif text in cells.SCORES and not (text == "w" and self._layout.sides[0] == "white"):
+        elif text in cells.SCORES and not (text == "w" and self._is_chess):
             return cells.SCORES[text] - 0.5
-        return self._side_lead(text, self._names)
+        return self._side_lead(text, row)
 
-    def _side_lead(self, text: str, players: list[list[str]]) -> float | None:
+    def _side_lead(self, text: str, row: Row) -> float | None:
+        """If the text is a side, its initial, its column or, in any case, a name in this row."""
         sides = self._layout.sides
-        word = re.sub(r"[ _](wins?|won)$", "", text)
-        side_word = re.sub(r"^(team|player)[ _]?|[ _]team$", "", word)
-        for side, columns, names, lead in zip(sides, self._layout.who, players, (1, -1)):
-            is_initial = word == side[0] and sides[0][0] != sides[1][0]
-            if side_word == side or is_initial or word in (*columns, *map(str.lower, names)):
+        word, side_word = _words_in(text)
+        for side, columns, lead in zip(sides, self._layout.who, (1, -1)):
+            if side_word == side or (word == side[0] and sides[0][0] != sides[1][0]):
                 return lead
+            for name in columns:
+                if word == name or (name in row and word == row[name].lower()):
+                    return lead
         return 0 if cells.SCORES.get(text) == 0.5 else None
 
-    def _numbers(self, names: Pair | None) -> tuple[float, float] | None:
-        first, second = (value(self._row, name) for name in names or ("", ""))
+    def _readable_points(self, row: Row) -> tuple[float, float] | None:
+        try:
+            return self._layout.points and self._numbers(row, self._layout.points)
+        except RecordError:
+            return None
+
+    def _numbers(self, row: Row, names: Pair) -> tuple[float, float] | None:
+        first, second = value(row, names[0]), value(row, names[1])
         if first and second:
             return _points(first, self._file.spelling), _points(second, self._file.spelling)
         return None
+
+
+# A column of outcomes holds a few texts many times over, so what each says is remembered.
+@lru_cache(maxsize=1024)
+def _says_walkover(text: str) -> bool:
+    return bool(_WALKOVER.fullmatch(text.lower()))
+
+
+@lru_cache(maxsize=1024)
+def _names_in(text: str) -> tuple[str, ...]:
+    return tuple(cells.BETWEEN_ANY.split(text))
+
+
+@lru_cache(maxsize=1024)
+def _words_in(text: str) -> tuple[str, str]:
+    """Of `team a wins`, `team a` and `a`."""
+    word = re.sub(r"[ _](wins?|won)$", "", text)
+    return word, re.sub(r"^(team|player)[ _]?|[ _]team$", "", word)
 
 
 @lru_cache(maxsize=1024)
@@ -239,6 +288,6 @@ def _sign(lead: float) -> int:
 
 
 def _points(text: str, spelling: Spelling) -> float:
-    if text == "1/2" or text.endswith("½"):
+    if text == "1/2" or text[-1] == "½":
         return 0.5 + (0 if text in ("1/2", "½") else spelling.number(text[:-1]))
     return spelling.number(text)

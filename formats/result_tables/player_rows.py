@@ -2,9 +2,12 @@
 
 import math
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+from msgspec import Struct
 
 from evenmatch.formats.files.spelling import Spelling
 from evenmatch.formats.result_tables import cells, line_ups, match_ids, restarts
@@ -52,12 +55,12 @@ def read(file: ResultFile, dates: Dates) -> Iterator[Match]:
             line = part[0].line
             match_id = own_id if part is parts[0] else match_ids.told_apart(own_id, line)
             try:
-                for reader.line, *_ in part if unreadable else ():
-                    after = bisect_left(unreadable, reader.line - 1)
-                    if after < len(unreadable) and unreadable[after] <= reader.line + 1:
+                for seat in part if unreadable else ():
+                    reader.line, after = seat.line, bisect_left(unreadable, seat.line - 1)
+                    if after < len(unreadable) and unreadable[after] <= seat.line + 1:
                         raise RecordError(f"line {unreadable[after]} may be one of its players")
                 if not (reader.rated and reader.is_casual(part)):
-                    yield line, reader.result(match_id, [seat[:2] for seat in part])
+                    yield line, reader.result(match_id, part)
             except RecordError as error:
                 file.reject(reader.line, f"{error}; match {match_id!r:.80} is not rated")
 
@@ -93,23 +96,27 @@ def _by_id(
     file: ResultFile, ids: match_ids.MatchIds, dates: Dates
 ) -> dict[tuple[str, str], list[Seat]]:
     """By ladder and id. A spreadsheet's merged cell is filled on its first row only."""
-    when = [name for name in (dates.column, "time") if name in (file.header or ())]
-    carried = [*ids.columns, *when, *ids.scopes]
+    when = file.among((dates.column, "time"))
+    carried, of_occasion = [*ids.columns, *when, *ids.scopes], [*ids.scopes, *when]
+    of_match = [*carried, *file.among(["ladder"])]
+    player = file.column(_PLAYER)
     by_id: dict[tuple[str, str], list[Seat]] = defaultdict(list)
     above: Row = {}
-    cells_above: tuple[str | None, ...] = ()
+    cells_above: list[str | None] = []
     key, occasion, run = ("", ""), tuple[str, ...](), 0
     for line, row in file.rows():
-        if "team" in (row.get("position"), row.get("role")) and file.column(_PLAYER) not in row:
+        if player not in row and "team" in (row.get("position"), row.get("role")):
             continue  # a team's totals, which esports exports list after its players
-        own = (row.get("ladder"), *map(row.get, carried))
+        own = [*map(row.get, of_match)]
         if own != cells_above:
             cells_above = own
-            above |= {name: row[name] for name in carried if name in row}
+            for name in carried:
+                if name in row:
+                    above[name] = row[name]
             if ids.of(row) and key != (key := (cells.ladder_of(row), ids.of(above))):
                 run += 1
             day = _TIME_OF_DAY.sub("", above.get(dates.column, ""))
-            occasion = day, *(above.get(name, "") for name in (*ids.scopes, *when))
+            occasion = day, *[above.get(name, "") for name in of_occasion]
         if key[1]:
             by_id[key].append(Seat(line, row, occasion, run))
         else:
@@ -152,8 +159,16 @@ def _is_first(text: str, spelling: Spelling) -> bool:
 
 def _totals(teams: list[list[float]]) -> list[float]:
     """Scores add up to the team's, unless every team's rows repeat one figure."""
-    are_own = any(len(set(figures)) > 1 for figures in teams)
-    return [sum(figures) if are_own else figures[0] for figures in teams]
+    for figures in teams:
+        if figures.count(figures[0]) < len(figures):
+            return [*map(sum, teams)]
+    return [figures[0] for figures in teams]
+
+
+class _TeamRows(Struct, gc=False):
+    players: list[str]
+    seats: list[tuple[list[str], Row]]  # each row, with the players whom it names
+    merits: list[float]
 
 
 class _Reader:
@@ -167,6 +182,8 @@ class _Reader:
         self.rosters = Rosters(file, [self.player], ())
         self.line_ups = line_ups.PlayerColumns(file)
         self.line = 0  # of the row being read
+        self._may_be_void = bool(file.column(("void",)))
+        self._merits: dict[str | None, float] = {}  # by the text of the outcome
 
     def are_matches(self, parts: Sequence[list[Seat]]) -> bool:
         """Whether most of these parts of one id's rows have a winner and a loser of their own."""
@@ -183,9 +200,10 @@ class _Reader:
 
     def is_casual(self, seats: list[Seat]) -> bool:
         said = set()
-        for self.line, row, *_ in seats:
-            if value(row, self.rated):
-                said.add(cells.is_casual(row, self.rated))
+        for seat in seats:
+            self.line = seat.line
+            if value(seat.row, self.rated):
+                said.add(cells.is_casual(seat.row, self.rated))
         if len(said) > 1:
             raise RecordError(
                 f"`{self.rated}` differs between players (--column {self.rated}= leaves it out)"
@@ -194,50 +212,64 @@ class _Reader:
             cells.note_casual(self.file, seats[0].line, self.rated)
         return True in said
 
-    def result(self, match_id: str, rows: list[tuple[int, Row]]) -> Result:
-        players: dict[str | int, list[str]] = defaultdict(list)
-        seats: dict[str | int, list[tuple[list[str], Row]]] = defaultdict(list)
-        merits: dict[str | int, list[float]] = defaultdict(list)
-        left, times, void = [], [], False
-        for self.line, row in rows:
-            void |= flag(row, "void")
-        for self.line, row in [] if void else rows:
-            names = self._names(row)
-            team = folded(row[self.team]) if self.team in row else self.line
-            players[team] += names
-            seats[team].append((names, row))
-            merits[team].append(self._merit(row))
-            if self.outcome not in _OWN_POINTS and merits[team][-1] != merits[team][0]:
-                raise RecordError(f"team {team!r:.80} has two different values of `{self.outcome}`")
-            left += names if flag(row, self.left) else []
-            if ended := self.dates.of(self.line, row):
-                times.append(ended)
-
-        self.line, first = rows[0]
-        everyone = [name for team in players.values() for name in team]
+    def result(self, match_id: str, seats: list[Seat]) -> Result:
+        void = False
+        for seat in seats if self._may_be_void else ():
+            self.line = seat.line
+            void |= flag(seat.row, "void")
+        team_rows, left, ended_at = self._by_team([] if void else seats)
+        self.line, first = seats[0].line, seats[0].row
+        everyone = [name for team in team_rows for name in team.players]
         if len(set(everyone)) < len(everyone):
             twice = max(everyone, key=Counter(everyone).__getitem__)
             raise RecordError(f"{twice!r:.80} is listed more than once ({match_ids.ADVICE})")
-        totals = _totals(list(merits.values()))
+        totals = _totals([team.merits for team in team_rows])
         if self.outcome in _WON:
             self._check_agreement(totals, first)
-        best_first = sorted(-total for total in totals)
-        ranks = [1 + bisect_left(best_first, -total) for total in totals]
-        team_rows = [[row for _, row in each] for each in seats.values()]
-        sides = [folded(each[0].get("side", "")) or None for each in team_rows]
-        teams = map(cells.Team, players.values(), ranks, sides, self._scores(team_rows, ranks))
-        return cells.result_of(
-            first,
-            list(map(self.line_ups.filled, teams, seats.values())),
-            match_id=match_id,
-            ended_at=max(times, default=None),
-            left=left,
-            void=void,
-        )
+        worst_first = sorted(totals)
+        ranks = [1 + len(totals) - bisect_right(worst_first, total) for total in totals]
+        teams = []
+        for rows, rank, score in zip(team_rows, ranks, self._scores(team_rows, ranks)):
+            side = folded(rows.seats[0][1].get("side", "")) or None
+            team: cells.Team = {"players": rows.players, "rank": rank, "side": side, "score": score}
+            if self.line_ups.has_any:
+                self.line_ups.fill(team, rows.seats)
+            teams.append(team)
+        return cells.result_of(first, teams, match_id, ended_at, left, void)
+
+    def _by_team(self, seats: list[Seat]) -> tuple[list[_TeamRows], list[str], datetime | None]:
+        """With those who left, and the latest of the rows' dates."""
+        teams: dict[str | int, _TeamRows] = {}
+        left: list[str] = []
+        latest = None
+        for seat in seats:
+            self.line, row = seat.line, seat.row
+            names = self._names(row)
+            label = folded(row[self.team]) if self.team in row else seat.line
+            if (team := teams.get(label)) is None:
+                team = teams[label] = _TeamRows([], [], [])
+            if (merit := self._merits.get(row.get(self.outcome))) is None:
+                merit = self._merit(row)
+                # How a number with a decimal mark is read may change with what later rows show.
+                if row[self.outcome].isalnum():
+                    self._merits[row[self.outcome]] = merit
+            team.players += names
+            team.seats.append((names, row))
+            team.merits.append(merit)
+            if merit != team.merits[0] and self.outcome not in _OWN_POINTS:
+                raise RecordError(
+                    f"team {label!r:.80} has two different values of `{self.outcome}`"
+                )
+            if self.left in row and flag(row, self.left):
+                left += names
+            ended = self.dates.of(seat.line, row)
+            if ended is not latest and ended and (latest is None or ended > latest):
+                latest = ended
+        return [*teams.values()], left, latest
 
     def _names(self, row: Row) -> list[str]:
         """None for a bot, whatever it is called."""
-        if self.line_ups.is_bot(row):
+        if self.line_ups.bot and flag(row, self.line_ups.bot):
             return []
         if self.player not in row:
             raise RecordError(f"`{self.player}` is empty")
@@ -256,11 +288,13 @@ class _Reader:
         if outcomes.count(0.5) == 1:
             raise RecordError(f"`{self.outcome}` is a draw for only one team")
 
-    def _scores(self, teams: list[list[Row]], ranks: list[int]) -> Sequence[float | None]:
+    def _scores(self, teams: list[_TeamRows], ranks: list[int]) -> Sequence[float | None]:
         """Left out where they are unreadable or go against the ranks, as in golf."""
+        if not self.points:
+            return [None] * len(teams)
         try:
-            number = self.spelling.number
-            scores = _totals([[number(row[self.points]) for row in rows] for rows in teams])
+            number, name = self.spelling.number, self.points
+            scores = _totals([[number(row[name]) for _, row in team.seats] for team in teams])
         except (KeyError, RecordError):
             return [None] * len(teams)
         if min(scores, default=0) < 0 and not self.file.negative_scores:

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from evenmatch.formats.result_tables.result_file import Row
 
 
-class Seat(NamedTuple):
+class Seat(Struct, gc=False):
     """One player's row. `run` changes wherever another match's row comes between."""
 
     line: int
@@ -24,8 +25,9 @@ def divided(
     A column may also differ from player to player, as their league does, or the time at which they
     were knocked out. So it divides rows only if `are_matches` finds that each part stands alone.
     """
-    keys = [(*seat.occasion, seat.run) for seat in seats]
-    if len(set(keys)) > 1:
+    first = seats[0]
+    if any(seat.run != first.run or seat.occasion != first.occasion for seat in seats):
+        keys = [(*seat.occasion, seat.run) for seat in seats]
         for place in range(start, len(keys[0])):
             parts: dict[object, list[Seat]] = defaultdict(list)
             for key, seat in zip(keys, seats):

@@ -1,7 +1,7 @@
 """A file of results or ratings, with what its layouts need to remember about it."""
 
 from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from functools import cached_property
 from itertools import chain, islice
 from typing import Any
@@ -67,13 +67,16 @@ class ResultFile(RecordFile):
                 raise FileError(f"{self.name} has over {MAX_ROWS:,} rows; convert it to JSON Lines")
             text = "".join(row.values())
             if not text.isascii() or "  " in text:
-                row = {name: as_it_looks(cell) for name, cell in row.items()}
+                row = dict(zip(row, map(as_it_looks, row.values())))
             yield line, row
 
     def column(self, names: tuple[str, ...]) -> str:
         """The first of these names that `--column` gave, or else that the table uses, or ""."""
-        used = [name for name in names if name in (self.header or ())]
-        return max(used, key=self.chosen.__contains__, default="")
+        return max(self.among(names), key=self.chosen.__contains__, default="")
+
+    def among(self, names: Iterable[str]) -> list[str]:
+        """Those of these columns that the table has."""
+        return [name for name in names if name in (self.header or ())]
 
     def reject(self, line: int, cause: object) -> None:
         if self.header and len(self.rejected_lines) < MAX_ROWS:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from evenmatch.formats.files.spelling import MISSING
 from evenmatch.formats.notices import warn
 from evenmatch.formats.result_tables import cells
 from evenmatch.formats.result_tables.result_file import ResultFile, Row
@@ -19,22 +20,25 @@ class Rosters:
     def __init__(self, file: ResultFile, columns: Sequence[str], rows: Iterable[Row]) -> None:
         self._file, self._columns = file, columns
         self._has_noted: set[bool] = set()
-        signs = [[len(self._partners(row, name)) > 1 for name in columns] for row in rows]
+        self._roster_columns = set(filter(_ROSTER_COLUMN.fullmatch, columns))
+        signs = [[bool(_partners(row.get(name, ""))) for name in columns] for row in rows]
         on_every_side, on_any = sum(map(all, signs)), sum(map(any, signs))
         self._holds_pairs = len(columns) == 2 and on_every_side > on_any - on_every_side
 
     def players(self, line: int, row: Row, name: str) -> list[str]:
-        if name not in row:
+        if (text := row.get(name)) is None:
             raise RecordError(f"`{name}` is empty")
-        text, is_roster = row[name], _ROSTER_COLUMN.fullmatch(name)
-        if is_roster and cells.BETWEEN_PLAYERS.search(text):
-            return [player for player in cells.BETWEEN_PLAYERS.split(text) if player]
-        partners, is_chosen = self._partners(row, name), name in self._file.chosen
-        if len(partners) < 2 or (is_chosen and name.startswith("player") and not is_roster):
+        is_roster = name in self._roster_columns
+        if is_roster and len(names := cells.listed(text)) > 1:
+            return [*filter(None, names)]
+        if not (partners := _partners(text)):
+            return [text]
+        is_chosen = name in self._file.chosen
+        if is_chosen and name.startswith("player") and not is_roster:
             return [text]
         if is_chosen and name.endswith("players"):
             return partners
-        is_pair = self._holds_pairs and all(self._partners(row, each)[1:] for each in self._columns)
+        is_pair = self._holds_pairs and all(_partners(row.get(each, "")) for each in self._columns)
         if is_pair not in self._has_noted and (is_pair or _SIGN.search(text)):
             self._has_noted.add(is_pair)
             warn(f"{self._file.name}: line {line}: {self._doubt(text, len(partners), is_pair)}")
@@ -52,7 +56,11 @@ class Rosters:
             f"for {count} players, name each side's column as in --column {role}=HEADER"
         )
 
-    @staticmethod
-    def _partners(row: Row, name: str) -> list[str]:
-        parts = _BETWEEN_PARTNERS.split(cells.value(row, name) or "")
-        return parts if all(parts) else []
+
+def _partners(text: str) -> list[str] | None:
+    """The names in `Ann/Bo`, `Ann & Bo` or `Ann and Bo`. None if there are not several."""
+    if "/" in text or "&" in text or "+" in text or "and" in text:
+        parts = _BETWEEN_PARTNERS.split(text)
+        if len(parts) > 1 and all(parts) and text.lower() not in MISSING:
+            return parts
+    return None

@@ -4,6 +4,7 @@ import sys
 import tracemalloc
 from datetime import UTC, datetime
 
+import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -13,6 +14,7 @@ from evenmatch.formats.files.record_file import RecordFile
 from evenmatch.formats.files.spelling import Spelling
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.limits import Limits
+from evenmatch.schemas.parsing import RECORD_TYPES, parse_record
 
 RECORDS = [{"player": "Zoë", "at": "1"}, {"player": 'a;b, "c" ]}', "at": "2"}]
 LINES = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in RECORDS)
@@ -79,6 +81,29 @@ def test_a_bad_line_is_named_and_the_rest_are_read(bad, cause, tmp_path):
     records, rejected = read(tmp_path, b"\n".join([bad, b"{}", b"", bad, bad, b"{}"]), 20_000)
     assert records == [(2, {}), (6, {})]
     assert [line for line, text in rejected if cause in text] == [1, 4, 5]
+
+
+@pytest.mark.parametrize(
+    ("kind", "fields", "changes"),
+    [
+        ("ticket", {"ticket_id": "t", "players": ["a"], "properties": {"n": 1, "x": 1.0}}, []),
+        ("rating", {"player": "a", "rating": 1500, "birth_date": "2001-02-03"}, [{"rd": 50}]),
+        (
+            "result",
+            {"match_id": "m", "teams": [{"players": ["a"], "rank": 1}], "at": 3},
+            [{"voided": True}, {"map": "dust"}, {"mode": 7}],
+        ),
+    ],
+)
+def test_only_a_faultless_line_is_decoded_straight_into_its_type(kind, fields, changes, tmp_path):
+    others = [fields | change for change in [*changes, {"at": -1}, {"type": "cancel"}]]
+    lines = map(json.dumps, [fields, fields | {"type": kind}, *others])
+    (tmp_path / "file").write_text("\n".join(lines))
+    with RecordFile(tmp_path / "file") as file:
+        found = [record for _, record in file.typed(RECORD_TYPES[kind])]
+    assert all(isinstance(record, RECORD_TYPES[kind]) for record in found[:2])
+    expected = msgspec.json.encode(parse_record(fields, kind))
+    assert [*map(msgspec.json.encode, found[:2]), *found[2:]] == [expected, expected, *others]
 
 
 def test_bad_rows_are_named_and_the_rest_are_read(tmp_path):
@@ -202,6 +227,9 @@ def test_an_ambiguous_value_takes_an_option_or_the_habit_of_its_file():
     habit.observe("0,5")
     assert habit.moment("01/02/2024").month == 2
     assert (habit.number("1,234"), habit.number("1.234")) == (1.234, 1234)
+    habit.observe("0.5")
+    with pytest.raises(RecordError, match="--decimal"):
+        habit.number("1,234")
     habit.observe("02/13/2024")
     with pytest.raises(RecordError, match="--date-order"):
         habit.moment("01/02/2024")

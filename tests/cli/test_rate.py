@@ -10,7 +10,6 @@ import pytest
 
 from bench.rating_scoreboards import Sport, history
 from evenmatch.formats.files.lines import FileError
-from evenmatch.schemas.with_stats import fields_with_stats
 
 DUEL = {"match_id": "m", "teams": [{"players": ["a"], "rank": 1}, {"players": ["b"], "rank": 2}]}
 WIN, LOSS, DRAW = {"a": 10, "b": -10}, {"a": -10, "b": 10}, {"a": 0, "b": 0}
@@ -139,12 +138,10 @@ def test_a_guest_is_provisional(rate, tmp_path):
     assert [rating["player"] for rating in ratings if rating["provisional"]] == ["guest"]
 
 
-def test_statistics_read_the_same_by_the_short_way_as_by_the_long(rate, tmp_path):
+def test_statistics_read_the_same_beside_a_studios_own_field(rate, tmp_path):
     (config := tmp_path / "reads.toml").write_text('ladders.default.reads = ["score", "stats"]')
     plain = msgspec.to_builtins(history(Sport(matches=60, players=20, telling=2, margin=True)))
     with_own_field = [each | {"map": "dust"} for each in plain]
-    assert fields_with_stats(json.dumps(plain[0]))
-    assert not fields_with_stats(json.dumps(with_own_field[0]))
     options = "--config", str(config)
     short, long = (rate(each, *options, model="adaptive")[0] for each in (plain, with_own_field))
     assert short == long != rate(plain, model="adaptive")[0]
