@@ -31,20 +31,35 @@ def read_games(
     lines: Lines, reject: Reject, names: Mapping[str, str]
 ) -> Iterator[tuple[int, dict[str, str]]]:
     """`names` gives the tags that are wanted, each with the name of its column."""
-    from pgn_read.core.tagpair_parser import PGNTagPair, TagPairGame
-
-    parser = PGNTagPair(TagPairGame)
+    parser = _TagParser()
     for number, text, moves_at in _game_texts(lines):
         if fault := lines.fault_in(text):
             reject(number, fault)
             continue
-        tags, moves = (text[:moves_at], text[moves_at:]) if moves_at else (text, "")
-        # The moves are most of a game's text. The parser needs them only if they may hold a tag.
-        are_apart = '"' not in moves and tags.rstrip().endswith("]")
-        for game in parser.read_games((tags if are_apart else text) + _CLOSE):
-            if game.pgn_tags:
-                known = _cells(game.pgn_tags, moves)
-                yield number, {names[tag]: known[tag] for tag in names if known.get(tag)}
+        head, moves = (text[:moves_at], text[moves_at:]) if moves_at else (text, "")
+        for tags in parser.games(head, moves):
+            known = _cells(tags, moves)
+            yield number, {name: known[tag] for tag, name in names.items() if known.get(tag)}
+
+
+class _TagParser:
+    def __init__(self) -> None:
+        from pgn_read.core.constants import TAG_PAIR
+        from pgn_read.core.tagpair_parser import PGNTagPair, TagPairGame
+
+        self._split_at_tags = re.compile(TAG_PAIR).split
+        self._read_games = PGNTagPair(TagPairGame).read_games
+
+    def games(self, head: str, moves: str) -> list[dict[str, str]]:
+        """Each game's tags. Only a file with several games on a line gives more than one."""
+        # The text before a tag, then the tag's name, value and bracket, and so on.
+        parts = self._split_at_tags(head)
+        tags = dict(zip(parts[1::4], parts[2::4]))
+        is_only_tags = len(tags) == len(parts) // 4 and "".join(parts[::4]).isspace()
+        # Stepping through the moves is slow, and finds no tag where there is no quote.
+        if is_only_tags and '"' not in moves:
+            return [tags]
+        return [game.pgn_tags for game in self._read_games(head + moves + _CLOSE) if game.pgn_tags]
 
 
 def _game_texts(lines: Lines) -> Iterator[tuple[int, str, int]]:
@@ -53,25 +68,27 @@ def _game_texts(lines: Lines) -> Iterator[tuple[int, str, int]]:
     With the line and the text comes the place in it where the moves begin, or 0.
     """
     start, text, tags = 0, "", set[str]()
-    moves_at = 0
+    moves_at, max_bytes, opens_tag = 0, lines.max_bytes, OPENS_TAG.match
     in_comment = after_blank = False
     for number, line in lines:
         if not line.isascii():
             lines.check_encoding(number, line)
-        tag = OPENS_TAG.match(line)
-        if tag and (after_blank or not in_comment):
-            if moves_at or tag[1] in tags or not tags:
+        if (tag := opens_tag(line)) and (after_blank or not in_comment):
+            name, after_blank = tag[1], False
+            if moves_at or name in tags or not tags:
                 if tags:
                     yield start, text, moves_at
                 start, text, tags, moves_at, in_comment = number, "", set(), 0, False
-            if len(text) <= lines.max_bytes:
-                tags.add(tag[1])
-        elif line.strip() and line[0] not in ";%":
+            if len(text) <= max_bytes:
+                tags.add(name)
+                text += line
+            continue
+        after_blank = line.isspace()
+        if line and not after_blank and line[0] not in ";%":
             moves_at = moves_at or len(text)
             if "{" in line or "}" in line:
                 in_comment = line.rfind("{") > line.rfind("}")
-        after_blank = line.isspace()
-        if len(text) <= lines.max_bytes:
+        if len(text) <= max_bytes:
             text += line
     if tags:
         yield start, text, moves_at

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta, timezone
 from typing import Literal
 
@@ -37,6 +38,7 @@ _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)\b")
 _DAY_MONTH = re.compile(r"(\d\d?)(?:st|nd|rd|th|\.)?[-/ ]*([a-z]{3,9})[-/ .,]*(\d{4}|\d\d)")
 _MONTH_DAY = re.compile(r"([a-z]{3,9})[-/ .]*(\d\d?)(?:st|nd|rd|th)?[-/ ,]+(\d{4}|\d\d)")
 _MAX_CHARS = 64
+_MOST_REMEMBERED = 10_000
 
 
 class AmbiguousError(RecordError):
@@ -179,6 +181,20 @@ class Spelling:
                     "--date-order dmy or --date-order mdy, or write it like 2024-02-01"
                 )
         return (year, second, first) if order == "dmy" else (year, first, second)
+
+
+class Remembered(dict[str, float]):
+    """The number that `read` finds in a text, for a column that holds few texts many times over."""
+
+    def __init__(self, read: Callable[[str], float]) -> None:
+        self._read = read
+
+    def __missing__(self, text: str) -> float:
+        number = self._read(text)
+        # How a decimal mark is read may change with what later rows show.
+        if text.isalnum() and len(self) < _MOST_REMEMBERED:
+            self[text] = number
+        return number
 
 
 def _readings(text: str) -> dict[DecimalMark, float]:

@@ -92,8 +92,9 @@ def read_rows(lines: Lines, header: Header, reject: Reject) -> Iterator[tuple[in
     width = max(index for index, name in enumerate(own_names) if name) + 1
     # However a repeated header spells its first column, it holds this word.
     header_word = max(own_names[0].split("_"), key=len)
+    max_bytes, strip = lines.max_bytes, str.strip
     for number, text in lines:
-        if len(text) > lines.max_bytes or not text.isascii():
+        if len(text) > max_bytes or not text.isascii():
             lines.check_encoding(number, text)
             if fault := lines.fault_in(text):
                 lines.skip_rest_of(text)
@@ -103,9 +104,10 @@ def read_rows(lines: Lines, header: Header, reject: Reject) -> Iterator[tuple[in
         if cells is None:
             reject(number, "a quote is never closed")
             continue
-        cells = [*map(str.strip, cells)]
+        cells = [*map(strip, cells)]
         row = dict(zip(names, cells) if all(cells) else compress(zip(names, cells), cells))
-        row.pop("", None)
+        if "" in row:
+            del row[""]
         if len(row) <= 1 and (not row or text[0] == "#" or CODE_FENCE.fullmatch(text)):
             continue
         first = cells[0].lower()

@@ -27,7 +27,7 @@ class Dates:
         named = file.among(cells.ENDED)
         clocks = [name for name in named if self._holds_clocks(name)]
         dates = [name for name in named if name not in clocks and not self._holds_durations(name)]
-        self.column, self._clock = file.column(tuple(dates)), file.column(tuple(clocks))
+        self.column, self.clock = file.column(tuple(dates)), file.column(tuple(clocks))
         # By line, the first and last moment of a date that is known only in part.
         self._spans: dict[int, tuple[datetime, datetime]] = {}
         # Most rows have the date of the row above, and often its time too.
@@ -37,7 +37,7 @@ class Dates:
 
     def of(self, line: int, row: Row) -> datetime | None:
         """None unless the day is known. Raises RecordError."""
-        text, clock = row.get(self.column), row.get(self._clock)
+        text, clock = row.get(self.column), row.get(self.clock)
         if text is None:
             return None
         try:

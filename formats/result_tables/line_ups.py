@@ -6,7 +6,7 @@ So a column whose values have another shape is left out, with a notice.
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from evenmatch.formats.notices import warn
 from evenmatch.formats.result_tables import cells
@@ -41,10 +41,10 @@ class PlayerColumns:
         self.has_any = any((self._role, self._party, self.bot, self._joined, self._bots))
         self._spellings: dict[str, str] = {}  # `Tank` and `tank` are one role, spelt as at first
 
-    def fill(self, team: Team, seats: Sequence[tuple[list[str], Row]]) -> None:
-        """`seats` has each of the team's rows, with the players whom it names."""
+    def fill(self, team: Team, named: list[list[str]], rows: list[Row]) -> None:
+        """`named` has the players whom each of the team's rows names."""
         roles, parties, joined = {}, defaultdict[str, list[str]](list), []
-        for names, row in seats:
+        for names, row in zip(named, rows):
             if self._role and (role := value(row, self._role)):
                 role = self._spellings.setdefault(folded(role), role)
                 for name in names:
@@ -55,8 +55,8 @@ class PlayerColumns:
                 joined += names
         team["roles"], team["joined"] = roles, joined
         team["parties"] = [party for party in parties.values() if len(party) > 1]
-        counted = max(_count(row, self._bots) for _, row in seats) if self._bots else 0
-        team["bots"] = max(counted, [names for names, _ in seats].count([]))
+        counted = max(_count(row, self._bots) for row in rows) if self._bots else 0
+        team["bots"] = max(counted, named.count([]))
 
 
 class MatchColumns:

@@ -1,11 +1,11 @@
 """Who won the match in a row, and by what score."""
 
 import re
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from evenmatch.formats.files import pgn
-from evenmatch.formats.files.spelling import Spelling
+from evenmatch.formats.files.spelling import MISSING, Remembered, Spelling
 from evenmatch.formats.result_tables import cells
 from evenmatch.formats.result_tables.cells import flag, value
 from evenmatch.formats.result_tables.layouts import Layout, Pair
@@ -59,6 +59,7 @@ class Outcomes:
         self._remarks = file.among(dict.fromkeys((*_REMARKS, *layout.stated)))
         self._draw_flags, self._result = file.among(("draw", "tie")), file.column(cells.RESULT)
         self._score_lines = [] if self._is_chess else file.among(("score", "ft", "result"))
+        self._points = Remembered(partial(_points, spelling=file.spelling))
         self._habits = self._habits_in(file.first_rows)
 
     def lead(self, line: int, row: Row) -> float | None:
@@ -243,10 +244,10 @@ class Outcomes:
             return None
 
     def _numbers(self, row: Row, names: Pair) -> tuple[float, float] | None:
-        first, second = value(row, names[0]), value(row, names[1])
-        if first and second:
-            return _points(first, self._file.spelling), _points(second, self._file.spelling)
-        return None
+        first, second = row.get(names[0], ""), row.get(names[1], "")
+        if first.lower() in MISSING or second.lower() in MISSING:
+            return None
+        return self._points[first], self._points[second]
 
 
 # A column of outcomes holds a few texts many times over, so what each says is remembered.

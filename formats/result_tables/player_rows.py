@@ -6,10 +6,11 @@ from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from itertools import chain
 
 from msgspec import Struct
 
-from evenmatch.formats.files.spelling import Spelling
+from evenmatch.formats.files.spelling import MISSING, Remembered, Spelling
 from evenmatch.formats.result_tables import cells, line_ups, match_ids, restarts
 from evenmatch.formats.result_tables.cells import Match, flag, value
 from evenmatch.formats.result_tables.dates import Dates
@@ -48,7 +49,7 @@ def read(file: ResultFile, dates: Dates) -> Iterator[Match]:
     by_id = _by_id(file, ids, dates)
     unreadable = sorted(file.rejected_lines)
     for (_, own_id), seats in by_id.items():
-        parts = list(restarts.divided(seats, reader.are_matches))
+        parts = restarts.divided(seats, reader.are_matches)
         if len(parts) > 1:
             parts = _distinct(file, own_id, parts, [dates.column, *ids.scopes], reader.outcome)
         for part in parts:
@@ -98,12 +99,13 @@ def _by_id(
     """By ladder and id. A spreadsheet's merged cell is filled on its first row only."""
     when = file.among((dates.column, "time"))
     carried, of_occasion = [*ids.columns, *when, *ids.scopes], [*ids.scopes, *when]
-    of_match = [*carried, *file.among(["ladder"])]
+    of_match = [*carried, *file.among(("ladder", dates.clock))]
     player = file.column(_PLAYER)
     by_id: dict[tuple[str, str], list[Seat]] = defaultdict(list)
     above: Row = {}
     cells_above: list[str | None] = []
     key, occasion, run = ("", ""), tuple[str, ...](), 0
+    seats: list[Seat] | None = None  # of the match above
     for line, row in file.rows():
         if player not in row and "team" in (row.get("position"), row.get("role")):
             continue  # a team's totals, which esports exports list after its players
@@ -114,11 +116,11 @@ def _by_id(
                 if name in row:
                     above[name] = row[name]
             if ids.of(row) and key != (key := (cells.ladder_of(row), ids.of(above))):
-                run += 1
+                run, seats = run + 1, by_id[key] if key[1] else None
             day = _TIME_OF_DAY.sub("", above.get(dates.column, ""))
             occasion = day, *[above.get(name, "") for name in of_occasion]
-        if key[1]:
-            by_id[key].append(Seat(line, row, occasion, run))
+        if seats is not None:
+            seats.append(Seat(line, row, occasion, run))
         else:
             file.reject(line, f"`{ids.columns[0]}` is empty")
     return by_id
@@ -166,8 +168,10 @@ def _totals(teams: list[list[float]]) -> list[float]:
 
 
 class _TeamRows(Struct, gc=False):
-    players: list[str]
-    seats: list[tuple[list[str], Row]]  # each row, with the players whom it names
+    """Each list has an item for each of one team's rows."""
+
+    names: list[list[str]]
+    rows: list[Row]
     merits: list[float]
 
 
@@ -182,8 +186,9 @@ class _Reader:
         self.rosters = Rosters(file, [self.player], ())
         self.line_ups = line_ups.PlayerColumns(file)
         self.line = 0  # of the row being read
+        self._names_are_plain = not self.line_ups.bot and self.player != "players"
         self._may_be_void = bool(file.column(("void",)))
-        self._merits: dict[str | None, float] = {}  # by the text of the outcome
+        self._merits, self._numbers = Remembered(self._merit), Remembered(self.spelling.number)
 
     def are_matches(self, parts: Sequence[list[Seat]]) -> bool:
         """Whether most of these parts of one id's rows have a winner and a loser of their own."""
@@ -219,7 +224,8 @@ class _Reader:
             void |= flag(seat.row, "void")
         team_rows, left, ended_at = self._by_team([] if void else seats)
         self.line, first = seats[0].line, seats[0].row
-        everyone = [name for team in team_rows for name in team.players]
+        players = [[*chain(*team.names)] for team in team_rows]
+        everyone = [*chain(*players)]
         if len(set(everyone)) < len(everyone):
             twice = max(everyone, key=Counter(everyone).__getitem__)
             raise RecordError(f"{twice!r:.80} is listed more than once ({match_ids.ADVICE})")
@@ -229,11 +235,13 @@ class _Reader:
         worst_first = sorted(totals)
         ranks = [1 + len(totals) - bisect_right(worst_first, total) for total in totals]
         teams = []
-        for rows, rank, score in zip(team_rows, ranks, self._scores(team_rows, ranks)):
-            side = folded(rows.seats[0][1].get("side", "")) or None
-            team: cells.Team = {"players": rows.players, "rank": rank, "side": side, "score": score}
+        for its, names, rank, score in zip(
+            team_rows, players, ranks, self._scores(team_rows, ranks)
+        ):
+            side = folded(its.rows[0].get("side", "")) or None
+            team: cells.Team = {"players": names, "rank": rank, "side": side, "score": score}
             if self.line_ups.has_any:
-                self.line_ups.fill(team, rows.seats)
+                self.line_ups.fill(team, its.names, its.rows)
             teams.append(team)
         return cells.result_of(first, teams, match_id, ended_at, left, void)
 
@@ -241,30 +249,26 @@ class _Reader:
         """With those who left, and the latest of the rows' dates."""
         teams: dict[str | int, _TeamRows] = {}
         left: list[str] = []
-        latest = None
+        latest = occasion = None
+        player, outcome = self.player, self.outcome
         for seat in seats:
             self.line, row = seat.line, seat.row
-            names = self._names(row)
+            names = [row[player]] if self._names_are_plain and player in row else self._names(row)
             label = folded(row[self.team]) if self.team in row else seat.line
+            merit = self._merits[row.get(outcome, "")]
             if (team := teams.get(label)) is None:
-                team = teams[label] = _TeamRows([], [], [])
-            if (merit := self._merits.get(row.get(self.outcome))) is None:
-                merit = self._merit(row)
-                # How a number with a decimal mark is read may change with what later rows show.
-                if row[self.outcome].isalnum():
-                    self._merits[row[self.outcome]] = merit
-            team.players += names
-            team.seats.append((names, row))
-            team.merits.append(merit)
-            if merit != team.merits[0] and self.outcome not in _OWN_POINTS:
-                raise RecordError(
-                    f"team {label!r:.80} has two different values of `{self.outcome}`"
-                )
+                teams[label] = _TeamRows([names], [row], [merit])
+            elif merit == team.merits[0] or outcome in _OWN_POINTS:
+                team.names.append(names)
+                team.rows.append(row)
+                team.merits.append(merit)
+            else:
+                raise RecordError(f"team {label!r:.80} has two different values of `{outcome}`")
             if self.left in row and flag(row, self.left):
                 left += names
-            ended = self.dates.of(seat.line, row)
-            if ended is not latest and ended and (latest is None or ended > latest):
-                latest = ended
+            if seat.occasion is not occasion:
+                occasion, ended = seat.occasion, self.dates.of(seat.line, row)
+                latest = max(latest, ended) if latest and ended else latest or ended
         return [*teams.values()], left, latest
 
     def _names(self, row: Row) -> list[str]:
@@ -293,8 +297,8 @@ class _Reader:
         if not self.points:
             return [None] * len(teams)
         try:
-            number, name = self.spelling.number, self.points
-            scores = _totals([[number(row[name]) for _, row in team.seats] for team in teams])
+            numbers, name = self._numbers, self.points
+            scores = _totals([[numbers[row[name]] for row in team.rows] for team in teams])
         except (KeyError, RecordError):
             return [None] * len(teams)
         if min(scores, default=0) < 0 and not self.file.negative_scores:
@@ -302,12 +306,10 @@ class _Reader:
         best_first = [-loss for _, loss in sorted(zip(ranks, (-score for score in scores)))]
         return scores if best_first == sorted(scores, reverse=True) else [None] * len(teams)
 
-    def _merit(self, row: Row) -> float:
+    def _merit(self, text: str) -> float:
         """Higher is better."""
-        text = value(row, self.outcome)
-        if text is None:
+        if (word := text.lower()) in MISSING:
             raise RecordError(f"`{self.outcome}` is empty")
-        word = text.lower()
         if self.outcome in _PLACE:
             return -cells.checked_rank(self.outcome, _place(text, self.spelling))
         if self.outcome in _POINTS:

@@ -62,13 +62,15 @@ class ResultFile(RecordFile):
 
     @cached_property
     def _unread(self) -> Iterator[tuple[int, Row]]:
-        for count, (line, row) in enumerate(self):
-            if count == MAX_ROWS:
-                raise FileError(f"{self.name} has over {MAX_ROWS:,} rows; convert it to JSON Lines")
+        rows = iter(self)
+        for numbered in islice(rows, MAX_ROWS):
+            row = numbered[1]
             text = "".join(row.values())
             if not text.isascii() or "  " in text:
-                row = dict(zip(row, map(as_it_looks, row.values())))
-            yield line, row
+                row.update(zip(row, map(as_it_looks, row.values())))
+            yield numbered
+        if next(rows, None):
+            raise FileError(f"{self.name} has over {MAX_ROWS:,} rows; convert it to JSON Lines")
 
     def column(self, names: tuple[str, ...]) -> str:
         """The first of these names that `--column` gave, or else that the table uses, or ""."""
