@@ -54,7 +54,9 @@ def test_python_that_needs_no_broker_runs(code, monkeypatch):
     exec(code, {})
 
 
-@pytest.mark.parametrize("text", [each for each in blocks("json") if "concepts" in each.id])
+@pytest.mark.parametrize(
+    "text", [each for each in blocks("json") if "concepts" in each.id or "recipes" in each.id]
+)
 def test_records_are_valid(text):
     fields = json.loads(text)
     assert parse_record(fields, "ticket").ticket_id == fields["ticket_id"]

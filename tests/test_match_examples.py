@@ -1,4 +1,4 @@
-"""Each file of tickets in examples/ gives what examples/README.md says that it does."""
+"""Each file of tickets in examples/ gives what examples/README.md or docs/recipes.md says."""
 
 import json
 import subprocess
@@ -8,6 +8,8 @@ from functools import cache
 from pathlib import Path
 
 import pytest
+
+from evenmatch import Matcher, Settings
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 TEN = "ann bo cy dee eli fay gus hal ida jo"
@@ -35,6 +37,12 @@ OUTCOMES = {
     ),
     "settings/hunt": ([(20, "ann bo cy dee eli")], {"fay": "expired"}),
     "settings/map_vote": ([(9, "ann bo dee eli")], {"cy": "expired"}),
+    "recipes/cross_play": (
+        [(5, "bo cy dee gus"), (40, "eli fay hal ida"), (50, "ann jo kit lou")],
+        {},
+    ),
+    "recipes/block_lists": ([(4, "ann bo cy dee")], {"mal": "expired"}),
+    "recipes/low_priority": ([(2, "ann bo"), (60, "mal zed")], {}),
 }
 
 
@@ -51,7 +59,9 @@ def lobbies(name):
 
 
 def test_every_example_has_an_outcome():
-    files = [*EXAMPLES.glob("tickets/*"), *EXAMPLES.glob("settings/*")]
+    files = [
+        path for name in ("tickets", "settings", "recipes") for path in EXAMPLES.glob(f"{name}/*")
+    ]
     assert {f"{path.parent.name}/{path.stem}" for path in files} == set(OUTCOMES)
 
 
@@ -116,3 +126,63 @@ def test_the_monster_is_the_one_who_asked():
 
 def test_the_lobby_names_the_map_that_all_voted_for():
     assert lobbies("settings/map_vote")[0]["shared"] == {"map": ["mine"]}
+
+
+@pytest.mark.parametrize("settings", sorted(EXAMPLES.glob("recipes/*.toml")), ids=lambda p: p.stem)
+def test_the_manual_shows_each_recipes_settings(settings):
+    assert f"```toml\n{settings.read_text()}```" in (EXAMPLES / "../docs/recipes.md").read_text()
+
+
+def recipe(name):
+    return Matcher(Settings.load(EXAMPLES / "recipes" / f"{name}.toml"))
+
+
+def duos_ticket(*players, **fields):
+    return {"ticket_id": players[0], "players": list(players), "queue": "duos"} | fields
+
+
+def teams_of(lobby):
+    return sorted(sorted(team.players) for team in lobby.teams)
+
+
+def test_each_team_gets_a_mouse_though_ratings_would_pair_the_mice():
+    matcher = recipe("cross_play")
+    players = {"eli": (1700, 1), "fay": (1300, 1), "hal": (1550, 0), "ida": (1450, 0)}
+    tickets = [
+        duos_ticket(name, ratings={name: rating}, attributes={name: {"mouse": mouse}})
+        for name, (rating, mouse) in players.items()
+    ]
+    matcher.add_many(tickets, 0)
+    assert not matcher.sweep(29).lobbies
+    assert teams_of(*matcher.sweep(30).lobbies) == [["eli", "ida"], ["fay", "hal"]]
+
+
+def test_a_party_with_one_mouse_plays_mice_at_once():
+    matcher, mouse = recipe("cross_play"), {"mouse": 1}
+    party = duos_ticket("ann", "bo", attributes={"ann": mouse})
+    mice = [duos_ticket(name, attributes={name: mouse}) for name in ("eli", "fay")]
+    matcher.add_many([party, duos_ticket("cy"), duos_ticket("dee"), *mice], 0)
+    assert teams_of(*matcher.sweep(0).lobbies) == [["ann", "bo"], ["eli", "fay"]]
+
+
+def test_an_avoided_player_is_an_opponent_though_ratings_would_make_them_a_teammate():
+    [lobby] = lobbies("recipes/block_lists")
+    teams = sorted(sorted(team["players"]) for team in lobby["teams"])
+    assert teams == [["ann", "cy"], ["bo", "dee"]]
+
+
+def test_a_blocked_player_is_no_substitute_either():
+    matcher = recipe("block_lists")
+    ann = duos_ticket("ann", queries=[{"at_sec": 0, "query": '-properties.player:("mal" "zed")'}])
+    matcher.add_many([ann, *map(duos_ticket, ("bo", "cy", "dee"))], 0)
+    [lobby] = matcher.sweep(0).lobbies
+    matcher.apply({"type": "leave", "lobby_id": lobby.lobby_id, "players": ["bo"]}, 10)
+    matcher.add_many([duos_ticket("mal")], 10)
+    assert not matcher.sweep(10).backfills
+    matcher.add_many([duos_ticket("eli")], 11)
+    assert [fill.tickets for fill in matcher.sweep(11).backfills] == [["eli"]]
+
+
+def test_low_priority_games_count_on_the_ranked_ladder():
+    queues = [(lobby["queue"], lobby["ladder"]) for lobby in lobbies("recipes/low_priority")]
+    assert queues == [("ranked", "ranked"), ("low_priority", "ranked")]
