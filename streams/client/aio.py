@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from concurrent.futures import Future
 from itertools import count
 from typing import Any, Generic, Self, TypeVar
@@ -46,6 +46,7 @@ from evenmatch.streams.client.session import (
     is_real,
     settings_for,
 )
+from evenmatch.streams.client.waker import Waker
 from evenmatch.streams.wire.sender import QUEUE_FULL_PAUSE_SEC, Stamped
 
 T = TypeVar("T")
@@ -58,6 +59,7 @@ class AsyncClient:
         self._settings = settings_for(target)
         self._opened: Session | None = None
         self._starting: dict[Callable[[], None], asyncio.Task[None]] = {}
+        self._waker: Waker | None = None
 
     async def __aenter__(self) -> Self:
         self._opened = await asyncio.to_thread(Session, self._settings)
@@ -210,7 +212,23 @@ class AsyncClient:
         for record in encoded:
             while not session.sender.offer(record, receipt, stamped):
                 await asyncio.sleep(QUEUE_FULL_PAUSE_SEC)
-        await asyncio.wrap_future(receipt.future)
+        await self._own_waker().result(receipt.future)
+
+    async def _result(
+        self, future: Future[T], timeout: float | None, still_waiting: Callable[[], str]
+    ) -> T:
+        if future.done():
+            return future.result()
+        try:
+            return await self._own_waker().result(future, timeout)
+        except TimeoutError:
+            raise TimeoutError(still_waiting()) from None
+
+    def _own_waker(self) -> Waker:
+        waker, loop = self._waker, asyncio.get_running_loop()
+        if waker is None or waker.loop is not loop:
+            waker = self._waker = Waker(loop)
+        return waker
 
 
 class AsyncTicketHandle:
@@ -243,8 +261,8 @@ class AsyncTicketHandle:
         ticket_id = await self._wait(self._progress.ticket_id(), REFILL_ID_SEC)
         await self._client.cancel(ticket_id, self.ticket.pool)
 
-    async def _wait(self, future: Future[T], timeout: float | None) -> T:
-        return await _result(future, timeout, self._progress.still_waiting)
+    def _wait(self, future: Future[T], timeout: float | None) -> Awaitable[T]:
+        return self._client._result(future, timeout, self._progress.still_waiting)
 
 
 class AsyncCommandHandle:
@@ -253,17 +271,7 @@ class AsyncCommandHandle:
 
     async def outcome(self, timeout: float | None = None) -> Outcome:
         await self._client._listen_for_outcomes()
-        return await _result(self._sent.outcome(), timeout, self._sent.still_waiting)
-
-
-async def _result(future: Future[T], timeout: float | None, still_waiting: Callable[[], str]) -> T:
-    if future.done():
-        return future.result()
-    try:
-        async with asyncio.timeout(timeout):
-            return await asyncio.wrap_future(future)
-    except TimeoutError:
-        raise TimeoutError(still_waiting()) from None
+        return await self._client._result(self._sent.outcome(), timeout, self._sent.still_waiting)
 
 
 class AsyncSubscription(Generic[R]):

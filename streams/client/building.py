@@ -27,7 +27,7 @@ Fields = Mapping[str, Any]
 def checked(record: R | Fields, kind: type[R]) -> R:
     """A Struct's constructor checks nothing, so typed records are validated like dicts."""
     name = kind.__name__.lower()
-    if not isinstance(record, Mapping | Value):
+    if not isinstance(record, (dict, Value, Mapping)):
         raise RecordError(f"a {name} must be a dict or a record, not {type(record).__name__}")
     try:
         parsed = parse_record(msgspec.to_builtins(record), name)
@@ -39,8 +39,8 @@ def checked(record: R | Fields, kind: type[R]) -> R:
 
 
 def checked_ticket(ticket: Ticket | Fields) -> Ticket:
-    if isinstance(ticket, Mapping):
-        ticket = {"ticket_id": uuid.uuid4().hex, **ticket}
+    if isinstance(ticket, (dict, Mapping)):  # The first is by far the quicker to tell.
+        ticket = {**ticket} if "ticket_id" in ticket else {"ticket_id": uuid.uuid4().hex, **ticket}
     return checked(ticket, Ticket)
 
 

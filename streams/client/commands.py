@@ -1,14 +1,12 @@
 """What has become of the commands that a client sent. No I/O: outcomes are handed in."""
 
 import time
-from collections.abc import Mapping
 from concurrent.futures import Future
 from threading import RLock
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
-from evenmatch.schemas.errors import EvenmatchError, RecordError
-from evenmatch.schemas.parsing import parse_record
-from evenmatch.schemas.records import Leave, LobbyCommand, Outcome, Refund, Result, Season
+from evenmatch.schemas.errors import EvenmatchError
+from evenmatch.schemas.records import Leave, LobbyCommand, Outcome, Record, Refund, Result, Season
 from evenmatch.streams.client.questions import Audience, Awaited
 
 Command: TypeAlias = LobbyCommand | Result | Refund | Season
@@ -66,7 +64,8 @@ class Commands:
         self._failure: EvenmatchError | None = None
 
     def __len__(self) -> int:
-        return len(self._sent)
+        with self._lock:
+            return len(self._sent)
 
     def track(self, command: Command) -> SentCommand:
         with self._lock:
@@ -80,16 +79,11 @@ class Commands:
         with self._lock:
             return min((sent.made_at for sent in self._sent.everyone()), default=time.time())
 
-    def deliver(self, fields: Mapping[str, Any]) -> None:
-        """Other clients' outcomes are not even validated."""
-        with self._lock:
-            try:
-                waiting = self._sent.of((fields["of"], fields["id"]))
-            except (KeyError, TypeError):
-                raise RecordError("invalid outcome: it names no command") from None
-            if waiting and isinstance(outcome := parse_record(fields), Outcome):
-                for sent in waiting:
-                    sent.hear(outcome)
+    def deliver(self, record: Record) -> None:
+        if isinstance(record, Outcome):
+            with self._lock:
+                for sent in self._sent.of((record.of, record.id)):
+                    sent.hear(record)
 
     def fail(self, cause: EvenmatchError) -> None:
         with self._lock:

@@ -189,9 +189,9 @@ class Client:
 
     def _send(self, records: Iterable[Record], stamped: Stamped | None = None) -> None:
         encoded = self._session.encode(records)
-        receipt = Receipt(len(encoded))
+        receipt, send = Receipt(len(encoded)), self._session.sender.send
         for record in encoded:
-            self._session.sender.send(record, receipt, stamped)
+            send(record, receipt, stamped)
         receipt.future.result()
 
 

@@ -11,7 +11,6 @@ from evenmatch.schemas.records import (
     Backfill,
     Lobby,
     Ready,
-    Record,
     Status,
     Ticket,
 )
@@ -73,11 +72,12 @@ class Progress(Awaited):
             "A ticket that was sent before is taken for a repeat, and gets no answer"
         )
 
-    def hear(self, record: Record) -> None:
-        if isinstance(record, Status):
-            self._hear_status(record)
-        elif isinstance(record, Lobby | Backfill):
-            self.seatings.append(record)
+    def hear_status(self, status: Status) -> None:
+        self._note_status(status)
+        self._settle()
+
+    def hear_seating(self, seating: Lobby | Backfill) -> None:
+        self.seatings.append(seating)
         self._settle()
 
     def rename(self, ticket_id: str) -> None:
@@ -87,7 +87,7 @@ class Progress(Awaited):
     def has_ended_unseated(self) -> bool:
         return any(each.status in ENDINGS - {"matched"} for each in self._current())
 
-    def _hear_status(self, status: Status) -> None:
+    def _note_status(self, status: Status) -> None:
         if status.is_of_a_second_ticket:
             is_first = any(each.status == "queued" for each in self.statuses)
             if is_first or status.players != self.ticket.players:
@@ -108,17 +108,20 @@ class Progress(Awaited):
         return [status for status in self.statuses if status.ticket_id == self.ticket.ticket_id]
 
     def _match(self) -> Status | None:
-        ending = next((status for status in self._current() if status.status in ENDINGS), None)
-        if ending and ending.status != "matched":
-            raise TicketEndedError(ending)
-        return ending
+        for status in self.statuses:
+            if status.status in ENDINGS and status.ticket_id == self.ticket.ticket_id:
+                if status.status != "matched":
+                    raise TicketEndedError(status)
+                return status
+        return None
 
     def _seating(self) -> Lobby | Backfill | None:
         match = self._match()
-        if self.is_second:
+        if self.is_second or not self.seatings:
             return None
         if self.ticket.backfill is None:
-            return next((s for s in self.seatings if self.ticket.ticket_id in s.tickets), None)
+            own = [each for each in self.seatings if self.ticket.ticket_id in each.tickets]
+            return own[0] if own else None
         # A fill does not name the request, and one for an earlier request may still be on its way.
         return next((fill for fill in self.seatings[::-1] if match and fill.at == match.at), None)
 

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import time
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, InvalidStateError
@@ -69,13 +68,14 @@ class Receipt:
             self.future.set_result(None)
 
     def __call__(self, error: EvenmatchError | None) -> None:
+        if error is None and self._pending > 1:
+            self._pending -= 1
+            return
         with suppress(InvalidStateError):
-            if error is not None:
-                self.future.set_exception(error)
-            elif (pending := self._pending - 1) > 0:
-                self._pending = pending
-            else:
+            if error is None:
                 self.future.set_result(None)
+            else:
+                self.future.set_exception(error)
 
 
 class Feed(Generic[R]):
@@ -211,13 +211,13 @@ class Session:
 
     def encode(self, records: Iterable[Record]) -> list[Encoded]:
         """Samples are packed by player."""
-        encoded = []
+        encoded, encode_input = [], self._codec.encode_input
         samples: dict[str, list[Sample]] = {}
         for record in records:
             if isinstance(record, Sample):
                 samples.setdefault(record.player, []).append(record)
             else:
-                encoded.append(self._codec.encode_input(record))
+                encoded.append(encode_input(record))
         for own in samples.values():
             for start in range(0, len(own), SAMPLES_PER_RECORD):
                 encoded.append(self._codec.encode_samples(own[start : start + SAMPLES_PER_RECORD]))
@@ -257,22 +257,26 @@ class Session:
         try:
             with closing(follower):
                 while not self._closed.is_set():
-                    for message in follower.poll(POLL_SEC):
-                        self._deliver(message, news_for)
+                    messages = follower.poll(POLL_SEC)
+                    # Asked after the poll: whatever these answer was tracked before it was sent.
+                    for message in messages if len(news_for) else ():
+                        if not self._closed.is_set():
+                            self._deliver(message, news_for)
         except Exception as error:  # whatever it is, those who wait must hear of it
             cause = EvenmatchError(f"the client has stopped reading: {error}")
         news_for.fail(cause)
 
     def _deliver(self, message: Message, news_for: Tracker | Commands) -> None:
-        while len(news_for) and not self._closed.is_set():
+        while True:
             try:
-                fields = self._codec.decode(message.topic() or "", message.value())
-                return news_for.deliver(fields)
+                [record] = self._codec.read(message.topic() or "", message.value())
+                return news_for.deliver(record)
             except RecordError as error:
                 return _log_skipped(message, error)
             except SchemaUnavailableError as error:
                 log.warning("%s; trying again", error)
-                time.sleep(SCHEMA_RETRY_SEC)
+                if self._closed.wait(SCHEMA_RETRY_SEC) or not len(news_for):
+                    return None
 
 
 _SESSIONS: WeakSet[Session] = WeakSet()

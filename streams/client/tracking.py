@@ -1,16 +1,13 @@
 """What has become of the tickets that a client submitted. No I/O: records are handed in."""
 
 from collections import OrderedDict
-from collections.abc import Mapping
 from concurrent.futures import Future
 from threading import RLock
-from typing import Any
 from weakref import ref
 
 from msgspec.structs import replace
 
-from evenmatch.schemas.errors import EvenmatchError, RecordError
-from evenmatch.schemas.parsing import parse_record
+from evenmatch.schemas.errors import EvenmatchError
 from evenmatch.schemas.records import (
     DEFAULT,
     Backfill,
@@ -18,6 +15,7 @@ from evenmatch.schemas.records import (
     Leave,
     Lobby,
     Outcome,
+    Record,
     Status,
     StatusName,
     Ticket,
@@ -35,6 +33,7 @@ MAX_POOLS = 100_000
 _MATCHER = "evenmatch"
 
 _Key = tuple[str, str]  # a pool, and an id in it
+_News = Status | Lobby | Backfill
 
 
 def _is_a_resend(ticket: Ticket, first: Ticket) -> bool:
@@ -63,13 +62,14 @@ class Tracker:
     def __init__(self) -> None:
         self._lock = RLock()
         self._tickets, self._backfills = Audience[Progress](), Audience[Progress]()
-        self._unclaimed: OrderedDict[_Key, list[Mapping[str, Any]]] = OrderedDict()
+        self._unclaimed: OrderedDict[_Key, list[_News]] = OrderedDict()
         self._ticket_pools, self._lobby_pools = Pools(), Pools()
         self._finished = Pools()
         self._failure: EvenmatchError | None = None
 
     def __len__(self) -> int:
-        return len(self._tickets) + len(self._backfills)
+        with self._lock:
+            return len(self._tickets) + len(self._backfills)
 
     def pool_of_ticket(self, ticket_id: str) -> str:
         return self._ticket_pools.of(ticket_id) or DEFAULT
@@ -94,7 +94,7 @@ class Tracker:
                         return namesake
             progress = self._begin(ticket)
             progress.is_second = bool(namesakes)
-            progress.may_be_taken = all(each.statuses for each in namesakes)
+            progress.may_be_taken = not namesakes or all(each.statuses for each in namesakes)
             self._listen(progress, ticket.ticket_id)
             return progress
 
@@ -115,16 +115,12 @@ class Tracker:
         sent.outcome().add_done_callback(lambda answer: self._hear_leave(held(), answer))
         return progress
 
-    def deliver(self, fields: Mapping[str, Any]) -> None:
-        """Takes a status, lobby or backfill. Other clients' records are not even validated."""
+    def deliver(self, record: Record) -> None:
         with self._lock:
-            try:
-                if fields["type"] == "status":
-                    self._deliver_status(fields)
-                else:
-                    self._deliver_seating(fields)
-            except (KeyError, TypeError):
-                raise RecordError(f"invalid {fields['type']}: it names no ticket") from None
+            if type(record) is Status:
+                self._deliver_status(record)
+            elif isinstance(record, Lobby | Backfill):
+                self._deliver_seating(record)
 
     def fail(self, cause: EvenmatchError) -> None:
         """No more news will come: wake everyone who waits."""
@@ -145,58 +141,60 @@ class Tracker:
         self._tickets.add((progress.ticket.pool, ticket_id), progress)
         self._ticket_pools.note(ticket_id, progress.ticket.pool)
 
-    def _deliver_seating(self, fields: Mapping[str, Any]) -> None:
-        pool, audience = fields["pool"], []
-        for ticket_id in fields["tickets"]:
+    def _deliver_seating(self, seating: Lobby | Backfill) -> None:
+        pool, audience = seating.pool, []
+        for ticket_id in seating.tickets:
             audience += (waiting := self._tickets.of((pool, ticket_id)))
             if not waiting:
-                self._keep((pool, ticket_id), fields)
-        if fields["type"] == "backfill":
-            audience += self._backfills.of((pool, fields["lobby_id"]))
-        self._tell(audience, fields)
+                self._keep((pool, ticket_id), seating)
+        if isinstance(seating, Backfill):
+            audience += self._backfills.of((pool, seating.lobby_id))
+        self._tell_of_seating(audience, seating)
 
-    def _deliver_status(self, fields: Mapping[str, Any]) -> None:
-        pool = fields["pool"]
-        key = pool, fields["ticket_id"]
-        audience = self._tickets.of(key)
-        if replaced := fields.get("replaces"):
-            self._tell(audience, fields)  # Players who queued again by themselves take a wait over.
+    def _deliver_status(self, status: Status) -> None:
+        pool = status.pool
+        key = pool, status.ticket_id
+        # With `replaces`, these are players who queued again by themselves and take a wait over.
+        for progress in (audience := self._tickets.of(key)):
+            progress.hear_status(status)
+        if replaced := status.replaces:
             followers = [p for p in self._tickets.of((pool, replaced)) if p not in audience]
             for progress in followers:
-                self._follow(progress, fields)
+                self._follow(progress, status)
             if not followers:  # The old one may itself be a replacement, not yet heard of.
-                self._keep((pool, replaced), fields)
+                self._keep((pool, replaced), status)
                 self._unclaimed.setdefault(key, [])
             return
-        self._tell(audience, fields)
         # Several leaves may share the matcher's ticket, so its news is kept though it is heard.
-        if fields.get("owner") == _MATCHER or (not audience and key in self._unclaimed):
-            self._keep(key, fields)
-        if not audience and fields["status"] in ("cancelled", "superseded"):
+        if status.owner == _MATCHER or (not audience and key in self._unclaimed):
+            self._keep(key, status)
+        if not audience and status.status in ("cancelled", "superseded"):
             # After an abort, a ticket that does not return ends under a new id.
-            for chosen_id in fields.get("stands_for", ()):
+            for chosen_id in status.stands_for:
                 for progress in self._tickets.of((pool, chosen_id)):
                     if not progress.is_second and not progress.has_ended_unseated():
-                        progress.rename(key[1])
-                        self._listen(progress, key[1])
-                        self._tell([progress], fields)
+                        progress.rename(status.ticket_id)
+                        self._listen(progress, status.ticket_id)
+                        progress.hear_status(status)
 
-    def _follow(self, progress: Progress, fields: Mapping[str, Any]) -> None:
+    def _follow(self, progress: Progress, status: Status) -> None:
         """Takes the status by which a new ticket replaces one whose lobby was aborted."""
         if progress.is_second:
             return
-        if progress.ticket.ticket_id == fields["replaces"]:
-            progress.rename(fields["ticket_id"])
-            self._listen(progress, fields["ticket_id"])
-        self._tell([progress], fields)
-        self._catch_up(progress, fields["ticket_id"])
+        if progress.ticket.ticket_id == status.replaces:
+            progress.rename(status.ticket_id)
+            self._listen(progress, status.ticket_id)
+        progress.hear_status(status)
+        self._catch_up(progress, status.ticket_id)
 
     def _catch_up(self, progress: Progress, ticket_id: str) -> None:
         for early in self._unclaimed.get((progress.ticket.pool, ticket_id), ()):
-            if early.get("replaces"):
+            if not isinstance(early, Status):
+                self._tell_of_seating([progress], early)
+            elif early.replaces:
                 self._follow(progress, early)
             else:
-                self._tell([progress], early)
+                progress.hear_status(early)
 
     def _hear_leave(self, progress: Progress | None, answer: Future[Outcome]) -> None:
         if progress is None:
@@ -213,17 +211,17 @@ class Tracker:
             ending: StatusName = "cancelled" if outcome.done else "rejected"
             reason = outcome.reason or "the lobby has no seat to fill"
             names = ticket.ticket_id, ticket.players, None, ticket.pool, ticket.queue
-            progress.hear(Status(*names, outcome.at, ending, reason=reason, code=outcome.code))
+            progress.hear_status(
+                Status(*names, outcome.at, ending, reason=reason, code=outcome.code)
+            )
 
-    def _tell(self, audience: list[Progress], fields: Mapping[str, Any]) -> None:
+    def _tell_of_seating(self, audience: list[Progress], seating: Lobby | Backfill) -> None:
         if audience:
-            record = parse_record(fields)
-            if isinstance(record, Lobby | Backfill):
-                self._lobby_pools.note(record.lobby_id, record.pool)
-            for progress in audience:
-                progress.hear(record)
+            self._lobby_pools.note(seating.lobby_id, seating.pool)
+        for progress in audience:
+            progress.hear_seating(seating)
 
-    def _keep(self, key: _Key, fields: Mapping[str, Any]) -> None:
-        self._unclaimed.setdefault(key, []).append(fields)
+    def _keep(self, key: _Key, news: _News) -> None:
+        self._unclaimed.setdefault(key, []).append(news)
         while len(self._unclaimed) > MAX_UNCLAIMED:
             self._unclaimed.popitem(last=False)

@@ -8,7 +8,7 @@ import pytest
 from evenmatch import AsyncClient, Client, TicketEndedError
 from evenmatch.schemas.errors import EvenmatchError, RecordError
 from evenmatch.schemas.records import Backfill, Result, ResultTeam, Ticket
-from tests.faults.rig import DUEL, Rig
+from tests.faults.rig import DUEL, Rig, wait_for
 
 WAIT_SEC = 60
 QUEUES = """
@@ -54,6 +54,14 @@ def test_from_ticket_to_server_to_backfill(rig, client):
         assert (fill.lobby_id, fill.tickets) == (lobby.lobby_id, [joiner])
         assert {p for team in fill.teams for p in team.players} == {joiner, *"bcd"}
         lobby = fill
+
+
+def test_a_malformed_output_is_an_error_of_that_record_alone(rig, client, caplog):
+    ticket = client.submit(duelist("a"))
+    rig.send("lobbies", {"type": "lobby", "pool": [], "tickets": [ticket.ticket.ticket_id]})
+    wait_for(lambda: "invalid lobby" in caplog.text, "the record to be skipped")
+    rig.start("matcher")
+    assert client.submit(duelist("b")).lobby(WAIT_SEC) == ticket.lobby(WAIT_SEC)
 
 
 def test_ready_checks_and_endings_without_a_lobby(rig, client):

@@ -2,7 +2,6 @@
 
 from itertools import permutations
 
-import msgspec
 import pytest
 from msgspec.structs import replace
 
@@ -23,7 +22,7 @@ def status(name, at=0.0, pool="eu", ticket_id="t1"):
 
 def deliver(tracker, *records):
     for record in records:
-        tracker.deliver(msgspec.to_builtins(record))
+        tracker.deliver(record)
 
 
 def test_a_lobby_counts_before_its_status_and_only_in_its_pool():
@@ -56,11 +55,6 @@ def test_a_ticket_sent_again_shares_its_news_until_no_one_holds_it():
     first.status(5)
     del first
     assert len(tracker) == 0
-
-
-def test_a_malformed_output_is_an_error_of_that_record_alone():
-    with pytest.raises(RecordError):
-        Tracker().deliver({"type": "lobby", "pool": [], "tickets": ["t1"]})
 
 
 def test_a_leaver_must_have_been_in_the_lobby():
