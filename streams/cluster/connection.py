@@ -25,6 +25,12 @@ QUIET_LOG_LEVEL = 2
 # A broker refuses a whole batch that is over the topic's limit, which a writer may have no right
 # to look up. This is Java's size. A larger record travels alone.
 BATCH_BYTES = 16 * 1024
+# For a writer whose repeats do no harm. An idempotent producer dies of a missing right, unnamed.
+IN_ORDER_WITH_REPEATS = {
+    "enable.idempotence": False,
+    "max.in.flight": 1,
+    "message.timeout.ms": 30_000,
+}
 # librdkafka's bounds on an idempotent producer, and on a transactional one.
 _MAX_IN_FLIGHT = 5
 _IN_FLIGHT = ("max.in.flight", "max.in.flight.requests.per.connection")

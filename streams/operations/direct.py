@@ -6,7 +6,12 @@ from contextlib import closing, contextmanager
 from confluent_kafka import OFFSET_BEGINNING, KafkaError, KafkaException, Message, Producer
 
 from evenmatch.schemas.kafka_settings import KafkaSettings
-from evenmatch.streams.cluster.connection import READER_GROUP, ForbiddenError, as_cluster_error
+from evenmatch.streams.cluster.connection import (
+    IN_ORDER_WITH_REPEATS,
+    READER_GROUP,
+    ForbiddenError,
+    as_cluster_error,
+)
 from evenmatch.streams.loop.cluster import Bound, Cluster
 from evenmatch.streams.loop.reader import Reader
 
@@ -81,9 +86,7 @@ def write(
             raise KafkaException(errors[0])
 
     with needing("Write", topic):
-        # A repeat does no harm here, and an idempotent producer dies of a missing right unnamed.
-        in_order = {"enable.idempotence": False, "max.in.flight": 1}
-        producer = Cluster(kafka).producer(in_order | {"message.timeout.ms": PATIENCE_SEC * 1000})
+        producer = Cluster(kafka).producer(IN_ORDER_WITH_REPEATS)
         for partition, key, value in records:
             try:
                 producer.produce(topic, value, key, partition, on_delivery=delivered)

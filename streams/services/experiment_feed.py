@@ -21,6 +21,7 @@ from evenmatch.schemas.errors import EvenmatchError, SettingsError, StateError
 from evenmatch.schemas.experiment import Experiment
 from evenmatch.schemas.settings import Settings
 from evenmatch.schemas.settings_version import SettingsVersion
+from evenmatch.streams.cluster.connection import IN_ORDER_WITH_REPEATS
 from evenmatch.streams.cluster.topics import Topics
 from evenmatch.streams.loop.cluster import Cluster
 from evenmatch.streams.loop.reader import Reader
@@ -34,8 +35,6 @@ RETRY_SEC = 30.0
 FAILURE_HELD_SEC = 120.0
 _LOAD_WAIT_SEC = 0.01
 _RECORDS_PER_READ = 5000
-# An idempotent producer would die of a missing right.
-_PRODUCER = {"enable.idempotence": False, "max.in.flight": 1, "message.timeout.ms": 30_000}
 
 
 class ExperimentFeed:
@@ -89,7 +88,7 @@ class ExperimentFeed:
         for key, value in records:
             try:
                 if self._producer is None:
-                    self._producer = self._cluster.producer(_PRODUCER)
+                    self._producer = self._cluster.producer(IN_ORDER_WITH_REPEATS)
                 self._producer.produce(self._topic, value, key, 0, on_delivery=delivered)
             except (KafkaException, BufferError) as error:
                 self._note_write(error)
