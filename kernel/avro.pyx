@@ -1,7 +1,7 @@
 """The fast path beside fastavro, for evenmatch's own schemas. bench/codec.py measures both.
 
-It takes well-formed data and values of the exact types. Anything else goes to the function that
-it was given, so every error is fastavro's.
+It takes well-formed data and values of the exact types. Anything else is left to fastavro and
+msgspec, so every error is theirs.
 """
 
 from sys import intern
@@ -16,6 +16,9 @@ cdef extern from *:
     #error "the kernel copies doubles as little-endian bytes"
     #endif
     """
+
+cdef enum:
+    MAX_FIELDS = 64  # of a record that is read into its type
 
 cdef enum Sort:
     NOTHING, BOOLEAN, LONG, DOUBLE, STRING, UNION, ARRAY, MAP, RECORD
@@ -41,6 +44,16 @@ cdef class Node:
     cdef dict nulls  # a record with every field None
     cdef str last_text  # the last that was read here: pools, queues and modes repeat
 
+    # From a `Check` of schemas/wire_checks.py. Without one, any value passes and stays plain.
+    cdef bint always_fails, has_bounds, has_key_bounds
+    cdef double least, most, least_key, most_key
+    cdef frozenset choices
+    cdef object make
+
+    # Where this field lies in the last type of record that was written, or 0 if not in a slot.
+    cdef type holder
+    cdef Py_ssize_t slot
+
     def __cinit__(self, schema, date_fields, name=None):
         self.name, self.is_date, self.last_text = name and intern(name), name in date_fields, ""
         if isinstance(schema, str):
@@ -56,6 +69,16 @@ cdef class Node:
             fields = [Node(each["type"], date_fields, each["name"]) for each in schema["fields"]]
             self.sort, self.parts = RECORD, tuple(fields)
             self.nulls = dict.fromkeys([(<Node>field).name for field in fields])
+
+    cdef require(self, check):
+        self.always_fails, self.choices, self.make = check.always_fails, check.choices, check.make
+        if check.bounds:
+            self.has_bounds, (self.least, self.most) = True, check.bounds
+        if check.key_bounds:
+            self.has_key_bounds, (self.least_key, self.most_key) = True, check.key_bounds
+        self.always_fails |= len(check.parts) > MAX_FIELDS
+        for part, its_check in zip(self.parts or (), check.parts):
+            (<Node>part).require(its_check)
 
 
 include "avro_reader.pxi"

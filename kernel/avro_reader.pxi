@@ -1,6 +1,10 @@
 # Every byte is taken through `take`, which is the one check against the end of the data.
 
+from cpython.ref cimport Py_XDECREF, Py_INCREF, PyObject
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
+
+cdef extern from "Python.h":
+    object PyObject_Vectorcall(object function, PyObject **arguments, size_t count, void *names)
 
 cdef struct Input:
     const uint8_t *at
@@ -31,6 +35,26 @@ cdef class Reader:
             except (Unusual, UnicodeDecodeError):
                 pass
         return self.original(data, start)
+
+
+cdef class CheckedReader:
+    cdef Node root
+
+    def __cinit__(self, schema, check):
+        self.root = Node(schema, ())
+        self.root.require(check)
+
+    def read(self, data, Py_ssize_t start):
+        """The record in its type, or None if anything at all is amiss."""
+        cdef Input source
+        if type(data) is not bytes or not 0 <= start <= len(<bytes>data):
+            return None
+        source.at, source.end = <uint8_t *>data + start, <uint8_t *>data + len(<bytes>data)
+        try:
+            record = read(self.root, &source)
+        except Exception:
+            return None
+        return record if source.at == source.end else None
 
 
 cdef inline const uint8_t *take(Input *source, int64_t count) except NULL:
@@ -84,52 +108,104 @@ cdef str read_key(Input *source):
     return key
 
 
+cdef inline int check_bounds(Node node, double value) except -1:
+    if node.has_bounds and not node.least <= value <= node.most:
+        raise Unusual
+    return 0
+
+
 cdef read(Node node, Input *source):
-    cdef int64_t count
+    cdef int64_t number
     cdef double real
-    cdef Node part
-    cdef list items
-    cdef dict fields
     if node.sort == UNION:
-        count = take(source, 1)[0]
-        if count & 1 or count >= 2 * len(node.parts):
+        number = take(source, 1)[0]
+        if number & 1 or number >= 2 * len(node.parts):
             raise Unusual
-        node = <Node>node.parts[count >> 1]
+        node = <Node>node.parts[number >> 1]
+    if node.always_fails:
+        raise Unusual
     if node.sort == NOTHING:
         return None
     if node.sort == STRING:
-        count = read_long(source)
-        text = text_of(take(source, count), count, node.last_text)
-        if count <= MAX_KEPT_BYTES:
-            node.last_text = text
-        return text
+        return read_text(node, source)
     if node.sort == DOUBLE:
         memcpy(&real, take(source, sizeof(double)), sizeof(double))
+        check_bounds(node, real)
         return real
     if node.sort == LONG:
-        return read_long(source)
+        number = read_long(source)
+        check_bounds(node, number)
+        return number
     if node.sort == BOOLEAN:
-        count = take(source, 1)[0]
-        if count > 1:
+        number = take(source, 1)[0]
+        if number > 1:
             raise Unusual
-        return count == 1
+        return number == 1
     if node.sort == RECORD:
-        fields = node.nulls.copy()
+        return read_fields(node, source) if node.make is None else read_struct(node, source)
+    return read_array(node, source) if node.sort == ARRAY else read_map(node, source)
+
+
+cdef inline read_text(Node node, Input *source):
+    cdef int64_t length = read_long(source)
+    cdef str text = text_of(take(source, length), length, node.last_text)
+    if length <= MAX_KEPT_BYTES:
+        node.last_text = text
+    check_bounds(node, len(text))
+    if node.choices is not None and text not in node.choices:
+        raise Unusual
+    return text if node.make is None else node.make(text)
+
+
+cdef dict read_fields(Node node, Input *source):
+    cdef dict fields = node.nulls.copy()
+    for part in node.parts:
+        value = read(<Node>part, source)
+        if value is not None:
+            fields[(<Node>part).name] = value
+    return fields
+
+
+cdef read_struct(Node node, Input *source):
+    cdef PyObject *values[MAX_FIELDS]
+    cdef Py_ssize_t index, count = 0
+    try:
         for part in node.parts:
-            value = read(part, source)
-            if value is not None:
-                fields[part.name] = value
-        return fields
-    part = <Node>node.parts[0]
-    if node.sort == ARRAY:
-        items = []
-        while count := read_count(source):
-            for _ in range(count):
-                items.append(read(part, source))
-        return items
-    fields = {}
+            value = read(<Node>part, source)
+            Py_INCREF(value)
+            values[count] = <PyObject *>value
+            count += 1
+        return PyObject_Vectorcall(node.make, values, count, NULL)
+    finally:
+        for index in range(count):
+            Py_XDECREF(values[index])
+
+
+cdef read_array(Node node, Input *source):
+    cdef Node item = <Node>node.parts[0]
+    cdef int64_t count = read_count(source)
+    cdef list items
+    if not count:
+        check_bounds(node, 0)
+        return [] if node.make is None else ()
+    items = []
+    while count:
+        for _ in range(count):
+            items.append(read(item, source))
+        count = read_count(source)
+    check_bounds(node, len(items))
+    return items if node.make is None else tuple(items)
+
+
+cdef dict read_map(Node node, Input *source):
+    cdef Node item = <Node>node.parts[0]
+    cdef int64_t count
+    cdef dict items = {}
     while count := read_count(source):
         for _ in range(count):
             key = read_key(source)
-            fields[key] = read(part, source)
-    return fields
+            if node.has_key_bounds and not node.least_key <= len(key) <= node.most_key:
+                raise Unusual
+            items[key] = read(item, source)
+    check_bounds(node, len(items))
+    return items

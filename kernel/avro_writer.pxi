@@ -1,10 +1,27 @@
 # Every byte is written through `room`, which is the one check against the end of the buffer.
 
 from cpython.bytes cimport PyBytes_FromStringAndSize
-from cpython.mem cimport PyMem_Free, PyMem_Realloc
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
+
+cdef extern from *:
+    """
+    #include <structmember.h>
+
+    /* Where objects of a type keep an attribute, as a Struct does its fields; or else 0. */
+    static Py_ssize_t slot_offset(PyObject *holder, PyObject *descriptor) {
+        PyTypeObject *type = (PyTypeObject *)holder;
+        if (type->tp_getattro != PyObject_GenericGetAttr
+            || !Py_IS_TYPE(descriptor, &PyMemberDescr_Type)
+            || !PyType_IsSubtype(type, PyDescr_TYPE(descriptor)))
+            return 0;
+        PyMemberDef *member = ((PyMemberDescrObject *)descriptor)->d_member;
+        return member->type == T_OBJECT_EX ? member->offset : 0;
+    }
+    """
+    Py_ssize_t slot_offset(object holder, object descriptor)
 
 cdef enum:
-    FIRST_BYTES = 512
+    STACK_BYTES = 4096
     MAX_LONG_BYTES = 10
 
 cdef struct Output:
@@ -20,7 +37,8 @@ cdef class Writer:
         self.root, self.original = Node(schema, date_fields), original
 
     cpdef bytes write(self, record, bytes header):
-        cdef Output out = Output(NULL, 0, 0)
+        cdef uint8_t on_stack[STACK_BYTES]
+        cdef Output out = Output(&on_stack[0], 0, STACK_BYTES)
         try:
             put(&out, <const char *>header, len(header))
             write(self.root, record, &out)
@@ -28,22 +46,29 @@ cdef class Writer:
         except Exception:
             pass
         finally:
-            PyMem_Free(out.start)
+            release(&out)
         return self.original(record, header)
 
 
 cdef inline uint8_t *room(Output *out, Py_ssize_t count) except NULL:
     if out.length + count >= out.capacity:
-        grow(out, max(2 * (out.length + count), FIRST_BYTES))
+        grow(out, 2 * (out.length + count))
     return out.start + out.length
 
 
 cdef int grow(Output *out, Py_ssize_t capacity) except -1:
-    cdef void *grown = PyMem_Realloc(out.start, capacity)
+    cdef void *grown = PyMem_Malloc(capacity)
     if grown == NULL:
         raise MemoryError
+    memcpy(grown, out.start, out.length)
+    release(out)
     out.start, out.capacity = <uint8_t *>grown, capacity
     return 0
+
+
+cdef inline void release(Output *out) noexcept:
+    if out.capacity > STACK_BYTES:
+        PyMem_Free(out.start)
 
 
 cdef inline int put(Output *out, const void *source, Py_ssize_t count) except -1:
@@ -99,6 +124,17 @@ cdef Node put_branch(Node union, value, Output *out):
     return <Node>union.parts[number]
 
 
+cdef inline field_of(record, Node field):
+    """As `getattr`, which would be most of the cost of a record whose fields are mostly None."""
+    cdef PyObject *value = NULL
+    if type(record) is not field.holder:
+        holder = type(record)
+        field.slot, field.holder = slot_offset(holder, getattr(holder, field.name, None)), holder
+    elif field.slot:
+        value = (<PyObject **>(<char *><PyObject *>record + field.slot))[0]
+    return getattr(record, field.name) if value == NULL else <object>value
+
+
 cdef int write(Node node, value, Output *out) except -1:
     cdef double real
     cdef Node part
@@ -117,7 +153,7 @@ cdef int write(Node node, value, Output *out) except -1:
         put(out, <const char *>b"\1" if value else <const char *>b"\0", 1)
     elif node.sort == RECORD:
         for part in node.parts:
-            field = getattr(value, part.name)
+            field = field_of(value, part)
             if field is None and part.is_optional:
                 put_long(out, 0)
             elif part.is_date:

@@ -7,12 +7,13 @@ C3 01, an 8-byte fingerprint, Avro    Avro's single-object encoding
 
 import codecs
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from functools import cache
+from typing import Any, TypeVar
 
 import msgspec
 
 from evenmatch.schemas.errors import RecordError
-from evenmatch.schemas.parsing import parse_record
+from evenmatch.schemas.parsing import RECORD_TYPES, parse_record
 from evenmatch.schemas.records import Record, Sample, Value
 from evenmatch.schemas.wire_schemas import WriterSchema, own_schemas
 
@@ -22,6 +23,8 @@ REGISTRY = b"\x00"
 REGISTRY_BYTES = 5
 
 _decode_json = msgspec.json.Decoder().decode
+
+Kind = TypeVar("Kind", bound=msgspec.Struct)
 
 
 class Samples(Value, frozen=True, tag="samples"):
@@ -53,18 +56,50 @@ class Decoder:
 
     def decode(self, value: bytes, default_type: str | None = None) -> dict[str, Any]:
         """The record's fields and its `type`, not yet validated. Raises RecordError."""
-        if own := self._own.get(value[:SINGLE_OBJECT_BYTES]):
-            return own.read(value, SINGLE_OBJECT_BYTES)
-        if value.startswith(SINGLE_OBJECT) and len(value) > SINGLE_OBJECT_BYTES:
-            schema = self._by_fingerprint(value[len(SINGLE_OBJECT) : SINGLE_OBJECT_BYTES])
-            return schema.read(value, SINGLE_OBJECT_BYTES)
-        if value.startswith(REGISTRY) and len(value) > REGISTRY_BYTES:
-            schema = self._by_id(int.from_bytes(value[len(REGISTRY) : REGISTRY_BYTES]))
-            return schema.read(value, REGISTRY_BYTES)
-        return _from_json(value.removeprefix(codecs.BOM_UTF8).lstrip(), default_type)
+        fields: dict[str, Any] = self.decode_as(None, value, default_type)
+        return fields
+
+    def decode_as(
+        self, kind: type[Kind] | None, value: bytes, default_type: str | None = None
+    ) -> Kind | dict[str, Any]:
+        """As `decode`, but a flawless record of this kind may come in its type, validated.
+
+        With `Value` for the kind, any record may.
+        """
+        schema: WriterSchema | None = self._own.get(value[:SINGLE_OBJECT_BYTES])
+        start = SINGLE_OBJECT_BYTES
+        if schema is None:
+            if value.startswith(SINGLE_OBJECT) and len(value) > SINGLE_OBJECT_BYTES:
+                schema = self._by_fingerprint(value[len(SINGLE_OBJECT) : SINGLE_OBJECT_BYTES])
+            elif value.startswith(REGISTRY) and len(value) > REGISTRY_BYTES:
+                start = REGISTRY_BYTES
+                schema = self._by_id(int.from_bytes(value[len(REGISTRY) : start]))
+            else:
+                return _checked_json(kind, value, default_type) or _from_json(value, default_type)
+        record: Kind | None = None if kind is None else schema.checked_reader(kind)(value, start)
+        return schema.read(value, start) if record is None else record
+
+
+def _checked_json(kind: type[Kind] | None, value: bytes, default_type: str | None) -> Kind | None:
+    decode = _json_decoder(kind, default_type)
+    try:
+        record: Kind | None = decode and decode(value)
+    except (ValueError, RecursionError, msgspec.DecodeError):
+        return None
+    return record
+
+
+@cache
+def _json_decoder(kind: Any, default_type: str | None) -> Any:
+    """For the type that JSON has by default, unless msgspec would let a misspelt field pass."""
+    usual = RECORD_TYPES.get(default_type or "")
+    if kind and usual and issubclass(usual, kind) and usual.__struct_config__.forbid_unknown_fields:
+        return msgspec.json.Decoder(usual).decode
+    return None
 
 
 def _from_json(value: bytes, default_type: str | None) -> dict[str, Any]:
+    value = value.removeprefix(codecs.BOM_UTF8).lstrip()
     if not value.startswith((b"{", b"[")):
         start = f"starts with {value[:4].hex(' ')}" if value else "is empty"
         raise RecordError(f"neither Avro nor a JSON object: it {start}")

@@ -15,9 +15,12 @@ from fastavro.schema import fingerprint, to_parsing_canonical_form
 
 from evenmatch.kernel import load
 from evenmatch.schemas.errors import RecordError
+from evenmatch.schemas.wire_checks import WIRE_TYPES, checks_for
 
 # From data and where to start in it, the fields and where they end.
 Reader = Callable[[bytes, int], tuple[dict[str, Any], int]]
+# From the same, the record in its type and checked, or None.
+CheckedReader = Callable[[bytes, int], Any]
 # From a record and a header, the header and then the record.
 Writer = Callable[[Any, bytes], bytes]
 
@@ -49,6 +52,7 @@ class WriterSchema:
         self.fingerprint = bytes.fromhex(fingerprint(canonical, "CRC-64-AVRO"))
         self.name: str = self.tree["name"]
         self.type = self.name.rpartition(".")[2].lower()
+        self.checked_reader = cache(self._checked_reader)
 
     def read(self, data: bytes, start: int) -> dict[str, Any]:
         reader = self._reader
@@ -62,6 +66,20 @@ class WriterSchema:
             raise self._unreadable("bytes are left over")
         fields["type"] = self.type
         return fields
+
+    def _checked_reader(self, kind: type) -> CheckedReader:
+        """What it gives is what msgspec would make of `read`'s fields, only sooner.
+
+        It gives None for a record with any fault, and for every record if they are not of that
+        kind, the schema is a foreign one, or there is no kernel.
+        """
+        compiled, own_kind = load("avro"), WIRE_TYPES.get(self.type, object)
+        is_wanted = issubclass(own_kind, kind)
+        if not (compiled and is_wanted and _is_start_of(self.tree, self.ours.tree)):
+            return lambda data, start: None
+        checks = checks_for(self.tree, own_kind)
+        reader: CheckedReader = compiled.CheckedReader(self.tree, checks).read
+        return reader
 
     def read_by_library(self, data: bytes, start: int) -> tuple[Any, int]:
         stream = BytesIO(data)

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from operator import itemgetter
-from typing import Any, NoReturn
+from operator import attrgetter, itemgetter
+from typing import Any, NoReturn, cast
 
 from confluent_kafka import Message
-from msgspec.structs import replace
+from msgspec.structs import force_setattr, replace
 
 from evenmatch.schemas.errors import RecordError, SettingsError
 from evenmatch.schemas.records import DEFAULT, MAX_NAME_CHARS, Outcome, Seating, Status
@@ -14,7 +14,7 @@ from evenmatch.streams.cluster.groupless import Fetched
 from evenmatch.streams.cluster.topics import partition_for
 from evenmatch.streams.loop.changelog import CHECKPOINT_KEY, encode_checkpoint, signed_offset
 from evenmatch.streams.loop.cluster import TopicFacts
-from evenmatch.streams.loop.service import CANCEL_BY_KEY, Core, Service, Written
+from evenmatch.streams.loop.service import CANCEL_BY_KEY, Core, CoreWithUsual, Service, Written
 from evenmatch.streams.loop.transactions import Relayed, Writes
 from evenmatch.streams.wire.codec import Codec
 from evenmatch.streams.wire.dead_letters import (
@@ -26,7 +26,7 @@ from evenmatch.streams.wire.dead_letters import (
     record_bytes,
 )
 from evenmatch.streams.wire.schema_topic import SchemaUnavailableError
-from evenmatch.streams.wire.stamps import StampRules, made_at_ms
+from evenmatch.streams.wire.stamps import StampRules, each_made_at_ms, made_at_ms
 
 # With nothing due, a core still gets the time this often, to forget old ids.
 UPKEEP_SEC = 10.0
@@ -144,23 +144,35 @@ class Partition:
             raise CrashError from error
 
     def _add(self, messages: Sequence[Message], step: Step, now: float) -> None:
-        decode, service, add = self._shared.codec.decode, self._shared.service, self.core.add
-        source, key_field, poison = service.source, service.key_field, self._suspects.poison
-        for message in messages:
+        decode_as, service = self._shared.codec.decode_as, self._shared.service
+        source, usual, key_of = service.source, service.usual, attrgetter(service.key_field)
+        poison, core = self._suspects.poison, cast("CoreWithUsual", self.core)
+        for message, made_ms in zip(messages, each_made_at_ms(messages)):
             try:
                 if poison and message.offset() in poison:
                     self._refuse_poison(message, now)
-                fields = decode(source, message.value())
-                key, kind = fields.get(key_field, DEFAULT), fields["type"]
-                if kind == "cancel" and key in (DEFAULT, None):
-                    self._cancel_by_key(message, fields, step, now)
-                # Every partition is sent an erasure of its own.
-                is_here = key == self._key_at_home or kind == "erase"
-                if is_here or not self._forward(message, key, step, now):
-                    at = made_at_ms(message) / 1000
-                    add(fields, at if 0 < at < now else now, now)
+                record, made_at = decode_as(usual, source, message.value()), made_ms / 1000
+                at = made_at if 0.0 < made_at < now else now
+                if isinstance(record, dict):
+                    self._add_fields(message, record, at, step, now)
+                    continue
+                key = key_of(record)
+                if key == self._key_at_home or not self._forward(message, key, step, now):
+                    force_setattr(record, "at", at)  # No one else has the record yet.
+                    core.add_checked(record, now)
             except RecordError as error:
                 self._dead_letter(message, str(error), step)
+
+    def _add_fields(
+        self, message: Message, fields: dict[str, Any], at: float, step: Step, now: float
+    ) -> None:
+        key, kind = fields.get(self._shared.service.key_field, DEFAULT), fields["type"]
+        if kind == "cancel" and key in (DEFAULT, None):
+            self._cancel_by_key(message, fields, step, now)
+        # Every partition is sent an erasure of its own.
+        is_here = key == self._key_at_home or kind == "erase"
+        if is_here or not self._forward(message, key, step, now):
+            self.core.add(fields, at, now)
 
     def _cancel_by_key(
         self, message: Message, fields: dict[str, Any], step: Step, now: float

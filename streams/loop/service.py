@@ -43,6 +43,13 @@ class Core(Protocol):
         """The tickets that are open."""
 
 
+class CoreWithUsual(Core, Protocol):
+    """That of a service which names its `usual` record."""
+
+    def add_checked(self, record: Any, now: float) -> None:
+        """As `add`, for a usual record that was validated as it was read. Its `at` is its stamp."""
+
+
 class Service(Protocol):
     name: str
     source: str
@@ -50,6 +57,8 @@ class Service(Protocol):
     outputs: tuple[str, ...]
     # The field that names the pool or ladder, whose hash is the record's rightful partition.
     key_field: str
+    # The type of nearly all its input, if that is worth decoding straight into.
+    usual: Any
 
     def follow(self, cores: Sequence[Any]) -> bool:
         """Reads what the cores need beside their input. False until enough has been read."""

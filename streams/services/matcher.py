@@ -62,7 +62,8 @@ class MatcherCore:
         self._heard = heard
         self._experiments = experiments
         self._now = now
-        self._tickets: list[dict[str, Any]] = []
+        self._tickets: list[Any] = []  # Either all checked, or all plain fields.
+        self._are_checked = False
         self._erased: list[str] = []
         self._outputs: list[Output] = []
         self._tally = Tally()
@@ -76,18 +77,12 @@ class MatcherCore:
         self._heard.pending += [r for r in results if heeds(r) or follows(r.lobby_id)]
 
     def add(self, fields: dict[str, Any], at: float, now: float) -> None:
-        if self._heard.pending:
-            self._finish_played_lobbies(now)
-        if at >= self.in_force.due_at:
-            self._catch_up(at, now)
+        self._act_on_news(at, now)
         fields["at"] = at
         if fields["type"] == "ticket":
             if not _is_name(fields.get("ticket_id")):  # No status could find its owner.
                 raise RecordError(f"`ticket_id` must be text of 1 to {MAX_NAME_CHARS} characters")
-            if self._erased:
-                self._flush(now)
-            self._tickets.append(fields)
-            return
+            return self._hold(fields, False, now)
         if fields["type"] == CANCEL_BY_KEY:
             self._flush(now)
             return self._cancel_if_open(fields, now)
@@ -101,6 +96,10 @@ class MatcherCore:
         assert isinstance(record, MatcherInput)  # The codec lets no other type through.
         self._flush(now)
         self._emit(self.matcher.apply(record, now), now)
+
+    def add_checked(self, ticket: Any, now: float) -> None:
+        self._act_on_news(ticket.at, now)
+        self._hold(ticket, True, now)
 
     def reject(self, fields: dict[str, Any], cause: str, now: float) -> None:
         ticket_id, pool = fields.get("ticket_id", ""), fields.get("pool", DEFAULT)
@@ -167,6 +166,20 @@ class MatcherCore:
 
     def __len__(self) -> int:
         return len(self.matcher)
+
+    def _act_on_news(self, at: float, now: float) -> None:
+        """On results and settings from before the record that is stamped `at`."""
+        if self._heard.pending:
+            self._finish_played_lobbies(now)
+        if at >= self.in_force.due_at:
+            self._catch_up(at, now)
+
+    def _hold(self, ticket: object, is_checked: bool, now: float) -> None:
+        """Until the next `_flush`."""
+        if self._erased or is_checked is not self._are_checked:
+            self._flush(now)
+            self._are_checked = is_checked
+        self._tickets.append(ticket)
 
     def _catch_up(self, at: float, now: float) -> None:
         in_force = self.in_force
@@ -236,6 +249,7 @@ class MatcherCore:
 class MatcherService:
     name = "matcher"
     key_field = "pool"
+    usual = Ticket
 
     def __init__(self, settings: Settings, cluster: Cluster) -> None:
         topics = Topics(settings.kafka)

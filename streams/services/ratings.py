@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from math import inf
 from typing import Any
 
+from msgspec import to_builtins
+
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.parsing import parse_record
 from evenmatch.schemas.records import Erase, Outcome, Rating, Refund, Result
@@ -34,22 +36,30 @@ class RatingsCore:
         self._answered = OutcomeTally(metrics.RATINGS_OUTCOMES)
 
     def add(self, fields: dict[str, Any], at: float, now: float) -> None:
+        if fields["type"] in ("result", "rating"):
+            fields["at"] = at
+        self._add(fields, at, now)
+
+    def add_checked(self, result: Any, now: float) -> None:
+        self._add(result, result.at, now)
+
+    def _add(self, sent: Result | dict[str, Any], at: float, now: float) -> None:
         if at >= self.in_force.due_at:
             self.in_force.catch_up(at, self._take_up)
         try:
-            self._take(fields, at, now)
-        except RefusedError as refusal:
-            self._outcomes += refused(fields, refusal.code, refusal.reason, at, now)
-            raise  # It is dead-lettered too, so that it can be replayed.
+            self._take(sent, at, now)
         except RecordError as error:
-            self._outcomes += refused(fields, "invalid", str(error), at, now)
-            raise
+            fields = sent if isinstance(sent, dict) else to_builtins(sent)
+            if isinstance(error, RefusedError):
+                self._outcomes += refused(fields, error.code, error.reason, at, now)
+            else:
+                self._outcomes += refused(fields, "invalid", str(error), at, now)
+            raise  # It is dead-lettered too, so that it can be replayed.
 
-    def _take(self, fields: dict[str, Any], at: float, now: float) -> None:
-        if fields["type"] in ("result", "rating"):
-            fields["at"] = at
+    def _take(self, sent: Result | dict[str, Any], at: float, now: float) -> None:
         left_out: list[str] = []
-        record, rater = parse_record(fields, left_out=left_out), self._rater
+        record = parse_record(sent, left_out=left_out) if isinstance(sent, dict) else sent
+        rater = self._rater
         if isinstance(record, Erase):
             ladders = rater.erase(record.player)
             self._ratings += [ErasedRating(ladder, record.player) for ladder in ladders]
@@ -113,6 +123,7 @@ class RatingsCore:
 class RatingsService:
     name = "ratings"
     key_field = "ladder"
+    usual = Result
 
     def __init__(self, settings: Settings, cluster: Cluster) -> None:
         topics = Topics(settings.kafka)

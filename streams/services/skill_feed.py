@@ -5,7 +5,6 @@ import logging
 from confluent_kafka import OFFSET_BEGINNING, Message
 
 from evenmatch.schemas.errors import RecordError
-from evenmatch.schemas.parsing import parse_record
 from evenmatch.schemas.records import Form, Rating
 from evenmatch.schemas.settings import Settings
 from evenmatch.skill.table import SkillTable
@@ -99,7 +98,7 @@ class SkillFeed:
         value = message.value()
         if value is None:
             return self._forget(topic, message.key() or b"")
-        record = parse_record(self._codec.decode(topic, value))
+        [record] = self._codec.read(topic, value)
         assert isinstance(record, Rating | Form)  # The codec lets no other type through.
         self.table.update(record)
         return record.player

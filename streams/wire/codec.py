@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby, repeat
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import msgspec
 
@@ -12,8 +12,9 @@ from evenmatch.schemas import wire
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.kafka_settings import KafkaSettings
 from evenmatch.schemas.limits import Limits
-from evenmatch.schemas.records import Erase, Rating, Record, Sample
-from evenmatch.schemas.wire_schemas import WriterSchema, own_schemas
+from evenmatch.schemas.records import Erase, Rating, Record, Sample, Value
+from evenmatch.schemas.wire_checks import WIRE_TYPES, PackedSamples
+from evenmatch.schemas.wire_schemas import Writer, WriterSchema, own_schemas
 from evenmatch.streams.cluster.topics import SOURCES, SPECS
 from evenmatch.streams.wire.schema_topic import SchemaTopic
 
@@ -25,6 +26,7 @@ log = logging.getLogger("evenmatch.codec")
 Encoded = tuple[str, bytes, bytes]
 
 _UNWRITABLE = (AttributeError, TypeError, ValueError, OverflowError)
+_TAGS = {kind: tag for tag, kind in WIRE_TYPES.items()}
 _encode_json = msgspec.json.Encoder().encode
 
 
@@ -35,11 +37,6 @@ class ErasedRating(NamedTuple):
     player: str
 
 
-def _rating_key(rating: Rating | ErasedRating) -> str:
-    """A JSON array, since no separator is safe from what a name may hold."""
-    return _encode_json((rating.ladder, rating.player)).decode()
-
-
 def parse_rating_key(key: bytes | None) -> tuple[str, str]:
     """The ladder and the player in a key of the `ratings` topic."""
     try:
@@ -48,7 +45,7 @@ def parse_rating_key(key: bytes | None) -> tuple[str, str]:
         raise RecordError('the key of a rating must be ["ladder","player"]') from None
 
 
-KEYS: dict[str, Callable[[Any], str]] = {
+KEYS: dict[str, Callable[[Any], Any]] = {
     "tickets": attrgetter("pool"),
     "results": attrgetter("ladder"),
     "telemetry": attrgetter("player"),
@@ -56,7 +53,7 @@ KEYS: dict[str, Callable[[Any], str]] = {
     "backfills": attrgetter("lobby_id"),
     "statuses": attrgetter("ticket_id"),
     "outcomes": lambda outcome: outcome.lobby_id or outcome.id,
-    "ratings": _rating_key,
+    "ratings": attrgetter("ladder", "player"),
     "form": attrgetter("player"),
     "erasures": attrgetter("player"),
 }
@@ -68,9 +65,16 @@ HOME_TOPICS = {kind: name for name, spec in SPECS.items() for kind in spec.holds
 
 class _Route(NamedTuple):
     topic: str
-    key: Callable[[Any], str]
+    key: Callable[[Any], Any]
+    write_key: Callable[[Any], bytes]
     write: Callable[[Any, bytes], bytes]
     header: bytes
+
+    @classmethod
+    def to(cls, prefix: str, name: str, write: Writer, header: bytes = b"") -> Self:
+        # A rating's key is a JSON array, since no separator is safe from what a name may hold.
+        write_key = _encode_json if name == "ratings" else str.encode
+        return cls(prefix + name, KEYS[name], write_key, write, header)
 
 
 class Codec:
@@ -88,7 +92,7 @@ class Codec:
         self._max_bytes = (limits or Limits()).record_bytes
         self._holds = {kafka.prefix + name: spec.holds for name, spec in SPECS.items()}
         self._routes: dict[type, _Route] = {
-            ErasedRating: _Route(kafka.prefix + "ratings", _rating_key, lambda *_: b"", b"")
+            ErasedRating: _Route.to(kafka.prefix, "ratings", lambda *_: b"")
         }
         self._schema_topic = SchemaTopic(kafka)
         self._registry: Registry | None = None
@@ -97,7 +101,7 @@ class Codec:
 
             self._registry = registry.Registry(kafka.registry, doubts=not looks_on)
         by_id = _explaining(self._registry.find) if self._registry else None
-        self._decode = wire.Decoder(_explaining(self._schema_topic.find), by_id).decode
+        self._decode_as = wire.Decoder(_explaining(self._schema_topic.find), by_id).decode_as
 
     def encode(self, record: Record | wire.Samples | ErasedRating) -> Encoded:
         """The record as it goes to its own topic."""
@@ -107,9 +111,9 @@ class Codec:
         """As `encode` for each, but faster."""
         encoded: list[Encoded] = []
         for kind, group in groupby(records, type):
-            (topic, key, write, header), run = self._route_of(kind), list(group)
+            (topic, key, write_key, write, header), run = self._route_of(kind), list(group)
             try:
-                keys, values = map(str.encode, map(key, run)), map(write, run, repeat(header))
+                keys, values = map(write_key, map(key, run)), map(write, run, repeat(header))
                 encoded += zip(repeat(topic), keys, values)
             except _UNWRITABLE as error:
                 raise _cannot_write(kind, error) from None
@@ -132,19 +136,33 @@ class Codec:
 
     def decode(self, topic: str, value: bytes | None) -> dict[str, Any]:
         """The record's fields, not yet validated, with a `type` that belongs on the topic."""
+        fields: dict[str, Any] = self.decode_as(None, topic, value)
+        return fields
+
+    def decode_as(
+        self, kind: type[wire.Kind] | None, topic: str, value: bytes | None
+    ) -> wire.Kind | dict[str, Any]:
+        """As `decode`, but a flawless record of this kind may come in its type, validated.
+
+        That costs less than its plain fields do.
+        """
         if value is None:
             raise RecordError("the record has no value")
         if len(value) > self._max_bytes:
             raise RecordError(f"the record has {len(value)} bytes; the limit is {self._max_bytes}")
         holds = self._holds.get(topic)
-        fields = self._decode(value, holds[0] if holds else None)
-        if holds and fields["type"] not in holds and not self._is_erasure(topic, fields):
-            raise RecordError(f"`type` is {fields['type']!r:.80}; {topic} holds {', '.join(holds)}")
-        return fields
+        found: Any = self._decode_as(kind, value, holds[0] if holds else None)
+        tag = _TAGS.get(type(found)) or found["type"]
+        if holds and tag not in holds and not self._is_erasure(topic, tag):
+            raise RecordError(f"`type` is {tag!r:.80}; {topic} holds {', '.join(holds)}")
+        return found  # type: ignore[no-any-return]
 
     def read(self, topic: str, value: bytes | None) -> list[Record]:
         """The validated records in a value: one, but any number of samples."""
-        return wire.typed(self.decode(topic, value))
+        found: Any = self.decode_as(Value, topic, value)
+        if type(found) is dict:
+            return wire.typed(found)
+        return [*found.unpacked()] if type(found) is PackedSamples else [found]
 
     def prepare(self, *topics: str) -> None:
         """Get the registry's ids for writing to these topics now, so that a refusal shows early."""
@@ -155,9 +173,9 @@ class Codec:
     def close(self) -> None:
         self._schema_topic.close()
 
-    def _is_erasure(self, topic: str, fields: dict[str, Any]) -> bool:
+    def _is_erasure(self, topic: str, tag: object) -> bool:
         name = topic.removeprefix(self._kafka.prefix)
-        return fields["type"] == "erase" and name in SOURCES.values()
+        return tag == "erase" and name in SOURCES.values()
 
     def _route_of(self, kind: Any) -> _Route:
         if (route := self._routes.get(kind)) is None:
@@ -168,13 +186,13 @@ class Codec:
     def _route(self, kind: str, name: str) -> _Route:
         topic, schema = self._kafka.prefix + name, own_schemas()[kind]
         if self._kafka.format == "json":
-            return _Route(topic, KEYS[name], lambda record, _: _encode_json(record), b"")
+            return _Route.to(self._kafka.prefix, name, lambda record, _: _encode_json(record))
         header = wire.SINGLE_OBJECT + schema.fingerprint
         if self._registry:
             # One subject cannot hold unrelated records, so a shared topic has one for each.
             subject = f"{topic}-{schema.name if len(SPECS[name].holds) > 1 else 'value'}"
             header = wire.REGISTRY + self._registry.id_of(subject, schema).to_bytes(4)
-        return _Route(topic, KEYS[name], schema.write, header)
+        return _Route.to(self._kafka.prefix, name, schema.write, header)
 
 
 def _explaining(find: Callable[[Any], WriterSchema]) -> Callable[[Any], WriterSchema]:
@@ -196,9 +214,9 @@ def _explaining(find: Callable[[Any], WriterSchema]) -> Callable[[Any], WriterSc
 
 
 def _encode(route: _Route, record: Any) -> Encoded:
-    topic, key, write, header = route
+    topic, key, write_key, write, header = route
     try:
-        return topic, key(record).encode(), write(record, header)
+        return topic, write_key(key(record)), write(record, header)
     except _UNWRITABLE as error:
         raise _cannot_write(type(record), error) from None
 

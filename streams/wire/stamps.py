@@ -5,7 +5,8 @@ and then the time travels in a header.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple, Self
 
 from confluent_kafka import Message
@@ -50,6 +51,13 @@ def made_at_ms(message: Message) -> int:
         if name == HEADER and (carried := read_stamp(value)):
             return carried
     return message.timestamp()[1]
+
+
+def each_made_at_ms(messages: Sequence[Message]) -> list[int]:
+    with suppress(UnicodeDecodeError, SystemError):  # See `headers_of`.
+        if not any(map(Message.headers, messages)):
+            return [stamp for _, stamp in map(Message.timestamp, messages)]
+    return list(map(made_at_ms, messages))
 
 
 def read_stamp(digits: bytes | None) -> int:

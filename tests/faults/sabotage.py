@@ -3,6 +3,7 @@
 from contextlib import suppress
 from itertools import chain
 
+from msgspec import json
 from msgspec.structs import replace
 
 from evenmatch.matcher.core import Matcher
@@ -47,7 +48,12 @@ def leave_out_of_the_queues(patch, key):
 def meddle_with_inputs(patch, core, meddle):
     """`meddle` takes each record's fields, and gives those to read in their place."""
     add = core.add
+
+    def add_checked(self, record, now):
+        self.add(json.decode(json.encode(record)), record.at, now)
+
     patch.setattr(core, "add", lambda self, fields, *times: add(self, meddle(fields), *times))
+    patch.setattr(core, "add_checked", add_checked)
 
 
 def meddle_with_outputs(patch, core, meddle):

@@ -213,7 +213,7 @@ def test_a_burst_is_committed_a_slice_at_a_time_and_counted_once(world):
 
 @pytest.mark.parametrize("failing_record", range(1, 13))
 def test_a_failure_while_reading_ahead_loses_nothing(world, monkeypatch, failing_record):
-    decode, calls = Codec.decode, count(1)
+    decode, calls = Codec.decode_as, count(1)
 
     def fail_once(*arguments):
         if next(calls) == failing_record:
@@ -225,7 +225,7 @@ def test_a_failure_while_reading_ahead_loses_nothing(world, monkeypatch, failing
     before, names = counted.get(), [f"t{n}" for n in range(20)]
     world.start()
     world.run(2)
-    monkeypatch.setattr(Codec, "decode", fail_once)
+    monkeypatch.setattr(Codec, "decode_as", fail_once)
     play(world, *map(duelist, names), seconds=10)
     queued = [each["ticket_id"] for each in world.read("statuses") if each["status"] == "queued"]
     assert sorted(queued) == sorted(names) and counted.get() - before == 20 and world.overlaps
@@ -269,7 +269,7 @@ def test_a_season_is_published_over_many_transactions(world, monkeypatch):
     assert [each["rating"] for each in world.read("ratings")] == [1700] * 100 + [1600] * 100
 
 
-@pytest.mark.parametrize("method", ["decode", "encode_all"])
+@pytest.mark.parametrize("method", ["decode_as", "encode_all"])
 def test_while_the_registry_is_down_records_wait(world, monkeypatch, method):
     def down(*_):
         raise SchemaUnavailableError("down")

@@ -2,8 +2,8 @@
 
     python -m tests.fuzz.decoders -max_total_time=60 -timeout=5
 
-Any input must give a record or a RecordError. The kernel's reader must agree with fastavro.
-Keep what it finds as a case in tests/schemas/test_wire.py.
+Any input must give a record or a RecordError. The kernel's reader must agree with fastavro
+and msgspec. Keep what it finds as a case in tests/schemas/test_wire.py.
 """
 
 import sys
@@ -29,12 +29,15 @@ def check(data):
 
     from evenmatch.schemas import wire
     from evenmatch.schemas.errors import RecordError
+    from evenmatch.schemas.records import Value
     from evenmatch.schemas.wire_schemas import WriterSchema, own_schemas
 
     for own in own_schemas().values():
         if data.startswith(wire.SINGLE_OBJECT + own.fingerprint):
             where = data, wire.SINGLE_OBJECT_BYTES
             assert outcome(own._reader, *where) == outcome(own.read_by_library, *where)
+            if (record := own.checked_reader(Value)(*where)) is not None:
+                assert repr(record) == repr(msgspec.convert(own.read(*where), type(record)))
     schema, separator, body = data.partition(SEPARATOR)
     with suppress(RecordError):
         if separator and not data.startswith(wire.SINGLE_OBJECT):

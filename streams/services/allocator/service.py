@@ -273,6 +273,7 @@ class AllocatorCore:
 class AllocatorService:
     name = "allocator"
     key_field = "lobby_id"
+    usual = None
 
     def __init__(self, settings: Settings, calls: Calls, settled: Settled | None = None) -> None:
         assert settings.allocator is not None
