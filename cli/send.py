@@ -106,14 +106,15 @@ def _encoded(
                 raise EvenmatchError(f"{source.name} holds results: send those as JSON Lines")
             yield line, encode(on_ladder(record, ladder))
         return
-    for line, fields in source.typed(Ticket):
+    for line, found in source.typed(Ticket):
         try:
-            if isinstance(fields, Ticket):
-                yield line, encode(fields)
-                continue
-            yield line, encode(on_ladder(parse_as_spelt(fields, source.spelling, "ticket"), ladder))
+            if isinstance(found, Ticket):
+                yield line, encode(found)
+            else:
+                record = parse_as_spelt(found, source.spelling, "ticket")
+                yield line, encode(on_ladder(record, ladder))
         except RecordError as error:
-            unchecked = _as_unchecked_ticket(kafka, fields)
+            unchecked = None if isinstance(found, Ticket) else _as_unchecked_ticket(kafka, found)
             source.reject(line, f"{error}; the matcher will reject it" if unchecked else error)
             if unchecked:
                 yield line, unchecked

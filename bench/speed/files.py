@@ -1,6 +1,7 @@
 """The commands that read and print files, each as a whole process, start-up included."""
 
 import json
+import re
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
@@ -61,10 +62,10 @@ def _written(path: Path, lines: Iterable[str]) -> Path:
 def _timed(
     workshop: Workshop, arguments: list[object], mark: str, count: int, python: str
 ) -> float:
-    """The command must print `mark` at least `count` times."""
+    """The command must print the pattern `mark` at least `count` times."""
     output = workshop.folder / "output"
     seconds = cpu_of(evenmatch_command(python, *arguments), output)
-    if (found := output.read_bytes().count(mark.encode())) < count:
+    if (found := len(re.findall(mark.encode(), output.read_bytes()))) < count:
         raise SystemExit(f"evenmatch {arguments[0]} printed {mark} {found} times, not {count}")
     return seconds
 
@@ -97,8 +98,7 @@ def _match(scenario: str, large: int) -> Measure:
         path, ids = _tickets(workshop, scenario, players)
         config = _written(workshop.folder / "queues", [scenarios.QUEUE_RULES.get(scenario, "")])
         arguments = ["match", path, "--config", config]
-        # A ticket tells how long it waited as it ends, whether matched or not.
-        product = partial(_timed, workshop, arguments, '"waited_sec":', len(ids))
+        product = partial(_timed, workshop, arguments, '"status":"(matched|expired)"', len(ids))
         return Rivals(product, _floor(PARSE_JSON, path))
 
     return Measure(

@@ -42,7 +42,7 @@ _EXACT: dict[type, type] = {Result: _ExactResult, Rating: _ExactRating}
 
 def read_json(lines: Lines, reject: Reject, kind: type[T]) -> Iterator[tuple[int, T | Fields]]:
     """A line that is a faultless `kind` comes as one, and any other record as its fields."""
-    decode = msgspec.json.Decoder(_EXACT.get(kind, kind)).decode
+    decode: Callable[[str], T] = msgspec.json.Decoder(_EXACT.get(kind, kind)).decode
     surely_within_limit = lines.max_bytes // 4
     record: T | Fields | None
     for number, text in lines:
