@@ -1,7 +1,5 @@
 """The `evenmatch` command. Each subcommand is a module here with a function named `command`."""
 
-import atexit
-import gc
 import sys
 from importlib import import_module
 from keyword import iskeyword
@@ -9,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from evenmatch.cli.brief_runs import collect_rarely
 from evenmatch.schemas.errors import EvenmatchError
 from evenmatch.schemas.text import printable
 
@@ -17,10 +16,8 @@ COMMANDS = (
     "simulate", "calibrate", "import", "season", "replay", "check", "settings", "experiment",
     "erase", "rehearse", "backup", "restore",
 )  # fmt: skip
-# These do one job and exit. They make many objects and hardly a cycle, so Python's collector, which
-# by default looks for cycles after every few hundred objects, would only slow them.
+# These do one job and exit.
 _BRIEF_RUNS = {"match", "rate", "form", "explain", "import", "send", "--help", "--version"}
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 def _show_version(asked: bool) -> None:
@@ -44,8 +41,7 @@ def _options(
 def main() -> None:
     first = sys.argv[1] if sys.argv[1:] else ""
     if first in _BRIEF_RUNS:
-        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-        atexit.register(gc.freeze)  # Or Python would look once more as it exits.
+        collect_rarely()
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_options)
     # Loading only the command that was asked for keeps start-up quick.

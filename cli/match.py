@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from evenmatch.cli.brief_runs import never_free
 from evenmatch.cli.options import ConfigOption, EncodingOption, FileArgument, load_settings
 
 
@@ -30,6 +31,8 @@ def command(
         raise typer.BadParameter("it must be a number of seconds", param_hint="--until")
     settings = load_settings(config)
     with RecordFile(file, settings.limits, encoding=encoding) as records, Output() as output:
-        for events in Timeline(records, settings).run(until):
+        timeline = Timeline(records, settings)
+        for events in timeline.run(until):
             output.write([*events.backfills, *events.lobbies, *events.outcomes, *events.statuses])
+    never_free(timeline)
     records.finish()

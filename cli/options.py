@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from evenmatch.schemas.records import MAX_NAME_CHARS
+
 if TYPE_CHECKING:
     from evenmatch.schemas.settings import Settings
 
@@ -46,6 +48,20 @@ ColumnOption = Annotated[
 EncodingOption = Annotated[
     str | None,
     typer.Option("--encoding", metavar="NAME", help="The file's encoding, such as windows-1251."),
+]
+
+
+def _checked_name(name: str | None) -> str | None:
+    if name is not None and not (0 < len(name) <= MAX_NAME_CHARS and name.isprintable()):
+        raise typer.BadParameter("it must be a name")
+    return name
+
+
+LadderOption = Annotated[
+    str | None,
+    typer.Option(
+        "--ladder", metavar="NAME", callback=_checked_name, help="The ladder of records with none."
+    ),
 ]
 
 

@@ -2,14 +2,14 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import NoReturn, Self
 
 import msgspec
 
 from evenmatch.schemas.errors import EvenmatchError
 
-# A burst's records are encoded in pieces, which stay in the processor's cache.
+# Enough to share the cost of a write, and few enough for their JSON to stay in the CPU's cache.
 _RECORDS_PER_WRITE = 256
 
 
@@ -20,6 +20,7 @@ class Output:
         """With `live`, or on a terminal, nothing waits in a buffer."""
         self._stream = sys.stdout.buffer
         self._live = live or sys.stdout.isatty()
+        self._held: list[object] = []
         self._encode = msgspec.json.Encoder().encode_lines
 
     def __enter__(self) -> Self:
@@ -28,8 +29,16 @@ class Output:
     def __exit__(self, *_: object) -> None:
         self.flush()
 
-    def write(self, records: Sequence[object]) -> None:
-        """Write Structs or plain dicts, one a line."""
+    def write(self, records: Iterable[object]) -> None:
+        """Structs or plain dicts, one a line. They may be encoded later, so must not change."""
+        self._held += records
+        if self._live and self._held:
+            self.flush()
+        elif len(self._held) >= _RECORDS_PER_WRITE:
+            self._write_held()
+
+    def _write_held(self) -> None:
+        records, self._held = self._held, []
         for start in range(0, len(records), _RECORDS_PER_WRITE):
             self._write_lines(self._encode(records[start : start + _RECORDS_PER_WRITE]))
 
@@ -42,10 +51,9 @@ class Output:
                 pass
         except OSError as error:
             self._give_up(error)
-        if self._live:
-            self.flush()
 
     def flush(self) -> None:
+        self._write_held()
         try:
             self._stream.flush()
         except OSError as error:

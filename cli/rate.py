@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from evenmatch.cli.brief_runs import never_free
 from evenmatch.cli.options import (
     ColumnOption,
     ConfigOption,
@@ -13,24 +14,10 @@ from evenmatch.cli.options import (
     DecimalOption,
     EncodingOption,
     FileArgument,
+    LadderOption,
     load_settings,
 )
 from evenmatch.schemas.ladder_settings import ModelName
-from evenmatch.schemas.records import MAX_NAME_CHARS
-
-
-def _checked_name(name: str | None) -> str | None:
-    if name is not None and not (0 < len(name) <= MAX_NAME_CHARS and name.isprintable()):
-        raise typer.BadParameter("it must be a name")
-    return name
-
-
-LadderOption = Annotated[
-    str | None,
-    typer.Option(
-        "--ladder", metavar="NAME", callback=_checked_name, help="The ladder of records with none."
-    ),
-]
 
 
 def command(
@@ -121,5 +108,6 @@ def command(
         for default_type, source in files.items():
             run.read(source, default_type, beside_a_table=bool(files["result"].header))
         run.finish()
+    never_free(run)
     source.rejected = sum(each.rejected for each in files.values())
     source.finish()

@@ -17,9 +17,6 @@ from evenmatch.schemas.ranks import board_score, rank_name, why_rank_changed
 from evenmatch.schemas.records import Rating, Record, Refund, Result
 from evenmatch.skill.ratings.rater import Rater, RaterInput
 
-# Ratings are printed this many at a time, unless someone may be waiting for each.
-_BATCH = 500
-
 
 class RateRun:
     def __init__(
@@ -39,7 +36,6 @@ class RateRun:
         self._newest: dict[str, Rating] = {}  # by ladder
         self._latest: dict[tuple[str, str], Rating] = {}
         self._now = 0.0
-        self._held: list[Rating] = []  # made, but not yet shown
         self._doubted: set[tuple[str, str]] = set()
 
     def read(self, file: ResultFile, default_type: str, beside_a_table: bool) -> None:
@@ -55,29 +51,23 @@ class RateRun:
         # Results in JSON come from programs, so only imports make their names worth checking.
         if file.header or default_type == "rating":
             self._near_names = self._near_names or NearNames()
-        batch = 1 if file.size is None or sys.stdout.isatty() else _BATCH
-        try:
-            for line, record in records:
-                if beside_a_table and isinstance(record, Rating):
-                    record = replace(record, player=as_it_looks(record.player))
-                if self._ladder:
-                    record = on_ladder(record, self._ladder)
-                if self._near_names:
-                    self._near_names.check(record, file.name)
-                try:
-                    self._apply(record)
-                except RecordError as error:
-                    file.reject(line, error)
-                    continue
-                if isinstance(record, Result):
-                    if left_out:
-                        self._note_doubts(record, left_out, f"{file.name}: line {line}")
-                elif isinstance(record, Refund):
-                    self._note_unpaid(record, f"{file.name}: line {line}")
-                if len(self._held) >= batch:
-                    self._show_held()
-        finally:
-            self._show_held()
+        for line, record in records:
+            if beside_a_table and isinstance(record, Rating):
+                record = replace(record, player=as_it_looks(record.player))
+            if self._ladder:
+                record = on_ladder(record, self._ladder)
+            if self._near_names:
+                self._near_names.check(record, file.name)
+            try:
+                self._apply(record)
+            except RecordError as error:
+                file.reject(line, error)
+                continue
+            if isinstance(record, Result):
+                if left_out:
+                    self._note_doubts(record, left_out, f"{file.name}: line {line}")
+            elif isinstance(record, Refund):
+                self._note_unpaid(record, f"{file.name}: line {line}")
 
     def _note_unpaid(self, refund: Refund, where: str) -> None:
         if games := self._rater.out_of_reach(refund):
@@ -112,22 +102,18 @@ class RateRun:
         rater = self._rater
         if record.at is not None and record.at > self._now:
             self._now = record.at
-            self._hold(rater.tick(record.at))
+            self._show(rater.tick(record.at))
         if self._predictions and isinstance(record, Result):
             above = rater.predict(record, self._now)
             if any(rating.match_id for rating in rater.apply(record, self._now)):
                 self._output.write([{"match_id": record.match_id, "above": above}])
         else:
-            self._hold(rater.apply(record, self._now))
+            self._show(rater.apply(record, self._now))
 
-    def _hold(self, ratings: list[Rating]) -> None:
+    def _show(self, ratings: list[Rating]) -> None:
         """With the rest of a season's or a decay's ratings, which come in batches."""
-        self._held += ratings
         while self._rater.busy:
-            self._held += self._rater.tick(self._now)
-
-    def _show_held(self) -> None:
-        ratings, self._held = self._held, []
+            ratings += self._rater.tick(self._now)
         if self._standings:
             for rating in ratings:
                 self._latest[rating.ladder, rating.player] = self._newest[rating.ladder] = rating

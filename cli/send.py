@@ -13,9 +13,9 @@ from evenmatch.cli.options import (
     DecimalOption,
     EncodingOption,
     FileArgument,
+    LadderOption,
     load_settings,
 )
-from evenmatch.cli.rate import LadderOption
 from evenmatch.schemas.errors import EvenmatchError, RecordError
 
 if TYPE_CHECKING:

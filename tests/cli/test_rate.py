@@ -9,6 +9,7 @@ import msgspec
 import pytest
 
 from bench.rating_scoreboards import Sport, history
+from evenmatch.cli.output import Output
 from evenmatch.formats.files.lines import FileError
 
 DUEL = {"match_id": "m", "teams": [{"players": ["a"], "rank": 1}, {"players": ["b"], "rank": 2}]}
@@ -115,6 +116,16 @@ def test_progress_shows_on_a_terminal():
     with open(screen, "rb", buffering=0) as shown:
         assert b"100%" in shown.read(65536)
     assert [json.loads(line)["player"] for line in done.stdout.splitlines()] == ["a", "b"]
+
+
+def test_ratings_made_before_a_file_fails_are_printed(capsysbinary):
+    with pytest.raises(FileError), Output() as output:
+        for number in range(300):
+            output.write([{"n": number}])
+        raise FileError("the disk failed")
+    assert [json.loads(line)["n"] for line in capsysbinary.readouterr().out.split()] == [
+        *range(300)
+    ]
 
 
 def test_a_refund_in_a_file(rate):

@@ -287,6 +287,12 @@ def test_pgn(rate, saved):
     ]  # fmt: skip
 
 
+def test_several_games_may_stand_on_one_line(rate):
+    game = '[White "{}"] [Black "b"] [Result "1-0"] 1. e4 1-0 '.format
+    ratings, done = rate(game("a") + game("c") + "\n")
+    assert (done.exit_code, [r["player"] for r in ratings]) == (0, ["a", "b", "c", "b"])
+
+
 def test_a_bad_game_is_named_by_its_line_and_costs_no_other(rate):
     game = '[White "{}"]\n[Black "b"]\n[Date "2024.??.??"]\n[Result "{}"]\n\n{}\n\n'.format
     games = game("?", "1-0", "1-0"), game("c", "*", "1. e4 { never closed"), game("a", "1-0", "")
