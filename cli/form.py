@@ -1,5 +1,6 @@
 """`evenmatch form`: live form without Kafka."""
 
+from itertools import islice
 from typing import Annotated
 
 import typer
@@ -12,6 +13,8 @@ from evenmatch.cli.options import (
     FileArgument,
     load_settings,
 )
+
+_SAMPLES_AT_ONCE = 500
 
 
 def command(
@@ -34,6 +37,7 @@ def command(
     from evenmatch.formats.files.record_file import RecordFile
     from evenmatch.formats.notices import warn
     from evenmatch.formats.sample_rows import read_samples, sample_columns
+    from evenmatch.schemas.records import Form
     from evenmatch.skill.form.strangers import StrangeSignals
     from evenmatch.skill.form.tracker import FormTracker
 
@@ -49,11 +53,15 @@ def command(
         decimal=decimal,
         encoding=encoding,
     )
-    with records, Output(live=records.size is None) as output:
-        for sample in read_samples(records, signals):
-            strangers.check(sample)
-            if forms := tracker.add(sample):
-                output.write(forms)
+    is_pipe = records.size is None
+    with records, Output(live=is_pipe) as output:
+        samples = read_samples(records, signals)
+        # A pipe's next sample may be long in coming, so there none waits for others.
+        while batch := list(islice(samples, 1 if is_pipe else _SAMPLES_AT_ONCE)):
+            strangers.check(batch)
+            forms: list[Form] = []
+            tracker.add_many(batch, None, forms)
+            output.write(forms)
         output.write(tracker.finish())
     if tracker.ignored:
         warn(

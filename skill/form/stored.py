@@ -1,113 +1,136 @@
-"""A player as bytes: one version byte, then MessagePack, with columns as little-endian arrays."""
+"""A player to bytes and back, in the format of `layout.py`."""
 
 import sys
 from array import array
+from collections.abc import Sequence
+from math import inf, nan
 from typing import Literal
 
-import msgspec
-from msgspec import Struct
-from msgspec.structs import astuple
-
 from evenmatch.schemas.errors import StateError
-from evenmatch.schemas.form_settings import FormSettings
 from evenmatch.skill.form.baseline import Baseline
-from evenmatch.skill.form.player import Player, Standing
+from evenmatch.skill.form.config import Config
+from evenmatch.skill.form.layout import (
+    UNSCORED,
+    USUAL,
+    WILD_HIGH,
+    WILD_LOW,
+    StoredPlayer,
+    StoredSignal,
+    StoredStanding,
+    decode_player,
+    encode_player,
+)
+from evenmatch.skill.form.player import Player
 from evenmatch.skill.form.verdict import Shares
+from evenmatch.skill.form.window import Window, is_usual
 
-VERSION = 1
-_LITTLE_ENDIAN = sys.byteorder == "little"
-
-
-class _Signal(Struct, array_like=True, gc=False):
-    points: bytes
-    weights: bytes
-    lagged: bytes
-    values: bytes
-    scores: bytes
-    kinds: bytes
+_BIG_ENDIAN = sys.byteorder == "big"
+_SCORE_OF_KIND = {UNSCORED: nan, WILD_HIGH: inf, WILD_LOW: -inf}
 
 
-class _Player(Struct, array_like=True, gc=False):
-    # The fields of Standing, in order: changing them takes a new version.
-    standing: tuple[
-        float, float, float, Shares, float, Shares, float, float, float, float, float, float, float
-    ]
-    times: bytes
-    signals: dict[str, _Signal]
+def pack(player: Player, config: Config, with_window: bool) -> bytes:
+    window: Window = player.window
+    rows: int = window.size if with_window else 0
+    standing = StoredStanding(
+        player.newest_at,
+        player.learnt_until,
+        player.read_at,
+        (player.shares.cold, player.shares.steady, player.shares.hot),
+        player.changed_at,
+        (player.carried.cold, player.carried.steady, player.carried.hot),
+        player.resumed_at,
+        player.streak_at,
+        player.streak_sec,
+        player.joint_squares,
+        player.own_squares,
+        player.published_at,
+        player.published_lean,
+    )
+    times: list[float] = []
+    for row in range(rows):
+        times.append(window.time_of(row))
+    signals: dict[str, StoredSignal] = {}
+    for signal in range(len(config.signals)):
+        signals[config.signals[signal]] = _pack_signal(window, signal, rows)
+    return encode_player(StoredPlayer(standing, _to_bytes("d", times), signals))
 
 
-_encode = msgspec.msgpack.Encoder().encode
-_decode = msgspec.msgpack.Decoder(_Player).decode
-
-
-def pack(player: Player, *, with_window: bool) -> bytes:
-    player.score_fresh()
-    end = None if with_window else 0
-    signals = {
-        name: _Signal(
-            _to_bytes(window.baseline.points),
-            _to_bytes(window.baseline.weights),
-            _to_bytes(window.baseline.lagged),
-            _to_bytes(window.values[:end]),
-            _to_bytes(window.scores[:end]),
-            bytes(window.kinds[:end]),
-        )
-        for name, window in player.windows.items()
-    }
-    stored = _Player(astuple(player.standing), _to_bytes(player.times[:end]), signals)
-    return bytes([VERSION]) + _encode(stored)
-
-
-def check_version(name: str, packed: bytes) -> None:
-    if packed[:1] != bytes([VERSION]):
-        raise StateError(
-            f"the stored form of {name!r} has format {packed[0] if packed else None}, and this "
-            f"release reads format {VERSION}; was it written by a later release?"
-        )
-
-
-def unpack(name: str, packed: bytes, settings: FormSettings) -> Player:
+def unpack(name: str, packed: bytes, config: Config) -> Player:
     """Signals that the settings have dropped since are left out, and new ones start empty."""
-    check_version(name, packed)
+    player: Player = Player(name, config)
     try:
-        stored = _decode(packed[1:])
-        player = Player(settings, Standing(*stored.standing))
-        player.times = _numbers("d", stored.times)
-        for signal_name, window in player.windows.items():
-            signal = stored.signals.get(signal_name)
-            if signal is None:
-                window.insert(0, [None] * len(player.times))
-                continue
-            window.baseline = Baseline(
-                _numbers("d", signal.points),
-                _numbers("f", signal.weights),
-                _numbers("f", signal.lagged),
-            )
-            window.values.extend(_numbers("d", signal.values))
-            window.scores.extend(_numbers("f", signal.scores))
-            window.kinds.extend(signal.kinds)
-            if (
-                not len(player.times)
-                == len(window.values)
-                == len(window.scores)
-                == len(window.kinds)
-            ):
-                raise ValueError("its columns differ in length")
-    except (ValueError, TypeError, IndexError) as error:
+        stored = decode_player(name, packed)
+        _unpack_standing(player, stored.standing)
+        for at in _numbers("d", stored.times):
+            player.window.insert(player.window.size, at)
+        for signal in range(len(config.signals)):
+            if columns := stored.signals.get(config.signals[signal]):
+                _unpack_signal(player.window, signal, columns)
+    except (ValueError, ArithmeticError) as error:
         raise StateError(f"the stored form of {name!r} is damaged: {error}") from None
     return player
 
 
-def _to_bytes(numbers: "array[float]") -> bytes:
-    return (numbers if _LITTLE_ENDIAN else _swapped(numbers)).tobytes()
+def _pack_signal(window: Window, signal: int, rows: int) -> StoredSignal:
+    baseline: Baseline = window.baselines[signal]
+    points, weights, lagged = baseline.sketch()
+    values: list[float] = []
+    scores: list[float] = []
+    kinds: list[int] = []
+    for row in range(rows):
+        score: float = window.score_of(row, signal)
+        values.append(window.value_of(row, signal))
+        scores.append(score if is_usual(score) else 0.0)
+        kinds.append(_kind_of(score))
+    return StoredSignal(
+        _to_bytes("d", points),
+        _to_bytes("f", weights),
+        _to_bytes("f", lagged),
+        _to_bytes("d", values),
+        _to_bytes("f", scores),
+        bytes(kinds),
+    )
 
 
-def _numbers(code: Literal["d", "f"], packed: bytes) -> "array[float]":
-    numbers = array(code, packed)
-    return numbers if _LITTLE_ENDIAN else _swapped(numbers)
+def _kind_of(score: float) -> int:
+    if is_usual(score):
+        return USUAL
+    return WILD_HIGH if score > 0 else WILD_LOW if score < 0 else UNSCORED
 
 
-def _swapped(numbers: "array[float]") -> "array[float]":
-    swapped = numbers[:]
-    swapped.byteswap()
-    return swapped
+def _unpack_standing(player: Player, standing: StoredStanding) -> None:
+    player.newest_at, player.learnt_until = standing.newest_at, standing.learnt_until
+    player.read_at, player.changed_at = standing.read_at, standing.changed_at
+    player.shares, player.carried = Shares(*standing.shares), Shares(*standing.carried)
+    player.resumed_at = standing.resumed_at
+    player.streak_at, player.streak_sec = standing.streak_at, standing.streak_sec
+    player.joint_squares, player.own_squares = standing.joint_squares, standing.own_squares
+    player.published_at, player.published_lean = standing.published_at, standing.published_lean
+
+
+def _unpack_signal(window: Window, signal: int, columns: StoredSignal) -> None:
+    baseline: Baseline = window.baselines[signal]
+    baseline.restore(
+        _numbers("d", columns.points), _numbers("f", columns.weights), _numbers("f", columns.lagged)
+    )
+    values, scores = _numbers("d", columns.values), _numbers("f", columns.scores)
+    if not window.size == len(values) == len(scores) == len(columns.kinds):
+        raise ValueError("its columns differ in length")
+    for row in range(window.size):
+        window.put(row, signal, values[row], _SCORE_OF_KIND.get(columns.kinds[row], scores[row]))
+
+
+def _to_bytes(code: Literal["d", "f"], numbers: list[float]) -> bytes:
+    if not numbers:
+        return b""
+    column = array(code, numbers)
+    if _BIG_ENDIAN:
+        column.byteswap()
+    return column.tobytes()
+
+
+def _numbers(code: Literal["d", "f"], packed: bytes) -> Sequence[float]:
+    column = array(code, packed)
+    if _BIG_ENDIAN:
+        column.byteswap()
+    return column

@@ -5,14 +5,19 @@ only to refuse samples from the future and to notice who has stopped playing.
 """
 
 from collections import OrderedDict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from math import inf
 from operator import attrgetter
 
+from evenmatch.kernel.arrays import whole
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.form_settings import FormSettings
 from evenmatch.schemas.records import Form, Sample
-from evenmatch.skill.form import stored
+from evenmatch.skill.form.config import Config
+from evenmatch.skill.form.layout import check_version
 from evenmatch.skill.form.player import Player
+from evenmatch.skill.form.stored import pack, unpack
+from evenmatch.skill.form.verdict import Shares
 
 READINGS_PER_WINDOW = 18
 # A move in hot - cold that is worth publishing before `report_sec` is up.
@@ -21,7 +26,8 @@ NEWS = 0.25
 QUIET_SEC = 10.0
 # So many samples in a row must agree before a timeline jumps ahead by more than a window.
 _WITNESSES = 5
-_DIGITS = 4
+# Shares are published to four decimals.
+_PARTS = 10_000
 
 
 class FormTracker:
@@ -34,18 +40,20 @@ class FormTracker:
         every_reading: bool = False,
         journal: bool = False,
     ) -> None:
-        self._settings = settings or FormSettings()
-        self._step_sec = self._settings.window_sec / READINGS_PER_WINDOW
-        self._report_sec = 0.0 if every_reading else self._settings.report_sec
-        self._journal = journal
+        settings = settings or FormSettings()
+        self._config: Config = Config(settings)
+        self._step_sec: float = settings.window_sec / READINGS_PER_WINDOW
+        self._report_sec: float = 0.0 if every_reading else settings.report_sec
+        self._max_players: int = settings.max_players
+        self._max_live_players: int = min(settings.max_live_players, settings.max_players)
+        self._journal: bool = journal
         # A player moves down these three, each of which is in order of last being heard from.
         self._playing: OrderedDict[str, Player] = OrderedDict()
         self._quiet: OrderedDict[str, Player] = OrderedDict()
         self._resting: OrderedDict[str, bytes] = OrderedDict()
         self._unsaved: dict[str, Player] = {}
-        self._unsaved_windows: dict[str, Player] = {}
-        self.ignored = 0
-        """Samples that were repeated, too late, too many, or dated ahead of all the rest."""
+        # Samples that were repeated, too late, too many, or dated ahead of all the rest.
+        self.ignored: int = 0
 
     def __len__(self) -> int:
         return self.live_players + len(self._resting)
@@ -54,41 +62,53 @@ class FormTracker:
     def live_players(self) -> int:
         return len(self._playing) + len(self._quiet)
 
+    def is_playing(self, name: str) -> bool:
+        return name in self._playing
+
     def add(self, sample: Sample, now: float | None = None) -> list[Form]:
-        """Raises RecordError for a sample dated more than `max_ahead_sec` after `now`."""
-        name, at, settings = sample.player, sample.at, self._settings
-        if now is not None and at > now + settings.max_ahead_sec:
-            raise RecordError(
-                f"the sample is dated {at - now:,.0f} seconds from now, over form.max_ahead_sec; "
-                "`at` is Unix time in seconds"
-            )
+        """As `add_many`, for one sample."""
         forms: list[Form] = []
-        player = self._playing.get(name)
-        if player is None:
-            player = self._wake(name, forms)
-        else:
-            self._playing.move_to_end(name)
-        player.heard_at = now or 0.0
-        newest_at = player.standing.newest_at
-        if at > newest_at + settings.window_sec and (now is None or at > now):
-            # Were one misdated sample believed, all the true ones after it would be too late.
-            if sample not in player.ahead:
-                player.ahead.append(sample)
-            if len(player.ahead) >= _WITNESSES:
-                self._jump(name, player, forms)
-            return forms
-        if player.ahead and at > newest_at:
-            self.ignored += len(player.ahead)
-            player.ahead.clear()
-        self._take(name, player, sample, forms)
+        self.add_many((sample,), now, forms)
         return forms
+
+    def add_many(self, samples: Iterable[Sample], now: float | None, forms: list[Form]) -> None:
+        """Score samples, and append to `forms` those that they bring about.
+
+        Raises RecordError, having used the rest, if any is dated more than `max_ahead_sec` after
+        `now`. Raises StateError at a player whose stored form is damaged, and forgets that form.
+        """
+        clock: float = -inf if now is None else now
+        limit: float = inf if now is None else clock + self._config.max_ahead_sec
+        refused_at: float = -inf
+        player: Player | None = None
+        for sample in samples:
+            at: float = sample.at
+            if at > limit:
+                refused_at = at
+                continue
+            name = sample.player
+            if player is None or name != player.name:
+                player = self._hear_from(name, forms)
+                player.heard_at = 0.0 if now is None else clock
+            if at > player.newest_at + self._config.window_sec and at > clock:
+                self._hold(player, sample, forms)
+                continue
+            if player.ahead and at > player.newest_at:
+                self.ignored += len(player.ahead)
+                player.ahead.clear()
+            self._take(player, at, sample.signals, forms)
+        if refused_at > limit:
+            raise RecordError(
+                f"the sample is dated {refused_at - clock:,.0f} seconds from now, over "
+                "form.max_ahead_sec; `at` is Unix time in seconds"
+            )
 
     def tick(self, now: float) -> list[Form]:
         """The closing forms of players who have gone quiet. Call it about once a second."""
         forms: list[Form] = []
         while self._playing and _first(self._playing).heard_at <= now - QUIET_SEC:
             self._close_first(forms)
-        while self._quiet and _first(self._quiet).heard_at <= now - 2 * self._settings.window_sec:
+        while self._quiet and _first(self._quiet).heard_at <= now - 2 * self._config.window_sec:
             self._rest_first()
         return forms
 
@@ -104,98 +124,107 @@ class FormTracker:
 
         `with_windows` is for a hand-over: a tracker restored from them goes on as this one would.
         """
-        changed = self._unsaved | self._unsaved_windows if with_windows else self._unsaved
+        changed: dict[str, Player] = self._unsaved
         self._unsaved = {}
+        player: Player
         if with_windows:
-            self._unsaved_windows = {}
-        return [
-            (name, stored.pack(player, with_window=with_windows))
-            for name, player in changed.items()
-        ]
+            for player in [*self._quiet.values(), *self._playing.values()]:
+                if player.window_unsaved:
+                    changed[player.name], player.window_unsaved = player, False
+        return [(name, pack(each, self._config, with_windows)) for name, each in changed.items()]
 
     def restore(self, name: str, packed: bytes | None) -> None:
         """Replay one changelog entry, oldest first, before any sample. Raises StateError."""
         self._resting.pop(name, None)
         if packed is not None:
-            stored.check_version(name, packed)
+            check_version(name, packed)
             self._resting[name] = packed
             self._forget_surplus()
 
     def erase(self, name: str) -> None:
         """Forget a player. Their changelog entry is the caller's to delete."""
-        live = self._playing, self._quiet, self._unsaved, self._unsaved_windows
-        for players in (*live, self._resting):
-            players.pop(name, None)
+        self._playing.pop(name, None)
+        self._quiet.pop(name, None)
+        self._resting.pop(name, None)
+        self._unsaved.pop(name, None)
 
-    def _take(self, name: str, player: Player, sample: Sample, forms: list[Form]) -> None:
-        standing = player.standing
-        if not player.add(sample):
+    def _take(
+        self, player: Player, at: float, values: dict[str, float | None], forms: list[Form]
+    ) -> None:
+        if not player.add(at, values):
             self.ignored += 1
-        if standing.newest_at - standing.read_at >= self._step_sec:
-            changed = player.read()
+        if player.newest_at - player.read_at >= self._step_sec:
+            changed: bool = player.read()
             if (
                 changed
-                or standing.newest_at - standing.published_at >= self._report_sec
-                or abs(standing.shares.lean - standing.published_lean) >= NEWS
+                or player.newest_at - player.published_at >= self._report_sec
+                or abs(player.shares.lean() - player.published_lean) >= NEWS
             ):
-                forms.append(_publish(name, player))
+                forms.append(_publish(player))
+        self._note_change(player)
+
+    def _note_change(self, player: Player) -> None:
         if self._journal:
-            self._note_change(name, player)
+            player.window_unsaved = True
+            if player.unsaved:
+                self._unsaved[player.name], player.unsaved = player, False
 
-    def _note_change(self, name: str, player: Player) -> None:
-        self._unsaved_windows[name] = player
-        if player.unsaved:
-            self._unsaved[name], player.unsaved = player, False
+    def _hold(self, player: Player, sample: Sample, forms: list[Form]) -> None:
+        """Were one misdated sample believed, all the true ones after it would be too late."""
+        if sample not in player.ahead:
+            player.ahead.append(sample)
+        if len(player.ahead) >= _WITNESSES:
+            self._jump(player, forms)
 
-    def _jump(self, name: str, player: Player, forms: list[Form]) -> None:
+    def _jump(self, player: Player, forms: list[Form]) -> None:
         """Follow the earliest of the samples that wait, and those within reach of it."""
-        waiting = sorted(player.ahead, key=attrgetter("at"))
+        first, *later = sorted(player.ahead, key=attrgetter("at"))
         player.ahead.clear()
-        self._take(name, player, waiting[0], forms)
-        for sample in waiting[1:]:
-            if sample.at > player.standing.newest_at + self._settings.window_sec:
+        self._take(player, first.at, first.signals, forms)
+        for sample in later:
+            if sample.at > player.newest_at + self._config.window_sec:
                 player.ahead.append(sample)
             else:
-                self._take(name, player, sample, forms)
+                self._take(player, sample.at, sample.signals, forms)
 
-    def _wake(self, name: str, forms: list[Form]) -> Player:
+    def _hear_from(self, name: str, forms: list[Form]) -> Player:
+        """The player, who is now the last of those playing."""
+        player: Player | None = self._playing.get(name)
+        if player is not None:
+            self._playing.move_to_end(name)
+            return player
         player = self._quiet.pop(name, None)
         if player is None:
             packed = self._resting.pop(name, None)
-            settings = self._settings
-            player = stored.unpack(name, packed, settings) if packed else Player(settings)
-            if self.live_players >= min(settings.max_live_players, settings.max_players):
+            player = unpack(name, packed, self._config) if packed else Player(name, self._config)
+            if self.live_players >= self._max_live_players:
                 if not self._quiet:
                     self._close_first(forms)
                 self._rest_first()
-        self._playing[name] = player
+        self._playing[player.name] = player
         self._forget_surplus()
         return player
 
     def _close_first(self, forms: list[Form]) -> None:
-        name, player = self._playing.popitem(last=False)
-        self._quiet[name] = player
+        player: Player = self._playing.popitem(last=False)[1]
+        self._quiet[player.name] = player
         while player.ahead:
-            self._jump(name, player, forms)
-        standing = player.standing
-        if standing.newest_at > standing.published_at:
-            if standing.newest_at > standing.read_at:
+            self._jump(player, forms)
+        if player.newest_at > player.published_at:
+            if player.newest_at > player.read_at:
                 player.read()
-            forms.append(_publish(name, player))
-            if self._journal:
-                player.unsaved = True
-                self._note_change(name, player)
+            forms.append(_publish(player))
+            player.unsaved = True
+            self._note_change(player)
 
     def _rest_first(self) -> None:
-        name, player = self._quiet.popitem(last=False)
+        player: Player = self._quiet.popitem(last=False)[1]
         player.rest()
-        self._resting[name] = stored.pack(player, with_window=False)
-        if self._journal:
-            self._note_change(name, player)
-            del self._unsaved_windows[name]
+        self._resting[player.name] = pack(player, self._config, False)
+        self._note_change(player)
 
     def _forget_surplus(self) -> None:
-        while len(self) > self._settings.max_players:
+        while len(self) > self._max_players:
             self._resting.popitem(last=False)
 
 
@@ -203,10 +232,12 @@ def _first(players: Mapping[str, Player]) -> Player:
     return next(iter(players.values()))
 
 
-def _publish(name: str, player: Player) -> Form:
-    standing = player.standing
-    shares = standing.shares
-    standing.published_at, standing.published_lean = standing.newest_at, shares.lean
-    cold, hot = round(shares.cold, _DIGITS), round(shares.hot, _DIGITS)
-    steady = max(round(1 - cold - hot, _DIGITS), 0.0)
-    return Form(name, standing.newest_at, cold, steady, hot, shares.state)
+def _publish(player: Player) -> Form:
+    shares: Shares = player.shares
+    player.published_at, player.published_lean = player.newest_at, shares.lean()
+    cold: int = whole(shares.cold * _PARTS + 0.5)
+    hot: int = whole(shares.hot * _PARTS + 0.5)
+    steady: int = max(_PARTS - cold - hot, 0)
+    return Form(
+        player.name, player.newest_at, cold / _PARTS, steady / _PARTS, hot / _PARTS, shares.state()
+    )

@@ -4,88 +4,103 @@ Hot means that most signals, not necessarily all, run `STREAK_SIZE` deviations b
 and cold the reverse. Thin evidence barely moves the odds, which favour steady.
 """
 
-from collections.abc import Iterable
 from math import exp, sqrt
-from typing import NamedTuple
 
 from evenmatch.schemas.records import FormState
 
 STREAK_SIZE = 0.55
-_HALFWAY = STREAK_SIZE / 2
 # The chance that any one signal takes part in a streak.
 _TAKES_PART = 0.8
-_SITS_OUT = 1 - _TAKES_PART
-# The odds of a streak against steady, before the evidence. They are better for a streak that is
-# under way, so that a reading near the line does not flicker.
-_ODDS_TO_BEGIN = 1 / 8
-_ODDS_TO_GO_ON = 1 / 6
+# The odds against a streak, before the evidence. They are shorter for a streak that is under way,
+# so that a reading near the line does not flicker.
+_ODDS_AGAINST_BEGINNING = 8.0
+_ODDS_AGAINST_GOING_ON = 6.0
 # Fewer independent signals than this cross the line by chance more often, so they get worse odds.
 _AMPLE_SIGNALS = 3
 # A signal has no say up to the first number of samples, and its full say from the second.
-_THIN_SAMPLES, _ENOUGH_SAMPLES = 8, 20
+_THIN_SAMPLES = 8
+_ENOUGH_SAMPLES = 20
 _MAX_LOG_ODDS = 15.0
 _LEAD = 0.01
 
 
-class Shares(NamedTuple):
-    cold: float
-    steady: float
-    hot: float
+class Shares:
+    """Never changed once made."""
 
-    @property
+    __slots__ = ("cold", "hot", "steady")
+
+    def __init__(self, cold: float, steady: float, hot: float) -> None:
+        self.cold: float = cold
+        self.steady: float = steady
+        self.hot: float = hot
+
     def state(self) -> FormState:
-        cold, steady, hot = self
-        if steady >= cold and steady >= hot:
+        if self.steady >= self.cold and self.steady >= self.hot:
             return "steady"
-        return "hot" if hot > cold else "cold"
+        return "hot" if self.hot > self.cold else "cold"
 
-    @property
     def lean(self) -> float:
         return self.hot - self.cold
 
-    def toward(self, other: "Shares", part: float) -> "Shares":
-        return Shares(*(mine + (theirs - mine) * part for mine, theirs in zip(self, other)))
 
-    def held_at(self, state: FormState) -> "Shares":
-        """The nearest shares, on the way to certainty, in which `state` is the largest."""
-        behind = max(self) - getattr(self, state)
-        return self.toward(CERTAIN[state], (behind + _LEAD) / (behind + 1))
-
-
-CERTAIN: dict[FormState, Shares] = {
-    "cold": Shares(1.0, 0.0, 0.0),
-    "steady": Shares(0.0, 1.0, 0.0),
-    "hot": Shares(0.0, 0.0, 1.0),
-}
-
-# A signal's mean score (positive is better), the variance of that mean, and its sample count.
-Evidence = tuple[float, float, int]
+def certain(state: FormState) -> Shares:
+    return Shares(
+        1.0 if state == "cold" else 0.0,
+        1.0 if state == "steady" else 0.0,
+        1.0 if state == "hot" else 0.0,
+    )
 
 
-def weigh(evidence: Iterable[Evidence], overlap: float, state: FormState) -> Shares:
+def between(start: Shares, end: Shares, part: float) -> Shares:
+    return Shares(
+        start.cold + (end.cold - start.cold) * part,
+        start.steady + (end.steady - start.steady) * part,
+        start.hot + (end.hot - start.hot) * part,
+    )
+
+
+def held_at(shares: Shares, state: FormState) -> Shares:
+    """The nearest shares, on the way to certainty, in which `state` is the largest."""
+    own: float = shares.cold if state == "cold" else shares.hot if state == "hot" else shares.steady
+    behind: float = max(shares.cold, shares.steady, shares.hot) - own
+    return between(shares, certain(state), (behind + _LEAD) / (behind + 1))
+
+
+class Evidence:
+    """A signal's mean score (positive is better), the variance of that mean, and its samples."""
+
+    __slots__ = ("count", "mean", "variance")
+
+    def __init__(self, mean: float, variance: float, count: int) -> None:
+        self.mean: float = mean
+        self.variance: float = variance
+        self.count: int = count
+
+
+def weigh(evidence: list[Evidence], overlap: float, state: FormState) -> Shares:
     """`overlap` is how many signals it takes to say as much as one independent signal would."""
-    hot = cold = 1.0
-    signals = 0
-    for mean, variance, count in evidence:
-        if count > _THIN_SAMPLES:
-            say = 1.0
-            if count < _ENOUGH_SAMPLES:
-                say = (count - _THIN_SAMPLES) / (_ENOUGH_SAMPLES - _THIN_SAMPLES)
-            slope = say * STREAK_SIZE / (variance * overlap)
-            hot *= _likelihood(slope * (mean - _HALFWAY))
-            cold *= _likelihood(slope * (-mean - _HALFWAY))
-            signals += 1
+    hot: float = 1.0
+    cold: float = 1.0
     # A streak in which no signal takes part is no streak.
-    none = _SITS_OUT**signals
-    ampleness = signals / overlap / _AMPLE_SIGNALS
-    trust = sqrt(ampleness) if ampleness < 1.0 else 1.0
-    hot = (hot - none) * trust if hot > none else 0.0
-    cold = (cold - none) * trust if cold > none else 0.0
-    hot *= _ODDS_TO_GO_ON if state == "hot" else _ODDS_TO_BEGIN
-    cold *= _ODDS_TO_GO_ON if state == "cold" else _ODDS_TO_BEGIN
-    total = cold + 1.0 + hot
+    none: float = 1.0
+    signals: int = 0
+    each: Evidence
+    for each in evidence:
+        if each.count > _THIN_SAMPLES:
+            say: float = min((each.count - _THIN_SAMPLES) / (_ENOUGH_SAMPLES - _THIN_SAMPLES), 1.0)
+            slope: float = say * STREAK_SIZE / (each.variance * overlap)
+            hot *= _likelihood(slope * (each.mean - STREAK_SIZE / 2))
+            cold *= _likelihood(slope * (-each.mean - STREAK_SIZE / 2))
+            none *= 1 - _TAKES_PART
+            signals += 1
+    trust: float = sqrt(min(signals / overlap / _AMPLE_SIGNALS, 1.0))
+    hot = max(hot - none, 0.0) * trust
+    cold = max(cold - none, 0.0) * trust
+    hot /= _ODDS_AGAINST_GOING_ON if state == "hot" else _ODDS_AGAINST_BEGINNING
+    cold /= _ODDS_AGAINST_GOING_ON if state == "cold" else _ODDS_AGAINST_BEGINNING
+    total: float = cold + 1.0 + hot
     return Shares(cold / total, 1.0 / total, hot / total)
 
 
 def _likelihood(log_ratio: float) -> float:
-    return _SITS_OUT + _TAKES_PART * exp(_MAX_LOG_ODDS if log_ratio > _MAX_LOG_ODDS else log_ratio)
+    return 1 - _TAKES_PART + _TAKES_PART * exp(min(log_ratio, _MAX_LOG_ODDS))

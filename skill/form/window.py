@@ -1,78 +1,178 @@
-"""One player's recent samples in one signal, scored against the baseline of their time."""
+"""One player's recent samples, each scored against the baselines of its time."""
 
-from array import array
-from collections.abc import Iterable
-from itertools import filterfalse
-from math import isnan, nan
+from math import inf, nan
 
-from evenmatch.skill.form.baseline import MIN_HISTORY_SAMPLES, Baseline
+from evenmatch.kernel.arrays import Floats
+from evenmatch.skill.form.baseline import Baseline
+from evenmatch.skill.form.config import Config
+from evenmatch.skill.form.verdict import Evidence
 
 # So many wild values on each side are ignored as glitches. Any more are how the player plays.
 WILD_ALLOWANCE = 5
-UNSCORED, USUAL, WILD_HIGH, WILD_LOW = range(4)
+# Room is added in small steps, since windows are most of a worker's memory.
+_ROWS_AT_ONCE = 16
 
 
-class SignalWindow:
-    """Columns that line up with the player's sample times. A missing value is NaN."""
+def is_usual(score: float) -> bool:
+    """Whether `Baseline.score` gave a number: the value was there, scored and not wild."""
+    return -inf < score < inf
 
-    __slots__ = ("baseline", "kinds", "scores", "values")
 
-    def __init__(self, baseline: Baseline) -> None:
-        self.baseline = baseline
-        self.values = array("d")
-        self.scores = array("f")
-        self.kinds = bytearray()
+class Window:
+    """A row for each sample, oldest first: its time, and then each signal's value and score.
 
-    def insert(self, index: int, values: Iterable[float | None]) -> None:
-        baseline = self.baseline
-        young = baseline.samples < MIN_HISTORY_SAMPLES
-        for value in values:
-            score = 0.0
-            if value is None:
-                value, kind = nan, UNSCORED
-            elif young:
-                kind = UNSCORED
-            elif value > baseline.ceiling:
-                kind = WILD_HIGH
-            elif value < baseline.floor:
-                kind = WILD_LOW
+    A missing value is NaN.
+    """
+
+    __slots__ = ("_capacity", "_cells", "_config", "_width", "baselines", "size")
+
+    def __init__(self, config: Config) -> None:
+        self._config: Config = config
+        self._width: int = 1 + 2 * len(config.signals)
+        self._capacity: int = 0
+        self._cells: Floats = Floats(0)
+        self.size: int = 0
+        self.baselines: list[Baseline] = [Baseline() for _ in config.signals]
+
+    def time_of(self, row: int) -> float:
+        return self._cells.at[row * self._width]
+
+    def value_of(self, row: int, signal: int) -> float:
+        return self._cells.at[row * self._width + 1 + 2 * signal]
+
+    def score_of(self, row: int, signal: int) -> float:
+        return self._cells.at[row * self._width + 2 + 2 * signal]
+
+    def put(self, row: int, signal: int, value: float, score: float) -> None:
+        cell: int = row * self._width + 1 + 2 * signal
+        self._cells.at[cell], self._cells.at[cell + 1] = value, score
+
+    def rows_until(self, at: float) -> int:
+        """How many samples are of this time or earlier."""
+        low: int = 0
+        high: int = self.size
+        while low < high:
+            middle: int = (low + high) // 2
+            if at < self.time_of(middle):
+                high = middle
             else:
-                score, kind = baseline.score(value), USUAL
-            self.values.insert(index, value)
-            self.scores.insert(index, score)
-            self.kinds.insert(index, kind)
-            index += 1
+                low = middle + 1
+        return low
 
-    def fill(self, index: int, value: float | None) -> bool:
-        """Supply a value that a sample lacked. One that is there already stays."""
-        if value is None or not isnan(self.values[index]):
-            return False
-        del self.values[index], self.scores[index], self.kinds[index]
-        self.insert(index, (value,))
-        return True
+    def insert(self, row: int, at: float) -> None:
+        """Make a row for a sample, with all its values missing."""
+        if self.size == self._capacity:
+            self._grow()
+        cells: Floats = self._cells
+        width: int = self._width
+        for cell in range(self.size * width - 1, row * width - 1, -1):
+            cells.at[cell + width] = cells.at[cell]
+        cells.at[row * width] = at
+        for cell in range(row * width + 1, (row + 1) * width):
+            cells.at[cell] = nan
+        self.size += 1
 
-    def total_from(self, start: int) -> tuple[float, int]:
-        """The sum and the number of the scores that count, from this sample on."""
-        kinds = self.kinds
-        total, count = sum(self.scores[start:]), kinds.count(USUAL, start)
-        if count < len(kinds) - start:
-            high = max(kinds.count(WILD_HIGH, start) - WILD_ALLOWANCE, 0)
-            low = max(kinds.count(WILD_LOW, start) - WILD_ALLOWANCE, 0)
-            return total + (high - low) * self.baseline.top_score, count + high + low
-        return total, count
+    def fill(self, row: int, values: dict[str, float | None]) -> bool:
+        """Supply the values that a row lacks. Returns whether there were any."""
+        is_filled: bool = False
+        for signal in range(len(self.baselines)):
+            value = values.get(self._config.signals[signal])
+            held: float = self.value_of(row, signal)
+            if value is not None and held != held:
+                baseline: Baseline = self.baselines[signal]
+                number: float = value
+                self.put(row, signal, number, baseline.score(number))
+                is_filled = True
+        return is_filled
+
+    def evidence_from(self, start: int) -> list[Evidence]:
+        """What the rows from this one on say, in each signal that has a score there."""
+        evidence: list[Evidence] = []
+        cells: Floats = self._cells
+        width: int = self._width
+        for signal in range(len(self.baselines)):
+            total: float = 0.0
+            count: int = 0
+            high: int = -WILD_ALLOWANCE
+            low: int = -WILD_ALLOWANCE
+            for row in range(start, self.size):
+                score: float = cells.at[row * width + 2 + 2 * signal]
+                if -inf < score < inf:
+                    total += score
+                    count += 1
+                elif score > 0:
+                    high += 1
+                elif score < 0:
+                    low += 1
+            high, low = max(high, 0), max(low, 0)
+            if count := count + high + low:
+                baseline: Baseline = self.baselines[signal]
+                total += (high - low) * baseline.top_score
+                variance: float = baseline.inflation * (1 / count + 1 / baseline.samples)
+                mean: float = self._config.signs.at[signal] * total / count
+                evidence.append(Evidence(mean, variance, count))
+        return evidence
+
+    def joint_squares(self, count: int) -> float:
+        """Over the oldest rows, the sum of (a row's scores added up, better ones positive)²."""
+        squares: float = 0.0
+        for row in range(count):
+            joint: float = 0.0
+            for signal in range(len(self.baselines)):
+                score: float = self.score_of(row, signal)
+                if is_usual(score):
+                    joint += self._config.signs.at[signal] * score
+            squares += joint * joint
+        return squares
+
+    def own_squares(self, count: int) -> float:
+        """Over the oldest rows, the sum of each score²."""
+        squares: float = 0.0
+        for signal in range(len(self.baselines)):
+            for row in range(count):
+                score: float = self.score_of(row, signal)
+                if is_usual(score):
+                    squares += score * score
+        return squares
 
     def retire(self, count: int, weight: float, keep: float) -> None:
-        """Move the oldest samples into the baseline."""
-        values, scores, kinds = self.values[:count], self.scores[:count], self.kinds[:count]
-        del self.values[:count], self.scores[:count], self.kinds[:count]
-        baseline = self.baseline
-        wild = kinds.count(WILD_HIGH) + kinds.count(WILD_LOW)
+        """Move the oldest rows into the baselines. `weight` and `keep` are as for `learn`."""
+        for signal in range(len(self.baselines)):
+            self._teach(signal, count, weight, keep)
+        self.size -= count
+        cells: Floats = self._cells
+        gone: int = count * self._width
+        for cell in range(self.size * self._width):
+            cells.at[cell] = cells.at[cell + gone]
+
+    def _teach(self, signal: int, count: int, weight: float, keep: float) -> None:
+        baseline: Baseline = self.baselines[signal]
+        values: list[float] = []
+        wild: list[float] = []
+        scores: Floats = Floats(count)
+        scored: int = 0
+        for row in range(count):
+            value: float = self.value_of(row, signal)
+            score: float = self.score_of(row, signal)
+            if score == inf or score == -inf:
+                wild.append(value)
+            elif value == value:
+                values.append(value)
+            if is_usual(score):
+                scores.at[scored] = score
+                scored += 1
         # To a signal that has never varied every new value is wild, and it has to learn them.
-        if 0 < wild <= WILD_ALLOWANCE and baseline.floor != baseline.ceiling:
-            values = array("d", [value for value, kind in zip(values, kinds) if kind <= USUAL])
-        if learnt := list(filterfalse(isnan, values)):
-            usual = scores.tolist()
-            if kinds.count(USUAL) < count:
-                usual = [score for score, kind in zip(usual, kinds) if kind == USUAL]
+        if len(wild) > WILD_ALLOWANCE or not baseline.has_varied():
+            values += wild
+        if values:
             # A signal that is seldom sent forgets as slowly as it learns.
-            self.baseline = baseline.with_more(learnt, usual, weight, keep ** (len(learnt) / count))
+            keep = keep ** (len(values) / count)
+            baseline.learn(values, weight, keep)
+            baseline.learn_echo(scores, scored, weight, keep)
+
+    def _grow(self) -> None:
+        self._capacity += max(_ROWS_AT_ONCE, self._capacity // 4)
+        cells: Floats = Floats(self._capacity * self._width)
+        for cell in range(self.size * self._width):
+            cells.at[cell] = self._cells.at[cell]
+        self._cells = cells

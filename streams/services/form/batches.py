@@ -10,6 +10,7 @@ import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
+from aiokafka.consumer import fetcher
 from aiokafka.errors import KafkaError
 from faust.transport.drivers import aiokafka
 from faust.types import TP, ConsumerMessage, Message
@@ -41,12 +42,27 @@ class _DaemonThread(WorkerThread):
         super().start()
 
 
+class _RecordsAsParsed(fetcher.PartitionRecords):  # type: ignore[misc]
+    """Gives the records that aiokafka parses in C, which have all the fields that we read.
+
+    aiokafka would copy each into a Python object, at more cost than scoring its sample.
+    """
+
+    def __iter__(self) -> Any:
+        return self._records_iterator
+
+    def _consumer_record(self, _: object, record: _T) -> _T:
+        return record
+
+
 class _ConsumerThread(aiokafka.AIOKafkaConsumerThread):
     Worker = _DaemonThread
     logger = _FAUST_LOG
 
     def _create_worker_consumer(self, *arguments: Any, **options: Any) -> Any:
-        """Faust skips aborted records only for an app that uses transactions itself."""
+        # aiokafka has no hook for this, and nothing else in our processes consumes through it.
+        fetcher.PartitionRecords = _RecordsAsParsed
+        # Faust skips aborted records only for an app that uses transactions itself.
         self.consumer.in_transaction = True
         try:
             return super()._create_worker_consumer(*arguments, **options)

@@ -37,7 +37,7 @@ class Outbox:
         deadline = None
         while True:
             try:
-                self._producer.produce(topic, value, key, partition, headers=list(headers or ()))
+                self._producer.produce(topic, value, key, partition, headers=headers)
                 return
             except KafkaException as error:
                 raise cluster_error(f"write to {topic}", error.args[0]) from None

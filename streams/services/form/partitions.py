@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple
 
 from confluent_kafka import Message
 
@@ -61,6 +61,14 @@ class Partition:
     settled: int = 0
 
 
+@dataclass(slots=True)
+class _Batch:
+    """The samples of one fetch, and the forms that they have brought about."""
+
+    samples: list[Sample]
+    forms: list[Form]
+
+
 class Partitions:
     def __init__(self, settings: Settings, count: int, stats: Stats) -> None:
         self.held: dict[int, Partition] = {}
@@ -103,14 +111,22 @@ class Partitions:
     def take(self, number: int, records: Iterable[Incoming]) -> None:
         """Raises SchemaUnavailableError; the same records may then be given again."""
         partition, now = self.held[number], time.time()
-        for record in records:
-            if record.offset >= partition.position:
-                try:
-                    self._take_one(number, partition.tracker, record, now)
-                except RecordError as error:
-                    self._dead_letter(number, record, error)
-                partition.position = record.offset + 1
-        self._store(number, partition.tracker)
+        tracker, batch = partition.tracker, _Batch([], [])
+        ignored = tracker.ignored
+        try:
+            for record in records:
+                if (offset := record.offset) >= partition.position:
+                    try:
+                        self._take_one(number, tracker, record, now, batch)
+                    except RecordError as error:
+                        self._dead_letter(number, record, error)
+                    partition.position = offset + 1
+        finally:
+            self._strangers.check(batch.samples)
+            self._publish(batch.forms)
+            self._store(number, tracker)
+            self._stats.late += tracker.ignored - ignored
+            self._stats.samples += len(batch.samples)
 
     def tick(self) -> None:
         now = time.time()
@@ -153,44 +169,40 @@ class Partitions:
             for number, fetched in reader.read_spans(spans, _RECORDS_PER_READ):
                 yield number, fetched.messages
 
-    def _take_one(self, number: int, tracker: FormTracker, record: Incoming, now: float) -> None:
-        records = self._codec.read(self._topics.telemetry, record.value)
-        samples = cast("list[Sample]", records)
-        if not samples:
+    def _take_one(
+        self, number: int, tracker: FormTracker, record: Incoming, now: float, batch: _Batch
+    ) -> None:
+        # Samples of one player, or an erasure.
+        read: list[Any] = self._codec.read(self._topics.telemetry, record.value)
+        if not read:
             return
-        key = samples[0].player.encode()
-        home = partition_for(key, self._count)
-        if home != number:
-            # Another client's partitioner put it here. Read apart, it would split the player.
-            self._outbox.put(self._topics.telemetry, key, record.value, home)
-            self._stats.forwarded += 1
+        player = read[0].player
+        if not tracker.is_playing(player) and self._forward(number, player, record):
             return
-        if isinstance(records[0], Erase):
-            tracker.erase(records[0].player)
-            self._outbox.put(self._topics.form_changelog, key, None, number)
-            self._outbox.put(self._topics.form, key, None)
+        if isinstance(read[0], Erase):
+            tracker.erase(player)
+            batch.forms = [form for form in batch.forms if form.player != player]
+            self._outbox.put(self._topics.form_changelog, player.encode(), None, number)
+            self._outbox.put(self._topics.form, player.encode(), None)
             return
-        ignored, refusal = tracker.ignored, None
-        for sample in samples:
-            self._strangers.check(sample)
+        batch.samples += read
+        while True:
             try:
-                forms = tracker.add(sample, now)
-            except RecordError as error:
-                refusal = error
-                continue
+                return tracker.add_many(read, now, batch.forms)
             except StateError as error:
                 log.warning("a baseline starts afresh", extra={"cause": str(error)})
-                forms = tracker.add(sample, now)
-            if forms:
-                self._publish(forms)
-        self._stats.samples += len(samples)
-        self._stats.late += tracker.ignored - ignored
-        if refusal:
-            raise refusal
+
+    def _forward(self, number: int, player: str, record: Incoming) -> bool:
+        """Whether another client's partitioner put it here. Read apart, it would split a player."""
+        home = partition_for(key := player.encode(), self._count)
+        if home != number:
+            self._outbox.put(self._topics.telemetry, key, record.value, home)
+            self._stats.forwarded += 1
+        return home != number
 
     def _publish(self, forms: list[Form]) -> None:
-        for form in forms:
-            self._outbox.put(*self._codec.encode(form))
+        for topic, key, value in self._codec.encode_all(forms):
+            self._outbox.put(topic, key, value)
         self._stats.forms += len(forms)
 
     def _store(self, number: int, tracker: FormTracker, *, with_windows: bool = False) -> None:
