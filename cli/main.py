@@ -17,7 +17,10 @@ COMMANDS = (
     "erase", "rehearse", "backup", "restore",
 )  # fmt: skip
 # These do one job and exit.
-_BRIEF_RUNS = {"match", "rate", "form", "explain", "import", "send", "--help", "--version"}
+_BRIEF_RUNS = {
+    "match", "rate", "form", "explain", "import", "send", "simulate", "calibrate", "--help",
+    "--version",
+}  # fmt: skip
 
 
 def _show_version(asked: bool) -> None:

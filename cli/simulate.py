@@ -2,9 +2,10 @@
 
 import os
 import signal
+import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, BinaryIO, cast
 
@@ -87,6 +88,8 @@ def command(
 
     The matcher, ratings and form are the real ones. With no settings, an example ranked 5v5 is run.
     """
+    # Runs already go one to a processor, and a thread of numpy's would keep workers from forking.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     import msgspec
 
     from evenmatch.cli.output import Output
@@ -95,7 +98,6 @@ def command(
     from evenmatch.schemas.records import Ticket
     from evenmatch.sim import scenario
     from evenmatch.sim.replay import Recorded, only_in
-    from evenmatch.sim.report import render
     from evenmatch.sim.sweeps import grid, read_sweep
 
     if replay and (population or changes or record or seeds > 1):
@@ -145,6 +147,8 @@ def command(
         for variant, cell in zip(study.variants, cells.values()):
             variant.line, variant.point = cell.line, cell.point
         if page:
+            from evenmatch.sim.report import render
+
             page.write(render(study).encode(errors="replace"))
     if as_json:
         with Output() as output:
@@ -223,23 +227,41 @@ def _writing(path: Path, inputs: list[Path | None]) -> Iterator[BinaryIO]:
 @contextmanager
 def _progress() -> Iterator[Callable[[float], None]]:
     """A bar on a terminal, and elsewhere a line for each quarter."""
-    from rich.console import Console
-    from rich.progress import Progress
+    began, shown = time.monotonic(), 0
 
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_interactive) as bar:
-        task, shown, began = bar.add_task("Simulating", total=100), 0, time.monotonic()
+    def tell(percent: int) -> None:
+        if percent // 25 > shown // 25:
+            left = (time.monotonic() - began) * (100 - percent) / percent
+            print(f"Simulating: {percent}%, {left:.0f} s to go", file=sys.stderr)
+
+    with _bar() or nullcontext(tell) as show:
 
         def advance(share: float) -> None:
             nonlocal shown
             if (percent := int(100 * share)) > shown:
-                if not console.is_interactive and percent // 25 > shown // 25:
-                    left = (time.monotonic() - began) * (100 - percent) / percent
-                    console.print(f"Simulating: {percent}%, {left:.0f} s to go", highlight=False)
-                bar.update(task, completed=percent)
+                show(percent)
                 shown = percent
 
         yield advance
+
+
+def _bar() -> AbstractContextManager[Callable[[int], None]] | None:
+    """Draws a percentage. None where standard error is not an interactive terminal."""
+    if not sys.stderr.isatty():
+        return None
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+
+    @contextmanager
+    def drawing() -> Iterator[Callable[[int], None]]:
+        # With no thread to redraw it, workers can fork.
+        with Progress(console=console, transient=True, auto_refresh=False) as bar:
+            task = bar.add_task("Simulating", total=100)
+            yield lambda percent: bar.update(task, completed=percent, refresh=True)
+
+    return drawing() if console.is_interactive else None
 
 
 def _show(study: "Study") -> None:

@@ -7,8 +7,8 @@ count only where both arms price them, and by the same rule.
 
 from collections.abc import Sequence
 
-from evenmatch.matcher.rules.prices import deviation
 from evenmatch.matcher.rules.region import UNMEASURED_LAG_MS
+from evenmatch.schemas.concessions import deviation_of, lag_ms, places_down
 from evenmatch.schemas.counted import counted_ratings
 from evenmatch.schemas.queue_settings import COST_WEIGHTS, QueueSettings
 from evenmatch.schemas.records import Lobby, Ticket
@@ -21,6 +21,7 @@ class Yardstick:
 
     def __init__(self, current: QueueSettings, trial: QueueSettings) -> None:
         self._weights = weights = COST_WEIGHTS | current.costs
+        self._roles = {*current.roles, *trial.roles}
         self._is_rated = bool(current.rated_by and trial.rated_by)
         trials = COST_WEIGHTS | trial.costs
         # By term, what turns the trial's points into the current's.
@@ -36,8 +37,8 @@ class Yardstick:
         """In rating points for the mean player."""
         players = sum(len(team.players) for team in lobby.teams)
         figures = {
-            "ping": sum(_lag_ms(each, lobby.region) for each in tickets) / players,
-            "off_role": _places_down(lobby, tickets) / players,
+            "ping": sum(_total_lag_ms(each, lobby.region) for each in tickets) / players,
+            "off_role": sum(places_down(lobby, tickets, self._roles)) / players,
             "open_seat": float(sum(team.open_seats for team in lobby.teams)),
         }
         if self._is_rated:
@@ -51,28 +52,14 @@ class Yardstick:
 
 def _spread_and_gap(lobby: Lobby) -> tuple[float, float]:
     rating_of = counted_ratings(lobby)
-    ratings = rating_of.values()
     teams = [team.players for team in lobby.teams if team.players]
     means = [sum(rating_of[player] for player in team) / len(team) for team in teams]
-    spread = deviation(len(ratings), sum(ratings), sum(each * each for each in ratings))
-    return spread, max(means) - min(means)
+    return deviation_of(rating_of.values()), max(means) - min(means)
 
 
-def _lag_ms(ticket: Ticket, region: str | None) -> float:
-    """Over all its players, beyond their best region."""
+def _total_lag_ms(ticket: Ticket, region: str | None) -> float:
+    """Over all its players, as the matcher prices it."""
     if not ticket.pings:
         return 0.0
-    if region not in ticket.pings:
-        return len(ticket.players) * UNMEASURED_LAG_MS
-    return len(ticket.players) * (ticket.pings[region] - min(ticket.pings.values()))
-
-
-def _places_down(lobby: Lobby, tickets: Sequence[Ticket]) -> int:
-    """Over all players, how far down their lists the roles that they got are."""
-    given = {player: role for team in lobby.teams for player, role in team.roles.items()}
-    return sum(
-        listed.index(given[player])
-        for ticket in tickets
-        for player, listed in (ticket.roles or {}).items()
-        if given.get(player) in listed
-    )
+    lag = lag_ms(ticket, region)
+    return len(ticket.players) * (UNMEASURED_LAG_MS if lag is None else lag)

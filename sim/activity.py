@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from statistics import fmean
 
-import numpy as np
 from msgspec import Struct
 
 from evenmatch.schemas.records import ENDINGS, Backfill, Lobby, Record, Status
 from evenmatch.schemas.searches import searched_queues
+from evenmatch.sim.percentiles import percentiles
 
 
 class QueueActivity(Struct):
@@ -93,7 +93,7 @@ class Activity:
             waits = [wait for second in seconds.values() for wait in second.waits]
             qualities = [each for second in seconds.values() for each in second.qualities]
             gaps = [gap for second in seconds.values() for gap in second.gaps]
-            median, p90 = np.percentile(waits, (50, 90)).tolist() if waits else (None, None)
+            median, p90 = percentiles(waits, (50, 90)) if waits else (None, None)
             rows.append(
                 QueueActivity(
                     *key,

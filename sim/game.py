@@ -22,6 +22,10 @@ class Side:
     awaits_substitute: bool = False
 
 
+def _party_sizes(parties: Sequence[Party]) -> dict[Player, int]:
+    return {player: len(party.players) for party in parties for player in party.players}
+
+
 class Game:
     def __init__(
         self,
@@ -36,8 +40,9 @@ class Game:
             Side(len(team.players) + team.open_seats, roles=dict(team.roles))
             for team in lobby.teams
         ]
+        sizes = _party_sizes(parties)
         for side, team in zip(self.sides, teams):
-            self._seat(side, team)
+            self._seat(side, team, sizes)
         humans = [level for side in self.sides for level in side.levels.values()]
         self._bot_level = fmean(humans) - population.bot_points
         self.strengths = [self._strength(side) for side in self.sides if side.levels]
@@ -51,7 +56,7 @@ class Game:
                 side.roles |= team.roles
                 side.joined += [player.name for player in joiners]
                 side.awaits_substitute = False
-                self._seat(side, joiners)
+                self._seat(side, joiners, _party_sizes(parties))
 
     def leave(self, player: Player) -> bool:
         """Returns whether any of their team plays on."""
@@ -82,18 +87,18 @@ class Game:
             duration_sec=length_sec,
         )
 
-    def _seat(self, side: Side, players: Sequence[Player]) -> None:
-        sizes = {player: len(party.players) for party in self.parties for player in party.players}
+    def _seat(self, side: Side, players: Sequence[Player], sizes: dict[Player, int]) -> None:
+        queue, population = self.lobby.queue, self._population
         for player in players:
             role, size = side.roles.get(player.name), sizes.get(player, 1)
-            side.levels[player] = hidden_level(
-                player, self.lobby.queue, role, size, self._population
-            )
+            side.levels[player] = hidden_level(player, queue, role, size, population)
 
     def _seat_levels(self, side: Side) -> list[float]:
         """Of the seats that are not open. A substitute takes the leaver's place."""
+        if not self.leaver:
+            return list(side.levels.values())
         levels = [level for player, level in side.levels.items() if player is not self.leaver]
-        if self.leaver and side.awaits_substitute:
+        if side.awaits_substitute:
             levels.append(side.levels[self.leaver] - EMPTY_SEAT_POINTS)
         return levels
 
@@ -106,11 +111,11 @@ class Game:
 
     def _result_team(self, side: Side, rank: int) -> ResultTeam:
         return ResultTeam(
-            tuple(player.name for player in side.levels),
+            tuple([player.name for player in side.levels]),
             rank,
             roles=side.roles,
             parties=tuple(
-                tuple(player.name for player in party.players)
+                tuple([player.name for player in party.players])
                 for party in self.parties
                 if len(party.players) > 1 and party.players[0] in side.levels
             ),

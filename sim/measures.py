@@ -3,16 +3,20 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import pairwise
 from math import inf
+from operator import itemgetter
+from statistics import fmean
 
-import numpy as np
 from msgspec import Struct
 
+from evenmatch.schemas.queue_settings import QueueSettings
 from evenmatch.schemas.records import ENDINGS, Lobby, Seating, Status, Ticket
 from evenmatch.schemas.settings import Settings
 from evenmatch.sim.game import Game
 from evenmatch.sim.lobby_values import Values, lobby_values
 from evenmatch.sim.outcomes import LOPSIDED_POINTS
+from evenmatch.sim.percentiles import percentiles
 from evenmatch.sim.population import Population
 from evenmatch.skill.table import SkillTable
 
@@ -64,11 +68,11 @@ class _Observed:
         values = self.values
         figures: Figures = {name: self.counts[name] for name in ("lobbies", "backfills")}
         if self.waits:
-            figures |= _wait_figures(np.array(self.waits))
-        figures |= {f"{name}_mean": float(np.mean(each)) for name, each in values.items()}
+            figures |= _wait_figures(self.waits)
+        figures |= {f"{name}_mean": fmean(each) for name, each in values.items()}
         for name in ("gap", "spread", "role_gap"):
             if name in values:
-                figures[f"{name}_p95"] = float(np.percentile(values[name], 95))
+                [figures[f"{name}_p95"]] = percentiles(values[name], [95])
         for name in ("open_seats_mean", "cooled_mean"):
             if figures.get(name) == 0:
                 del figures[name]
@@ -76,7 +80,7 @@ class _Observed:
             figures.pop("one_queue_wait_mean", None)  # it is then the mean wait
         # With no hidden skill to go by, as in a replay, ratings are all there is.
         if gaps := values.get("true_gap") or values.get("gap"):
-            figures["lopsided"] = float(np.mean(np.array(gaps) > LOPSIDED_POINTS))
+            figures["lopsided"] = fmean([gap > LOPSIDED_POINTS for gap in gaps])
         return figures
 
 
@@ -92,7 +96,8 @@ class Tally:
         population: Population | None = None,
     ) -> None:
         self._settings, self._skills, self._start, self._end = settings, skills, start, end
-        self._population = population
+        # With a day's curve, waits are also grouped by the hour.
+        self._daily = population if population and population.has_day else None
         # After this nobody comes, so an expiry says nothing about the settings.
         self.arrivals_end = inf
         self._grouped: dict[str, dict[str, list[Wait]]] = defaultdict(lambda: defaultdict(list))
@@ -108,23 +113,25 @@ class Tally:
 
     def entered(self, ticket: Ticket, now: float) -> None:
         if self._start <= now <= self._end and not ticket.backfill:
-            ratings = [self._rating(ticket, player) for player in ticket.players]
-            self._tickets.setdefault(ticket.ticket_id, (ticket, now, sum(ratings) / len(ratings)))
+            self._tickets.setdefault(ticket.ticket_id, (ticket, now, self._mean_rating(ticket)))
 
     def heard(self, status: Status) -> None:
-        if status.status == "rejected":
+        state, ticket_id = status.status, status.ticket_id
+        if state == "rejected":
             self._rejections[status.reason or ""] += 1
-        if status.is_of_a_second_ticket or status.ticket_id not in self._tickets:
+            if status.is_of_a_second_ticket:
+                return
+        if ticket_id not in self._tickets:
             return
         if status.cools_until:
-            self._cooled.add(status.ticket_id)
-        if status.status in ENDINGS:
-            if status.status == "expired" and status.at > self.arrivals_end:
+            self._cooled.add(ticket_id)
+        if state in ENDINGS:
+            if state == "expired" and status.at > self.arrivals_end:
                 self._left_out += 1
-            elif status.status in ("matched", "expired"):
+            elif state in ("matched", "expired"):
                 self._count_wait(status)
-            del self._tickets[status.ticket_id]
-            self._cooled.discard(status.ticket_id)
+            del self._tickets[ticket_id]
+            self._cooled.discard(ticket_id)
 
     def formed(self, lobby: Seating, game: Game | None = None) -> None:
         if not self._start <= lobby.at <= self._end:
@@ -143,7 +150,7 @@ class Tally:
             whole.include(part)
         values = whole.values | {"wait": [wait for _, wait, _ in whole.waits]}
         curves = {
-            name: np.percentile(values[name], CURVE_PERCENTILES).tolist()
+            name: percentiles(values[name], CURVE_PERCENTILES)
             for name in _CURVES
             if values.get(name)
         }
@@ -163,10 +170,9 @@ class Tally:
         is_matched, size = status.status == "matched", len(ticket.players)
         queue = status.queue if is_matched else _favourite(ticket)
         wait, observed = status.at - since + ticket.waited_sec, self._queues[queue]
-        for player in ticket.players:
-            observed.waits.append(row := (rating, wait, not is_matched))
-            for kind, group in self._groups_of(ticket, queue, player, since).items():
-                self._grouped[kind][group].append(row)
+        rows = [(rating, wait, not is_matched)] * size
+        observed.waits += rows
+        self._group(ticket, queue, since, rows)
         observed.counts["seated"] += size * is_matched
         observed.values["cooled"] += [ticket.ticket_id in self._cooled] * size
         if len(ticket.queues) > 1:
@@ -177,24 +183,27 @@ class Tally:
         else:
             observed.values["one_queue_wait"] += [wait] * size
 
-    def _groups_of(self, ticket: Ticket, queue: str, player: str, since: float) -> dict[str, str]:
-        groups = {"party": str(len(ticket.players))}
+    def _group(self, ticket: Ticket, queue: str, since: float, rows: list[Wait]) -> None:
+        """`rows` has one for each of the ticket's players."""
+        grouped = self._grouped
+        grouped["party"][str(len(rows))] += rows
         if pings := ticket.pings:
-            groups["region"] = min(pings, key=pings.__getitem__)
+            grouped["region"][min(pings, key=pings.__getitem__)] += rows
         if (rules := self._settings.queues.get(queue)) and rules.roles:
-            listed = (ticket.roles or {}).get(player, ())
-            groups["role"] = next((role for role in listed if role in rules.roles), "any role")
-        if (population := self._population) and population.has_day:
+            for player, row in zip(ticket.players, rows):
+                listed = (ticket.roles or {}).get(player, ())
+                known = [role for role in listed if role in rules.roles]
+                grouped["role"][known[0] if known else "any role"].append(row)
+        if population := self._daily:
             since_dawn_sec = since - self._start + population.settle_hours * 3600
             period = int(population.share_of_day(since_dawn_sec) * PERIODS_IN_DAY)
             hours = 24 // PERIODS_IN_DAY
-            groups["hour"] = f"{period * hours:02}-{(period + 1) * hours:02}"
-        return groups
+            grouped["hour"][f"{period * hours:02}-{(period + 1) * hours:02}"] += rows
 
     def _groups(self) -> dict[str, dict[str, Figures]]:
         return {
             kind: {
-                name: _wait_figures(np.array(groups[name]))
+                name: _wait_figures(groups[name])
                 for name in in_order(
                     sorted(groups, key=lambda name: -len(groups[name]))[:MOST_GROUPS]
                 )
@@ -217,11 +226,16 @@ class Tally:
             return [*notes, "No lobby formed."]
         return notes + [f"No lobby formed in the queue {name}." for name in without_lobbies]
 
-    def _rating(self, ticket: Ticket, player: str) -> float:
+    def _mean_rating(self, ticket: Ticket) -> float:
         """As the ticket's favourite queue reads it."""
+        queue, total = self._settings.queues.get(_favourite(ticket)), 0.0
+        for player in ticket.players:
+            total += self._rating(ticket, player, queue)
+        return total / len(ticket.players)
+
+    def _rating(self, ticket: Ticket, player: str, queue: QueueSettings | None) -> float:
         if ticket.ratings and player in ticket.ratings:
             return ticket.ratings[player]
-        queue = self._settings.queues.get(_favourite(ticket))
         if queue and (name := queue.rating_attribute):
             default = queue.attributes[name].default if name in queue.attributes else None
             own = (ticket.attributes or {}).get(player, {})
@@ -249,25 +263,26 @@ def _shares(part: _Observed, whole: _Observed) -> Figures:
 
 
 def _bands(waits: list[Wait]) -> dict[str, Figures]:
-    ranked = np.array(sorted(waits, key=lambda row: row[0]))
-    if not waits or ranked[0, 0] == ranked[-1, 0]:
+    ranked = sorted(waits, key=itemgetter(0))
+    if not waits or ranked[0][0] == ranked[-1][0]:
         return {}
     ends = [round(share * len(ranked)) for share in BANDS.values()]
     return {
-        name: _wait_figures(band) | {"rating": float(band[:, 0].mean())}
-        for name, band in zip(BANDS, np.split(ranked, ends[:-1]))
-        if len(band)
+        name: _wait_figures(band) | {"rating": fmean([rating for rating, _, _ in band])}
+        for name, (start, end) in zip(BANDS, pairwise([0, *ends]))
+        if (band := ranked[start:end])
     }
 
 
-def _wait_figures(waits: np.ndarray) -> Figures:
+def _wait_figures(waits: list[Wait]) -> Figures:
     """A ticket that expired counts with the time that it waited."""
-    median, p90, p99 = np.percentile(waits[:, 1], (50, 90, 99)).tolist()
+    seconds = [wait for _, wait, _ in waits]
+    median, p90, p99 = percentiles(seconds, (50, 90, 99))
     return {
         "players": len(waits),
-        "wait_mean": float(waits[:, 1].mean()),
+        "wait_mean": fmean(seconds),
         "wait_p50": median,
         "wait_p90": p90,
         "wait_p99": p99,
-        "expired": float(waits[:, 2].mean()),
+        "expired": sum(map(itemgetter(2), waits)) / len(waits),
     }

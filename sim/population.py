@@ -126,7 +126,7 @@ class Population(Struct, frozen=True, forbid_unknown_fields=True):
         return weights
 
     def bonus_in_party(self, size: int) -> float:
-        return (0.0, *self.party_bonus)[:size][-1]
+        return self.party_bonus[: size - 1][-1] if size > 1 and self.party_bonus else 0.0
 
     def share_of_day(self, since_start_sec: float) -> float:
         return max(since_start_sec, 0) / (self.day_hours * 3600) % 1

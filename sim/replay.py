@@ -5,8 +5,11 @@ every ready check is accepted at once, since the recorded answers were to other 
 recorded game still asks for substitutes, from a `leave` with its `formation` until it finishes.
 """
 
+from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import groupby
 from math import inf
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -16,10 +19,11 @@ from evenmatch.schemas.settings import Settings
 from evenmatch.sim.clock import next_whole_second
 from evenmatch.sim.measures import Measures, Tally
 from evenmatch.sim.recorded_answers import stand_in
-from evenmatch.sim.run import Progress
+from evenmatch.sim.workers import Progress
 from evenmatch.skill.table import SkillTable
 
 Recorded = Ticket | Cancel | Leave | Finish | Result | Rating | Form
+_SKILLS = (Rating, Form)
 
 
 def queues_named(records: Iterable[Recorded]) -> set[str]:
@@ -51,9 +55,7 @@ def replay(
         (each.at or 0.0 for each in records if isinstance(each, Ticket | Cancel)), default=0.0
     )
     # At one moment, a ticket sees the ratings and form of that moment.
-    records = sorted(
-        records, key=lambda each: (each.at or 0.0, not isinstance(each, Rating | Form))
-    )
+    records = sorted(records, key=lambda each: (each.at or 0.0, not isinstance(each, _SKILLS)))
     seen: set[tuple[str, str]] = set()
 
     def take(events: Events, now: float) -> None:
@@ -62,20 +64,33 @@ def replay(
         for status in events.statuses:
             tally.heard(status)
         for status in events.statuses:
-            for player in status.players if status.status == "proposed" else ():
-                answer = Ready(status.ticket_id, player, True, status.pool, status.lobby_id)
-                take(stand_in(matcher, answer, now), now)
+            if status.status == "proposed":
+                for player in status.players:
+                    answer = Ready(status.ticket_id, player, True, status.pool, status.lobby_id)
+                    take(stand_in(matcher, answer, now), now)
+
+    def enter(kind: type, run: list[Any], now: float) -> None:
+        """Records of one kind that came one after another."""
+        if kind is Ticket:
+            for ticket in run:
+                if (key := (ticket.pool, ticket.ticket_id)) not in seen:
+                    seen.add(key)
+                    tally.entered(ticket, ticket.at or 0.0)
+            take(matcher.add_many(run, now), now)
+        elif kind in _SKILLS:
+            for record in run:
+                skills.update(record)
+            matcher.refresh([record.player for record in run], now)
+        else:
+            for record in run:
+                take(matcher.apply(record, now), now)
 
     arrivals = [record.at or 0.0 for record in records] + [inf]
     now, place = -1.0, 0
     while (now := next_whole_second(matcher, now, arrivals[place])) < inf:
-        while arrivals[place] <= now:
-            record = records[place]
-            place += 1
-            if isinstance(record, Ticket) and (record.pool, record.ticket_id) not in seen:
-                seen.add((record.pool, record.ticket_id))
-                tally.entered(record, record.at or 0.0)
-            take(matcher.apply(record, now), now)
+        first, place = place, bisect_right(arrivals, now, place)
+        for kind, run in groupby(records[first:place], type):
+            enter(kind, list(run), now)
         take(matcher.sweep(now), now)
         if progress:
             progress(place / len(records))

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from itertools import groupby
 from math import ceil
+from typing import Any
 
 from evenmatch.matcher.core import Events, Matcher
 from evenmatch.schemas.records import Form, Rating, Record, Result, Sample, Ticket
@@ -11,6 +13,7 @@ from evenmatch.sim.clock import next_whole_second
 from evenmatch.sim.measures import Measures, Tally
 from evenmatch.sim.population import Population
 from evenmatch.sim.standings import Convergence, PartyWins, Ranks
+from evenmatch.sim.workers import Progress
 from evenmatch.sim.world import World
 from evenmatch.skill.form.tracker import FormTracker
 from evenmatch.skill.ratings.rater import Rater
@@ -23,7 +26,6 @@ NOTABLE_SHORTFALL = 0.02
 # How often the ladders are told the time, by which idle players' ranks decay.
 TICK_SEC = 600.0
 
-Progress = Callable[[float], None]
 Recorder = Callable[[Iterable[Record]], object]
 
 
@@ -69,7 +71,7 @@ class Simulation:
         ]
         self._strengths: dict[str, list[float]] = {}  # of the games that count, by lobby id
         self._next_tick = self._start
-        self._record = recorder or (lambda _: None)
+        self._recorder = recorder
 
     def run(self, progress: Progress | None = None) -> Measures:
         world, now = self.world, self._start
@@ -107,22 +109,25 @@ class Simulation:
         return measures
 
     def _step(self, now: float) -> None:
-        tickets, samples = [], []
-        for record in self.world.due(now):
-            if isinstance(record, Sample):
-                samples.append(record)
+        tickets: list[Ticket] = []
+        samples: list[Sample] = []
+        run: Iterable[Any]
+        for kind, run in groupby(self.world.due(now), type):
+            if kind is Sample:
+                samples += run
                 continue
-            self._record([record])
-            if isinstance(record, Ticket):
-                self._tally.entered(record, now)
-                tickets.append(record)
-            elif isinstance(record, Result):
-                self._publish(self._rater.apply(record, now), now)
-                if strengths := self._strengths.pop(record.lobby_id or "", None):
-                    self._party_wins.played(record, strengths)
-            else:
-                self._relay(self._matcher.apply(record, now), now)
-        self._track(samples, now)
+            for record in run:
+                if self._recorder:
+                    self._recorder([record])
+                if kind is Ticket:
+                    self._tally.entered(record, now)
+                    tickets.append(record)
+                elif kind is Result:
+                    self._rate(record, now)
+                else:
+                    self._relay(self._matcher.apply(record, now), now)
+        if samples:
+            self._track(samples, now)
         if now >= self._next_tick or self._rater.busy:
             self._next_tick = now + TICK_SEC
             self._publish(self._rater.tick(now), now)
@@ -130,22 +135,31 @@ class Simulation:
             self._relay(self._matcher.add_many(tickets, now), now)
         self._relay(self._matcher.sweep(now), now)
 
-    def _track(self, samples: list[Sample], now: float) -> None:
-        add = self._tracker.add
-        forms = [form for sample in samples for form in add(sample, now)]
-        self._publish(forms + self._tracker.finish(), now)
+    def _rate(self, result: Result, now: float) -> None:
+        self._publish(self._rater.apply(result, now), now)
+        if strengths := self._strengths.pop(result.lobby_id or "", None):
+            self._party_wins.played(result, strengths)
 
-    def _publish(self, values: list[Rating] | list[Form], now: float) -> None:
-        """Ratings and form move only as a game ends, so no waiting ticket needs a refresh."""
-        self._record(values)
-        for value in values:
-            self.skills.update(value)
-            if isinstance(value, Rating):
-                if ranks := self._ranks.get(value.ladder):
-                    ranks.rated(value, is_counted=now >= self._counted_from)
-                if value.match_id:
-                    self.world.hear(value, now)
-                    self._follow_newcomer(value)
+    def _track(self, samples: list[Sample], now: float) -> None:
+        forms: list[Form] = []
+        self._tracker.add_many(samples, now, forms)
+        forms += self._tracker.finish()
+        if self._recorder:
+            self._recorder(forms)
+        for latest in {form.player: form for form in forms}.values():
+            self.skills.update(latest)
+
+    def _publish(self, ratings: list[Rating], now: float) -> None:
+        """Ratings, like form, move only as a game ends, so no waiting ticket needs a refresh."""
+        if self._recorder:
+            self._recorder(ratings)
+        for rating in ratings:
+            self.skills.update(rating)
+            if ranks := self._ranks.get(rating.ladder):
+                ranks.rated(rating, is_counted=now >= self._counted_from)
+            if rating.match_id:
+                self.world.hear(rating, now)
+                self._follow_newcomer(rating)
 
     def _follow_newcomer(self, rating: Rating) -> None:
         """On the first ladder."""
@@ -163,7 +177,21 @@ class Simulation:
         for backfill in events.backfills:
             self.world.hear(backfill, now)
             self._tally.formed(backfill)
-        self._record([*events.lobbies, *events.backfills])
+        if self._recorder:
+            self._recorder([*events.lobbies, *events.backfills])
         for status in events.statuses:
             self.world.hear(status, now)
             self._tally.heard(status)
+
+
+def simulate(
+    settings: Settings,
+    queues: list[str],
+    population: Population,
+    seed: int,
+    recorder: Recorder | None,
+    pings: bool,
+    progress: Progress,
+) -> Measures:
+    """A whole run as one call, for a worker process."""
+    return Simulation(settings, queues, population, seed, recorder, pings).run(progress)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec.structs import replace
@@ -11,13 +12,14 @@ from evenmatch.schemas.queue_settings import QueueSettings
 from evenmatch.schemas.records import DEFAULT, Ticket
 from evenmatch.schemas.settings import Settings
 from evenmatch.sim.attributes import guessed
-from evenmatch.sim.measures import Measures
 from evenmatch.sim.population import Population
 from evenmatch.sim.replay import Recorded, queues_named, replay
-from evenmatch.sim.run import Progress, Recorder, Simulation
 from evenmatch.sim.study import Study, summarise
-from evenmatch.sim.workers import run_all
+from evenmatch.sim.workers import Progress, run_all
 from evenmatch.sim.world import minds_pings
+
+if TYPE_CHECKING:
+    from evenmatch.sim.run import Recorder
 
 # What is simulated when no settings are given.
 EXAMPLE_SETTINGS = """
@@ -53,14 +55,16 @@ def simulate_study(
     seeds: range,
     processes: int,
     progress: Progress,
-    recorder: Recorder | None = None,
+    recorder: "Recorder | None" = None,
 ) -> Study:
+    from evenmatch.sim.run import simulate  # A replay starts sooner without the rater.
+
     # Settings are compared on the same tickets, so what one needs, all get.
     queues = [settings.queues[name] for settings in variants.values() for name in names]
     guesses, pings = guessed(queues, population), any(map(minds_pings, queues))
     population = replace(population, attributes=population.attributes | guesses)
     jobs = [
-        partial(_simulate, settings, names, population, seed, recorder, pings)
+        partial(simulate, settings, names, population, seed, recorder, pings)
         for settings in variants.values()
         for seed in seeds
     ]
@@ -90,18 +94,6 @@ def replay_study(
         _about(variants, sorted(queues_named(records))),
         [summarise(name, [run]) for name, run in zip(variants, run_all(jobs, processes, progress))],
     )
-
-
-def _simulate(
-    settings: Settings,
-    queues: list[str],
-    population: Population,
-    seed: int,
-    recorder: Recorder | None,
-    pings: bool,
-    progress: Progress,
-) -> Measures:
-    return Simulation(settings, queues, population, seed, recorder, pings).run(progress)
 
 
 def _about(variants: dict[str, Settings], queues: list[str]) -> dict[str, str]:

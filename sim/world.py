@@ -23,23 +23,19 @@ from evenmatch.schemas.records import (
     Leave,
     Lobby,
     Output,
-    RangeRung,
     Rating,
     Ready,
     Sample,
     Status,
-    Ticket,
 )
 from evenmatch.schemas.settings import Settings
 from evenmatch.sim.crowd import Crowd
 from evenmatch.sim.game import Game
-from evenmatch.sim.outcomes import Telemetry
 from evenmatch.sim.players import Party, Player
 from evenmatch.sim.population import Population
+from evenmatch.sim.ticket_writer import TicketWriter
 
 IMPORTED_GAMES = 100
-# After a game this brief, a ticket would be taken for a straggler unless it carried some wait.
-BRIEF_GAME_SEC = 5.0
 # Shares of their means.
 GAME_SPAN = (0.7, 1.3)
 BREAK_SPAN = (0.5, 1.5)
@@ -69,7 +65,7 @@ class World:
         pings: bool = False,
     ) -> None:
         """With `pings`, tickets carry them even if these queues take no notice."""
-        self.population, self.pool, self._prefix = population, pool, prefix
+        self.population, self.pool = population, pool
         names = [queues] if isinstance(queues, str) else queues
         self.queues = {name: settings.queues[name] for name in names}
         if unknown := sorted(population.queue_weights.keys() - settings.queues.keys()):
@@ -79,13 +75,20 @@ class World:
         self._arrivals, self._play = Random(f"{seed} arrivals"), Random(f"{seed} play")
         self._crowd = Crowd(population, self.queues, seed, prefix)
         self._idle = list(self._crowd.parties)
-        self._sends_pings = pings or any(map(minds_pings, self.queues.values()))
+        sends_pings = pings or any(map(minds_pings, self.queues.values()))
+        self._tickets = TicketWriter(population, self.queues, pool, prefix, sends_pings)
         self.players = {player.name: player for party in self._idle for player in party.players}
         self.games: dict[str, Game] = {}  # those being played, by lobby id
-        self._telemetry = Telemetry(population, settings.form, seed) if telemetry else None
+        self._telemetry = None
+        if telemetry:
+            from evenmatch.sim.telemetry import (
+                Telemetry,
+            )  # Only it needs numpy, which loads slowly.
+
+            self._telemetry = Telemetry(population, settings.form, seed)
         self._waiting: dict[str, Party] = {}
         self._agenda: list[tuple[float, int, Callable[[float], None]]] = []
-        self._order, self._ticket_numbers = count(), count(1)
+        self._order = count()
         self._outbox: list[Input] = []
         players_per_session = population.games_per_session * len(self.players) / len(self._idle)
         peak_per_min = population.arrivals_per_min * population.peak_over_mean
@@ -134,13 +137,14 @@ class World:
 
     def hear(self, record: Output, now: float) -> None:
         """Records about other worlds are ignored."""
-        if isinstance(record, Rating):
+        if isinstance(record, Status):
+            if record.ticket_id in self._waiting:
+                self._hear_status(record, now)
+        elif isinstance(record, Rating):
             if record.ladder in self.ladders and (player := self.players.get(record.player)):
                 player.rating, player.rank = record.rating, record.rank
                 player.games += record.match_id is not None
-        elif isinstance(record, Status):
-            self._hear_status(record, now)
-        elif isinstance(record, Lobby | Backfill):
+        elif isinstance(record, (Lobby, Backfill)):
             parties = [self._waiting.pop(each) for each in record.tickets if each in self._waiting]
             if parties and isinstance(record, Lobby):
                 self._start_game(record, parties, now)
@@ -150,6 +154,8 @@ class World:
                 self._release(parties, now)
 
     def _edge_on(self, ladder: str, player: Player) -> float:
+        if not player.queue_skill:
+            return 0.0
         own = [name for name, queue in self.queues.items() if queue.rated_by == ladder]
         return fmean([player.queue_skill.get(name, 0.0) for name in own])
 
@@ -200,37 +206,11 @@ class World:
             self._idle.append(party)
 
     def _enqueue(self, party: Party, now: float) -> None:
-        population, players = self.population, party.players
-        queues = [self.queues[name] for name in party.queues]
-        # The game is taken to send its own estimate of each player's skill.
-        estimates = [
-            queue.rating_attribute
-            for queue in queues
-            if queue.rating_attribute and queue.rating_attribute not in population.attributes
-        ]
-        attributes = {p.name: p.attributes | dict.fromkeys(estimates, p.rating) for p in players}
-        known = {role for queue in queues for role in queue.roles}
-        roles = {p.name: tuple([role for role in p.roles if role in known]) for p in players}
-        size, is_flexible = population.lobby_size, len(queues) > 1
-        ticket = Ticket(
-            f"{self._prefix}ticket-{next(self._ticket_numbers)}",
-            tuple([player.name for player in players]),
-            pool=self.pool,
-            queue=DEFAULT if is_flexible else party.queues[0],
-            queues=party.queues if is_flexible else (),
-            ranges=() if queues[0].lobby_size else (RangeRung(0.0, size, size),),
-            waited_sec=0.001 if population.game_sec < BRIEF_GAME_SEC else 0.0,
-            roles=roles if known else None,
-            pings=party.pings if self._sends_pings else None,
-            attributes={name: own for name, own in attributes.items() if own} or None,
-            at=now,
-        )
+        ticket = self._tickets.write(party, now)
         self._outbox.append(ticket)
         self._waiting[ticket.ticket_id] = party
 
     def _hear_status(self, status: Status, now: float) -> None:
-        if status.ticket_id not in self._waiting:
-            return
         if status.status == "proposed":
             for name in status.players:
                 accept = self._play.random() >= self.population.declines
