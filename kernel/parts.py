@@ -32,7 +32,8 @@ class Part:
 
     def compiled_name(self) -> str:
         """It holds a digest of the source, so that a build is never run in place of later code."""
-        translator = {*KERNEL.glob("*.py"), *KERNEL.glob("*.pxi")} - {Path(__file__).resolve()}
+        translator = {*KERNEL.glob("*.py"), *KERNEL.glob("*.pxi")}
+        translator -= {Path(__file__).resolve(), *KERNEL.glob("avro_*.pxi")}
         files = [*self.compiled_files().values(), *sorted(translator)]
         digest = blake2b(b"".join(file.read_bytes() for file in files), digest_size=6).hexdigest()
         return f"{self._folder.name}_{digest}{'_checked' if IS_CHECKED else ''}"

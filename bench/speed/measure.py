@@ -18,11 +18,11 @@ class Workshop:
     """What the measures of one run share."""
 
     def __init__(self, folder: Path, seed: int, stack: ExitStack) -> None:
-        self.folder, self.seed, self._stack = folder, seed, stack
+        self.folder, self.seed, self.stack = folder, seed, stack
 
     @cached_property
     def brokers(self) -> str:
-        return self._stack.enter_context(broker_address())
+        return self.stack.enter_context(broker_address())
 
 
 class Rivals(NamedTuple):
