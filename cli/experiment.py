@@ -102,7 +102,7 @@ def report(
     if json:
         with Output() as output:
             return output.write([found])
-    print(*_lines(found), sep="\n")
+    print(*report_lines(found), sep="\n")
 
 
 @command.command()
@@ -152,19 +152,20 @@ def show(number: Id = None, config: ConfigOption = None, brokers: BrokersOption 
     print(experiments.show(load_settings(config, brokers), number).toml.rstrip())
 
 
-def _lines(found: "Report") -> Iterator[str]:
+def report_lines(found: "Report") -> Iterator[str]:
     experiment = found.experiment
     started = f"Experiment {experiment.id}, started {utc(experiment.started_at)}"
     yield _wrapped(f"{started}{found.note and ': '}{found.note}. {found.words}")
     yield from (f"  {printable(change, 1000)}" for change in experiment.changes)
     scope = ", ".join(found.queues) or "all queues"
     yield f"\n{printable(f'In {scope}', 1000):<18}{'Current':>10}{'Trial':>10}"
+    words_above = ""
     for each in found.figures:
         current, trial = (_shown(value, each.unit) for value in (each.current, each.trial))
         row = f"{each.label:<18}{current:>10}{trial:>10}  "
-        yield textwrap.fill(
-            each.words, _WIDTH, initial_indent=row, subsequent_indent=" " * len(row)
-        )
+        # Early on, every figure is waiting for the same slices.
+        words, words_above = "As above." if each.words == words_above else each.words, each.words
+        yield textwrap.fill(words, _WIDTH, initial_indent=row, subsequent_indent=" " * len(row))
     for paragraph in (found.summary, *found.notes):
         yield f"\n{_wrapped(paragraph)}"
 

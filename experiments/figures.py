@@ -91,8 +91,8 @@ def compare(name: str, pairs: Sequence[Pair], confidence: float, outlook: Outloo
     sec_per_pair = outlook.pair_sec * (outlook.pairs_passed + 1) / (whole + 1)
     if whole < LEAST_PAIRS or current is None or trial is None:
         more_sec = (LEAST_PAIRS - whole) * sec_per_pair + outlook.delay_sec
-        why = f"it takes {LEAST_PAIRS} pairs of slices, and has {whole}"
-        words = _cannot_tell(why, "That takes at least", more_sec, outlook)
+        why = f"A verdict needs {LEAST_PAIRS} pairs of slices, and this has {whole}."
+        words = f"{why} {_time_needed('That takes at least', more_sec, outlook)}"
         return Comparison(*known, "undecided", words, more_sec=outlook.left_sec and more_sec)
     find = share_interval if figure.unit == "share" else interval
     found = find([pair for pair in pairs if pair[0][1] or pair[1][1]], confidence)
@@ -104,9 +104,9 @@ def compare(name: str, pairs: Sequence[Pair], confidence: float, outlook: Outloo
     more_pairs = max(ceil(pairs_needed(found.deviation, sought, confidence)) - whole, 1)
     more_sec = more_pairs * sec_per_pair
     lower, higher = amount(found.low, figure.unit), _size(found.high, figure.unit)
-    why = f"the trial may be up to {lower} lower, or {higher} higher"
+    why = f"The trial may be up to {lower} lower, or {higher} higher."
     need = f"Telling a difference of {amount(sought, figure.unit)} may take"
-    words = _cannot_tell(why, need, more_sec, outlook)
+    words = f"{why} {_time_needed(need, more_sec, outlook)}"
     more = outlook.left_sec and more_sec
     return Comparison(*known, "undecided", words, found.low, found.high, more)
 
@@ -140,8 +140,8 @@ def _decide(found: Interval, telling: float, unit: Unit) -> tuple[Verdict, str] 
     return None
 
 
-def _cannot_tell(why: str, need: str, more_sec: float, outlook: Outlook) -> str:
+def _time_needed(need: str, more_sec: float, outlook: Outlook) -> str:
     if outlook.left_sec is None:
-        return f"Cannot tell: {why}. It ended too soon."
+        return "It ended too soon."
     beyond = ", which is more than it has left" * (more_sec > outlook.left_sec)
-    return f"Cannot tell yet: {why}. {need} another {duration(more_sec)}{beyond}."
+    return f"{need} another {duration(more_sec)}{beyond}."

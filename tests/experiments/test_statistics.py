@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from evenmatch.cli.experiment import report_lines
 from evenmatch.experiments.guard import broken_guard
 from evenmatch.experiments.intervals import interval, share_interval
 from evenmatch.experiments.report import report_of
@@ -76,8 +77,7 @@ def test_a_few_players_who_all_did_the_same_prove_nothing():
 def test_it_says_when_it_cannot_tell_and_for_how_long():
     early = report(*drawn(1, slices=4))
     assert figure(early, "wait").words == (
-        "Cannot tell yet: it takes 5 pairs of slices, and has 1. "
-        "That takes at least another 3 hours."
+        "A verdict needs 5 pairs of slices, and this has 1. That takes at least another 3 hours."
     )
     assert figure(early, "again").more_sec == 8 * 1200 + 3600
     assert early.summary.startswith("Cannot tell yet: mean wait, expired")
@@ -88,6 +88,13 @@ def test_it_says_when_it_cannot_tell_and_for_how_long():
     assert undecided.verdict == "undecided" and "may take another" in undecided.words
     slices = 72 + 4 * math.ceil(undecided.more_sec / 2400)
     assert figure(report(*drawn(1, slices, again=0.01)), "again").verdict != "undecided"
+
+
+@pytest.mark.parametrize("slices", [0, 4, 14])
+def test_the_printed_report_says_only_once_that_it_cannot_tell(slices):
+    lines = list(report_lines(report(*drawn(1, slices=slices))))
+    assert "\n".join(lines).count("Cannot tell") == 1
+    assert sum("A verdict needs" in line for line in lines) <= 4
 
 
 def test_only_whole_pairs_before_the_end_count_and_players_followed_to_the_last():
