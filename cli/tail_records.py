@@ -3,9 +3,11 @@
 import base64
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 import msgspec
 from confluent_kafka import Message
+from msgspec.structs import replace
 
 from evenmatch.schemas import wire
 from evenmatch.schemas.errors import RecordError
@@ -30,11 +32,19 @@ def shown(codec: Codec, name: str, message: Message) -> Sequence[object]:
             return [{"type": "schema", "fingerprint": fingerprint, "schema": schema}]
     if not SPECS[name].holds:
         return [{"type": name, **_as_text("key", message.key()), **_as_text("value", value)}]
-    fields = codec.decode(message.topic() or "", value)
+    topic = message.topic() or ""
     # The time that the services go by, which `simulate --replay` and `calibrate` need.
     stamp = {"at": max(made_at_ms(message), 0) / 1000} if name in ("tickets", "results") else {}
     try:
-        return wire.typed(fields | stamp)
+        records = codec.read(topic, value)
+    except RecordError:
+        return _at_fault(codec.decode(topic, value), stamp)
+    return [replace(record, **stamp) for record in records] if stamp else records
+
+
+def _at_fault(fields: dict[str, Any], stamp: dict[str, float]) -> Sequence[object]:
+    try:
+        return wire.typed(fields | stamp)  # Its only fault may be an `at` that no service reads.
     except RecordError:
         # An invalid input is what someone looking for a fault most wants to see.
         return [fields]

@@ -8,7 +8,7 @@ import time
 import pytest
 from confluent_kafka import Message, Producer
 
-from evenmatch.cli.tail import _shown
+from evenmatch.cli.tail_records import shown
 from evenmatch.schemas.kafka_settings import KafkaSettings
 from evenmatch.schemas.records import Cancel, Sample
 from evenmatch.streams.broker.runtime import free_ports
@@ -63,9 +63,9 @@ def test_each_record_goes_to_its_topic_and_comes_back_whole(options):
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "evenmatch: sent 5 records\n")
     sent = {"tickets": [TICKET, cancel], "results": [result, imported], "telemetry": [sample]}
     for topic, records in sent.items():
-        for shown, record in zip(tail(topic, options), records, strict=True):
-            assert shown.items() >= record.items()
-            assert topic == "telemetry" or began - 1 < shown["at"] < time.time()
+        for printed, record in zip(tail(topic, options), records, strict=True):
+            assert printed.items() >= record.items()
+            assert topic == "telemetry" or began - 1 < printed["at"] < time.time()
     assert "evenmatch.Lobby" in {
         "{namespace}.{name}".format(**each["schema"]) for each in tail("schemas", options)
     }
@@ -141,7 +141,7 @@ def test_tail_gives_the_time_that_a_replayed_ticket_was_made():
     message = Message(
         topic="evenmatch.tickets", value=value, timestamp=(2, 60_000), headers=headers
     )
-    [ticket] = _shown(Codec(KafkaSettings()), "tickets", message)
+    [ticket] = shown(Codec(KafkaSettings()), "tickets", message)
     assert ticket.at == 5
 
 
