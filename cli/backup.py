@@ -4,24 +4,23 @@ import signal
 import sys
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
-import typer
+import click
 
-from evenmatch.cli.options import BrokersOption, ConfigOption, load_settings
+from evenmatch.cli.options import brokers_option, config_option, load_settings
+from evenmatch.cli.parameters import Command, argument
 from evenmatch.schemas.errors import EvenmatchError
 
 if TYPE_CHECKING:
     from evenmatch.streams.operations.backup.file import Header
 
 
-def command(
-    file: Annotated[
-        str, typer.Argument(metavar="FILE", help="The file to write; - is standard output.")
-    ],
-    config: ConfigOption = None,
-    brokers: BrokersOption = None,
-) -> None:
+@click.command(cls=Command)
+@argument("file", help="The file to write; - is standard output.")
+@config_option
+@brokers_option
+def command(file: str, config: Path | None, brokers: str | None) -> None:
     """Copy ladders, form baselines and live settings into FILE, while the services run.
 
     Only its owner may read the file. It takes the place of an earlier backup once it is whole.

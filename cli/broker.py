@@ -5,20 +5,25 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
+
+from evenmatch.cli.parameters import PATH, Command
 
 
-def command(
-    port: Annotated[
-        int, typer.Option(min=0, max=65535, help="The port on 127.0.0.1; 0 takes a free one.")
-    ] = 9092,
-    data_dir: Annotated[
-        Path | None,
-        typer.Option(help="Keep topics here between runs. Without it they go with the broker."),
-    ] = None,
-) -> None:
+@click.command(cls=Command)
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=9092,
+    help="The port on 127.0.0.1; 0 takes a free one.",
+)
+@click.option(
+    "--data-dir",
+    type=PATH,
+    help="Keep topics here between runs. Without it they go with the broker.",
+)
+def command(port: int, data_dir: Path | None) -> None:
     """Run Apache Kafka on this machine, without Docker, until Ctrl-C.
 
     The first run fetches Kafka's jars into your cache. It is for development: one node, on

@@ -1,36 +1,42 @@
 """`evenmatch calibrate`: what form_delta should be, from recorded results and form."""
 
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from evenmatch.cli.options import ConfigOption, EncodingOption, load_settings
+from evenmatch.cli.options import config_option, encoding_option, load_settings
+from evenmatch.cli.parameters import Command, Number, argument
 
 if TYPE_CHECKING:
     from evenmatch.sim.calibration import Calibration
 
 
+@click.command(cls=Command)
+@argument(
+    "files",
+    nargs=-1,
+    required=True,
+    metavar="FILE...",
+    help="JSON Lines of results, form and lobbies, and ratings if you have them, "
+    "in any order; - is standard input.",
+)
+@config_option
+@click.option("--ladder", help="Use only this ladder's results.")
+@click.option(
+    "--match-sec",
+    type=Number(0, 1e9),
+    help="For results whose lobby was not recorded: the longest that a match lasts.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@encoding_option
 def command(
-    files: Annotated[
-        list[str],
-        typer.Argument(
-            metavar="FILE...",
-            help="JSON Lines of results, form and lobbies, and ratings if you have them, "
-            "in any order; - is standard input.",
-        ),
-    ],
-    config: ConfigOption = None,
-    ladder: Annotated[str | None, typer.Option(help="Use only this ladder's results.")] = None,
-    match_sec: Annotated[
-        float | None,
-        typer.Option(
-            min=0,
-            max=1e9,
-            help="For results whose lobby was not recorded: the longest that a match lasts.",
-        ),
-    ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
-    encoding: EncodingOption = None,
+    files: tuple[str, ...],
+    config: Path | None,
+    ladder: str | None,
+    match_sec: float | None,
+    as_json: bool,
+    encoding: str | None,
 ) -> None:
     """Estimate form_delta from how form predicted the outcomes of recorded matches.
 

@@ -2,29 +2,33 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from evenmatch.cli.options import BrokersOption, ConfigOption, load_settings
+from evenmatch.cli.options import brokers_option, config_option, load_settings
+from evenmatch.cli.parameters import PATH, Command, argument
 from evenmatch.cli.run import USUAL_SERVICES
 from evenmatch.schemas.errors import EvenmatchError, RecordError
 from evenmatch.schemas.text import printable
 
 
+@click.command(cls=Command)
+@argument(
+    "roles",
+    nargs=-1,
+    metavar="[ROLE]...",
+    help="What this login is for; the three services if none.",
+)
+@config_option
+@brokers_option
+@click.option(
+    "--schema",
+    type=PATH,
+    metavar="FILE",
+    help="Check an Avro schema of your own instead of a cluster.",
+)
 def command(
-    roles: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="[ROLE]...", help="What this login is for; the three services if none."
-        ),
-    ] = None,
-    config: ConfigOption = None,
-    brokers: BrokersOption = None,
-    schema: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Check an Avro schema of your own instead of a cluster."),
-    ] = None,
+    roles: tuple[str, ...], config: Path | None, brokers: str | None, schema: Path | None
 ) -> None:
     """Name each thing that a Kafka cluster lacks: rights, topics, settings, transactions.
 
@@ -45,7 +49,7 @@ def command(
     for fault in faults:
         print(printable(fault, 1000))
     print(f"{len(faults)} to mend" if faults else "nothing is missing", file=sys.stderr)
-    raise typer.Exit(bool(faults))
+    raise SystemExit(1 if faults else 0)
 
 
 def _of_schema(file: Path) -> list[str]:

@@ -1,11 +1,13 @@
 """`evenmatch erase`"""
 
 from itertools import groupby
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from evenmatch.cli.options import BrokersOption, ConfigOption, load_settings
+from evenmatch.cli.options import brokers_option, config_option, load_settings
+from evenmatch.cli.parameters import Command, argument
 from evenmatch.schemas.text import printable
 
 if TYPE_CHECKING:
@@ -26,11 +28,13 @@ _PROGRESS = {
 }
 
 
+@click.command(cls=Command)
+@argument("players", nargs=-1, required=True, metavar="PLAYER...", help="The players' ids.")
+@click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
+@config_option
+@brokers_option
 def command(
-    players: Annotated[list[str], typer.Argument(metavar="PLAYER...", help="The players' ids.")],
-    as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
-    config: ConfigOption = None,
-    brokers: BrokersOption = None,
+    players: tuple[str, ...], as_json: bool, config: Path | None, brokers: str | None
 ) -> None:
     """Remove players from all that evenmatch keeps. This cannot be undone.
 

@@ -3,13 +3,14 @@
 import textwrap
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from evenmatch.cli.options import BrokersOption, ConfigOption, load_settings
+from evenmatch.cli.options import brokers_option, config_option, load_settings
 from evenmatch.cli.output import Output
-from evenmatch.cli.settings import DryRun, Expect, Note, show_plan, utc
+from evenmatch.cli.parameters import PATH, Group, argument
+from evenmatch.cli.settings import dry_run_option, expect_option, note_option, show_plan, utc
 from evenmatch.schemas.errors import SettingsError
 from evenmatch.schemas.text import printable
 
@@ -17,42 +18,61 @@ if TYPE_CHECKING:
     from evenmatch.experiments.figures import Unit
     from evenmatch.experiments.report import Report
 
-command = typer.Typer(no_args_is_help=True, help="Compare two settings on live players.")
+command = Group(help="Compare two settings on live players.")
 
-Id = Annotated[
-    int | None,
-    typer.Argument(min=1, metavar="[ID]", show_default=False, help="By default the newest."),
-]
+id_argument = argument(
+    "number",
+    type=click.IntRange(min=1),
+    required=False,
+    metavar="[ID]",
+    help="By default the newest.",
+)
 _WIDTH = 100
 
 
-def _number(metavar: str, words: str) -> typer.models.OptionInfo:
-    option: typer.models.OptionInfo = typer.Option(metavar=metavar, help=words)
-    return option
-
-
 @command.command()
+@argument("file", type=PATH, help="The trial's settings (TOML).")
+@click.option(
+    "--slice-sec", type=float, metavar="SECONDS", help="How long each slice lasts (1200)."
+)
+@click.option(
+    "--settle-sec",
+    type=float,
+    metavar="SECONDS",
+    help="The start of each slice that is left out (a quarter).",
+)
+@click.option(
+    "--follow-sec",
+    type=float,
+    metavar="SECONDS",
+    help="How soon a result or a next ticket must come (3600).",
+)
+@click.option(
+    "--guard",
+    type=float,
+    metavar="TIMES",
+    help="Stop once waits or expiries are so many times higher (2).",
+)
+@click.option("--days", type=float, metavar="DAYS", help="Stop after this long (14).")
+@click.option("--seed", type=int, metavar="N", help="Decides the slices' order (random).")
+@dry_run_option
+@note_option
+@expect_option
+@config_option
+@brokers_option
 def start(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="The trial's settings (TOML).")],
-    slice_sec: Annotated[
-        float | None, _number("SECONDS", "How long each slice lasts (1200).")
-    ] = None,
-    settle_sec: Annotated[
-        float | None, _number("SECONDS", "The start of each slice that is left out (a quarter).")
-    ] = None,
-    follow_sec: Annotated[
-        float | None, _number("SECONDS", "How soon a result or a next ticket must come (3600).")
-    ] = None,
-    guard: Annotated[
-        float | None, _number("TIMES", "Stop once waits or expiries are so many times higher (2).")
-    ] = None,
-    days: Annotated[float | None, _number("DAYS", "Stop after this long (14).")] = None,
-    seed: Annotated[int | None, _number("N", "Decides the slices' order (random).")] = None,
-    dry_run: DryRun = False,
-    note: Note = "",
-    expect: Expect = None,
-    config: ConfigOption = None,
-    brokers: BrokersOption = None,
+    file: Path,
+    slice_sec: float | None,
+    settle_sec: float | None,
+    follow_sec: float | None,
+    guard: float | None,
+    days: float | None,
+    seed: int | None,
+    dry_run: bool,
+    note: str,
+    expect: int | None,
+    config: Path | None,
+    brokers: str | None,
 ) -> None:
     """Alternate the live settings with FILE's over all players, by slices of time.
 
@@ -85,14 +105,13 @@ def start(
 
 
 @command.command()
+@id_argument
+@click.option("--queue", metavar="NAME", help="This queue, and not those that differ.")
+@click.option("--json", is_flag=True, help="Print it as JSON.")
+@config_option
+@brokers_option
 def report(
-    number: Id = None,
-    queue: Annotated[
-        str | None, typer.Option(metavar="NAME", help="This queue, and not those that differ.")
-    ] = None,
-    json: Annotated[bool, typer.Option("--json", help="Print it as JSON.")] = False,
-    config: ConfigOption = None,
-    brokers: BrokersOption = None,
+    number: int | None, queue: str | None, json: bool, config: Path | None, brokers: str | None
 ) -> None:
     """Compare the arms so far, and say what cannot be told yet."""
     from evenmatch.streams.operations import experiments, live_settings
@@ -106,16 +125,21 @@ def report(
 
 
 @command.command()
+@id_argument
+@click.option("--adopt", is_flag=True, help="Go on with the trial's settings.")
+@dry_run_option
+@note_option
+@expect_option
+@config_option
+@brokers_option
 def stop(
-    number: Id = None,
-    adopt: Annotated[
-        bool, typer.Option("--adopt", help="Go on with the trial's settings.")
-    ] = False,
-    dry_run: DryRun = False,
-    note: Note = "",
-    expect: Expect = None,
-    config: ConfigOption = None,
-    brokers: BrokersOption = None,
+    number: int | None,
+    adopt: bool,
+    dry_run: bool,
+    note: str,
+    expect: int | None,
+    config: Path | None,
+    brokers: str | None,
 ) -> None:
     """End the experiment, and go on with the current settings. Its report is kept."""
     from evenmatch.streams.operations import experiments, live_settings
@@ -131,7 +155,9 @@ def stop(
 
 
 @command.command()
-def history(config: ConfigOption = None, brokers: BrokersOption = None) -> None:
+@config_option
+@brokers_option
+def history(config: Path | None, brokers: str | None) -> None:
     """List every experiment, with how it ended."""
     from evenmatch.streams.operations import experiments, live_settings
 
@@ -145,7 +171,10 @@ def history(config: ConfigOption = None, brokers: BrokersOption = None) -> None:
 
 
 @command.command()
-def show(number: Id = None, config: ConfigOption = None, brokers: BrokersOption = None) -> None:
+@id_argument
+@config_option
+@brokers_option
+def show(number: int | None, config: Path | None, brokers: str | None) -> None:
     """Print a trial's settings, as a file that `settings apply` takes."""
     from evenmatch.streams.operations import experiments
 

@@ -1,40 +1,42 @@
 """`evenmatch explain`: why a ticket has no lobby."""
 
 from math import isfinite
-from typing import Annotated
+from pathlib import Path
 
-import typer
+import click
 
-from evenmatch.cli.options import BrokersOption, ConfigOption, EncodingOption, load_settings
+from evenmatch.cli.options import brokers_option, config_option, encoding_option, load_settings
+from evenmatch.cli.parameters import Command, Number, argument
 
 
+@click.command(cls=Command)
+@argument("ticket_id", help="The ticket, or a lobby.")
+@click.option(
+    "--file", metavar="FILE", help="Play this file as `match` does, and leave Kafka alone."
+)
+@click.option(
+    "--at",
+    "--until",
+    "at",
+    type=Number(min=0),
+    metavar="SEC",
+    help="The moment in FILE to explain. By default that of its last record, "
+    "or the ticket's last moment in the pool if that is earlier.",
+)
+@click.option("--pool", metavar="NAME", help="Look only in this pool, which is quicker on Kafka.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@config_option
+@brokers_option
+@encoding_option
 def command(
-    ticket_id: Annotated[str, typer.Argument(metavar="TICKET_ID", help="The ticket, or a lobby.")],
-    file: Annotated[
-        str | None,
-        typer.Option(
-            "--file", metavar="FILE", help="Play this file as `match` does, and leave Kafka alone."
-        ),
-    ] = None,
-    at: Annotated[
-        float | None,
-        typer.Option(
-            "--at",
-            "--until",
-            metavar="SEC",
-            min=0,
-            help="The moment in FILE to explain. By default that of its last record, "
-            "or the ticket's last moment in the pool if that is earlier.",
-        ),
-    ] = None,
-    pool: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="Look only in this pool, which is quicker on Kafka."),
-    ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
-    config: ConfigOption = None,
-    brokers: BrokersOption = None,
-    encoding: EncodingOption = None,
+    ticket_id: str,
+    file: str | None,
+    at: float | None,
+    pool: str | None,
+    as_json: bool,
+    config: Path | None,
+    brokers: str | None,
+    encoding: str | None,
 ) -> None:
     """Say why a ticket has no lobby, or why a lobby has its players, from a file or the live pool.
 
@@ -48,9 +50,9 @@ def command(
     from evenmatch.matcher.explain.wording import lines
 
     if at is not None and file is None:
-        raise typer.BadParameter("it needs --file", param_hint="--at")
+        raise click.BadParameter("it needs --file", param_hint="--at")
     if at is not None and not isfinite(at):
-        raise typer.BadParameter("it must be a number of seconds", param_hint="--at")
+        raise click.BadParameter("it must be a number of seconds", param_hint="--at")
     settings = load_settings(config, brokers)
     records = None
     if file is None:
@@ -62,6 +64,6 @@ def command(
         with Output() as output:
             output.write([found])
     else:
-        typer.echo("\n".join(lines(found)))
+        click.echo("\n".join(lines(found)))
     if records is not None:
         records.finish()

@@ -1,32 +1,43 @@
 """`evenmatch form`: live form without Kafka."""
 
 from itertools import islice
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from evenmatch.cli.options import (
-    ConfigOption,
-    DateOrderOption,
-    DecimalOption,
-    EncodingOption,
-    FileArgument,
+    config_option,
+    date_order_option,
+    decimal_option,
+    encoding_option,
+    file_argument,
     load_settings,
 )
+from evenmatch.cli.parameters import Command
 
 _SAMPLES_AT_ONCE = 500
 
+if TYPE_CHECKING:
+    from evenmatch.formats.files.spelling import DateOrder, DecimalMark
 
+
+@click.command(cls=Command)
+@file_argument
+@click.option(
+    "--published", is_flag=True, help="Print only the forms that the service would publish."
+)
+@config_option
+@date_order_option
+@decimal_option
+@encoding_option
 def command(
-    file: FileArgument,
-    published: Annotated[
-        bool,
-        typer.Option("--published", help="Print only the forms that the service would publish."),
-    ] = False,
-    config: ConfigOption = None,
-    date_order: DateOrderOption = None,
-    decimal: DecimalOption = None,
-    encoding: EncodingOption = None,
+    file: str,
+    published: bool,
+    config: Path | None,
+    date_order: "DateOrder | None",
+    decimal: "DecimalMark | None",
+    encoding: str | None,
 ) -> None:
     """Read telemetry samples from FILE and print each player's form every few seconds of play.
 

@@ -2,11 +2,11 @@
 
 import sys
 from contextlib import closing
-from typing import Annotated, Literal
 
-import typer
+import click
 
-from evenmatch.cli.options import EncodingOption, FileArgument
+from evenmatch.cli.options import encoding_option, file_argument
+from evenmatch.cli.parameters import Command, argument
 from evenmatch.schemas.errors import EvenmatchError
 from evenmatch.schemas.text import printable
 
@@ -14,14 +14,18 @@ from evenmatch.schemas.text import printable
 MAX_CHARS = 262_144
 
 
-def command(
-    _: Annotated[
-        Literal["flexmatch"], typer.Argument(metavar="flexmatch", help="Whose rules they are.")
-    ],
-    file: FileArgument,
-    queue: Annotated[str, typer.Option(metavar="NAME", help="The queue to write.")] = "default",
-    encoding: EncodingOption = None,
-) -> None:
+@click.command(cls=Command)
+@argument(
+    "system",
+    expose_value=False,
+    type=click.Choice(["flexmatch"]),
+    metavar="flexmatch",
+    help="Whose rules they are.",
+)
+@file_argument
+@click.option("--queue", default="default", metavar="NAME", help="The queue to write.")
+@encoding_option
+def command(file: str, queue: str, encoding: str | None) -> None:
     """Print the settings for an Amazon GameLift FlexMatch rule set.
 
     Whatever is not carried over exactly is named, in the settings' comments and on standard error.
@@ -31,7 +35,7 @@ def command(
     from evenmatch.formats.notices import warn
 
     if not queue or not queue.isprintable():
-        raise typer.BadParameter("it must be a name", param_hint="--queue")
+        raise click.BadParameter("it must be a name", param_hint="--queue")
     text = _text(file, encoding)
     try:
         settings, notes, lost_rules = import_rule_set(text, queue)
@@ -42,7 +46,7 @@ def command(
         print(f"note: {printable(note)}", file=sys.stderr)
     if lost_rules:
         warn(f"these settings allow lobbies that break {', '.join(lost_rules)}")
-        raise typer.Exit(1)
+        raise SystemExit(1)
 
 
 def _text(file: str, encoding: str | None) -> str:

@@ -1,22 +1,25 @@
 """`evenmatch match`: the matcher without Kafka."""
 
-from typing import Annotated
+from pathlib import Path
 
-import typer
+import click
 
 from evenmatch.cli.brief_runs import never_free
-from evenmatch.cli.options import ConfigOption, EncodingOption, FileArgument, load_settings
+from evenmatch.cli.options import config_option, encoding_option, file_argument, load_settings
+from evenmatch.cli.parameters import Command, Number
 
 
-def command(
-    file: FileArgument,
-    until: Annotated[
-        float | None,
-        typer.Option(metavar="SEC", min=0, help="Stop the clock here, with tickets still waiting."),
-    ] = None,
-    config: ConfigOption = None,
-    encoding: EncodingOption = None,
-) -> None:
+@click.command(cls=Command)
+@file_argument
+@click.option(
+    "--until",
+    type=Number(min=0),
+    metavar="SEC",
+    help="Stop the clock here, with tickets still waiting.",
+)
+@config_option
+@encoding_option
+def command(file: str, until: float | None, config: Path | None, encoding: str | None) -> None:
     """Match the tickets in FILE (JSON Lines) and print lobbies, backfills, outcomes and statuses.
 
     Time is virtual: each record goes in at its `at` (default 0), and the clock runs until every
@@ -27,8 +30,6 @@ def command(
     from evenmatch.formats.files.record_file import RecordFile
     from evenmatch.sim.timeline import Timeline
 
-    if until != until:
-        raise typer.BadParameter("it must be a number of seconds", param_hint="--until")
     settings = load_settings(config)
     with RecordFile(file, settings.limits, encoding=encoding) as records, Output() as output:
         timeline = Timeline(records, settings)

@@ -2,68 +2,85 @@
 
 from contextlib import ExitStack
 from functools import partial
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, get_args
 
-import typer
+import click
 
 from evenmatch.cli.brief_runs import never_free
 from evenmatch.cli.options import (
-    ColumnOption,
-    ConfigOption,
-    DateOrderOption,
-    DecimalOption,
-    EncodingOption,
-    FileArgument,
-    LadderOption,
+    column_option,
+    config_option,
+    date_order_option,
+    decimal_option,
+    encoding_option,
+    file_argument,
+    ladder_option,
     load_settings,
 )
+from evenmatch.cli.parameters import Command
 from evenmatch.schemas.ladder_settings import ModelName
 
+if TYPE_CHECKING:
+    from evenmatch.formats.files.spelling import DateOrder, DecimalMark
 
+
+@click.command(cls=Command)
+@file_argument
+@click.option(
+    "--model",
+    type=click.Choice(get_args(ModelName)),
+    help="Rate every ladder with this model, not its own.",
+)
+@click.option(
+    "--predictions",
+    is_flag=True,
+    help="Print instead, before each update, each team's chance against each other.",
+)
+@click.option("--standings", is_flag=True, help="Print only each player's last rating, best first.")
+@click.option(
+    "--why",
+    is_flag=True,
+    help="Print instead each rank in words, and why it changed: needs `rank`.",
+)
+@click.option("--ratings", metavar="FILE", help="Ratings to import first: JSON Lines or CSV.")
+@config_option
+@date_order_option
+@decimal_option
+@click.option(
+    "--min-games",
+    type=click.IntRange(min=0),
+    default=0,
+    metavar="N",
+    help="Print only ratings that rest on N games or more.",
+)
+@column_option
+@encoding_option
+@ladder_option
+@click.option(
+    "--negative-scores", is_flag=True, help="A score below 0 is a score, and not an absence."
+)
+@click.option(
+    "--mirrored/--no-mirrored",
+    default=None,
+    help="Whether each match is listed from both sides, if the table leaves it open.",
+)
 def command(
-    file: FileArgument,
-    model: Annotated[
-        ModelName | None, typer.Option(help="Rate every ladder with this model, not its own.")
-    ] = None,
-    predictions: Annotated[
-        bool,
-        typer.Option(
-            "--predictions",
-            help="Print instead, before each update, each team's chance against each other.",
-        ),
-    ] = False,
-    standings: Annotated[
-        bool, typer.Option("--standings", help="Print only each player's last rating, best first.")
-    ] = False,
-    why: Annotated[
-        bool,
-        typer.Option(
-            "--why", help="Print instead each rank in words, and why it changed: needs `rank`."
-        ),
-    ] = False,
-    ratings: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Ratings to import first: JSON Lines or CSV.")
-    ] = None,
-    config: ConfigOption = None,
-    date_order: DateOrderOption = None,
-    decimal: DecimalOption = None,
-    min_games: Annotated[
-        int,
-        typer.Option(min=0, metavar="N", help="Print only ratings that rest on N games or more."),
-    ] = 0,
-    columns: ColumnOption = None,
-    encoding: EncodingOption = None,
-    ladder: LadderOption = None,
-    negative_scores: Annotated[
-        bool,
-        typer.Option("--negative-scores", help="A score below 0 is a score, and not an absence."),
-    ] = False,
-    mirrored: Annotated[
-        bool | None,
-        typer.Option(
-            help="Whether each match is listed from both sides, if the table leaves it open."
-        ),
-    ] = None,
+    file: str,
+    model: ModelName | None,
+    predictions: bool,
+    standings: bool,
+    why: bool,
+    ratings: str | None,
+    config: Path | None,
+    date_order: "DateOrder | None",
+    decimal: "DecimalMark | None",
+    min_games: int,
+    columns: tuple[str, ...],
+    encoding: str | None,
+    ladder: str | None,
+    negative_scores: bool,
+    mirrored: bool | None,
 ) -> None:
     """Rate the results in a file, and print every change of rating as JSON Lines.
 
@@ -77,12 +94,12 @@ def command(
     from evenmatch.skill.ratings.rater import Rater
 
     if predictions and standings:
-        raise typer.BadParameter("choose one of --predictions and --standings")
+        raise click.BadParameter("choose one of --predictions and --standings")
     if predictions and why:
-        raise typer.BadParameter("choose one of --predictions and --why")
+        raise click.BadParameter("choose one of --predictions and --why")
     if predictions and min_games:
-        raise typer.BadParameter("--min-games leaves out ratings, so takes no --predictions")
-    settings, chosen = load_settings(config), roles.parse_roles(columns or ())
+        raise click.BadParameter("--min-games leaves out ratings, so takes no --predictions")
+    settings, chosen = load_settings(config), roles.parse_roles(columns)
     open_file = partial(
         ResultFile,
         limits=settings.limits,

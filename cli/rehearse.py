@@ -4,11 +4,12 @@ import os
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from evenmatch.cli.options import BrokersOption, ConfigOption, load_settings
+from evenmatch.cli.options import brokers_option, config_option, load_settings
+from evenmatch.cli.parameters import PATH, Command, Number
 from evenmatch.schemas.errors import EvenmatchError
 
 if TYPE_CHECKING:
@@ -20,76 +21,71 @@ MOST_PLAYERS = 1_000_000
 DAY_SEC = 86_400
 
 
-def _is_a_number(value: float | None) -> float | None:
-    """NaN passes every bound."""
-    if value != value:
-        raise typer.BadParameter("it must be a number")
-    return value
-
-
+@click.command(cls=Command)
+@click.option(
+    "--players",
+    type=click.IntRange(2, MOST_PLAYERS),
+    default=500,
+    help="How many simulated players there are.",
+)
+@click.option(
+    "--seconds", type=Number(1, DAY_SEC), default=60, help="How long they go on queueing."
+)
+@click.option(
+    "--gateway",
+    metavar="URL",
+    help="Play through this gateway, with the key in EVENMATCH_API_KEY, and not through "
+    "Kafka. With --config or --brokers too, its account is compared with Kafka's.",
+)
+@click.option(
+    "--rate",
+    type=Number(0.01, MOST_PLAYERS),
+    help="Players who join a queue each second. Default: what --players can keep up.",
+)
+@click.option(
+    "--game-sec",
+    type=Number(1, DAY_SEC),
+    help="The mean length of a game. Default: a sixth of --seconds, from 2 to 30.",
+)
+@click.option("--queue", multiple=True, help="A queue to play in. Repeatable. Default: all.")
+@click.option(
+    "--pools",
+    type=click.IntRange(1, 1000),
+    default=1,
+    help="Share the players among this many pools.",
+)
+@click.option(
+    "--real-servers",
+    is_flag=True,
+    help="Let the allocator or your backend take a real game server for each lobby.",
+)
+@click.option(
+    "--news-sec", type=Number(1, 3600), default=30, help="News that takes longer counts as lost."
+)
+@click.option(
+    "--population", type=PATH, metavar="FILE", help="Who the players are (TOML), as for `simulate`."
+)
+@click.option(
+    "--seed", type=click.IntRange(min=0), default=0, help="The same seed draws the same players."
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
+@config_option
+@brokers_option
 def command(
-    players: Annotated[
-        int, typer.Option(min=2, max=MOST_PLAYERS, help="How many simulated players there are.")
-    ] = 500,
-    seconds: Annotated[
-        float,
-        typer.Option(
-            min=1, max=DAY_SEC, callback=_is_a_number, help="How long they go on queueing."
-        ),
-    ] = 60,
-    gateway: Annotated[
-        str | None,
-        typer.Option(
-            metavar="URL",
-            help="Play through this gateway, with the key in EVENMATCH_API_KEY, and not through "
-            "Kafka. With --config or --brokers too, its account is compared with Kafka's.",
-        ),
-    ] = None,
-    rate: Annotated[
-        float | None,
-        typer.Option(
-            min=0.01,
-            max=MOST_PLAYERS,
-            callback=_is_a_number,
-            help="Players who join a queue each second. Default: what --players can keep up.",
-        ),
-    ] = None,
-    game_sec: Annotated[
-        float | None,
-        typer.Option(
-            min=1,
-            max=DAY_SEC,
-            callback=_is_a_number,
-            help="The mean length of a game. Default: a sixth of --seconds, from 2 to 30.",
-        ),
-    ] = None,
-    queue: Annotated[
-        list[str] | None, typer.Option(help="A queue to play in. Repeatable. Default: all.")
-    ] = None,
-    pools: Annotated[
-        int, typer.Option(min=1, max=1000, help="Share the players among this many pools.")
-    ] = 1,
-    real_servers: Annotated[
-        bool,
-        typer.Option(
-            "--real-servers",
-            help="Let the allocator or your backend take a real game server for each lobby.",
-        ),
-    ] = False,
-    news_sec: Annotated[
-        float,
-        typer.Option(
-            min=1, max=3600, callback=_is_a_number, help="News that takes longer counts as lost."
-        ),
-    ] = 30,
-    population: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Who the players are (TOML), as for `simulate`."),
-    ] = None,
-    seed: Annotated[int, typer.Option(min=0, help="The same seed draws the same players.")] = 0,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
-    config: ConfigOption = None,
-    brokers: BrokersOption = None,
+    players: int,
+    seconds: float,
+    gateway: str | None,
+    rate: float | None,
+    game_sec: float | None,
+    queue: tuple[str, ...],
+    pools: int,
+    real_servers: bool,
+    news_sec: float,
+    population: Path | None,
+    seed: int,
+    as_json: bool,
+    config: Path | None,
+    brokers: str | None,
 ) -> None:
     """Play a simulated game against a running deployment, and judge it as its players would.
 
@@ -125,7 +121,7 @@ def command(
         report = asyncio.run(through_gateway(plan, _access(gateway), kafka, _show))
     print(msgspec.json.encode(report).decode() if as_json else in_words(report))
     if report.broken and not report.real_server:
-        raise typer.Exit(1)
+        raise SystemExit(1)
     if report.why_inconclusive:
         raise EvenmatchError(report.why_inconclusive)
 

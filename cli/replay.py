@@ -2,30 +2,32 @@
 
 import json
 import sys
-from typing import Annotated
+from pathlib import Path
 
-import typer
+import click
 
-from evenmatch.cli.options import BrokersOption, ConfigOption, load_settings
+from evenmatch.cli.options import brokers_option, config_option, load_settings
+from evenmatch.cli.parameters import Command, argument
 from evenmatch.schemas.errors import EvenmatchError
 
 
+@click.command(cls=Command)
+@argument(
+    "sources",
+    nargs=-1,
+    metavar="[tickets] [results] [telemetry]",
+    help="Replay only the letters that came from these topics.",
+)
+@config_option
+@brokers_option
+@click.option("--from-start", is_flag=True, help="Also the letters that were replayed before.")
+@click.option("--dry-run", is_flag=True, help="List the letters and send nothing.")
 def command(
-    sources: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="[tickets] [results] [telemetry]",
-            help="Replay only the letters that came from these topics.",
-        ),
-    ] = None,
-    config: ConfigOption = None,
-    brokers: BrokersOption = None,
-    from_start: Annotated[
-        bool, typer.Option("--from-start", help="Also the letters that were replayed before.")
-    ] = False,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="List the letters and send nothing.")
-    ] = False,
+    sources: tuple[str, ...],
+    config: Path | None,
+    brokers: str | None,
+    from_start: bool,
+    dry_run: bool,
 ) -> None:
     """Send dead letters back to their topics, once the cause is mended.
 
@@ -37,7 +39,7 @@ def command(
     from evenmatch.streams.operations.replay import replay
 
     inputs = list(SOURCES.values())
-    for source in sources or ():
+    for source in sources:
         if source not in inputs:
             raise EvenmatchError(f"cannot replay to {source!r}; choose from {', '.join(inputs)}")
     settings = load_settings(config, brokers)
@@ -51,4 +53,4 @@ def command(
         done = "to replay" if dry_run else "replayed"
         print(f"{source}: {tally.replayed} {done}{left}", file=sys.stderr)
     if truncated:
-        raise typer.Exit(1)
+        raise SystemExit(1)

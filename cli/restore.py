@@ -5,12 +5,14 @@ import sys
 import tempfile
 from contextlib import ExitStack
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Annotated, BinaryIO
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
 
-import typer
+import click
 
 from evenmatch.cli.backup import contents
-from evenmatch.cli.options import BrokersOption, ConfigOption, load_settings
+from evenmatch.cli.options import brokers_option, config_option, load_settings
+from evenmatch.cli.parameters import Command, argument
 from evenmatch.schemas.errors import EvenmatchError, RecordError
 
 if TYPE_CHECKING:
@@ -18,18 +20,16 @@ if TYPE_CHECKING:
     from evenmatch.schemas.records import Erase
 
 
-def command(
-    file: Annotated[str, typer.Argument(metavar="FILE", help="The backup; - is standard input.")],
-    erased: Annotated[
-        str | None,
-        typer.Option(
-            metavar="FILE",
-            help="Erasures that Kafka no longer holds, as `evenmatch tail erasures` prints them.",
-        ),
-    ] = None,
-    config: ConfigOption = None,
-    brokers: BrokersOption = None,
-) -> None:
+@click.command(cls=Command)
+@argument("file", help="The backup; - is standard input.")
+@click.option(
+    "--erased",
+    metavar="FILE",
+    help="Erasures that Kafka no longer holds, as `evenmatch tail erasures` prints them.",
+)
+@config_option
+@brokers_option
+def command(file: str, erased: str | None, config: Path | None, brokers: str | None) -> None:
     """Fill an empty deployment from a backup, with any prefix or number of partitions.
 
     Start the services afterwards. If it is interrupted, run it again. Players who were erased

@@ -2,11 +2,13 @@
 
 import os
 import sys
-from typing import Annotated, Literal
+from pathlib import Path
+from typing import Literal
 
-import typer
+import click
 
-from evenmatch.cli.options import BrokersOption, ConfigOption, load_settings
+from evenmatch.cli.options import brokers_option, config_option, load_settings
+from evenmatch.cli.parameters import Command, argument
 from evenmatch.schemas.errors import EvenmatchError
 
 USUAL_SERVICES = ("matcher", "ratings", "form")
@@ -20,77 +22,85 @@ def _port(text: str | int) -> int | None:
     if text.startswith(("tcp://", "udp://", "sctp://")) and text in os.environ.values():
         return None
     if not text.isdecimal() or len(text) > 5 or int(text) > 65535:
-        raise typer.BadParameter(f"{text!r:.80} is not a port, from 0 to 65535")
+        raise click.BadParameter(f"{text!r:.80} is not a port, from 0 to 65535")
     return int(text)
 
 
+@click.command(cls=Command)
+@argument(
+    "services",
+    nargs=-1,
+    metavar="[matcher] [ratings] [form] [allocator] [gateway]",
+    help="The services to run; the first three if none.",
+)
+@config_option
+@brokers_option
+@click.option(
+    "--http-port",
+    type=_port,
+    metavar="PORT",
+    envvar="EVENMATCH_HTTP_PORT",
+    help="Serve /metrics, /healthz and /readyz. Without it no port is opened.",
+)
+@click.option(
+    "--http-host",
+    default="127.0.0.1",
+    metavar="ADDRESS",
+    envvar="EVENMATCH_HTTP_HOST",
+    help="Where --http-port listens; 0.0.0.0 in a container.",
+)
+@click.option(
+    "--log-level",
+    type=click.Choice(["debug", "info", "warning", "error"]),
+    default="info",
+    envvar="EVENMATCH_LOG_LEVEL",
+    help="The least that is logged.",
+)
+@click.option(
+    "--log-format",
+    type=click.Choice(["json", "text"]),
+    envvar="EVENMATCH_LOG_FORMAT",
+    help="Text on a terminal, otherwise JSON.",
+)
+@click.option(
+    "--accept-data-loss",
+    is_flag=True,
+    help="Go on although Kafka has lost unread input or stored state.",
+)
+@click.option(
+    "--gateway-port",
+    type=_port,
+    default=GATEWAY_PORT,
+    metavar="PORT",
+    envvar="EVENMATCH_GATEWAY_PORT",
+    help="Where the gateway serves its API and console; 0 takes a free port.",
+)
+@click.option(
+    "--gateway-host",
+    default="127.0.0.1",
+    metavar="ADDRESS",
+    envvar="EVENMATCH_GATEWAY_HOST",
+    help="Where the gateway listens.",
+)
+@click.option(
+    "--database",
+    metavar="URL",
+    envvar="EVENMATCH_DATABASE",
+    help="The gateway's: postgresql://... or sqlite:///PATH. "
+    "By default a file in ~/.local/state/evenmatch.",
+)
 def command(
-    services: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="[matcher] [ratings] [form] [allocator] [gateway]",
-            help="The services to run; the first three if none.",
-        ),
-    ] = None,
-    config: ConfigOption = None,
-    brokers: BrokersOption = None,
-    http_port: Annotated[
-        int | None,
-        typer.Option(
-            parser=_port,
-            metavar="PORT",
-            envvar="EVENMATCH_HTTP_PORT",
-            help="Serve /metrics, /healthz and /readyz. Without it no port is opened.",
-        ),
-    ] = None,
-    http_host: Annotated[
-        str,
-        typer.Option(
-            metavar="ADDRESS",
-            envvar="EVENMATCH_HTTP_HOST",
-            help="Where --http-port listens; 0.0.0.0 in a container.",
-        ),
-    ] = "127.0.0.1",
-    log_level: Annotated[
-        Literal["debug", "info", "warning", "error"],
-        typer.Option(envvar="EVENMATCH_LOG_LEVEL", help="The least that is logged."),
-    ] = "info",
-    log_format: Annotated[
-        Literal["json", "text"] | None,
-        typer.Option(envvar="EVENMATCH_LOG_FORMAT", help="Text on a terminal, otherwise JSON."),
-    ] = None,
-    accept_data_loss: Annotated[
-        bool,
-        typer.Option(
-            "--accept-data-loss", help="Go on although Kafka has lost unread input or stored state."
-        ),
-    ] = False,
-    gateway_port: Annotated[
-        int | None,
-        typer.Option(
-            parser=_port,
-            metavar="PORT",
-            envvar="EVENMATCH_GATEWAY_PORT",
-            help="Where the gateway serves its API and console; 0 takes a free port.",
-        ),
-    ] = GATEWAY_PORT,
-    gateway_host: Annotated[
-        str,
-        typer.Option(
-            metavar="ADDRESS",
-            envvar="EVENMATCH_GATEWAY_HOST",
-            help="Where the gateway listens.",
-        ),
-    ] = "127.0.0.1",
-    database: Annotated[
-        str | None,
-        typer.Option(
-            metavar="URL",
-            envvar="EVENMATCH_DATABASE",
-            help="The gateway's: postgresql://... or sqlite:///PATH. "
-            "By default a file in ~/.local/state/evenmatch.",
-        ),
-    ] = None,
+    services: tuple[str, ...],
+    config: Path | None,
+    brokers: str | None,
+    http_port: int | None,
+    http_host: str,
+    log_level: Literal["debug", "info", "warning", "error"],
+    log_format: Literal["json", "text"] | None,
+    accept_data_loss: bool,
+    gateway_port: int | None,
+    gateway_host: str,
+    database: str | None,
 ) -> None:
     """Run the services on Kafka until Ctrl-C or SIGTERM.
 

@@ -1,30 +1,30 @@
 """`evenmatch season`"""
 
 import sys
-from typing import Annotated
+from pathlib import Path
 
-import typer
+import click
 
-from evenmatch.cli.options import BrokersOption, ConfigOption, load_settings
+from evenmatch.cli.options import brokers_option, config_option, load_settings
+from evenmatch.cli.parameters import Command, Number, argument
 from evenmatch.schemas.errors import RecordError
 
 ANSWER_SEC = 15.0
 
 
-def command(
-    name: Annotated[
-        str, typer.Argument(metavar="NAME", help="The new season, such as 2027-spring.")
-    ],
-    ladder: Annotated[str, typer.Option(metavar="NAME", help="The ladder to reset.")] = "default",
-    keep: Annotated[
-        float,
-        typer.Option(
-            min=0, max=1, metavar="SHARE", help="How much of its distance from 1500 a rating keeps."
-        ),
-    ] = 0.5,
-    config: ConfigOption = None,
-    brokers: BrokersOption = None,
-) -> None:
+@click.command(cls=Command)
+@argument("name", help="The new season, such as 2027-spring.")
+@click.option("--ladder", default="default", metavar="NAME", help="The ladder to reset.")
+@click.option(
+    "--keep",
+    type=Number(0, 1),
+    default=0.5,
+    metavar="SHARE",
+    help="How much of its distance from 1500 a rating keeps.",
+)
+@config_option
+@brokers_option
+def command(name: str, ladder: str, keep: float, config: Path | None, brokers: str | None) -> None:
     """Start a new season on a ladder, with a soft reset of every rating.
 
     On a ladder with `rank`, every player's placement starts again.

@@ -3,36 +3,50 @@
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import click
+
 from evenmatch.cli.options import (
-    BrokersOption,
-    ColumnOption,
-    ConfigOption,
-    DateOrderOption,
-    DecimalOption,
-    EncodingOption,
-    FileArgument,
-    LadderOption,
+    brokers_option,
+    column_option,
+    config_option,
+    date_order_option,
+    decimal_option,
+    encoding_option,
+    file_argument,
+    ladder_option,
     load_settings,
 )
+from evenmatch.cli.parameters import Command
 from evenmatch.schemas.errors import EvenmatchError, RecordError
 
 if TYPE_CHECKING:
+    from evenmatch.formats.files.spelling import DateOrder, DecimalMark
     from evenmatch.formats.result_tables import ResultFile
     from evenmatch.schemas.kafka_settings import KafkaSettings
     from evenmatch.streams.wire.codec import Encoded
 
 
+@click.command(cls=Command)
+@file_argument
+@config_option
+@brokers_option
+@date_order_option
+@decimal_option
+@column_option
+@encoding_option
+@ladder_option
 def command(
-    file: FileArgument,
-    config: ConfigOption = None,
-    brokers: BrokersOption = None,
-    date_order: DateOrderOption = None,
-    decimal: DecimalOption = None,
-    columns: ColumnOption = None,
-    encoding: EncodingOption = None,
-    ladder: LadderOption = None,
+    file: str,
+    config: Path | None,
+    brokers: str | None,
+    date_order: "DateOrder | None",
+    decimal: "DecimalMark | None",
+    columns: tuple[str, ...],
+    encoding: str | None,
+    ladder: str | None,
 ) -> None:
     """Produce each record in FILE to its topic, creating topics that are missing.
 
@@ -58,7 +72,7 @@ def command(
         else:
             failures.append((line, error))
 
-    chosen = roles.parse_roles(columns or ())
+    chosen = roles.parse_roles(columns)
     source = ResultFile(
         file,
         settings.limits,

@@ -3,11 +3,12 @@
 import sys
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from evenmatch.cli.options import BrokersOption, ConfigOption, load_settings
+from evenmatch.cli.options import brokers_option, config_option, load_settings
+from evenmatch.cli.parameters import PATH, Group, argument
 from evenmatch.schemas.errors import SettingsError
 from evenmatch.schemas.text import printable
 
@@ -16,28 +17,38 @@ if TYPE_CHECKING:
     from evenmatch.schemas.settings_version import SettingsVersion
     from evenmatch.streams.operations.live_settings import Plan
 
-command = typer.Typer(no_args_is_help=True, help="Change queues and ladders in running services.")
+command = Group(help="Change queues and ladders in running services.")
 
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Only show what would change.")]
-Note = Annotated[str, typer.Option(metavar="TEXT", help="Why, for the history.")]
-Expect = Annotated[
-    int | None,
-    typer.Option(min=0, metavar="VERSION", help="Refuse unless this is the newest version."),
-]
-Version = Annotated[int | None, typer.Argument(min=0, metavar="[VERSION]", show_default=False)]
-Queue = Annotated[str, typer.Argument(metavar="QUEUE", show_default=False)]
+dry_run_option = click.option("--dry-run", is_flag=True, help="Only show what would change.")
+note_option = click.option("--note", default="", metavar="TEXT", help="Why, for the history.")
+expect_option = click.option(
+    "--expect",
+    type=click.IntRange(min=0),
+    metavar="VERSION",
+    help="Refuse unless this is the newest version.",
+)
+version_argument = argument(
+    "version", type=click.IntRange(min=0), required=False, metavar="[VERSION]"
+)
+queue_argument = argument("queue")
 
 _NO_VERSION = "no live settings: each service goes by its own file"
 
 
 @command.command()
+@argument("file", type=PATH, help="A settings file (TOML).")
+@dry_run_option
+@note_option
+@expect_option
+@config_option
+@brokers_option
 def apply(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A settings file (TOML).")],
-    dry_run: DryRun = False,
-    note: Note = "",
-    expect: Expect = None,
-    config: ConfigOption = None,
-    brokers: BrokersOption = None,
+    file: Path,
+    dry_run: bool,
+    note: str,
+    expect: int | None,
+    config: Path | None,
+    brokers: str | None,
 ) -> None:
     """Check a file, show what changes, and publish its queues and ladders as a new version.
 
@@ -56,13 +67,19 @@ def apply(
 
 
 @command.command()
+@version_argument
+@dry_run_option
+@note_option
+@expect_option
+@config_option
+@brokers_option
 def rollback(
-    version: Version = None,
-    dry_run: DryRun = False,
-    note: Note = "",
-    expect: Expect = None,
-    config: ConfigOption = None,
-    brokers: BrokersOption = None,
+    version: int | None,
+    dry_run: bool,
+    note: str,
+    expect: int | None,
+    config: Path | None,
+    brokers: str | None,
 ) -> None:
     """Publish an earlier version again: by default the last but one. 0 is the services' files."""
     from evenmatch.streams.operations import live_settings
@@ -72,25 +89,30 @@ def rollback(
 
 
 @command.command()
-def pause(
-    queue: Queue, note: Note = "", config: ConfigOption = None, brokers: BrokersOption = None
-) -> None:
+@queue_argument
+@note_option
+@config_option
+@brokers_option
+def pause(queue: str, note: str, config: Path | None, brokers: str | None) -> None:
     """Stop forming lobbies in a queue. Its tickets keep their place, and nothing else changes."""
     _set_paused(load_settings(config, brokers), queue, True, note or f"pause {queue:.100}")
 
 
 @command.command()
-def resume(
-    queue: Queue, note: Note = "", config: ConfigOption = None, brokers: BrokersOption = None
-) -> None:
+@queue_argument
+@note_option
+@config_option
+@brokers_option
+def resume(queue: str, note: str, config: Path | None, brokers: str | None) -> None:
     """Form lobbies in a paused queue again."""
     _set_paused(load_settings(config, brokers), queue, False, note or f"resume {queue:.100}")
 
 
 @command.command()
-def show(
-    version: Version = None, config: ConfigOption = None, brokers: BrokersOption = None
-) -> None:
+@version_argument
+@config_option
+@brokers_option
+def show(version: int | None, config: Path | None, brokers: str | None) -> None:
     """Print the newest version, or another, as a file that `apply` takes."""
     from evenmatch.streams.operations import live_settings
 
@@ -103,7 +125,9 @@ def show(
 
 
 @command.command()
-def history(config: ConfigOption = None, brokers: BrokersOption = None) -> None:
+@config_option
+@brokers_option
+def history(config: Path | None, brokers: str | None) -> None:
     """List every version, with what it changed."""
     from evenmatch.schemas.settings_version import changes
     from evenmatch.streams.operations import live_settings

@@ -4,14 +4,15 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, BinaryIO, cast
+from typing import TYPE_CHECKING, BinaryIO, cast
 
-import typer
+import click
 
-from evenmatch.cli.options import ConfigOption, EncodingOption, load_settings
+from evenmatch.cli.options import config_option, encoding_option, load_settings
+from evenmatch.cli.parameters import PATH, Command
 from evenmatch.schemas.errors import EvenmatchError, SettingsError
 
 if TYPE_CHECKING:
@@ -22,67 +23,83 @@ if TYPE_CHECKING:
 FEW_SEEDS = 5
 
 
+@click.command(cls=Command)
+@config_option
+@click.option(
+    "--queue",
+    multiple=True,
+    metavar="NAME",
+    help="A queue to simulate. Repeat it for several that share their players. "
+    "Default: the settings' first.",
+)
+@click.option("--all-queues", is_flag=True, help="Simulate every queue that has rules, together.")
+@click.option("--report", type=PATH, metavar="FILE.html", help="Also write a page with plots.")
+@click.option(
+    "--compare",
+    type=PATH,
+    multiple=True,
+    metavar="FILE",
+    help="Other settings, to show side by side. Repeatable.",
+)
+@click.option(
+    "--sweep",
+    multiple=True,
+    metavar="LIMIT=A,B,C",
+    help="Try a limit at each value, such as max_team_spread=100,200,none. "
+    "A ladder is scaled to start at the value. Repeat it for a grid.",
+)
+@click.option("--population", type=PATH, metavar="FILE", help="The simulated players (TOML).")
+@click.option(
+    "--set",
+    "changes",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="One key of the population, such as players=5000, arrivals_per_min=120 or "
+    "hours=8. Repeatable.",
+)
+@click.option(
+    "--seed", type=click.IntRange(min=0), default=0, help="The same seed gives the same run."
+)
+@click.option(
+    "--seeds",
+    type=click.IntRange(1, 1000),
+    default=1,
+    help="Run this many seeds, and give 95% intervals.",
+)
+@click.option(
+    "--replay",
+    multiple=True,
+    metavar="FILE",
+    help="Match recorded tickets, with any cancels, leaves, finishes, ratings and form, in "
+    "place of a population. Repeatable.",
+)
+@click.option(
+    "--record",
+    type=PATH,
+    metavar="FILE",
+    help="Write the run's records, for calibrate or --replay.",
+)
+@click.option(
+    "--jobs", type=click.IntRange(min=1), help="Runs at a time. Default: one a processor."
+)
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@encoding_option
 def command(
-    config: ConfigOption = None,
-    queue: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="NAME",
-            help="A queue to simulate. Repeat it for several that share their players. "
-            "Default: the settings' first.",
-        ),
-    ] = None,
-    all_queues: Annotated[
-        bool, typer.Option("--all-queues", help="Simulate every queue that has rules, together.")
-    ] = False,
-    report: Annotated[
-        Path | None, typer.Option(metavar="FILE.html", help="Also write a page with plots.")
-    ] = None,
-    compare: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="FILE", help="Other settings, to show side by side. Repeatable."),
-    ] = None,
-    sweep: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="LIMIT=A,B,C",
-            help="Try a limit at each value, such as max_team_spread=100,200,none. "
-            "A ladder is scaled to start at the value. Repeat it for a grid.",
-        ),
-    ] = None,
-    population: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The simulated players (TOML).")
-    ] = None,
-    changes: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--set",
-            metavar="KEY=VALUE",
-            help="One key of the population, such as players=5000, arrivals_per_min=120 or "
-            "hours=8. Repeatable.",
-        ),
-    ] = None,
-    seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same run.")] = 0,
-    seeds: Annotated[
-        int, typer.Option(min=1, max=1000, help="Run this many seeds, and give 95% intervals.")
-    ] = 1,
-    replay: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="FILE",
-            help="Match recorded tickets, with any cancels, leaves, finishes, ratings and form, in "
-            "place of a population. Repeatable.",
-        ),
-    ] = None,
-    record: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Write the run's records, for calibrate or --replay."),
-    ] = None,
-    jobs: Annotated[
-        int | None, typer.Option(min=1, help="Runs at a time. Default: one a processor.")
-    ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
-    encoding: EncodingOption = None,
+    config: Path | None,
+    queue: tuple[str, ...],
+    all_queues: bool,
+    report: Path | None,
+    compare: tuple[Path, ...],
+    sweep: tuple[str, ...],
+    population: Path | None,
+    changes: tuple[str, ...],
+    seed: int,
+    seeds: int,
+    replay: tuple[str, ...],
+    record: Path | None,
+    jobs: int | None,
+    as_json: bool,
+    encoding: str | None,
 ) -> None:
     """Run simulated players against the settings, on a virtual clock.
 
@@ -106,19 +123,19 @@ def command(
         raise EvenmatchError("--record writes one run, so takes no --compare, --sweep or --seeds")
     if queue and all_queues:
         raise EvenmatchError("give --queue or --all-queues, not both")
-    variants = _variants(config, compare or [], use_example=not replay)
-    names = scenario.choose_queues(variants, queue or [], all_queues)
-    recording = Recording(replay or [], next(iter(variants.values())).limits, "ticket", encoding)
-    sweeps = [read_sweep(each) for each in sweep or []]
+    variants = _variants(config, compare, use_example=not replay)
+    names = scenario.choose_queues(variants, queue, all_queues)
+    recording = Recording(replay, next(iter(variants.values())).limits, "ticket", encoding)
+    sweeps = [read_sweep(each) for each in sweep]
     cells = grid(variants, names, sweeps)
     variants = {label: cell.settings for label, cell in cells.items()}
-    players = read_population(population, changes or [])
+    players = read_population(population, changes)
     records = [each for each in recording if isinstance(each, Recorded)]
     if queue:
         records = list(only_in(names, records))
     if replay and not any(isinstance(each, Ticket) for each in records):
         raise EvenmatchError("no tickets were found to replay")
-    inputs = [config, population, *(compare or []), *map(Path, replay or [])]
+    inputs = [config, population, *compare, *map(Path, replay)]
     if report and record and report.resolve() == record.resolve():
         raise EvenmatchError("--report and --record name the same file")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that workers and drafts go too
@@ -165,7 +182,9 @@ def command(
     recording.finish()
 
 
-def _variants(config: Path | None, others: list[Path], use_example: bool) -> dict[str, "Settings"]:
+def _variants(
+    config: Path | None, others: Sequence[Path], use_example: bool
+) -> dict[str, "Settings"]:
     from evenmatch.schemas.settings import Settings
     from evenmatch.schemas.text import printable
     from evenmatch.sim.scenario import EXAMPLE_SETTINGS
@@ -186,7 +205,7 @@ def _variants(config: Path | None, others: list[Path], use_example: bool) -> dic
     return variants
 
 
-def read_population(path: Path | None, changes: list[str]) -> "Population":
+def read_population(path: Path | None, changes: Sequence[str]) -> "Population":
     from evenmatch.schemas.settings_file import read_settings_text
     from evenmatch.sim.population import Population, merged, parse_changes
 

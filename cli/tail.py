@@ -5,11 +5,12 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from evenmatch.cli.options import BrokersOption, ConfigOption, load_settings
+from evenmatch.cli.options import brokers_option, config_option, load_settings
+from evenmatch.cli.parameters import PATH, Command, Number, argument
 from evenmatch.schemas.errors import EvenmatchError, RecordError
 
 if TYPE_CHECKING:
@@ -25,30 +26,34 @@ STALLED_SEC = 2.0
 SAVE_SEC = 1.0
 
 
+@click.command(cls=Command)
+@argument(
+    "topic",
+    help="Without the prefix: tickets, results, telemetry, lobbies, backfills, statuses, "
+    "outcomes, ratings, form, schemas, dead-letters, settings, experiments or erasures.",
+)
+@click.option("--from-start", is_flag=True, help="Begin with the oldest record, not the next one.")
+@click.option(
+    "--idle-exit",
+    type=Number(min=0),
+    metavar="SEC",
+    help="Exit after this long with nothing to read.",
+)
+@click.option(
+    "--resume",
+    type=PATH,
+    metavar="FILE",
+    help="Keep the place in this file, and go on from there if it exists.",
+)
+@config_option
+@brokers_option
 def command(
-    topic: Annotated[
-        str,
-        typer.Argument(
-            metavar="TOPIC",
-            help="Without the prefix: tickets, results, telemetry, lobbies, backfills, statuses, "
-            "outcomes, ratings, form, schemas, dead-letters, settings, experiments or erasures.",
-        ),
-    ],
-    from_start: Annotated[
-        bool, typer.Option("--from-start", help="Begin with the oldest record, not the next one.")
-    ] = False,
-    idle_exit: Annotated[
-        float | None,
-        typer.Option(metavar="SEC", min=0, help="Exit after this long with nothing to read."),
-    ] = None,
-    resume: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE", help="Keep the place in this file, and go on from there if it exists."
-        ),
-    ] = None,
-    config: ConfigOption = None,
-    brokers: BrokersOption = None,
+    topic: str,
+    from_start: bool,
+    idle_exit: float | None,
+    resume: Path | None,
+    config: Path | None,
+    brokers: str | None,
 ) -> None:
     """Print a topic's committed records, one a line, until Ctrl-C.
 
@@ -93,7 +98,7 @@ def command(
             output.write(records)
             output.flush()
     if is_incomplete:
-        raise typer.Exit(1)
+        raise SystemExit(1)
 
 
 def _batches(

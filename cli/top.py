@@ -2,11 +2,13 @@
 
 import time
 from contextlib import closing, suppress
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from evenmatch.cli.options import BrokersOption, ConfigOption, load_settings
+from evenmatch.cli.options import brokers_option, config_option, load_settings
+from evenmatch.cli.parameters import Command, Number
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -20,28 +22,36 @@ STILL_READING = "still reading older records, so the figures are partial"
 CATCH_UP_SEC = 30.0
 
 
+@click.command(cls=Command)
+@config_option
+@brokers_option
+@click.option("--once", is_flag=True, help="Print the view once and exit.")
+@click.option("--json", "as_json", is_flag=True, help="Print each view as one JSON object.")
+@click.option(
+    "--interval", type=Number(0.2, 3600), default=2.0, metavar="SEC", help="The time between views."
+)
+@click.option(
+    "--window",
+    type=click.IntRange(1, 86_400),
+    default=300,
+    metavar="SEC",
+    help="The time that figures cover.",
+)
+@click.option(
+    "--history",
+    type=click.IntRange(min=1),
+    metavar="SEC",
+    help="How far back to look for tickets that still wait. Default: the window plus "
+    "the longest patience of a queue, and at least 900.",
+)
 def command(
-    config: ConfigOption = None,
-    brokers: BrokersOption = None,
-    once: Annotated[bool, typer.Option("--once", help="Print the view once and exit.")] = False,
-    as_json: Annotated[
-        bool, typer.Option("--json", help="Print each view as one JSON object.")
-    ] = False,
-    interval: Annotated[
-        float, typer.Option(min=0.2, max=3600, metavar="SEC", help="The time between views.")
-    ] = 2.0,
-    window: Annotated[
-        int, typer.Option(min=1, max=86_400, metavar="SEC", help="The time that figures cover.")
-    ] = 300,
-    history: Annotated[
-        int | None,
-        typer.Option(
-            min=1,
-            metavar="SEC",
-            help="How far back to look for tickets that still wait. Default: the window plus "
-            "the longest patience of a queue, and at least 900.",
-        ),
-    ] = None,
+    config: Path | None,
+    brokers: str | None,
+    once: bool,
+    as_json: bool,
+    interval: float,
+    window: int,
+    history: int | None,
 ) -> None:
     """Watch queues, waits, quality, refusals and services' lag, until Ctrl-C. It only reads."""
     from rich.console import Console

@@ -111,8 +111,8 @@ class Simulation:
     def _step(self, now: float) -> None:
         tickets: list[Ticket] = []
         samples: list[Sample] = []
-        run: Iterable[Any]
-        for kind, run in groupby(self.world.due(now), type):
+        due: list[Any] = self.world.due(now)
+        for kind, run in groupby(due, type):
             if kind is Sample:
                 samples += run
                 continue

@@ -3,21 +3,20 @@
 import math
 import signal
 from contextlib import ExitStack, closing
-from typing import Annotated
 
-import typer
+import click
+
+from evenmatch.cli.parameters import Command, Number
 
 INTERRUPTED = 130
 
 
-def command(
-    seconds: Annotated[
-        float, typer.Option(min=1, max=3600, metavar="N", help="How long the players play.")
-    ] = 30,
-    keep: Annotated[
-        bool, typer.Option("--keep", help="Play on until Ctrl-C, at a pace that can be followed.")
-    ] = False,
-) -> None:
+@click.command(cls=Command)
+@click.option(
+    "--seconds", type=Number(1, 3600), default=30, metavar="N", help="How long the players play."
+)
+@click.option("--keep", is_flag=True, help="Play on until Ctrl-C, at a pace that can be followed.")
+def command(seconds: float, keep: bool) -> None:
     """Watch simulated players being matched and rated, on a real Apache Kafka.
 
     It starts a local broker and the services, prints the console's address, and removes everything
@@ -62,4 +61,4 @@ def command(
     if play:
         print_summary(play)
     if interrupted:
-        raise typer.Exit(INTERRUPTED)
+        raise SystemExit(INTERRUPTED)

@@ -1,8 +1,7 @@
 import json
 
 import pytest
-import typer
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from evenmatch.cli.rate import command
 
@@ -16,10 +15,8 @@ def rate(tmp_path):
             saved = "\n".join(map(json.dumps, saved))
         path = tmp_path / "input"
         path.write_bytes(saved.encode() if isinstance(saved, str) else saved)
-        app = typer.Typer()
-        app.command()(command)
         done = CliRunner().invoke(
-            app, [str(path), "--model", model, *options], catch_exceptions=False
+            command, [str(path), "--model", model, *options], catch_exceptions=False
         )
         return [json.loads(line) for line in done.stdout.splitlines()], done
 

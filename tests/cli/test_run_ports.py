@@ -1,8 +1,7 @@
 """The ports of `evenmatch run`, beside the variables that Kubernetes sets for each Service."""
 
 import pytest
-import typer
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from evenmatch.cli import run
 
@@ -19,9 +18,7 @@ def start(monkeypatch):
         "evenmatch.streams.services.supervisor.supervise",
         lambda *given: ports.update(http=given[3]),
     )
-    app = typer.Typer()
-    app.command()(run.command)
-    return lambda *flags, **env: (CliRunner().invoke(app, flags, env=env).exit_code, ports)
+    return lambda *flags, **env: (CliRunner().invoke(run.command, flags, env=env).exit_code, ports)
 
 
 def test_a_services_address_counts_as_no_port(start):

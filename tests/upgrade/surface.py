@@ -3,8 +3,6 @@
 import inspect
 from importlib import import_module
 
-import typer
-
 import evenmatch
 from evenmatch.cli import main
 from evenmatch.schemas import records
@@ -33,16 +31,20 @@ def of_class(kind):
 
 
 def of_command(name):
-    app = typer.Typer()
     module = import_module(
         f"evenmatch.cli.{name}_" if name == "import" else f"evenmatch.cli.{name}"
     )
-    if inspect.isfunction(getattr(module, "command", None)):
-        app.command(name)(module.command)
-        for each in typer.main.get_command(app).params:
-            yield from (f"evenmatch {name} {flag}" for flag in each.opts if flag.startswith("-"))
-            if each.envvar:
-                yield f"evenmatch {name} reads {each.envvar}"
+    command = getattr(module, "command", None)
+    if inspect.isfunction(command):  # The last release has typer in place of click.
+        import typer
+
+        app = typer.Typer(add_completion=False)
+        app.command(name)(command)
+        command = typer.main.get_command(app)
+    for each in getattr(command, "params", ()):
+        yield from (f"evenmatch {name} {flag}" for flag in each.opts if flag.startswith("-"))
+        if each.envvar:
+            yield f"evenmatch {name} reads {each.envvar}"
 
 
 def lines():

@@ -3,8 +3,7 @@
 import json
 
 import pytest
-import typer
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from evenmatch.cli.rate import command
 from tests.skill.ratings.helpers import DAY
@@ -28,9 +27,7 @@ def rate(tmp_path):
 
     def run(records, *options):
         games.write_text("\n".join(map(json.dumps, records)))
-        app = typer.Typer()
-        app.command()(command)
-        done = CliRunner().invoke(app, [str(games), "--config", str(config), *options])
+        done = CliRunner().invoke(command, [str(games), "--config", str(config), *options])
         assert done.exit_code == 0, done.output
         return [json.loads(line) for line in done.stdout.splitlines()]
 
