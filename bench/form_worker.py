@@ -1,121 +1,77 @@
 """How many live players one form worker carries, on a real Kafka: `python -m bench.form_worker`.
 
-Simulated telemetry is written beforehand. The worker first reads enough to have baselines, then we
-take the CPU time of its whole process while it reads the rest. A live player sends a sample every
-2 seconds, so one core carries twice as many players as it reads samples in a second.
+The worker first reads enough simulated telemetry to have every player's baseline. Then we take the
+CPU time of its whole process while it reads two more minutes of play. A live player sends a sample
+every 2 seconds, so one core carries twice as many players as it reads samples in a second.
 """
 
 import argparse
+import sys
+import tempfile
 import time
 import tracemalloc
-from collections.abc import Iterator, Mapping
-from contextlib import nullcontext
-from threading import Event, Thread
-from typing import Any
-from unittest.mock import patch
-
-from confluent_kafka import Producer
+from contextlib import ExitStack
+from pathlib import Path
 
 from bench.form import INTERVAL_SEC, Scenario, SimulatedPlayer
-from evenmatch.schemas.kafka_settings import KafkaSettings
+from bench.speed.deployment import Deployment, cpu_sec_of
+from bench.speed.form import SAMPLES_IN_A_BATCH, send, wait_until_read
+from bench.speed.measure import Workshop
 from evenmatch.schemas.records import Sample
-from evenmatch.schemas.settings import Settings
 from evenmatch.skill.form.tracker import FormTracker
-from evenmatch.streams.broker import LocalBroker
-from evenmatch.streams.cluster.connection import producer_config
-from evenmatch.streams.cluster.topics import ensure_topics
-from evenmatch.streams.services.form.batches import WholeFetches
-from evenmatch.streams.services.form.service import TOPICS, FormService
-from evenmatch.streams.wire.codec import Codec
 
-WARM_UP_SAMPLES, TIMED_SAMPLES = 120, 60
+WARM_UP_SAMPLES, TIMED_SAMPLES = 80, 60
+# Players share this many ways to play, since drawing one for each would take longer than the run.
+KINDS_OF_PLAY = 200
 
 
-def one_by_one(_: WholeFetches, records: Mapping[Any, list[Any]]) -> Iterator[Any]:
-    """Faust's usual way: an event for each record."""
-    return ((tp, [record]) for tp, fetched in records.items() for record in fetched)
+def plays(kinds: list[list[Sample]], players: int, start: int, end: int) -> list[list[Sample]]:
+    return [
+        [Sample(name, each.at, each.signals) for each in kinds[n % len(kinds)][start:end]]
+        for n, name in enumerate(f"player-{n}" for n in range(players))
+    ]
 
 
-def send(kafka: KafkaSettings, plays: list[list[Sample]], per_record: int) -> None:
-    codec = Codec(kafka)
-    producer = Producer(producer_config(kafka, queue_buffering_max_messages=0))
-    for start in range(0, len(plays[0]), per_record):
-        for play in plays:
-            topic, key, value = codec.encode_samples(play[start : start + per_record])
-            producer.produce(topic, value, key)
-    producer.flush()
-
-
-def cpu_sec_to_read(settings: Settings, samples: int) -> float:
-    """From the first sample read to the last, by a worker that starts from stored players."""
-    service, stop = FormService(settings), Event()
-    thread = Thread(target=service.run, args=(stop,))
-    thread.start()
-    while thread.is_alive() and not service.ready.wait(0.1):
-        pass
-    began = time.process_time()
-    while thread.is_alive() and service.stats.samples < samples:
-        time.sleep(0.02)
-    spent = time.process_time() - began
-    stop.set()
-    thread.join()
-    if service.stats.samples != samples or service.stats.late:
-        raise SystemExit(f"the worker did not use all {samples} samples: {service.stats}")
-    return spent
-
-
-def samples_per_cpu_sec(
-    kafka: KafkaSettings, plays: list[list[Sample]], per_record: int, whole_fetches: bool
-) -> float:
-    settings = Settings(kafka=kafka)
-    ensure_topics(kafka, only=TOPICS)
-    send(kafka, [play[:WARM_UP_SAMPLES] for play in plays], WARM_UP_SAMPLES)
-    cpu_sec_to_read(settings, len(plays) * WARM_UP_SAMPLES)
-    send(kafka, [play[WARM_UP_SAMPLES:] for play in plays], per_record)
-    timed = len(plays) * TIMED_SAMPLES
-    with nullcontext() if whole_fetches else patch.object(WholeFetches, "iterate", one_by_one):
-        return timed / cpu_sec_to_read(settings, timed)
-
-
-def bytes_per_player(plays: list[list[Sample]]) -> tuple[float, float]:
+def bytes_per_player(played: list[list[Sample]]) -> tuple[float, float]:
     """Python's memory for a live player, and for one who has stopped."""
     tracemalloc.start()
     tracker = FormTracker()
-    for play in plays:
-        for sample in play:
-            tracker.add(sample, sample.at)
+    for play in played:
+        tracker.add_many(play, play[-1].at, [])
     live = tracemalloc.get_traced_memory()[0]
-    tracker.tick(plays[0][-1].at + 3600)
+    tracker.tick(played[0][-1].at + 3600)
     resting = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
-    return live / len(plays), resting / len(plays)
+    return live / len(played), resting / len(played)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--players", type=int, default=2000)
-    players = parser.parse_args().players
-    seconds = (WARM_UP_SAMPLES + TIMED_SAMPLES) * INTERVAL_SEC
-    plays = [
-        SimulatedPlayer(n, Scenario(), seconds, f"player{n}").samples(origin=time.time() - seconds)
-        for n in range(players)
+    parser.add_argument("--players", type=int, default=10_000)
+    parser.add_argument("--python", default=sys.executable, help="the one whose worker to time")
+    options = parser.parse_args()
+    seconds = (WARM_UP_SAMPLES + 2 * TIMED_SAMPLES) * INTERVAL_SEC
+    origin = time.time() - seconds
+    kinds = [
+        SimulatedPlayer(n, Scenario(), seconds).samples(origin=origin) for n in range(KINDS_OF_PLAY)
     ]
-    ways = {
-        "a Faust event for each record (not shipped)": (1, False),
-        "a sample in each record": (1, True),
-        "five samples in each record": (5, True),
-    }
-    print(
-        "| Telemetry | Samples per CPU second | Live players per core | Ratio |\n|---|---|---|---|"
-    )
-    with LocalBroker() as broker:
-        rates = []
-        for number, (name, way) in enumerate(ways.items()):
-            kafka = KafkaSettings(broker.address, f"bench{number}.")
-            rates.append(rate := samples_per_cpu_sec(kafka, plays, *way))
-            print(f"| {name} | {rate:,.0f} | {rate * INTERVAL_SEC:,.0f} | {rate / rates[0]:.1f} |")
-    live, resting = bytes_per_player(plays[:200])
-    print(f"\nMemory: {live:,.0f} bytes a live player, {resting:,.0f} one who has stopped.")
+    print("| Samples in a record | Samples per CPU second | Live players per core |\n|---|---|---|")
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        deployment = stack.enter_context(Deployment(Workshop(folder, 0, stack)))
+        worker = deployment.start(options.python, "form")
+        send(deployment, plays(kinds, options.players, 0, WARM_UP_SAMPLES), WARM_UP_SAMPLES)
+        wait_until_read(deployment)
+        for turn, per_record in enumerate((1, SAMPLES_IN_A_BATCH)):
+            start = WARM_UP_SAMPLES + turn * TIMED_SAMPLES
+            played = plays(kinds, options.players, start, start + TIMED_SAMPLES)
+            began = cpu_sec_of(worker)
+            send(deployment, played, per_record)
+            wait_until_read(deployment)
+            rate = options.players * TIMED_SAMPLES / (cpu_sec_of(worker) - began)
+            print(f"| {per_record} | {rate:,.0f} | {rate * INTERVAL_SEC:,.0f} |", flush=True)
+    live, resting = bytes_per_player(plays(kinds, 1000, 0, len(kinds[0])))
+    print(f"\nMemory here: {live:,.0f} bytes a live player, {resting:,.0f} one who has stopped.")
 
 
 if __name__ == "__main__":
