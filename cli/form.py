@@ -16,10 +16,10 @@ from evenmatch.cli.options import (
 )
 from evenmatch.cli.parameters import Command
 
-_SAMPLES_AT_ONCE = 500
-
 if TYPE_CHECKING:
     from evenmatch.formats.files.spelling import DateOrder, DecimalMark
+
+_SAMPLES_AT_ONCE = 200
 
 
 @click.command(cls=Command)

@@ -5,10 +5,10 @@ matter: milliseconds, rates and yes/no signals all read alike. The history is a 
 16 weighted points, finer in the tails, in the manner of a t-digest.
 """
 
-from collections.abc import Sequence
 from math import inf, nan, sqrt
 
 from evenmatch.kernel.arrays import Floats
+from evenmatch.skill.form.columns import DOUBLE, SINGLE, from_column, to_column
 
 # The ranks at which one point of the sketch ends and the next begins.
 _EDGES = (
@@ -97,34 +97,28 @@ class Baseline:
             cells.at[_LAGGED + lag] = _single(cells.at[_LAGGED + lag] * keep + fresh)
         self._weigh_echo()
 
-    def sketch(self) -> tuple[list[float], list[float], list[float]]:
+    def packed(self) -> tuple[bytes, bytes, bytes]:
         """The points, their weights and the lagged sums: all that `restore` needs."""
         return (
-            self._read(0, self._size),
-            self._read(_WEIGHTS, self._size),
-            self._read(_LAGGED, _LAGS),
+            to_column(self._cells, 0, self._size, DOUBLE),
+            to_column(self._cells, _WEIGHTS, self._size, SINGLE),
+            to_column(self._cells, _LAGGED, _LAGS, SINGLE),
         )
 
-    def restore(
-        self, points: Sequence[float], weights: Sequence[float], lagged: Sequence[float]
-    ) -> None:
-        if len(points) > _MOST_POINTS or len(weights) != len(points) or len(lagged) != _LAGS:
-            raise ValueError("a baseline's columns have the wrong lengths")
-        self._size = 0
-        for index in range(len(points)):
-            if not 0 <= weights[index] < inf:
-                raise ValueError(f"a baseline has a weight of {weights[index]}")
-            self._append(points[index], weights[index])
-        for lag in range(_LAGS):
-            self._cells.at[_LAGGED + lag] = lagged[lag]
+    def restore(self, points: bytes, weights: bytes, lagged: bytes) -> None:
+        """Raises ValueError for damage."""
+        cells: Floats = self._cells
+        self._size = len(points) // DOUBLE
+        if self._size > _MOST_POINTS:
+            raise ValueError(f"a baseline has {self._size} points")
+        from_column(points, cells, 0, self._size, DOUBLE)
+        from_column(weights, cells, _WEIGHTS, self._size, SINGLE)
+        from_column(lagged, cells, _LAGGED, _LAGS, SINGLE)
+        for index in range(_WEIGHTS, _WEIGHTS + self._size):
+            if not 0 <= cells.at[index] < inf:
+                raise ValueError(f"a baseline has a weight of {cells.at[index]}")
         self._rank_points()
         self._weigh_echo()
-
-    def _read(self, start: int, count: int) -> list[float]:
-        numbers: list[float] = []
-        for index in range(start, start + count):
-            numbers.append(self._cells.at[index])
-        return numbers
 
     def _append(self, point: float, weight: float) -> None:
         self._cells.at[self._size] = point
@@ -133,9 +127,10 @@ class Baseline:
 
     def _rank_score(self, value: float) -> float:
         cells: Floats = self._cells
+        # Counting all the lower points is quicker than a search, whose end the CPU cannot predict.
         index: int = 0
-        while index < self._size and cells.at[index] < value:
-            index += 1
+        for point in range(self._size):
+            index += cells.at[point] < value
         if index == self._size:
             return self.top_score
         above: float = cells.at[index]

@@ -10,8 +10,6 @@ from evenmatch.schemas.errors import StateError
 
 VERSION = 1
 _VERSION_BYTE = bytes([VERSION])
-# What became of a value when it was scored. Only a usual one has a score other than 0.
-UNSCORED, USUAL, WILD_HIGH, WILD_LOW = range(4)
 
 StoredShares = tuple[float, float, float]  # cold, steady and hot
 
@@ -23,7 +21,7 @@ class StoredSignal(Struct, array_like=True, gc=False):
     # The window, with an entry for each of the player's `times`.
     values: bytes  # doubles
     scores: bytes  # singles
-    kinds: bytes
+    kinds: bytes  # a byte each, from the list in stored.py
 
 
 class StoredStanding(Struct, array_like=True, forbid_unknown_fields=True, gc=False):

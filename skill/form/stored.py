@@ -1,19 +1,13 @@
 """A player to bytes and back, in the format of `layout.py`."""
 
-import sys
-from array import array
-from collections.abc import Sequence
 from math import inf, nan
-from typing import Literal
 
+from evenmatch.kernel.arrays import Floats
 from evenmatch.schemas.errors import StateError
 from evenmatch.skill.form.baseline import Baseline
+from evenmatch.skill.form.columns import DOUBLE, SINGLE, from_column, to_column
 from evenmatch.skill.form.config import Config
 from evenmatch.skill.form.layout import (
-    UNSCORED,
-    USUAL,
-    WILD_HIGH,
-    WILD_LOW,
     StoredPlayer,
     StoredSignal,
     StoredStanding,
@@ -24,8 +18,11 @@ from evenmatch.skill.form.player import Player
 from evenmatch.skill.form.verdict import Shares
 from evenmatch.skill.form.window import Window, is_usual
 
-_BIG_ENDIAN = sys.byteorder == "big"
-_SCORE_OF_KIND = {UNSCORED: nan, WILD_HIGH: inf, WILD_LOW: -inf}
+# The stored `kinds`: what became of a value when it was scored. Only a usual one keeps its score.
+_UNSCORED = 0
+_USUAL = 1
+_WILD_HIGH = 2
+_WILD_LOW = 3
 
 
 def pack(player: Player, config: Config, with_window: bool) -> bytes:
@@ -46,13 +43,13 @@ def pack(player: Player, config: Config, with_window: bool) -> bytes:
         player.published_at,
         player.published_lean,
     )
-    times: list[float] = []
+    times: Floats = Floats(rows)
     for row in range(rows):
-        times.append(window.time_of(row))
+        times.at[row] = window.time_of(row)
     signals: dict[str, StoredSignal] = {}
     for signal in range(len(config.signals)):
         signals[config.signals[signal]] = _pack_signal(window, signal, rows)
-    return encode_player(StoredPlayer(standing, _to_bytes("d", times), signals))
+    return encode_player(StoredPlayer(standing, to_column(times, 0, rows, DOUBLE), signals))
 
 
 def unpack(name: str, packed: bytes, config: Config) -> Player:
@@ -61,8 +58,7 @@ def unpack(name: str, packed: bytes, config: Config) -> Player:
     try:
         stored = decode_player(name, packed)
         _unpack_standing(player, stored.standing)
-        for at in _numbers("d", stored.times):
-            player.window.insert(player.window.size, at)
+        _unpack_times(player.window, stored.times)
         for signal in range(len(config.signals)):
             if columns := stored.signals.get(config.signals[signal]):
                 _unpack_signal(player.window, signal, columns)
@@ -73,29 +69,35 @@ def unpack(name: str, packed: bytes, config: Config) -> Player:
 
 def _pack_signal(window: Window, signal: int, rows: int) -> StoredSignal:
     baseline: Baseline = window.baselines[signal]
-    points, weights, lagged = baseline.sketch()
-    values: list[float] = []
-    scores: list[float] = []
+    points, weights, lagged = baseline.packed()
+    values: Floats = Floats(rows)
+    scores: Floats = Floats(rows)
     kinds: list[int] = []
     for row in range(rows):
         score: float = window.score_of(row, signal)
-        values.append(window.value_of(row, signal))
-        scores.append(score if is_usual(score) else 0.0)
+        values.at[row] = window.value_of(row, signal)
+        scores.at[row] = score if is_usual(score) else 0.0
         kinds.append(_kind_of(score))
     return StoredSignal(
-        _to_bytes("d", points),
-        _to_bytes("f", weights),
-        _to_bytes("f", lagged),
-        _to_bytes("d", values),
-        _to_bytes("f", scores),
+        points,
+        weights,
+        lagged,
+        to_column(values, 0, rows, DOUBLE),
+        to_column(scores, 0, rows, SINGLE),
         bytes(kinds),
     )
 
 
 def _kind_of(score: float) -> int:
     if is_usual(score):
-        return USUAL
-    return WILD_HIGH if score > 0 else WILD_LOW if score < 0 else UNSCORED
+        return _USUAL
+    return _WILD_HIGH if score > 0 else _WILD_LOW if score < 0 else _UNSCORED
+
+
+def _score_of(kind: int, stored_score: float) -> float:
+    if kind == _USUAL:
+        return stored_score
+    return inf if kind == _WILD_HIGH else -inf if kind == _WILD_LOW else nan
 
 
 def _unpack_standing(player: Player, standing: StoredStanding) -> None:
@@ -108,29 +110,23 @@ def _unpack_standing(player: Player, standing: StoredStanding) -> None:
     player.published_at, player.published_lean = standing.published_at, standing.published_lean
 
 
+def _unpack_times(window: Window, column: bytes) -> None:
+    rows: int = len(column) // DOUBLE
+    times: Floats = Floats(rows)
+    from_column(column, times, 0, rows, DOUBLE)
+    for row in range(rows):
+        window.insert(row, times.at[row])
+
+
 def _unpack_signal(window: Window, signal: int, columns: StoredSignal) -> None:
     baseline: Baseline = window.baselines[signal]
-    baseline.restore(
-        _numbers("d", columns.points), _numbers("f", columns.weights), _numbers("f", columns.lagged)
-    )
-    values, scores = _numbers("d", columns.values), _numbers("f", columns.scores)
-    if not window.size == len(values) == len(scores) == len(columns.kinds):
+    baseline.restore(columns.points, columns.weights, columns.lagged)
+    values: Floats = Floats(window.size)
+    scores: Floats = Floats(window.size)
+    from_column(columns.values, values, 0, window.size, DOUBLE)
+    from_column(columns.scores, scores, 0, window.size, SINGLE)
+    kinds: bytes = columns.kinds
+    if len(kinds) != window.size:
         raise ValueError("its columns differ in length")
     for row in range(window.size):
-        window.put(row, signal, values[row], _SCORE_OF_KIND.get(columns.kinds[row], scores[row]))
-
-
-def _to_bytes(code: Literal["d", "f"], numbers: list[float]) -> bytes:
-    if not numbers:
-        return b""
-    column = array(code, numbers)
-    if _BIG_ENDIAN:
-        column.byteswap()
-    return column.tobytes()
-
-
-def _numbers(code: Literal["d", "f"], packed: bytes) -> Sequence[float]:
-    column = array(code, packed)
-    if _BIG_ENDIAN:
-        column.byteswap()
-    return column
+        window.put(row, signal, values.at[row], _score_of(kinds[row], scores.at[row]))

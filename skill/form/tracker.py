@@ -5,12 +5,12 @@ only to refuse samples from the future and to notice who has stopped playing.
 """
 
 from collections import OrderedDict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from math import inf
 from operator import attrgetter
 
 from evenmatch.kernel.arrays import whole
-from evenmatch.schemas.errors import RecordError
+from evenmatch.schemas.errors import RecordError, StateError
 from evenmatch.schemas.form_settings import FormSettings
 from evenmatch.schemas.records import Form, Sample
 from evenmatch.skill.form.config import Config
@@ -30,8 +30,19 @@ _WITNESSES = 5
 _PARTS = 10_000
 
 
+def too_far_ahead(sample: Sample, now: float) -> RecordError:
+    return RecordError(
+        f"the sample is dated {sample.at - now:,.0f} seconds from now, over "
+        "form.max_ahead_sec; `at` is Unix time in seconds"
+    )
+
+
 class FormTracker:
-    """Yields the forms worth publishing or, with `every_reading`, one every few seconds of play."""
+    """Yields the forms worth publishing or, with `every_reading`, one every few seconds of play.
+
+    With `journal`, it notes whom `take_changes` must store. A player whose stored form is damaged
+    starts afresh if there is an `on_damage` to tell; otherwise their sample raises StateError.
+    """
 
     def __init__(
         self,
@@ -39,6 +50,7 @@ class FormTracker:
         *,
         every_reading: bool = False,
         journal: bool = False,
+        on_damage: Callable[[StateError], None] | None = None,
     ) -> None:
         settings = settings or FormSettings()
         self._config: Config = Config(settings)
@@ -47,6 +59,7 @@ class FormTracker:
         self._max_players: int = settings.max_players
         self._max_live_players: int = min(settings.max_live_players, settings.max_players)
         self._journal: bool = journal
+        self._on_damage: Callable[[StateError], None] | None = on_damage
         # A player moves down these three, each of which is in order of last being heard from.
         self._playing: OrderedDict[str, Player] = OrderedDict()
         self._quiet: OrderedDict[str, Player] = OrderedDict()
@@ -66,25 +79,27 @@ class FormTracker:
         return name in self._playing
 
     def add(self, sample: Sample, now: float | None = None) -> list[Form]:
-        """As `add_many`, for one sample."""
+        """As `add_many`, for one sample. Raises RecordError if it is refused."""
         forms: list[Form] = []
-        self.add_many((sample,), now, forms)
+        if self.add_many((sample,), now, forms) and now is not None:
+            raise too_far_ahead(sample, now)
         return forms
 
-    def add_many(self, samples: Iterable[Sample], now: float | None, forms: list[Form]) -> None:
+    def add_many(
+        self, samples: Iterable[Sample], now: float | None, forms: list[Form]
+    ) -> list[Sample]:
         """Score samples, and append to `forms` those that they bring about.
 
-        Raises RecordError, having used the rest, if any is dated more than `max_ahead_sec` after
-        `now`. Raises StateError at a player whose stored form is damaged, and forgets that form.
+        Returns the samples that it refused, for being dated over `max_ahead_sec` after `now`.
         """
         clock: float = -inf if now is None else now
         limit: float = inf if now is None else clock + self._config.max_ahead_sec
-        refused_at: float = -inf
+        refused: list[Sample] = []
         player: Player | None = None
         for sample in samples:
             at: float = sample.at
             if at > limit:
-                refused_at = at
+                refused.append(sample)
                 continue
             name = sample.player
             if player is None or name != player.name:
@@ -97,11 +112,7 @@ class FormTracker:
                 self.ignored += len(player.ahead)
                 player.ahead.clear()
             self._take(player, at, sample.signals, forms)
-        if refused_at > limit:
-            raise RecordError(
-                f"the sample is dated {refused_at - clock:,.0f} seconds from now, over "
-                "form.max_ahead_sec; `at` is Unix time in seconds"
-            )
+        return refused
 
     def tick(self, now: float) -> list[Form]:
         """The closing forms of players who have gone quiet. Call it about once a second."""
@@ -195,8 +206,7 @@ class FormTracker:
             return player
         player = self._quiet.pop(name, None)
         if player is None:
-            packed = self._resting.pop(name, None)
-            player = unpack(name, packed, self._config) if packed else Player(name, self._config)
+            player = self._wake(name)
             if self.live_players >= self._max_live_players:
                 if not self._quiet:
                     self._close_first(forms)
@@ -204,6 +214,17 @@ class FormTracker:
         self._playing[player.name] = player
         self._forget_surplus()
         return player
+
+    def _wake(self, name: str) -> Player:
+        """The player as stored, or else a new one."""
+        if packed := self._resting.pop(name, None):
+            try:
+                return unpack(name, packed, self._config)
+            except StateError as error:
+                if self._on_damage is None:
+                    raise
+                self._on_damage(error)
+        return Player(name, self._config)
 
     def _close_first(self, forms: list[Form]) -> None:
         player: Player = self._playing.popitem(last=False)[1]

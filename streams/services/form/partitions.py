@@ -6,7 +6,7 @@ the partition goes.
 
 import logging
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ from evenmatch.schemas.errors import RecordError, StateError
 from evenmatch.schemas.records import Erase, Form, Sample
 from evenmatch.schemas.settings import Settings
 from evenmatch.skill.form.strangers import StrangeSignals
-from evenmatch.skill.form.tracker import FormTracker
+from evenmatch.skill.form.tracker import FormTracker, too_far_ahead
 from evenmatch.streams.cluster.restore_mark import MARK_KEY, UnfinishedRestoreError
 from evenmatch.streams.cluster.topics import Topics, partition_for
 from evenmatch.streams.loop.cluster import Cluster
@@ -29,6 +29,8 @@ from evenmatch.streams.wire.dead_letters import Headers, Origin, dead_letter
 log = logging.getLogger("evenmatch.form")
 
 _RECORDS_PER_READ = 10_000
+# Few enough that their samples are still in the CPU's cache when they are scored.
+_RECORDS_AT_ONCE = 200
 
 
 class Incoming(NamedTuple):
@@ -39,6 +41,9 @@ class Incoming(NamedTuple):
     key: bytes | None
     value: bytes | None
     headers: Headers
+
+
+_Decoded = tuple[Incoming, list[Sample]]
 
 
 @dataclass
@@ -61,14 +66,6 @@ class Partition:
     settled: int = 0
 
 
-@dataclass(slots=True)
-class _Batch:
-    """The samples of one fetch, and the forms that they have brought about."""
-
-    samples: list[Sample]
-    forms: list[Form]
-
-
 class Partitions:
     def __init__(self, settings: Settings, count: int, stats: Stats) -> None:
         self.held: dict[int, Partition] = {}
@@ -84,7 +81,10 @@ class Partitions:
 
     def load(self, numbers: Collection[int], wanted: Callable[[], bool]) -> dict[int, Partition]:
         """Read stored players, for as long as they are `wanted`. Safe in another thread."""
-        loaded = {n: Partition(FormTracker(self._settings.form, journal=True)) for n in numbers}
+        loaded = {
+            number: Partition(FormTracker(self._settings.form, journal=True, on_damage=_log_damage))
+            for number in numbers
+        }
         marks: dict[int, bytes | None] = {}
         for number, messages in self._read(self._topics.form_changelog, dict.fromkeys(numbers)):
             if not wanted():
@@ -108,25 +108,10 @@ class Partitions:
             ]
         return read
 
-    def take(self, number: int, records: Iterable[Incoming]) -> None:
+    def take(self, number: int, records: Sequence[Incoming]) -> None:
         """Raises SchemaUnavailableError; the same records may then be given again."""
-        partition, now = self.held[number], time.time()
-        tracker, batch = partition.tracker, _Batch([], [])
-        ignored = tracker.ignored
-        try:
-            for record in records:
-                if (offset := record.offset) >= partition.position:
-                    try:
-                        self._take_one(number, tracker, record, now, batch)
-                    except RecordError as error:
-                        self._dead_letter(number, record, error)
-                    partition.position = offset + 1
-        finally:
-            self._strangers.check(batch.samples)
-            self._publish(batch.forms)
-            self._store(number, tracker)
-            self._stats.late += tracker.ignored - ignored
-            self._stats.samples += len(batch.samples)
+        for start in range(0, len(records), _RECORDS_AT_ONCE):
+            self._take_some(number, records[start : start + _RECORDS_AT_ONCE])
 
     def tick(self) -> None:
         now = time.time()
@@ -169,28 +154,50 @@ class Partitions:
             for number, fetched in reader.read_spans(spans, _RECORDS_PER_READ):
                 yield number, fetched.messages
 
-    def _take_one(
-        self, number: int, tracker: FormTracker, record: Incoming, now: float, batch: _Batch
-    ) -> None:
-        # Samples of one player, or an erasure.
-        read: list[Any] = self._codec.read(self._topics.telemetry, record.value)
-        if not read:
-            return
-        player = read[0].player
-        if not tracker.is_playing(player) and self._forward(number, player, record):
-            return
-        if isinstance(read[0], Erase):
-            tracker.erase(player)
-            batch.forms = [form for form in batch.forms if form.player != player]
-            self._outbox.put(self._topics.form_changelog, player.encode(), None, number)
-            self._outbox.put(self._topics.form, player.encode(), None)
-            return
-        batch.samples += read
-        while True:
-            try:
-                return tracker.add_many(read, now, batch.forms)
-            except StateError as error:
-                log.warning("a baseline starts afresh", extra={"cause": str(error)})
+    def _take_some(self, number: int, records: Sequence[Incoming]) -> None:
+        partition = self.held[number]
+        read, topic = self._codec.read, self._topics.telemetry
+        is_playing = partition.tracker.is_playing
+        unscored: list[_Decoded] = []
+        try:
+            for record in records:
+                if (offset := record.offset) < partition.position:
+                    continue
+                try:
+                    # Samples of one player, or an erasure.
+                    found: list[Any] = read(topic, record.value)
+                except RecordError as error:
+                    found = []
+                    self._dead_letter(number, record, error)
+                player = found[0].player if found else ""
+                if found and (is_playing(player) or not self._forward(number, player, record)):
+                    if type(found[0]) is Erase:
+                        earlier, unscored = unscored, []
+                        self._score(number, earlier)
+                        self._erase(number, player)
+                    else:
+                        unscored.append((record, found))
+                partition.position = offset + 1
+        finally:
+            self._score(number, unscored)
+
+    def _score(self, number: int, decoded: list[_Decoded]) -> None:
+        tracker, now = self.held[number].tracker, time.time()
+        samples = [sample for _, found in decoded for sample in found]
+        ignored = tracker.ignored
+        forms: list[Form] = []
+        self._strangers.check(samples)
+        if refused := tracker.add_many(samples, now, forms):
+            self._dead_letter_refused(number, decoded, refused, now)
+        self._publish(forms)
+        self._store(number, tracker)
+        self._stats.late += tracker.ignored - ignored
+        self._stats.samples += len(samples)
+
+    def _erase(self, number: int, player: str) -> None:
+        self.held[number].tracker.erase(player)
+        self._outbox.put(self._topics.form_changelog, player.encode(), None, number)
+        self._outbox.put(self._topics.form, player.encode(), None)
 
     def _forward(self, number: int, player: str, record: Incoming) -> bool:
         """Whether another client's partitioner put it here. Read apart, it would split a player."""
@@ -209,6 +216,15 @@ class Partitions:
         for name, packed in tracker.take_changes(with_windows=with_windows):
             self._outbox.put(self._topics.form_changelog, name.encode(), packed, number)
 
+    def _dead_letter_refused(
+        self, number: int, decoded: list[_Decoded], refused: list[Sample], now: float
+    ) -> None:
+        """One letter for each record that held any of these samples."""
+        identities = set(map(id, refused))
+        for record, samples in decoded:
+            if misdated := [sample for sample in samples if id(sample) in identities]:
+                self._dead_letter(number, record, too_far_ahead(misdated[-1], now))
+
     def _dead_letter(self, number: int, record: Incoming, error: RecordError) -> None:
         origin = Origin(self._topics.telemetry, number, record.offset, record.timestamp)
         key, value, headers = dead_letter(
@@ -216,3 +232,7 @@ class Partitions:
         )
         self._outbox.put(self._topics.dead_letters, key, value, headers=headers)
         self._stats.dead_letters += 1
+
+
+def _log_damage(error: StateError) -> None:
+    log.warning("a baseline starts afresh", extra={"cause": str(error)})
