@@ -12,6 +12,7 @@ from bench.form import Scenario, SimulatedPlayer, forms_of
 from evenmatch.schemas.errors import RecordError, StateError
 from evenmatch.schemas.form_settings import FormSettings
 from evenmatch.schemas.records import Sample
+from evenmatch.skill.form.layout import decode_player, encode_player
 from evenmatch.skill.form.player import MAX_WINDOW_SAMPLES
 from evenmatch.skill.form.tracker import QUIET_SEC, FormTracker
 
@@ -137,6 +138,16 @@ def test_later_and_damaged_formats_are_named():
         restored([("p", b"\x02")])
     with pytest.raises(StateError, match="damaged"):
         restored([("p", VERSION_1.read_bytes()[:-9])]).add(STREAK[0])
+
+
+@pytest.mark.parametrize("column", ["points", "weights", "lagged", "values", "scores", "kinds"])
+@pytest.mark.parametrize("more_bytes", [1, 8, 800])
+def test_a_stored_column_of_the_wrong_length_is_damage(column, more_bytes):
+    stored = decode_player("p", VERSION_1.read_bytes())
+    signal = stored.signals["utility_timing"]
+    setattr(signal, column, getattr(signal, column) + bytes(more_bytes))
+    with pytest.raises(StateError, match="damaged"):
+        restored([("p", encode_player(stored))]).add(STREAK[0])
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)

@@ -16,7 +16,7 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
 
 from bench.form import Scenario, SimulatedPlayer, forms_of
 from evenmatch.schemas.errors import StateError
-from evenmatch.schemas.records import Sample
+from evenmatch.schemas.records import Erase, Sample
 from evenmatch.streams.cluster.connection import consumer_config, producer_config
 from evenmatch.streams.cluster.topics import Topics, ensure_topics, partition_for
 from evenmatch.streams.services.form.service import TOPICS, FormService
@@ -162,6 +162,40 @@ def test_records_from_other_clients_and_unreadable_ones(kafka_settings):
     assert "form.max_ahead_sec" in causes[tomorrow]["message"]
     assert "`at`" in causes[bad[1]]["message"] and causes[bad[1]]["service"] == "form"
     assert ("trace", b"1") in next(each for each in letters if each.value() == bad[0]).headers()
+
+
+def test_an_erasure_falls_between_the_samples_of_one_fetch(kafka_settings):
+    kafka, samples = kafka_settings.kafka, streaks(1)
+    topics, home = Topics(kafka), partition_for(b"p0", kafka.partitions)
+    send(kafka_settings, samples[:-1])
+    producer = Producer(producer_config(kafka))
+    producer.produce(topics.telemetry, Codec(kafka).encode(Erase("p0"))[2], b"p0", home)
+    assert producer.flush(30) == 0
+    send(kafka_settings, samples[-1:])
+    with running(kafka_settings) as service:
+        wait_until(lambda: service.stats.samples >= len(samples))
+    values = [message.value() for message in read(kafka_settings, topics.form)]
+    before, erased, after = values[-3:]
+    assert erased is None and values.count(None) == 1
+    states = [Codec(kafka).read(topics.form, value)[0].state for value in (before, after)]
+    assert states == ["hot", "steady"]
+
+
+def test_a_damaged_baseline_or_a_misdated_sample_costs_no_other_sample(kafka_settings, caplog):
+    kafka, samples = kafka_settings.kafka, streaks(8)
+    ensure_topics(kafka, only=TOPICS)
+    producer = Producer(producer_config(kafka))
+    producer.produce(Topics(kafka).form_changelog, b"\x01damaged", b"p3")
+    assert producer.flush(30) == 0
+    partly_misdated = [Sample("p4", time.time() + 86_400), samples[4]]
+    send(kafka_settings, [*samples[:4], partly_misdated, *samples[5:]])
+    with running(kafka_settings) as service:
+        wait_until(lambda: service.stats.samples > len(samples))
+    assert (service.stats.late, caplog.messages.count("a baseline starts afresh")) == (0, 1)
+    assert_as_if_undisturbed(kafka_settings, samples)
+    assert published(kafka_settings)["p4"][0].at == samples[4].at
+    (letter,) = read(kafka_settings, Topics(kafka).dead_letters)
+    assert letter.value() == Codec(kafka).encode_samples(partly_misdated)[2]
 
 
 class NotUtf8(str):
