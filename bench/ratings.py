@@ -36,9 +36,9 @@ from bench.rating_scoreboards import SPORTS
 from bench.rating_scoreboards import history as sport_history
 from evenmatch.schemas.ladder_settings import ModelName
 from evenmatch.schemas.records import Result
-from evenmatch.skill.ratings.model import Player
 from evenmatch.skill.ratings.rater import Rater
 from evenmatch.skill.ratings.trueskill import TrueSkill
+from evenmatch.skill.ratings.values import Player
 
 Family = tuple[str, Callable[..., peers.Peer], list[dict[str, float]]]
 GRID = [{"beta": beta, "tau": tau} for beta, tau in product(peers.BETAS, peers.TAUS)]

@@ -11,6 +11,7 @@ IS_CHECKED = os.environ.get("EVENMATCH_KERNEL") == "checked"
 # The slowest to build is first, so that the others are built beside it.
 PACKAGES = (
     "evenmatch.matcher",
+    "evenmatch.skill.ratings",
     "evenmatch.skill.form",
 )  # fmt: skip
 

@@ -5,7 +5,15 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from evenmatch.skill.ratings.model import POINTS_PER_LOGIT, START, Model, Player, Teams, bounded
+from evenmatch.skill.ratings.model import (
+    POINTS_PER_LOGIT,
+    START,
+    Model,
+    bounded,
+    mean_rating,
+    score_against,
+)
+from evenmatch.skill.ratings.values import Player, Teams
 
 FIRST_LEAD_DOUBT = 200.0**2  # in points squared
 FIRST_LAG_DOUBT = 0.4**2
@@ -22,7 +30,7 @@ class BotStrength(Struct, array_like=True):
 
     def stand_in(self, model: Model, humans: Sequence[Player]) -> Player:
         """A player to rate in a bot's place: the best known of the lobby, at a bot's rating."""
-        mean = _mean_rating(humans)
+        mean = mean_rating(humans)
         rating = mean + self.lead - self.lag * (mean - START)
         known = min(humans, key=lambda player: (player.skill.uncertainty, player.skill.rating))
         skill = model.shifted(known.skill, rating - known.skill.rating)
@@ -37,10 +45,10 @@ class BotStrength(Struct, array_like=True):
         if most == fewest:
             return
         expected = model.above([teams[most], teams[fewest]], at)[0][1]
-        score = 0.5 if ranks[most] == ranks[fewest] else ranks[most] < ranks[fewest]
+        score = score_against(ranks[most], ranks[fewest])
         humans = [player for team in teams for player in team if player is not stand_in]
         lead_lever = (shares[most] - shares[fewest]) / POINTS_PER_LOGIT
-        lag_lever = lead_lever * (START - _mean_rating(humans))
+        lag_lever = lead_lever * (START - mean_rating(humans))
         lead_gain, lag_gain = self.lead_doubt * lead_lever, self.lag_doubt * lag_lever
         information = expected * (1 - expected)
         damping = 1 + information * (lead_gain * lead_lever + lag_gain * lag_lever)
@@ -51,7 +59,3 @@ class BotStrength(Struct, array_like=True):
         self.lag_doubt -= lag_gain**2 * information / damping
         self.lead_doubt += RELEARNING * (FIRST_LEAD_DOUBT - self.lead_doubt)
         self.lag_doubt += RELEARNING * (FIRST_LAG_DOUBT - self.lag_doubt)
-
-
-def _mean_rating(players: Sequence[Player]) -> float:
-    return sum(player.skill.rating for player in players) / len(players)

@@ -6,9 +6,9 @@ from math import inf
 from msgspec.structs import replace
 
 from evenmatch.skill.ratings import ledger
-from evenmatch.skill.ratings.ladder import Ladder, Seen
+from evenmatch.skill.ratings.ladder import Ladder
 from evenmatch.skill.ratings.ledger import Line
-from evenmatch.skill.ratings.model import Player
+from evenmatch.skill.ratings.values import Player, Seen
 
 _LINE_WITHOUT_HEALING = struct.Struct("<IdHHI")
 
@@ -39,7 +39,7 @@ def dated(seen: Seen) -> Seen:
 
 def forgotten_until(ladder: Ladder, now: float) -> float:
     """A forgotten match came before every one that is remembered."""
-    if len(ladder.seen) == ladder.matches:
+    if len(ladder.matches.seen) == ladder.matches.count:
         return -inf
-    oldest_remembered = next((seen.came_at for seen in ladder.seen.values()), now)
+    oldest_remembered = next((seen.came_at for seen in ladder.matches.seen.values()), now)
     return min(oldest_remembered, now - ladder.settings.match_memory_sec)

@@ -4,7 +4,8 @@ from bisect import bisect_left
 from datetime import date
 
 from evenmatch.skill.ratings.elo import Elo
-from evenmatch.skill.ratings.model import YEAR_SEC, Player
+from evenmatch.skill.ratings.model import YEAR_SEC
+from evenmatch.skill.ratings.values import Player
 
 # Table 8.1.2: the largest difference at which the stronger player expects 0.50, 0.51, ... 0.99.
 LARGEST_DIFFERENCES = (

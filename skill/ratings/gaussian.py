@@ -1,18 +1,11 @@
 """What TrueSkill and Weng-Lin share: a skill is a normal belief, and a team is the sum."""
 
 import math
+from math import sqrt
 
-from evenmatch.schemas.records import MAX_RATING, Rating
-from evenmatch.skill.ratings.model import (
-    START,
-    Model,
-    Skill,
-    Teams,
-    bounded,
-    evidence_games,
-    loosened,
-    toward,
-)
+from evenmatch.schemas.records import Rating
+from evenmatch.skill.ratings.model import START, Model, bounded, evidence_games, loosened, toward
+from evenmatch.skill.ratings.values import Skill, Teams
 
 MU = 25.0
 SIGMA = MU / 3
@@ -21,22 +14,23 @@ TAU = SIGMA / 100
 
 
 class GaussianModel(Model):
-    # The Elo points that a lead of one `beta` is worth in a duel.
-    points_per_beta: float
-    # The variance of a duel's outcome as a measurement of skill, in `beta` squared.
-    duel_noise = math.pi
+    def __init__(
+        self, beta: float | None, tau: float | None, points_per_beta: float, duel_noise: float
+    ) -> None:
+        """`points_per_beta` is the Elo points that a lead of one `beta` is worth in a duel.
 
-    def __init__(self, beta: float | None, tau: float | None) -> None:
-        self.beta = beta or BETA
-        self.tau = tau or TAU
-        self.points_per_mu = self.points_per_beta / self.beta
-        self.newcomer = self.skill(MU, SIGMA)
+        `duel_noise` is the variance of a duel as a measurement of skill, in `beta` squared.
+        """
+        self.beta: float = float(beta or BETA)
+        self.tau: float = float(tau or TAU)
+        self.points_per_mu: float = points_per_beta / self.beta
+        self.duel_noise: float = duel_noise
+        super().__init__(self.skill(MU, SIGMA))
 
     def skill(self, mu: float, sigma: float) -> Skill:
-        rating, uncertainty = START + self.points_per_mu * (mu - MU), self.points_per_mu * sigma
-        if abs(rating) + uncertainty + abs(mu) + sigma < MAX_RATING:
-            return Skill(rating, uncertainty, mu, sigma)
-        return Skill(bounded(rating), bounded(uncertainty), bounded(mu), bounded(sigma))
+        start: float = START
+        rating: float = bounded(start + self.points_per_mu * (mu - MU))
+        return Skill(rating, bounded(self.points_per_mu * sigma), bounded(mu), bounded(sigma))
 
     def imported(self, rating: Rating) -> Skill:
         """`mu` and `sigma` are taken as they are; what is missing comes from the Elo scale."""
@@ -74,7 +68,7 @@ class GaussianModel(Model):
                 variance += sigma * sigma + per_player
             totals.append((mean, variance))
         return [
-            [0.5 * math.erfc((b - a) / math.sqrt(2 * (a_var + b_var))) for b, b_var in totals]
+            [0.5 * math.erfc((b - a) / sqrt(2 * (a_var + b_var))) for b, b_var in totals]
             for a, a_var in totals
         ]
 

@@ -11,8 +11,8 @@ Then the player's period ends early, and the game is the first of a new one.
 A team plays at its players' mean, and a match of many teams is the average of its pairs.
 """
 
-import math
 from collections.abc import Sequence
+from math import exp, log, sqrt
 
 from msgspec.structs import replace
 
@@ -21,44 +21,40 @@ from evenmatch.skill.ratings.model import (
     POINTS_PER_LOGIT,
     START,
     Model,
-    Period,
-    Player,
-    Skill,
-    Teams,
     bounded,
+    capped,
     evidence_games,
     loosened,
     toward,
 )
+from evenmatch.skill.ratings.values import Period, Player, Skill, Teams
 
 NEWCOMER_DEVIATION = 350.0
 VOLATILITY = 0.06
 VOLATILITY_RANGE = (1e-4, 1.0)
-TAU = 0.5
+SYSTEM_TAU = 0.5
 TOLERANCE = 1e-6
-MAX_ROUNDS = 100
+MAX_STEPS = 100
 IDLE_PERIOD_SEC = 7 * 86_400
 # A period ends early if a game in it would pay this many points more, or fewer, than on its own.
 MOST_STRAY = 100.0
-MAX_LOG_ODDS = 15.0  # keeps the information in a game above 0
 
+_PI_SQUARED = 9.869604401089358
 _MOST_VARIANCE = (NEWCOMER_DEVIATION / POINTS_PER_LOGIT) ** 2
 
 
 class Glicko2(Model):
-    newcomer = Skill(START, NEWCOMER_DEVIATION, sigma=VOLATILITY)
-    minds_absence = True
-
     def __init__(self, tau: float | None = None, period_sec: float | None = None) -> None:
-        self._tau, self._period_sec = tau or TAU, period_sec
+        super().__init__(Skill(START, NEWCOMER_DEVIATION, sigma=VOLATILITY))
+        self.minds_absence = True
+        self._tau: float = float(tau or SYSTEM_TAU)
+        self._period_sec: float | None = period_sec
 
     def imported(self, rating: Rating) -> Skill:
         """`sigma` is the volatility, unless a `mu` shows that it is another model's."""
         deviation = rating.uncertainty
         if deviation is None:
-            deviation = POINTS_PER_LOGIT / math.sqrt(
-                1 / _MOST_VARIANCE + evidence_games(rating) / 4
-            )
+            deviation = POINTS_PER_LOGIT / sqrt(1 / _MOST_VARIANCE + evidence_games(rating) / 4)
         volatility = rating.sigma if rating.sigma and rating.mu is None else VOLATILITY
         return Skill(rating.rating, deviation, sigma=_in_range(volatility))
 
@@ -143,41 +139,47 @@ class Glicko2(Model):
 
     def _closed(self, period: Period) -> Skill:
         """Steps 6 to 8."""
-        volatility = self._volatility(period)
+        volatility = _volatility(period, self._tau)
         variance = 1 / (1 / (period.variance + volatility**2) + period.information)
         return Skill(
             bounded(START + POINTS_PER_LOGIT * (period.mean + variance * period.push)),
-            POINTS_PER_LOGIT * math.sqrt(variance),
+            POINTS_PER_LOGIT * sqrt(variance),
             sigma=volatility,
             period=period if self._period_sec else None,
         )
 
-    def _volatility(self, period: Period) -> float:
-        """Step 5: the root of f, by the Illinois method."""
-        tau, known = self._tau, period.variance + 1 / period.information
-        excess = (period.push / period.information) ** 2 - known
-        before = 2 * math.log(period.volatility)
 
-        def f(x: float) -> float:
-            variance = math.exp(x)
-            fit = variance * (excess - variance) / (2 * (known + variance) ** 2)
-            return fit - (x - before) / tau**2
-
-        if excess > 0:
-            b = math.log(excess)
+def _volatility(period: Period, tau: float) -> float:
+    """Step 5: the root of the paper's f, by the Illinois method."""
+    known: float = period.variance + 1 / period.information
+    excess: float = (period.push / period.information) ** 2 - known
+    before: float = 2 * log(period.volatility)
+    b: float = before - tau
+    if excess > 0:
+        b = log(excess)
+    else:
+        while _f(b, known, excess, before, tau) < 0:
+            b -= tau
+    a: float = before
+    f_a: float = _f(a, known, excess, before, tau)
+    f_b: float = _f(b, known, excess, before, tau)
+    for _ in range(MAX_STEPS):
+        if abs(b - a) <= TOLERANCE or f_a == f_b:
+            break
+        c: float = a + (a - b) * f_a / (f_b - f_a)
+        f_c: float = _f(c, known, excess, before, tau)
+        if f_c * f_b <= 0:
+            a, f_a = b, f_b
         else:
-            b = before - tau
-            while f(b) < 0:
-                b -= tau
-        a, f_a, f_b = before, f(before), f(b)
-        for _ in range(MAX_ROUNDS):
-            if abs(b - a) <= TOLERANCE or f_a == f_b:
-                break
-            c = a + (a - b) * f_a / (f_b - f_a)
-            f_c = f(c)
-            a, f_a = (b, f_b) if f_c * f_b <= 0 else (a, f_a / 2)
-            b, f_b = c, f_c
-        return _in_range(math.exp(a / 2))
+            f_a /= 2
+        b, f_b = c, f_c
+    return _in_range(exp(a / 2))
+
+
+def _f(x: float, known: float, excess: float, before: float, tau: float) -> float:
+    variance: float = exp(x)
+    fit: float = variance * (excess - variance) / (2 * (known + variance) ** 2)
+    return fit - (x - before) / tau**2
 
 
 def _side(team: Sequence[Period]) -> tuple[float, float]:
@@ -186,11 +188,12 @@ def _side(team: Sequence[Period]) -> tuple[float, float]:
 
 def _flattening(variance: float) -> float:
     """The paper's g."""
-    return 1 / math.sqrt(1 + 3 * variance / math.pi**2)
+    return 1 / sqrt(1 + 3 * variance / _PI_SQUARED)
 
 
 def _expected(lead: float, flattening: float) -> float:
-    return 1 / (1 + math.exp(-min(max(flattening * lead, -MAX_LOG_ODDS), MAX_LOG_ODDS)))
+    """The cap keeps the information in a game above 0."""
+    return 1 / (1 + exp(-capped(flattening * lead)))
 
 
 def _in_range(volatility: float) -> float:

@@ -6,11 +6,10 @@ and no stored entry names anyone but its owner.
 
 import math
 import struct
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from evenmatch.skill.ratings.model import POINTS_PER_LOGIT, Player
+from evenmatch.skill.ratings.model import POINTS_PER_LOGIT
 
 LINE = struct.Struct("<IdHHIe")
 _SERIAL = struct.Struct("<I")
@@ -89,12 +88,3 @@ def still_felt(ledger: bytearray, serials: Collection[int]) -> float:
         elif not line.is_settled:
             points *= math.exp(-line.healing)
     return points
-
-
-def rosters_of(players: Mapping[str, Player]) -> dict[int, list[str]]:
-    """Who has a line for each match."""
-    rosters = defaultdict(list)
-    for name, player in players.items():
-        for line in LINE.iter_unpack(player.ledger):
-            rosters[line[0]].append(name)
-    return dict(rosters)

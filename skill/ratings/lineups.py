@@ -6,26 +6,18 @@ for each bot. Leavers are rated in further passes, which teach nothing.
 
 from collections.abc import Mapping, Sequence
 
-from msgspec.structs import replace
-
 from evenmatch.schemas.ladder_settings import LeaverPolicy
 from evenmatch.schemas.records import Result, ResultTeam
 from evenmatch.skill.ratings.bots import BotStrength
-from evenmatch.skill.ratings.model import Model, Player, Skill, Teams
+from evenmatch.skill.ratings.model import Model
+from evenmatch.skill.ratings.results import final_ranks
 from evenmatch.skill.ratings.seats import BOT, Seats, fixture_of, seats_of
+from evenmatch.skill.ratings.values import Player, Skill, Teams
 
 # Each team with a leaver costs one more pass of the model; past this many they share passes.
 MAX_LEAVER_PASSES = 8
 # A pass costs the square of the number of teams, so matches with more than this get two.
 MANY_TEAMS = 200
-
-
-def human_teams(result: Result) -> Result:
-    """Without its teams of only bots: to beat one of those, or lose to it, moves no one."""
-    for team in result.teams:
-        if not team.players:
-            return replace(result, teams=tuple(each for each in result.teams if each.players))
-    return result
 
 
 def forecast_match(
@@ -38,12 +30,6 @@ def forecast_match(
     if any([team.bots or team.joined for team in result.teams]):
         teams = _lined_up(seats, _players_by_name(model, result, teams, seats, bots))
     return model.forecast(teams, at, fixture_of(result, seats))
-
-
-def final_ranks(result: Result) -> list[int]:
-    """The teams' ranks, with a team that all left put last."""
-    left, last = set(result.left), max(team.rank for team in result.teams) + 1
-    return [last if left.issuperset(team.players) else team.rank for team in result.teams]
 
 
 def rate_match(

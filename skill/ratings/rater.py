@@ -12,7 +12,8 @@ from evenmatch.schemas.parsing import parse_record
 from evenmatch.schemas.records import Rating, Refund, Result, Season
 from evenmatch.schemas.rehearsals import REHEARSAL
 from evenmatch.schemas.settings import Settings
-from evenmatch.skill.ratings import refunds, state
+from evenmatch.skill.ratings import refunds, state, upkeep
+from evenmatch.skill.ratings.games import predict_result, rate_result
 from evenmatch.skill.ratings.ladder import Ladder
 from evenmatch.skill.ratings.refusals import RefusedError
 from evenmatch.skill.ratings.results import checked_players
@@ -65,36 +66,46 @@ class Rater:
         Raises RecordError, having changed nothing, if the record is invalid. Without `unix_time`
         the results may be the only clock, so each is followed by the decay that is due by its end.
         """
+        try:
+            if isinstance(record, Result):
+                return self._rate(record, float(now))
+            return self._carry_out(record, float(now))
+        except UnicodeEncodeError as error:  # it could be neither stored nor published
+            raise RecordError(f"the id {error.object!r} is not valid Unicode") from None
+
+    def _rate(self, result: Result, now: float) -> list[Rating]:
+        name = result.ladder
+        is_rehearsal = name.startswith(REHEARSAL)
+        if is_rehearsal:  # It is rated on a ladder that is thrown away, and so leaves nothing.
+            ladder = self._make(name.removeprefix(REHEARSAL))
+        else:
+            ladder = self._ladders.get(name) or self._admit(name)
+        result.match_id.encode()
+        names = checked_players(result, self._most_players)
+        ratings = rate_result(ladder, result, names, now, now if self._unix_time else inf)
+        if is_rehearsal:
+            return []
+        if not self._unix_time and ladder.ranking:
+            ratings += upkeep.decay(ladder, ladder.ranking.idleness.last_game_at, inf, now)
+        self._ladders[name] = self._changed[name] = ladder
+        return ratings
+
+    def _carry_out(self, record: Rating | Season | Refund, now: float) -> list[Rating]:
         if not isinstance(record, RaterInput):
             kind = type(record).__name__.lower()
             raise RecordError(f"expected a result, a rating, a season or a refund, not a {kind}")
-        is_rehearsal = isinstance(record, Result) and record.ladder.startswith(REHEARSAL)
-        if is_rehearsal:  # It is rated on a ladder that is thrown away, and so leaves nothing.
-            ladder = self._make(record.ladder.removeprefix(REHEARSAL))
+        ladder = self._ladders.get(record.ladder) or self._admit(record.ladder)
+        if ladder.ranking:
+            ladder.ranking.idleness.hear_time(float(record.at or now))
+        if isinstance(record, Rating):
+            ratings = upkeep.overwrite(ladder, _checked_import(record), now)
+        elif isinstance(record, Refund):
+            record.refund_id.encode()
+            ratings = refunds.refund(ladder, record, now)
         else:
-            ladder = self._ladders.get(record.ladder) or self._admit(record.ladder)
-        if ladder.ranking and not isinstance(record, Result):
-            ladder.ranking.idleness.hear_time(record.at or now)
-        try:
-            if isinstance(record, Result):
-                record.match_id.encode()
-                names = checked_players(record, self._most_players)
-                ratings = ladder.rate(record, names, now, now if self._unix_time else inf)
-                if ladder.ranking and not self._unix_time:
-                    ratings += ladder.decay(ladder.ranking.idleness.last_game_at, inf, now)
-            elif isinstance(record, Rating):
-                _check_import(record)
-                ratings = ladder.overwrite(record, now)
-            elif isinstance(record, Refund):
-                record.refund_id.encode()
-                ratings = refunds.refund(ladder, record, now)
-            else:
-                _check_season(record)
-                ratings = ladder.announce(SEASON_BATCH, now) if ladder.start_season(record) else []
-        except UnicodeEncodeError as error:  # it could be neither stored nor published
-            raise RecordError(f"the id {error.object!r} is not valid Unicode") from None
-        if is_rehearsal:
-            return []
+            _check_season(record)
+            is_new = upkeep.start_season(ladder, record)
+            ratings = upkeep.announce(ladder, SEASON_BATCH, now) if is_new else []
         self._ladders[ladder.name] = self._changed[ladder.name] = ladder
         return ratings
 
@@ -103,7 +114,7 @@ class Rater:
         if (ladder := self._ladders.get(record.ladder)) is None:
             return False
         if isinstance(record, Result):
-            return record.match_id in ladder.seen
+            return record.match_id in ladder.matches.seen
         if isinstance(record, Refund):
             return record.refund_id in ladder.refunds
         return any(season == record.season for season, _ in ladder.seasons)
@@ -122,12 +133,12 @@ class Rater:
         if len(result.teams) < 2:  # only a void match gets here
             return [[0.5] for _ in result.teams]
         ladder = self._ladders.get(result.ladder) or self._make(result.ladder)
-        return ladder.predict(result, now)
+        return predict_result(ladder, result, now)
 
     def get(self, ladder: str, player: str) -> Rating | None:
         found = self._ladders.get(ladder)
         current = found and found.current(player)
-        return found.report(player, current, 0.0, None) if found and current else None
+        return found.report(player, current, 0.0, None, None) if found and current else None
 
     def erase(self, player: str) -> list[str]:
         """Forget the player. Returns the ladders that held them."""
@@ -163,26 +174,30 @@ class Rater:
         Those come of a new season, a change to the settings of ranks, and decay.
         """
         ratings: list[Rating] = []
-        self._ticked_at = now
+        self._ticked_at = now = float(now)
         for name in sorted(self._ladders):
             ladder = self._ladders[name]
-            ladder.forget_matches(now)
+            ladder.matches.forget_before(now - ladder.settings.match_memory_sec)
             if ladder.ranking:
                 ladder.ranking.idleness.hear_time(now)
-            ratings += ladder.announce(SEASON_BATCH - len(ratings), now)
-            ratings += ladder.decay(now, SEASON_BATCH - len(ratings), now)
-            if ladder.changed_players or ladder.changed_matches:
+            if ladder.unannounced:
+                ratings += upkeep.announce(ladder, SEASON_BATCH - len(ratings), now)
+            if ladder.ranking:
+                ratings += upkeep.decay(ladder, now, SEASON_BATCH - len(ratings), now)
+            if ladder.changed_players or ladder.matches.changed:
                 self._changed[name] = ladder
         return ratings
 
     @property
     def busy(self) -> bool:
         """Whether `tick` may have more ratings to return, with no more time passing."""
-        return any(
-            ladder.unannounced
-            or (ladder.ranking and ladder.ranking.reminders.has_one_before(self._ticked_at))
-            for ladder in self._ladders.values()
-        )
+        for ladder in self._ladders.values():
+            ranking = ladder.ranking
+            if ladder.unannounced or (
+                ranking and ranking.reminders.has_one_before(self._ticked_at)
+            ):
+                return True
+        return False
 
     def take_changes(self) -> list[tuple[str, bytes | None]]:
         """The changelog entries since the last call; None deletes. Empty without `journal`."""
@@ -217,13 +232,16 @@ class Rater:
         return own
 
 
-def _check_import(rating: Rating) -> None:
+def _checked_import(rating: Rating) -> Rating:
     rating.player.encode()
     # A record built in Python has had no check of its bounds, and a NaN would spread.
     parse_record(msgspec.to_builtins(rating))
     for field, value in (("uncertainty", rating.uncertainty), ("sigma", rating.sigma)):
         if value is not None and value < 0:
             raise RecordError(f"invalid rating: `{field}` is {value}, and cannot be negative")
+    # It may also have integers, which compiled code would turn into floats and Python would keep.
+    uncertainty = None if rating.uncertainty is None else float(rating.uncertainty)
+    return msgspec.structs.replace(rating, rating=float(rating.rating), uncertainty=uncertainty)
 
 
 def _check_season(season: Season) -> None:

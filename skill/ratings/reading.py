@@ -4,63 +4,33 @@ The filters go on estimating skill from results, now with sides, margins, roles,
 A player's estimate is theirs plus the weighted levels: with weights of 0, the plain model's.
 """
 
-import math
 from collections.abc import Collection, Sequence
 
 import msgspec
-import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
-from numpy.typing import NDArray
 
 from evenmatch.schemas.records import Rating, Result
-from evenmatch.skill.ratings.adaptive import Adaptive, Bonus, Match, with_offsets_of
-from evenmatch.skill.ratings.filters import (
-    COLUMNS,
-    COUNT,
-    PRIOR,
-    PROBIT_TO_LOGIT,
-    PUBLISHED,
-    WHOLE,
-    Evidence,
-    Floats,
-    Sides,
-    weigh,
-)
-from evenmatch.skill.ratings.model import POINTS_PER_LOGIT, Breakdown, Fixture, Skill, Teams
-from evenmatch.skill.ratings.offsets.offsets import Lifts, Offsets, StoredOffsets, Surprises
-from evenmatch.skill.ratings.scoreboard import levels
+from evenmatch.skill.ratings.adaptive import Adaptive
+from evenmatch.skill.ratings.beliefs import Match
+from evenmatch.skill.ratings.filters import PUBLISHED, Evidence, weigh
+from evenmatch.skill.ratings.offsets.keys import StoredOffsets
+from evenmatch.skill.ratings.offsets.offsets import Lifts, Offsets
+from evenmatch.skill.ratings.publishing import Update
 from evenmatch.skill.ratings.scoreboard.board import Board, read_board
 from evenmatch.skill.ratings.scoreboard.drift import Drift
-from evenmatch.skill.ratings.scoreboard.levels import (
-    ANCHOR,
-    GAMES,
-    PLACING_GAMES,
-    PRIOR_VARIANCE,
-    TREND,
-    VARIANCE,
-)
-from evenmatch.skill.ratings.scoreboard.margins import Sign, weigh_signs
+from evenmatch.skill.ratings.scoreboard.levels import Levels, Surprises, are_levels
+from evenmatch.skill.ratings.scoreboard.margins import Sign
 from evenmatch.skill.ratings.scoreboard.modes import Mode, Modes
-from evenmatch.skill.ratings.scoreboard.peers import Peers, PeersByRole
-from evenmatch.skill.ratings.scoreboard.scale import SMALLEST
+from evenmatch.skill.ratings.scoreboard.peers import Peers
 from evenmatch.skill.ratings.scoreboard.sides import Side, learn_sides
-from evenmatch.skill.ratings.scoreboard.statistics import Numbers
+from evenmatch.skill.ratings.scoreboard.signs import weigh_sign, winners_lead
 from evenmatch.skill.ratings.scoreboard.weights import Stored, Weights
 from evenmatch.skill.ratings.seats import fixture_of, seats_of
+from evenmatch.skill.ratings.values import Breakdown, Fixture, Skill, Teams
 
-# A rating may catch up by this many of the moves that one game's statistics usually make.
-MOST_MOVES = 4.0
-# After a player's first games, results lead again, so that padding cannot outweigh losing. Their
-# worth gains an Elo step, whose K is this for each unit of the statistics' weight.
-PACE = 4.0
-FULL_GRIP_WEIGHT = 0.3  # statistics that weigh less disturb a rating little, and are held less
 # Scales, slopes and drift change slowly: after a mode's first matches they learn from a sample.
 ALL_SAMPLED, SAMPLED_EVERY = 500, 5
-
-_LOBBY = Peers()
-_TO_TEAMS = np.array([[1.0], [-1.0]]), np.array([[-1.0], [1.0]])  # by which of them won
-_BOTH = np.ones((2, 1))
 
 
 class _Learned(Struct, array_like=True):
@@ -73,7 +43,7 @@ class _Learned(Struct, array_like=True):
 class Reading(Adaptive):
     def __init__(self, reads: Collection[str]) -> None:
         super().__init__()
-        self._reads = reads
+        self._reads = frozenset(reads)
         self._modes, self._weights, self._drift = Modes(), Weights(), Drift()
         self._offsets = Offsets(reads)
         self.has_breakdown = self._offsets.is_read
@@ -91,157 +61,81 @@ class Reading(Adaptive):
         self._weights.widen(len(self._modes.level_names))
 
     def forecast(self, teams: Teams, at: float, fixture: Fixture) -> list[list[float]]:
-        match = self._line_up(teams, at)
-        mode = self._modes.known.get(fixture.mode or "") if "side" in self._reads else None
-        sides = [mode.sides.get(side) if mode and side else None for side in fixture.sides]
-        lift = _worth_of(sides)
-        if self._modes.level_names:
-            features = self._features(match, self._rows(teams, match))
-            lift += features.dot(self._weights.values)[:, None]
-        lifted = Sides(match.sides.strength + lift, match.sides.doubt)
-        lifts = self._lifts(teams, match, fixture)
-        return self._chances(_with_lifts(lifted, lifts, slice(WHOLE, WHOLE + 1)))
+        match = Match(teams, at, self._lessons)
+        if "side" in self._reads and (mode := self._modes.known.get(fixture.mode or "")):
+            _lift_sides(match, [mode.sides.get(side) if side else None for side in fixture.sides])
+        if levels := self._levels(match):
+            for team, worth in enumerate(levels.worths()):
+                match.sides.lift(team, worth)
+        if lifts := self._lifts(match, fixture):
+            lifts.add_to(match.sides, True)
+        return match.sides.chances(match.blend, self._lessons.sharpness)
 
     def rate(self, teams: Teams, ranks: Sequence[int], at: float) -> list[Skill]:
         """Only for what a leaver is given, which teaches nothing."""
-        match = self._line_up(teams, at)
-        sides = _with_lifts(match.sides, self._lifts(teams, match, self._fixture), slice(COUNT))
-        evidence, bonus = weigh(sides, ranks), None
-        if self._modes.level_names:
-            rows = self._rows(teams, match)
-            upsets = evidence.push.dot(self._lessons.weights).tolist()
-            bonus = self._bonus(rows, np.zeros(len(rows)), upsets)
-        return with_offsets_of(teams, self._update(teams, ranks, match, evidence, bonus))
+        match = Match(teams, at, self._lessons)
+        if lifts := self._lifts(match, self._fixture):
+            lifts.add_to(match.sides, False)
+        evidence, bonus = weigh(match.sides, ranks, match.blend), None
+        if levels := self._levels(match):
+            bonus = levels.bonus(evidence.blended(match.blend)[0], self._weights.is_settled)
+        return Update(match, ranks, evidence, self._lessons, bonus).skills(None)
 
     def play(self, teams: Teams, ranks: Sequence[int], at: float) -> list[Skill]:
         board, fixture, self._board, self._fixture = self._board, self._fixture, None, None
         assert board, "a result is admitted before it is played"
-        match, blend = self._line_up(teams, at), self._lessons.weights
-        sides = Sides(match.sides.strength + _worth_of(board.sides), match.sides.doubt)
-        has_levels, lifts = bool(self._modes.level_names), self._lifts(teams, match, fixture)
-        if has_levels or lifts:
-            of_levels: Floats | float = 0.0
-            if has_levels:
-                rows = self._rows(teams, match)
-                features = self._features(match, rows)
-                of_levels = features.dot(self._weights.values)
-            published = np.subtract(_published(teams), match.team_estimates.dot(blend))
-            sides = _with_lifts(
-                _with_blends(sides, blend, of_levels, published), lifts, slice(None)
-            )
+        match = Match(teams, at, self._lessons)
+        levels, lifts = self._levels(match), self._lifts(match, fixture)
+        _lift_sides(match, board.sides)
+        if levels or lifts:
+            match.add_blends(levels.worths() if levels else None)
+        if lifts:
+            lifts.add_to(match.sides, False)
 
-        evidence = of_result = weigh(sides, ranks)
-        leads = None
+        evidence = weigh(match.sides, ranks, match.blend)
+        upsets = evidence.pushes_in(PUBLISHED)  # by the result alone
         if board.signs and ranks[0] != ranks[1]:
-            evidence, leads = _with_signs(evidence, sides, int(ranks[1] < ranks[0]), board.signs)
+            _take_signs(board.signs, match, evidence, int(ranks[1] < ranks[0]))
 
         bonus = surprises = None
-        if has_levels:
-            self._weights.learn(features, evidence.push[:, WHOLE], evidence.information[:, WHOLE])
-            gains, surprises = self._observe(rows, board.mode, board.numbers, fixture)
-            bonus = self._bonus(rows, gains, of_result.push[:, PUBLISHED].tolist())
+        if levels:
+            self._weights.learn(levels.features, evidence)
+            surprises = self._observe(levels, board, fixture)
+            bonus = levels.bonus(upsets, self._weights.is_settled)
             self._weights.solve_if_due(self._modes.level_names)
         if lifts:
-            self._offsets.learn(lifts, match, blend, evidence, surprises)
-        if has_levels or lifts:
-            evidence = _without_blends(evidence)
-        skills = self._update(teams, ranks, match, evidence, bonus)
+            self._offsets.learn(lifts, match, evidence, surprises)
+        update = Update(match, ranks, evidence, self._lessons, bonus)
+        skills = update.skills(self._offsets.published(lifts, match, update) if lifts else None)
 
         if any(board.sides):
-            push, information = evidence.push.dot(blend), evidence.information.dot(blend)
-            learn_sides(board.sides, push.tolist(), information.tolist())
-        if leads is not None:
-            for sign, figure in board.signs:
-                sign.learn(figure, float(leads[:COUNT].dot(blend)))
-        self._lessons.learn(evidence, match.traits, match.gaps_sec)
-        if lifts and lifts.lineup:
-            return self._offsets.published(lifts.lineup, teams, skills)
-        return with_offsets_of(teams, skills) if self._offsets.keys.known else skills
+            learn_sides(board.sides, *evidence.blended(match.blend))
+        self._lessons.learn(evidence, match.traits, match.gap_sec)
+        return skills
 
-    def _lifts(self, teams: Teams, match: Match, fixture: Fixture | None) -> Lifts | None:
+    def _lifts(self, match: Match, fixture: Fixture | None) -> Lifts | None:
         if fixture is None or not self._offsets.is_read:
             return None
-        return self._offsets.lifts(teams, match, fixture, self._weights.size)
+        return self._offsets.lifts(match, fixture, self._weights.size)
 
-    def _rows(self, teams: Teams, match: Match) -> Floats:
-        """The players' levels, aged to the time of the match."""
-        blend = self._lessons.weights
-        packed = [player.skill.levels for team in teams for player in team]
-        if not all(packed):
-            unknown = np.exp(np.log(match.variances / PRIOR).dot(blend))
-            firsts = zip(packed, match.means.dot(blend).tolist(), unknown.tolist())
-            packed = [row or levels.first_row(anchor, share) for row, anchor, share in firsts]
-        rows = levels.unpack(packed, len(self._modes.level_names))
-        kept = np.exp(match.usual_gaps * -math.exp(self._drift.log_rate))
-        rows[:, VARIANCE] = PRIOR_VARIANCE + kept * (rows[:, VARIANCE] - PRIOR_VARIANCE)
-        return rows
+    def _levels(self, match: Match) -> Levels | None:
+        if not self._modes.level_names:
+            return None
+        return Levels(match, self._weights, self._drift.log_rate)
 
-    def _features(self, match: Match, rows: Floats) -> Floats:
-        """Each team's, as `weights` takes them."""
-        features = match.team_means(rows)[:, ANCHOR:]
-        features[:, 0] -= match.team_estimates.dot(self._lessons.weights)
-        return features
-
-    def _observe(
-        self, rows: Floats, mode: Mode, numbers: Numbers | None, fixture: Fixture | None
-    ) -> tuple[Floats, Surprises | None]:
-        """Moves the rows toward this match's standings. Returns each player's gain first."""
-        if not numbers:
-            return np.zeros(len(rows)), None
-        peers = _LOBBY
+    def _observe(self, levels: Levels, board: Board, fixture: Fixture | None) -> Surprises | None:
+        """Moves the levels toward this match's standings."""
+        mode, numbers = board.mode, board.numbers
+        if numbers is None:
+            return None
+        roles = None
         if fixture and "roles" in self._reads and any(fixture.roles):
-            peers = PeersByRole(self._offsets.role_columns(fixture), self._modes)
-        known = [mode.statistics[name] for name in numbers.names]
-        table = peers.table(numbers, known)
-        held, columns = rows[:, ANCHOR:], np.array([1 + each.level for each in known])
-        surprises = np.zeros(held.shape)
-        surprises[:, columns] = table.standings
-        surprises -= held
-        variances, seen = rows[:, VARIANCE], None
-        unknown = variances / PRIOR_VARIANCE
-        gains: Floats = variances / (variances + 1)
-        if table.given is None and len(known) == len(mode.statistics):
-            surprises += peers.means(held)
-        else:
-            seen = _seen(held.shape, mode, columns, table.given)
-            surprises += peers.totals(held * seen) / np.maximum(peers.totals(seen), 1)
-            surprises *= seen
-            gains *= seen[:, 0]
+            roles = self._offsets.role_columns(fixture)
         mode.tables += 1
-        if is_sampled := mode.tables <= ALL_SAMPLED or not mode.tables % SAMPLED_EVERY:
-            self._weights.learn_slopes(-surprises[:, 0], surprises)
-            for scale, spread in table.spreads:
-                if spread > SMALLEST:
-                    scale.learn(spread)
-
-        rows[:, GAMES] += gains > 0
-        held += gains[:, None] * surprises
-        variances -= gains * variances
-        if not (size := self._weights.size):
-            return gains, None
-        surprise, trends = surprises.dot(self._weights.values) / size, rows[:, TREND]
-        if is_sampled:
-            self._drift.learn(trends, surprise)
-        trends += gains * (0.5 * surprise - trends)
-        if not fixture:
-            return gains, None
-        is_seen = np.ones(len(rows)) if seen is None else seen[:, 0]
-        leverage = is_seen - is_seen / np.maximum(peers.totals(is_seen), 1)
-        return gains, Surprises(surprise, leverage, unknown)
-
-    def _bonus(self, rows: Floats, gains: Floats, upsets: list[float]) -> Bonus:
-        """`upsets` is how much better each team did than its published ratings had implied."""
-        weights, size = self._weights.values, self._weights.size
-        grip = min(size / FULL_GRIP_WEIGHT, 1.0) if self._weights.is_settled else 0.0
-        return Bonus(
-            kept=1 - weights[0].item(),
-            added=rows[:, ANCHOR:].dot(weights),
-            unknown=rows[:, VARIANCE] / PRIOR_VARIANCE,
-            levels=levels.pack_each(rows),
-            reach=(MOST_MOVES * POINTS_PER_LOGIT * size) * gains,
-            grip=np.where(rows[:, GAMES] > PLACING_GAMES, grip, 0.0),
-            paces=[PACE * size * upset for upset in upsets],
-        )
+        is_sampled = mode.tables <= ALL_SAMPLED or not mode.tables % SAMPLED_EVERY
+        peers = Peers(numbers.seats, roles)
+        table = peers.table(numbers, mode, self._modes, is_sampled)
+        return levels.observe(table, peers, mode, self._drift if is_sampled else None)
 
     def imported(self, rating: Rating) -> Skill:
         return replace(super().imported(rating), offsets=self._offsets.imported(rating))
@@ -250,9 +144,7 @@ class Reading(Adaptive):
         return self._offsets.breakdown(skill)
 
     def owns(self, skill: Skill) -> bool:
-        count, rest = divmod(len(skill.levels), levels.ITEM_BYTES)
-        most = levels.FIRST_LEVEL + len(self._modes.level_names)
-        has_levels = not rest and (not count or levels.FIRST_LEVEL <= count <= most)
+        has_levels = are_levels(skill.levels, len(self._modes.level_names))
         return has_levels and self._offsets.owns(skill.offsets) and super().owns(skill)
 
     def scoreboard(self) -> bytes:
@@ -268,54 +160,18 @@ class Reading(Adaptive):
                 self._offsets.load(learned.offsets)
 
 
-def _seen(
-    shape: tuple[int, ...], mode: Mode, columns: NDArray[np.intp], given: NDArray[np.bool_] | None
-) -> Floats:
-    """1 where a match tells of a player's level. What its mode has, but it lacks, is left alone."""
-    seen = np.ones(shape)
-    seen[:, [1 + each.level for each in mode.statistics.values()]] = 0
-    seen[:, columns] = 1 if given is None else given
-    return seen if given is None else seen * given.any(axis=1, keepdims=True)
+def _lift_sides(match: Match, sides: Sequence[Side | None]) -> None:
+    for team, side in enumerate(sides):
+        if side:
+            match.sides.lift(team, side.worth)
 
 
-def _worth_of(sides: Sequence[Side | None]) -> Floats:
-    return np.array([[side.worth if side else 0.0] for side in sides])
-
-
-def _with_blends(sides: Sides, blend: Floats, lift: Floats | float, published: Floats) -> Sides:
-    """With two more columns, so that one pass weighs the result for them as for the filters."""
-    strength, doubt = np.empty((2, len(published), COLUMNS))
-    strength[:, :COUNT], blended = sides.strength, sides.strength.dot(blend)
-    strength[:, WHOLE], strength[:, PUBLISHED] = blended + lift, blended + published
-    doubt[:, :COUNT], doubt[:, COUNT:] = sides.doubt, sides.doubt.dot(blend)[:, None]
-    return Sides(strength, doubt)
-
-
-def _with_lifts(sides: Sides, lifts: Lifts | None, columns: slice) -> Sides:
-    if lifts is None:
-        return sides
-    doubt = sides.doubt + lifts.variance * PROBIT_TO_LOGIT
-    return Sides(sides.strength + lifts.strength[:, columns], doubt)
-
-
-def _published(teams: Teams) -> list[float]:
-    """Each team's mean rating, in log-odds."""
-    totals = [sum([player.skill.rating for player in team]) for team in teams]
-    return [total / len(team) / POINTS_PER_LOGIT for total, team in zip(totals, teams)]
-
-
-def _without_blends(evidence: Evidence) -> Evidence:
-    parts = evidence.push, evidence.information, evidence.winners_odds
-    return Evidence(*[part[:, :COUNT].copy() for part in parts])
-
-
-def _with_signs(
-    evidence: Evidence, sides: Sides, winner: int, signs: list[tuple[Sign, float]]
-) -> tuple[Evidence, Floats]:
-    """For two teams. Also gives the winner's lead by each filter, as the win alone leaves it."""
-    lead = sides.strength[winner] - sides.strength[1 - winner]
-    doubt = (sides.doubt[0] + sides.doubt[1]) / PROBIT_TO_LOGIT
-    of_win = evidence.push[winner]
-    push, information = weigh_signs(signs, lead, doubt, of_win, evidence.information[winner])
-    pushes, both = _TO_TEAMS[winner].dot(push[None]), _BOTH.dot(information[None])
-    return Evidence(pushes, both, evidence.winners_odds), lead + doubt * of_win
+def _take_signs(
+    signs: list[tuple[Sign, float]], match: Match, evidence: Evidence, winner: int
+) -> None:
+    """Each adds to the evidence of a win between two teams, and then learns from it."""
+    lead = winners_lead(match, evidence, winner)
+    for sign, figure in signs:
+        if line := sign.line(figure):
+            weigh_sign(match.sides, evidence, winner, *line)
+        sign.learn(figure, lead)

@@ -10,6 +10,7 @@ from evenmatch.skill.ratings.ledger import SERIALS, Line
 from evenmatch.skill.ratings.rank.ranking import Move
 from evenmatch.skill.ratings.refusals import RefusedError
 from evenmatch.skill.ratings.results import VOID
+from evenmatch.skill.ratings.rosters import Rosters
 
 # A refund's id is remembered until this many later ones have come to its ladder.
 REMEMBERED_REFUNDS = 100_000
@@ -39,7 +40,9 @@ def refund(ladder: Ladder, order: Refund, now: float) -> list[Rating]:
     ratings = ladder.announce_to(names, now)
     for name in names:
         change, move = _take_back(ladder, name, serials_by_player[name])
-        ratings.append(ladder.report(name, ladder.players[name], change, now, refund_id, move=move))
+        ratings.append(
+            ladder.report(name, ladder.players[name], change, now, move, None, refund_id)
+        )
     _remember(ladder, refund_id, subject)
     return ratings
 
@@ -49,7 +52,7 @@ def out_of_reach(ladder: Ladder, cheater: str) -> int:
     if (player := ladder.players.get(cheater)) is None:
         return 0
     lines = ledger.lines_in(player.ledger)
-    partial = sum(len(ladder.lines_of(own.serial)) < own.seats for own in lines)
+    partial = sum(len(_lines_of(ladder, own.serial)) < own.seats for own in lines)
     return player.games_out_of_reach + partial
 
 
@@ -58,7 +61,7 @@ def erase(ladder: Ladder, name: str) -> bool:
     if name not in ladder.players:
         return False
     for own in list(ledger.lines_in(ladder.players[name].ledger)):
-        for other, line in ladder.lines_of(own.serial).items():
+        for other, line in _lines_of(ladder, own.serial).items():
             player = ladder.players[other]
             ledger.rewrite(player.ledger, line._replace(seats=line.seats - 1))
             ladder.store(other, player)
@@ -66,14 +69,19 @@ def erase(ladder: Ladder, name: str) -> bool:
     return True
 
 
+def _lines_of(ladder: Ladder, serial: int) -> dict[str, Line]:
+    ladder.rosters = ladder.rosters or Rosters(ladder.players)
+    return ladder.rosters.lines_of(serial)
+
+
 def _everyone_in(ladder: Ladder, match_id: str) -> Owed:
     cannot = f"match {match_id!r} cannot be refunded on ladder {ladder.name!r}"
-    if (seen := ladder.seen.get(match_id)) is None:
+    if (seen := ladder.matches.seen.get(match_id)) is None:
         raise RefusedError(
             "unknown_match",
             f"{cannot}: it was never rated, or is past `match_memory_sec` or `match_memory_count`",
         )
-    lines = ladder.lines_of(seen.number % SERIALS)
+    lines = _lines_of(ladder, seen.number % SERIALS)
     seats = max((line.seats for line in lines.values()), default=1)
     if seen.fingerprint != VOID and not seen.is_against_bots and len(lines) < seats:
         raise RefusedError(
@@ -93,7 +101,7 @@ def _victims_of(ladder: Ladder, cheater: str) -> Owed:
     return [
         (name, line)
         for own in ledger.lines_in(player.ledger)
-        for name, line in ladder.lines_of(own.serial).items()
+        for name, line in _lines_of(ladder, own.serial).items()
         if line.team != own.team and line.rank >= own.rank and line.change < 0
     ]
 

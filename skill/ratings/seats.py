@@ -6,7 +6,7 @@ A result lists a leaver and also whoever took their place, so a 5 v 5 may name s
 from collections.abc import Sequence
 
 from evenmatch.schemas.records import Result
-from evenmatch.skill.ratings.model import Fixture
+from evenmatch.skill.ratings.values import Fixture
 
 BOT = ""  # in place of a player's id, which is never empty
 # Past this many in a match, `bots` is taken for a studio's own field, such as a count of kills.

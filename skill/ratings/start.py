@@ -5,7 +5,14 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from evenmatch.skill.ratings.model import POINTS_PER_LOGIT, START, Teams, bounded
+from evenmatch.skill.ratings.model import (
+    POINTS_PER_LOGIT,
+    START,
+    bounded,
+    mean_rating,
+    score_against,
+)
+from evenmatch.skill.ratings.values import Teams
 
 FIRST_DOUBT = 100.0**2  # in points squared
 # What a first game gives back of it, so that the start follows a changing intake.
@@ -21,14 +28,14 @@ class LearnedStart(Struct, array_like=True):
     def learn(self, teams: Teams, ranks: Sequence[int], newcomers: Sequence[int]) -> None:
         """`teams` are as before the match, and `newcomers` counts those of each who are new."""
         shares = [new / len(team) for new, team in zip(newcomers, teams)]
-        means = [sum(player.skill.rating for player in team) / len(team) for team in teams]
+        means = [mean_rating(team) for team in teams]
         # The newest team against each other, which together count as one game.
         own = shares.index(max(shares))
         slope = curvature = 0.0
         for share, mean, rank in zip(shares, means, ranks):
             lever = (shares[own] - share) / POINTS_PER_LOGIT
             expected = 0.5 + 0.5 * math.tanh((means[own] - mean) / (2 * POINTS_PER_LOGIT))
-            score = 0.5 if rank == ranks[own] else ranks[own] < rank
+            score = score_against(ranks[own], rank)
             slope += lever * (score - expected) / (len(teams) - 1)
             curvature += lever * lever * expected * (1 - expected) / (len(teams) - 1)
         lead = shares[own] - min(shares)

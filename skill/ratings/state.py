@@ -16,12 +16,12 @@ from evenmatch.schemas.errors import StateError
 from evenmatch.skill.ratings import earlier_formats
 from evenmatch.skill.ratings.bots import BotStrength
 from evenmatch.skill.ratings.clock import Clock
-from evenmatch.skill.ratings.ladder import Ladder, Seen
+from evenmatch.skill.ratings.ladder import Ladder
 from evenmatch.skill.ratings.ledger import LINE
-from evenmatch.skill.ratings.model import Player
 from evenmatch.skill.ratings.rank.edition import Edition
 from evenmatch.skill.ratings.rank.standing import STEP
 from evenmatch.skill.ratings.start import LearnedStart
+from evenmatch.skill.ratings.values import Player, Seen
 
 VERSION = 4
 _FIRST_WITH_HEALING = 3
@@ -48,25 +48,25 @@ class _Header(Struct):
 def take_entries(ladder: Ladder) -> Iterator[tuple[str, bytes | None]]:
     header = _Header(
         ladder.settings.model,
-        ladder.matches,
+        ladder.matches.count,
         ladder.seasons,
         ladder.model.learned(),
         ladder.clock,
         ladder.learned_start,
         ladder.model.scoreboard(),
-        ladder.forgotten_until,
+        ladder.matches.forgotten_until,
         ladder.bots,
         ladder.edition,
     )
     yield _key("ladder", ladder.name), _encode(header)
     for name in ladder.changed_players:
         yield _key("player", ladder.name, name), _encode(ladder.players.get(name))
-    for match_id in ladder.changed_matches:
-        yield _key("match", ladder.name, match_id), _encode(ladder.seen.get(match_id))
+    for match_id in ladder.matches.changed:
+        yield _key("match", ladder.name, match_id), _encode(ladder.matches.seen.get(match_id))
     for refund_id in ladder.changed_refunds:
         yield _key("refund", ladder.name, refund_id), _encode(ladder.refunds.get(refund_id))
     ladder.changed_players.clear()
-    ladder.changed_matches.clear()
+    ladder.matches.changed.clear()
     ladder.changed_refunds.clear()
 
 
@@ -81,13 +81,15 @@ def read_ladders(
         except (msgspec.DecodeError, ValueError) as error:
             raise StateError(f"stored ratings are damaged at {key!r:.600}: {error}") from None
     for ladder in ladders.values():
-        for match_id in sorted(ladder.seen, key=lambda match_id: ladder.seen[match_id].number):
-            ladder.seen.move_to_end(match_id)
+        for match_id in sorted(
+            ladder.matches.seen, key=lambda match_id: ladder.matches.seen[match_id].number
+        ):
+            ladder.matches.seen.move_to_end(match_id)
         for refund_id in sorted(ladder.refunds, key=ladder.refunds.__getitem__):
             ladder.refunds.move_to_end(refund_id)
         ladder.resume()
         if entries[_key("ladder", ladder.name)][0] < _FIRST_WITH_HEALING:
-            ladder.forgotten_until = earlier_formats.forgotten_until(ladder, now)
+            ladder.matches.forgotten_until = earlier_formats.forgotten_until(ladder, now)
     return dict(sorted(ladders.items()))
 
 
@@ -119,7 +121,7 @@ def _read_entry(
             ladders[name].refunds[refund_id] = _decode(value, tuple[int, int])
         case ["match", name, match_id] if name in ladders:
             seen = _decode(value, Seen)
-            ladders[name].seen[match_id] = (
+            ladders[name].matches.seen[match_id] = (
                 earlier_formats.dated(seen) if value[0] < _FIRST_WITH_HEALING else seen
             )
         case _:
@@ -138,8 +140,8 @@ def check_model(ladder: str, stored: str, wanted: str) -> None:
 def _read_header(ladder: Ladder, header: _Header) -> Ladder:
     check_model(ladder.name, header.model, ladder.settings.model)
     ladder.clock, ladder.learned_start = header.clock, header.start
-    ladder.matches, ladder.seasons = header.matches, header.seasons
-    ladder.forgotten_until = header.forgotten_until
+    ladder.matches.count, ladder.seasons = header.matches, header.seasons
+    ladder.matches.forgotten_until = header.forgotten_until
     ladder.bots, ladder.edition = header.bots, header.edition
     ladder.model.recall(header.learned)
     ladder.model.recall_scoreboard(header.scoreboard)

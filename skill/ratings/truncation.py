@@ -1,30 +1,34 @@
 """How a normal belief about a gap changes on learning that it was a win or a draw.
 
-Each function takes the gap and the draw margin in standard deviations, and returns v, the shift of
+It takes the gap and the draw margin in standard deviations, and returns v, the shift of
 the mean in the same unit, and w, the share of variance removed (table 1 of the TrueSkill paper).
 Far out, where density and distribution both underflow, their ratio is computed directly.
 """
 
-from math import erfc, exp, pi, sqrt
+from math import erfc, exp
 
-_ROOT_2 = sqrt(2)
-_ROOT_2PI = sqrt(2 * pi)
+_ROOT_2 = 1.4142135623730951
+_ROOT_2PI = 2.5066282746310002
 _TAIL = -25.0
 _POINT_MARGIN = 1e-5
 # At 1 a belief would be left with no variance at all.
-_MAX_W = 1 - 1e-9
+_MAX_W = 0.999999999
 
 
-def won(gap: float, margin: float) -> tuple[float, float]:
+def truncated(gap: float, margin: float, is_draw: bool) -> tuple[float, float]:
+    return _drew(gap, margin) if is_draw else _won(gap, margin)
+
+
+def _won(gap: float, margin: float) -> tuple[float, float]:
     x = gap - margin
     if x > _TAIL:
-        v = 2 * exp(-x * x / 2) / (_ROOT_2PI * erfc(-x / _ROOT_2))
+        v: float = 2 * exp(-x * x / 2) / (_ROOT_2PI * erfc(-x / _ROOT_2))
         return v, v * (v + x)
     excess = _hazard_excess(-x)
     return excess - x, min(excess * (excess - x), _MAX_W)
 
 
-def drew(gap: float, margin: float) -> tuple[float, float]:
+def _drew(gap: float, margin: float) -> tuple[float, float]:
     if margin < _POINT_MARGIN:
         return -gap, _MAX_W
     near, far = margin - abs(gap), -margin - abs(gap)

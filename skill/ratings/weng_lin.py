@@ -6,19 +6,19 @@ from collections.abc import Sequence
 from openskill.models import PlackettLuce
 
 from evenmatch.skill.ratings.gaussian import GaussianModel, belief
-from evenmatch.skill.ratings.model import POINTS_PER_LOGIT, Skill, Teams
+from evenmatch.skill.ratings.model import POINTS_PER_LOGIT
+from evenmatch.skill.ratings.values import Skill, Teams
 
 # openskill takes exp() of each team's strength in log-odds, so a deficit is cut off here.
 MAX_DEFICIT = 300.0
+# The update expects a lead of beta * sqrt(2) between known players to be worth one log-odds.
+POINTS_PER_BETA = POINTS_PER_LOGIT / math.sqrt(2)
+DUEL_NOISE = 8.0
 
 
 class WengLin(GaussianModel):
-    # The update expects a lead of beta * sqrt(2) between known players to be worth one log-odds.
-    points_per_beta = POINTS_PER_LOGIT / math.sqrt(2)
-    duel_noise = 8.0
-
     def __init__(self, beta: float | None = None, tau: float | None = None) -> None:
-        super().__init__(beta, tau)
+        super().__init__(beta, tau, POINTS_PER_BETA, DUEL_NOISE)
         self._library = PlackettLuce(beta=self.beta, tau=self.tau)
 
     def above(self, teams: Teams, at: float) -> list[list[float]]:

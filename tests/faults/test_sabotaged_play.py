@@ -12,8 +12,8 @@ from evenmatch.experiments.sheet_book import SheetBook
 from evenmatch.matcher.tickets.seats import TakenSeat
 from evenmatch.schemas.experiment import Experiment
 from evenmatch.schemas.records import Rating, Status
-from evenmatch.skill.ratings.rank.decay import Reminders
-from evenmatch.skill.ratings.rank.ranking import Ranking
+from evenmatch.skill.ratings.rank.reminders import Reminders
+from evenmatch.skill.ratings.rater import Rater
 from evenmatch.skill.table import SkillTable
 from evenmatch.streams.services.matcher import MatcherCore
 from evenmatch.streams.services.ratings import RatingsCore
@@ -81,8 +81,13 @@ def meddle_with_ranks(patch, meddle):
 
 
 def change_the_ranks(patch, change):
-    init = Ranking.__init__
-    patch.setattr(Ranking, "__init__", lambda self, own, *rest: init(self, change(own), *rest))
+    settings_of = Rater._settings_of
+
+    def changed(*arguments):
+        own = settings_of(*arguments)
+        return change(own) if own.rank else own
+
+    patch.setattr(Rater, "_settings_of", changed)
 
 
 @shows_as(on_ladders, "differs from a clean pass")

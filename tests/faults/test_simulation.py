@@ -339,7 +339,10 @@ def seat_players_in_an_aborted_lobby(patch):
 
 
 def refund_what_was_won_back(patch):
-    patch.setattr(ledger, "healing_per_point", lambda *_: 0.0)
+    def in_full(lines, serials):
+        return sum(line.change for line in ledger.lines_in(lines) if line.serial in serials)
+
+    patch.setattr(ledger, "still_felt", in_full)
 
 
 def keep_a_lobby_after_its_answer(patch):

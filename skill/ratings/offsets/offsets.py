@@ -5,67 +5,101 @@
 3. The game changes the mix a little. The rating moves to match, so that no key's strength does.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
-import numpy as np
-from msgspec import Struct
-from msgspec.structs import replace
-
+from evenmatch.kernel.arrays import Floats, pack_floats, whole
 from evenmatch.schemas.records import MAX_RATING, Rating
-from evenmatch.skill.ratings.adaptive import LEAST_STEP, Match
-from evenmatch.skill.ratings.filters import PRIOR, PUBLISHED, WHOLE, Evidence, Floats, ones
-from evenmatch.skill.ratings.model import (
-    POINTS_PER_LOGIT,
-    Breakdown,
-    Fixture,
-    Skill,
-    Teams,
-    bounded,
+from evenmatch.skill.ratings.beliefs import Match
+from evenmatch.skill.ratings.filters import (
+    COLUMNS,
+    PROBIT_TO_LOGIT,
+    PUBLISHED,
+    WHOLE,
+    Evidence,
+    Sides,
 )
-from evenmatch.skill.ratings.offsets import effects, rows, spreads
-from evenmatch.skill.ratings.offsets.effects import PARTY_SIZES, STEPS, TRAITS, Effects
-from evenmatch.skill.ratings.offsets.keys import KINDS, MODE, ROLE, Key, Keys
-from evenmatch.skill.ratings.offsets.lineup import RESULTS, STATISTICS, Lineup
-from evenmatch.skill.ratings.offsets.rows import IMPORTED, MIX, SHOWN
-from evenmatch.skill.ratings.offsets.spreads import Spreads
+from evenmatch.skill.ratings.model import POINTS_PER_LOGIT, bounded
+from evenmatch.skill.ratings.offsets.effects import EFFECTS, PARTY_STEPS, Effects
+from evenmatch.skill.ratings.offsets.keys import MODE, ROLE, Key, Keys, StoredOffsets
+from evenmatch.skill.ratings.offsets.lineup import NO_KEY, Lineup
+from evenmatch.skill.ratings.offsets.rows import (
+    FIELDS,
+    IMPORTED,
+    KEY_BYTES,
+    MIX,
+    RESULTS,
+    SHOWN,
+    SOURCES,
+    STATISTICS,
+    offsets_in,
+)
+from evenmatch.skill.ratings.offsets.spreads import (
+    JUDGED,
+    KINDS,
+    OF_RESULTS,
+    OF_STATISTICS,
+    Spreads,
+)
+from evenmatch.skill.ratings.publishing import Update
+from evenmatch.skill.ratings.scoreboard.levels import Surprises
+from evenmatch.skill.ratings.values import Breakdown, Fixture, Skill
+from evenmatch.skill.ratings.vectors import DOUBLE, SINGLE, centred, stored_floats
 
 # In points. A key that a player has never played is published only from this offset on.
 LEAST_SHOWN = 25.0
-DECIMALS = 3  # of a published rating in a key: its stored offset holds no more
-_NO_KEY = -1
+# A rating in a key is published in thousandths, since its stored offset holds no more.
+_PARTS_OF_A_POINT = 1000.0
+_PARTS_OF_A_BONUS_POINT = 10.0
 _LEAST_IMPORTED = 1e-9  # so that a key which was imported at `rating` is still published
 
 
-class StoredOffsets(Struct, array_like=True):
-    keys: list[Key]
-    numbers: bytes
+class Lifts:
+    """What is added to each team of a match."""
 
+    def __init__(
+        self, match: Match, features: Floats, effects: Effects, lineup: Lineup | None
+    ) -> None:
+        """`features` has a row for each seat. There is no `lineup` while no key is known."""
+        self.features: Floats = match.team_means(features, EFFECTS, 0)
+        self.lineup: Lineup | None = lineup
+        self._effects: Effects = effects
+        self._own: Floats = Floats(match.teams)  # from its players' results and imports
+        self._variances: Floats = Floats(match.teams)
+        if lineup is not None:
+            for team in range(match.teams):
+                part: float = 1 / match.size_of(team)
+                for seat in range(match.starts.at[team], match.starts.at[team + 1]):
+                    own: float = lineup.lift(seat, RESULTS) + lineup.imported_lift(seat)
+                    self._own.at[team] += part * own
+                    self._variances.at[team] += part * part * lineup.variance_of_lift(seat)
 
-class Surprises(Struct, frozen=True, gc=False):
-    """What a match's statistics say of each player."""
-
-    values: Floats  # how much better than usual they were, in one game's noise
-    leverage: Floats  # the part of the player's own offset that shows: a half, against one peer
-    unknown: Floats  # the share of a newcomer's variance that their levels had
-
-
-class Lifts(Struct, frozen=True, gc=False):
-    """Arrays have a row for each team."""
-
-    strength: Floats  # a column for each way of estimating a team
-    variance: Floats
-    features: Floats  # as `effects` lists them
-    lineup: Lineup | None  # None if the ladder knows no role or mode
+    def add_to(self, sides: Sides, is_forecast: bool) -> None:
+        """A forecast takes the whole estimate's effects for every filter, and not their own."""
+        values = self._effects.values
+        for team in range(sides.teams):
+            for column in range(sides.columns):
+                taken: int = WHOLE if is_forecast else column
+                lift: float = self._own.at[team]
+                for effect in range(EFFECTS):
+                    feature: float = self.features.at[team * EFFECTS + effect]
+                    lift += feature * values.at[effect * COLUMNS + taken]
+                sides.strength.at[team * COLUMNS + column] += lift
+                sides.doubt.at[team * COLUMNS + column] += (
+                    self._variances.at[team] * PROBIT_TO_LOGIT
+                )
 
 
 class Offsets:
     def __init__(self, reads: Collection[str]) -> None:
-        self._reads_roles, self._reads_modes = "roles" in reads, "modes" in reads
-        self._reads_parties = "parties" in reads
-        self.is_read = self._reads_roles or self._reads_modes or self._reads_parties
-        self.keys, self._effects = Keys(), Effects()
-        self._spreads = Spreads(spreads.OF_RESULTS), Spreads(spreads.OF_STATISTICS)
-        self._note_party_bonus()
+        self._reads_roles: bool = "roles" in reads
+        self._reads_modes: bool = "modes" in reads
+        self._reads_parties: bool = "parties" in reads
+        self.is_read: bool = self._reads_roles or self._reads_modes or self._reads_parties
+        self.keys: Keys = Keys()
+        self._effects: Effects = Effects()
+        self._of_results: Spreads = Spreads(OF_RESULTS)
+        self._of_statistics: Spreads = Spreads(OF_STATISTICS)
+        self._party_bonus: tuple[float, ...] = self._bonus_by_party_size()
 
     def new_keys(self, fixture: Fixture) -> list[Key]:
         """Raises RecordError if there is no room for them."""
@@ -74,104 +108,122 @@ class Offsets:
         return self.keys.new_among(roles, modes, "result")
 
     def role_columns(self, fixture: Fixture) -> list[int]:
-        known = self.keys.columns[ROLE] if self._reads_roles else {}
-        return [known.get(role or "", _NO_KEY) for role in fixture.roles]
+        known: dict[str, int] = self.keys.columns[ROLE] if self._reads_roles else {}
+        return [known.get(role or "", NO_KEY) for role in fixture.roles]
 
-    def lifts(
-        self, teams: Teams, match: Match, fixture: Fixture, statistics_weight: float
-    ) -> Lifts | None:
+    def lifts(self, match: Match, fixture: Fixture, statistics_weight: float) -> Lifts | None:
         """None where there is nothing to add or to learn."""
-        has_keys = bool(self.keys.known) and (self._reads_roles or self._reads_modes)
-        has_parties = self._reads_parties and max(fixture.party_sizes) > 1
+        has_keys: bool = bool(self.keys.known) and (self._reads_roles or self._reads_modes)
+        has_parties: bool = self._reads_parties and max(fixture.party_sizes) > 1
         if not has_keys and not has_parties:
             return None
-        # For each player: the features, then their own lift, and its variance.
-        table, lineup = np.zeros((len(fixture.party_sizes), effects.COUNT + 2)), None
+        features: Floats = Floats(match.seats * EFFECTS)
         if has_parties:
-            table[:, STEPS] = np.array(fixture.party_sizes)[:, None] >= PARTY_SIZES
-        if has_keys:
-            lineup = self._line_up(teams, fixture, statistics_weight)
-            table[:, TRAITS] = lineup.features()
-            table[:, -2], table[:, -1] = lineup.own_lifts()
-        means = match.team_means(table)
-        strength = means[:, :-2].dot(self._effects.values) + means[:, -2:-1]
-        return Lifts(strength, means[:, -1:] / match.layout.sizes[:, None], means[:, :-2], lineup)
-
-    def _line_up(self, teams: Teams, fixture: Fixture, statistics_weight: float) -> Lineup:
-        keys = self.keys
-        played = keys.marks.take(self.role_columns(fixture), axis=0)
+            for seat in range(match.seats):
+                party_size: int = fixture.party_sizes[seat]
+                for step in range(min(party_size - 1, PARTY_STEPS)):
+                    features.at[seat * EFFECTS + step] = 1.0
+        if not has_keys:
+            return Lifts(match, features, self._effects, None)
+        priors: Floats = Floats(SOURCES * KINDS)
+        for kind in range(KINDS):
+            priors.at[RESULTS * KINDS + kind] = self._of_results.variances.at[kind]
+            priors.at[STATISTICS * KINDS + kind] = self._of_statistics.variances.at[kind]
+        lineup: Lineup = Lineup(match.seats, self.keys, priors, statistics_weight)
+        roles: list[int] = self.role_columns(fixture)
+        mode: int = NO_KEY
         if self._reads_modes:
-            played += keys.marks[keys.columns[MODE].get(fixture.mode or "", _NO_KEY)]
-        packed = [player.skill.offsets for team in teams for player in team]
-        variances = np.array([each.variances for each in self._spreads]).take(keys.kinds, axis=1)
-        return Lineup(packed, keys, played, variances, statistics_weight)
+            mode = self.keys.columns[MODE].get(fixture.mode or "", NO_KEY)
+        for seat in range(match.seats):
+            lineup.seat(seat, match.skills[seat], roles[seat], mode)
+            lineup.write_traits(seat, features)
+        return Lifts(match, features, self._effects, lineup)
 
     def learn(
-        self,
-        lifts: Lifts,
-        match: Match,
-        blend: Floats,
-        evidence: Evidence,
-        surprises: Surprises | None,
+        self, lifts: Lifts, match: Match, evidence: Evidence, surprises: Surprises | None
     ) -> None:
         """Changes the lineup in `lifts`, and the players' means in `match`."""
-        self._effects.learn(lifts.features, evidence.push, evidence.information)
-        self._note_party_bonus()
-        if (lineup := lifts.lineup) is None:
+        self._effects.learn(lifts.features, evidence)
+        self._party_bonus = self._bonus_by_party_size()
+        lineup: Lineup | None = lifts.lineup
+        if lineup is None:
             return
-        sizes, teams = match.layout.sizes, len(match.layout.sizes)
-        push, information = evidence.push[:, WHOLE], evidence.information[:, WHOLE]
-        apart = np.add.reduceat(self._by_guess(lineup, RESULTS), match.layout.starts, 1)
-        apart /= sizes[:, None]
-        apart -= (ones(teams) @ apart)[:, None] / teams
-        self._spreads[RESULTS].learn(apart, push, information * (teams / (teams - 1)))
+        self._judge_spreads(lineup, match, evidence)
+        if surprises is not None:
+            self._learn_from_statistics(lineup, match.seats, surprises)
+        for team in range(match.teams):
+            part: float = 1 / match.size_of(team)
+            push: float = evidence.push.at[team * COLUMNS + WHOLE] * part
+            information: float = evidence.information.at[team * COLUMNS + WHOLE] * part * part
+            for seat in range(match.starts.at[team], match.starts.at[team + 1]):
+                unknown: float = match.unknown_of(seat)
+                lineup.add_evidence(seat, RESULTS, push, information, unknown)
+                # A newcomer's mix swings by chance, and their rating does not yet stand for it.
+                known: float = 1 - min(unknown, 1.0)
+                match.shift(
+                    seat, known * known * lineup.count_game(seat, part, self._effects.values)
+                )
 
-        parts, unknown = (1 / sizes).repeat(sizes), (match.variances / PRIOR).dot(blend)
-        push, information = push.repeat(sizes) * parts, information.repeat(sizes) * parts * parts
-        lineup.add_evidence(RESULTS, push, information, unknown)
-        if surprises:
-            information = surprises.leverage
-            push = surprises.values - information * lineup.lifts(STATISTICS)
-            self._spreads[STATISTICS].learn(self._by_guess(lineup, STATISTICS), push, information)
-            lineup.add_evidence(STATISTICS, push, information, surprises.unknown)
-        # A newcomer's mix swings by chance, and their rating does not yet stand for it.
-        settled = (1 - np.minimum(unknown, 1.0)) ** 2
-        shifts = settled * lineup.count_game(parts, self._trait_effects(WHOLE))
-        np.add(match.means, shifts[:, None], out=match.means)
+    def _judge_spreads(self, lineup: Lineup, match: Match, evidence: Evidence) -> None:
+        teams: int = match.teams
+        by_seat: Floats = lineup.differences(match.seats, RESULTS, self._of_results.guesses)
+        apart: Floats = centred(match.team_means(by_seat, JUDGED, 0), teams, JUDGED)
+        push: Floats = Floats(teams)
+        information: Floats = Floats(teams)
+        for team in range(teams):
+            push.at[team] = evidence.push.at[team * COLUMNS + WHOLE]
+            information.at[team] = evidence.apart_information(team)
+        self._of_results.learn(apart, push, information, teams)
 
-    def _by_guess(self, lineup: Lineup, source: int) -> Floats:
-        return lineup.differences(source, self._spreads[source].guesses)
+    def _learn_from_statistics(self, lineup: Lineup, seats: int, surprises: Surprises) -> None:
+        by_seat: Floats = lineup.differences(seats, STATISTICS, self._of_statistics.guesses)
+        push: Floats = Floats(seats)
+        for seat in range(seats):
+            leverage: float = surprises.leverage.at[seat]
+            push.at[seat] = surprises.values.at[seat] - leverage * lineup.lift(seat, STATISTICS)
+            unknown: float = surprises.unknown.at[seat]
+            lineup.add_evidence(seat, STATISTICS, push.at[seat], leverage, unknown)
+        self._of_statistics.learn(by_seat, push, surprises.leverage, seats)
 
-    def _trait_effects(self, column: int) -> Floats:
-        by_kind = self._effects.values[TRAITS, column].reshape(-1, len(KINDS))
-        return by_kind.take(self.keys.kinds, axis=1)
-
-    def published(self, lineup: Lineup, teams: Teams, skills: list[Skill]) -> list[Skill]:
-        """The skills after a match that was learned from, with their new offsets."""
-        before = [player.skill.rating for team in teams for player in team]
-        changes = np.array([[skill.rating - rating] for skill, rating in zip(skills, before)])
-        shown = lineup.rows[SHOWN]
-        steps = POINTS_PER_LOGIT * lineup.whole_offsets(self._trait_effects(PUBLISHED)) - shown
-        # A win gains in the role and the mode that were played, as the rating does; a loss loses.
-        least = (LEAST_STEP - 1) * changes * lineup.played
-        shown += np.where((steps - least) * least > 0, least, steps)
-        packed = rows.pack_each(lineup.rows)
-        return [replace(skill, offsets=row) for skill, row in zip(skills, packed)]
+    def published(self, lifts: Lifts, match: Match, update: Update) -> list[bytes] | None:
+        """The players' rows after a match that was learned from, if it told of any key."""
+        lineup: Lineup | None = lifts.lineup
+        if lineup is None:
+            return None
+        rows: list[bytes] = []
+        for seat in range(match.seats):
+            before: float = match.skills[seat].rating
+            rows.append(
+                lineup.published(seat, update.ratings.at[seat] - before, self._effects.values)
+            )
+        return rows
 
     def breakdown(self, skill: Skill) -> Breakdown:
-        ratings: tuple[dict[str, float], dict[str, float]] = {}, {}
-        numbers, is_read = rows.numbers_in(skill.offsets), (self._reads_roles, self._reads_modes)
-        fields = [numbers[field :: rows.FIELDS] for field in (SHOWN, MIX, IMPORTED)]
-        for (kind, name), offset, is_played, is_imported in zip(self.keys.known, *fields):
-            if is_read[kind] and (is_played or is_imported or abs(offset) >= LEAST_SHOWN):
-                ratings[kind][name] = round(bounded(skill.rating + offset), DECIMALS)
-        return *ratings, self._party_bonus
+        by_role: dict[str, float] = {}
+        by_mode: dict[str, float] = {}
+        row: Floats = offsets_in(skill.offsets)
+        rating: float = skill.rating
+        known: list[Key] = self.keys.known
+        for key in range(len(skill.offsets) // KEY_BYTES):
+            offset: float = row.at[key * FIELDS + SHOWN]
+            is_held: bool = row.at[key * FIELDS + MIX] != 0 or row.at[key * FIELDS + IMPORTED] != 0
+            if is_held or abs(offset) >= LEAST_SHOWN:
+                kind, name = known[key]
+                if kind == ROLE and self._reads_roles:
+                    by_role[name] = _rounded(rating + offset, _PARTS_OF_A_POINT)
+                elif kind == MODE and self._reads_modes:
+                    by_mode[name] = _rounded(rating + offset, _PARTS_OF_A_POINT)
+        return by_role, by_mode, self._party_bonus
 
-    def _note_party_bonus(self) -> None:
-        self._party_bonus: tuple[float, ...] = ()
-        if self._reads_parties:
-            bonuses = POINTS_PER_LOGIT * self._effects.values[STEPS, PUBLISHED].cumsum()
-            self._party_bonus = tuple([round(bounded(each), 1) for each in bonuses.tolist()])
+    def _bonus_by_party_size(self) -> tuple[float, ...]:
+        if not self._reads_parties:
+            return ()
+        bonuses: list[float] = []
+        total: float = 0.0
+        for step in range(PARTY_STEPS):
+            total += self._effects.values.at[step * COLUMNS + PUBLISHED]
+            bonuses.append(_rounded(POINTS_PER_LOGIT * total, _PARTS_OF_A_BONUS_POINT))
+        return tuple(bonuses)
 
     def imported(self, rating: Rating) -> bytes:
         """Raises RecordError, having changed nothing, if there is no room for its keys."""
@@ -180,41 +232,48 @@ class Offsets:
         if not by_role and not by_mode:
             return b""
         self.keys.add(self.keys.new_among(by_role, by_mode, "rating"))
-        table = rows.unpack([b""], len(self.keys.known))
+        row: Floats = Floats(len(self.keys.known) * FIELDS)
         for columns, given in zip(self.keys.columns, (by_role, by_mode)):
-            for name, whole in given.items():
-                table[SHOWN, 0, columns[name]] = offset = whole - rating.rating
-                table[IMPORTED, 0, columns[name]] = offset / POINTS_PER_LOGIT or _LEAST_IMPORTED
-        return rows.pack_each(table)[0]
+            for name, in_key in given.items():
+                start: int = columns[name] * FIELDS
+                offset: float = in_key - rating.rating
+                row.at[start + SHOWN] = offset
+                row.at[start + IMPORTED] = offset / POINTS_PER_LOGIT or _LEAST_IMPORTED
+        return pack_floats(row, 0, len(self.keys.known) * FIELDS, SINGLE)
 
     def owns(self, packed: bytes) -> bool:
-        keys, rest = divmod(len(packed), rows.KEY_BYTES)
+        keys, rest = divmod(len(packed), KEY_BYTES)
         return not rest and keys <= len(self.keys.known)
-
-    def _arrays(self) -> Sequence[Floats]:
-        records = [each.record for each in self._spreads]
-        return [self._effects.fitted, self._effects.precision, *records]
 
     def stored(self) -> StoredOffsets | None:
         """None on a ladder that has learned nothing."""
-        if not self.keys.known and not self._effects.fitted.any():
+        numbers = pack_floats(self._effects.fitted, 0, EFFECTS * COLUMNS, DOUBLE)
+        if not self.keys.known and not any(numbers):
             return None
-        numbers = np.concatenate([array.ravel() for array in self._arrays()])
-        return StoredOffsets(self.keys.known, numbers.astype("<f8").tobytes())
+        numbers += pack_floats(self._effects.precision, 0, EFFECTS * EFFECTS, DOUBLE)
+        numbers += pack_floats(self._of_results.record, 0, JUDGED, DOUBLE)
+        numbers += pack_floats(self._of_statistics.record, 0, JUDGED, DOUBLE)
+        return StoredOffsets(self.keys.known, numbers)
 
     def load(self, stored: StoredOffsets) -> None:
         """Raises ValueError."""
-        numbers, arrays = np.frombuffer(stored.numbers, "<f8").astype(float), self._arrays()
-        if not np.isfinite(numbers).all():
-            raise ValueError("a figure that was learned of roles, modes or parties is not a number")
-        parts = np.split(numbers, np.cumsum([array.size for array in arrays[:-1]]))
-        shaped = [part.reshape(array.shape) for part, array in zip(parts, arrays)]
+        precision: int = EFFECTS * COLUMNS * DOUBLE  # where each part begins
+        of_results: int = precision + EFFECTS * EFFECTS * DOUBLE
+        of_statistics: int = of_results + JUDGED * DOUBLE
+        numbers = stored.numbers
         self.keys = Keys(stored.keys)
-        fitted, precision, *records = shaped
-        self._effects.take(fitted, precision)
-        for each, record in zip(self._spreads, records):
-            each.take(record)
-        self._note_party_bonus()
+        self._effects.take(
+            stored_floats(numbers[:precision], EFFECTS * COLUMNS),
+            stored_floats(numbers[precision:of_results], EFFECTS * EFFECTS),
+        )
+        self._of_results.take(stored_floats(numbers[of_results:of_statistics], JUDGED))
+        self._of_statistics.take(stored_floats(numbers[of_statistics:], JUDGED))
+        self._party_bonus = self._bonus_by_party_size()
+
+
+def _rounded(points: float, parts: float) -> float:
+    """To the nearest of so many parts of a point. It takes a tenth of the time of `round`."""
+    return whole(bounded(points) * parts + (0.5 if points > 0 else -0.5)) / parts
 
 
 def _on_the_scale(ratings: dict[str, float]) -> dict[str, float]:

@@ -4,39 +4,68 @@ A few guesses, from "not at all" upward, are each weighted by how well their off
 predicted. Where roles make no difference, the first wins and offsets shrink to nothing.
 """
 
-import numpy as np
+from math import exp, inf
 
-from evenmatch.skill.ratings.filters import Floats, ones
-from evenmatch.skill.ratings.offsets.keys import KINDS
+from evenmatch.kernel.arrays import Floats
+from evenmatch.skill.ratings.vectors import floats_of
 
+KINDS = 2  # of key: roles, and modes
+GUESSES = 5
+JUDGED = 10  # each guess, for each kind
 # Standard deviations of an offset. For results they are in log-odds: up to 225 points. For
 # statistics they are in one game's noise, in which whole players differ by about 0.6.
-OF_RESULTS = np.array([0.001, 0.25, 0.5, 0.8, 1.3])
-OF_STATISTICS = np.array([0.001, 0.1, 0.2, 0.35, 0.6])
-MEMORY_MATCHES = 20_000
+OF_RESULTS = (0.001, 0.25, 0.5, 0.8, 1.3)
+OF_STATISTICS = (0.001, 0.1, 0.2, 0.35, 0.6)
+GUESS_MEMORY_MATCHES = 20_000.0
 # A guess is judged against ratings that were made under the others too, so it counts for less.
-TEMPERING = 0.5
+GUESS_TEMPERING = 0.5
 # A studio that has a ladder read them expects some difference, so the middling guesses lead.
-_CHANCES = np.array([0.1, 0.15, 0.3, 0.35, 0.1])
+_GUESS_CHANCE = floats_of((0.1, 0.15, 0.3, 0.35, 0.1))
 # Roles are mostly played in big teams, whose results say little. Until they have said enough, what
 # modes have shown is taken for a hint: with this chance, one guess is right for both.
 ALIKE = 0.8
-_PRIOR = ALIKE * np.diag(_CHANCES) + (1 - ALIKE) * np.outer(_CHANCES, _CHANCES)
 
 
 class Spreads:
-    def __init__(self, deviations: Floats) -> None:
-        self.guesses = deviations**2  # as variances
-        self.take(np.zeros((len(deviations), len(KINDS))))
+    def __init__(self, deviations: tuple[float, ...]) -> None:
+        self.guesses: Floats = floats_of([each * each for each in deviations])  # as variances
+        self.variances: Floats = Floats(KINDS)
+        # Each guess's faded log likelihood, for each kind of key.
+        self.record: Floats = Floats(JUDGED)
+        self.take(self.record)
 
     def take(self, record: Floats) -> None:
-        """`record` is each guess's faded log likelihood, for each kind of key."""
         self.record = record
-        likelihoods = np.exp(record - record.max(axis=0))
-        weights = likelihoods * _PRIOR.dot(likelihoods[:, ::-1])
-        self.variances: Floats = self.guesses.dot(weights) / ones(len(weights)).dot(weights)
+        chance: Floats = _GUESS_CHANCE
+        likelihoods: Floats = Floats(JUDGED)
+        for kind in range(KINDS):
+            best: float = -inf
+            for guess in range(GUESSES):
+                best = max(best, record.at[guess * KINDS + kind])
+            for guess in range(GUESSES):
+                likelihoods.at[guess * KINDS + kind] = exp(record.at[guess * KINDS + kind] - best)
+        for kind in range(KINDS):
+            other: int = 1 - kind
+            if_apart: float = 0.0
+            for guess in range(GUESSES):
+                if_apart += chance.at[guess] * likelihoods.at[guess * KINDS + other]
+            total: float = 0.0
+            variance: float = 0.0
+            for guess in range(GUESSES):
+                hint: float = ALIKE * likelihoods.at[guess * KINDS + other] + (1 - ALIKE) * if_apart
+                weight: float = likelihoods.at[guess * KINDS + kind] * chance.at[guess] * hint
+                total += weight
+                variance += weight * self.guesses.at[guess]
+            self.variances.at[kind] = variance / total
 
-    def learn(self, differences: Floats, push: Floats, information: Floats) -> None:
-        """`differences` is what each guess would have added to each prediction, by kind of key."""
-        gains = push @ differences - 0.5 * (information @ (differences * differences))
-        self.take((1 - 1 / MEMORY_MATCHES) * self.record + TEMPERING * gains)
+    def learn(self, differences: Floats, push: Floats, information: Floats, rows: int) -> None:
+        """Each has a row for each prediction. `differences` is what each guess would have added."""
+        record = self.record
+        for column in range(JUDGED):
+            gain: float = 0.0
+            for row in range(rows):
+                added: float = differences.at[row * JUDGED + column]
+                gain += added * (push.at[row] - 0.5 * information.at[row] * added)
+            record.at[column] *= 1 - 1 / GUESS_MEMORY_MATCHES
+            record.at[column] += GUESS_TEMPERING * gain
+        self.take(record)

@@ -10,7 +10,8 @@ from itertools import chain
 from evenmatch.schemas.records import Result
 from evenmatch.skill.ratings.bots import BotStrength
 from evenmatch.skill.ratings.lineups import rate_match
-from evenmatch.skill.ratings.model import Model, Skill, Teams
+from evenmatch.skill.ratings.model import Model
+from evenmatch.skill.ratings.values import Skill, Teams
 
 
 def rate_sparing_leavers(

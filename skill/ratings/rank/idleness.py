@@ -7,9 +7,9 @@ from evenmatch.skill.ratings.rank.standing import Standing
 
 class Idleness:
     def __init__(self, edition: Edition) -> None:
-        self._edition = edition
-        self._dates = Clock()  # for results that have only an `ended_at`, as in a file
-        self.last_game_at = 0.0  # when the game that was rated last ended
+        self._edition: Edition = edition
+        self._dates: Clock = Clock()  # for results that have only an `ended_at`, as in a file
+        self.last_game_at: float = 0.0  # when the game that was rated last ended
 
     def hear_time(self, at: float) -> None:
         """0 is the time in a file that has given none yet."""
@@ -19,10 +19,11 @@ class Idleness:
     def hear_result(self, sent_at: float | None, ended_at: float) -> None:
         """A game server's clock may be wrong, so its date is checked against another."""
         if sent_at:
-            self.last_game_at = ended_at if 0 <= sent_at - ended_at < MOST_BEHIND_SEC else sent_at
+            is_believed = 0 <= sent_at - ended_at < MOST_BEHIND_SEC
+            self.last_game_at = ended_at if is_believed else float(sent_at)
         elif ended_at:
             self.last_game_at = self._dates.advance(ended_at)
-        self.hear_time(sent_at or self.last_game_at)
+        self.hear_time(float(sent_at or self.last_game_at))
 
     def end(self, standing: Standing, is_first_game: bool) -> None:
         """A late result leaves a later game's time alone, but an import's is only a stand-in."""

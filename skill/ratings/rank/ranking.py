@@ -5,29 +5,39 @@ Each of these changes a player's `Standing`, and returns a `Move` for `show` to 
 
 from collections.abc import Collection, Mapping, Sequence
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from evenmatch.schemas.ladder_settings import LadderSettings
 from evenmatch.schemas.records import Rank, RankDetails, Rating, Result
-from evenmatch.skill.ratings import ledger
-from evenmatch.skill.ratings.lineups import final_ranks
-from evenmatch.skill.ratings.model import Player, Skill, Teams
-from evenmatch.skill.ratings.rank import steps
-from evenmatch.skill.ratings.rank.decay import Decay, Reminders
+from evenmatch.skill.ratings.ledger import healing_per_point, lines_in
+from evenmatch.skill.ratings.rank.decay import Decay
 from evenmatch.skill.ratings.rank.dodging import still_dodged
 from evenmatch.skill.ratings.rank.edition import Edition
 from evenmatch.skill.ratings.rank.idleness import Idleness
+from evenmatch.skill.ratings.rank.reminders import Reminders
 from evenmatch.skill.ratings.rank.scale import RankScale
 from evenmatch.skill.ratings.rank.standing import Standing
+from evenmatch.skill.ratings.rank.steps import (
+    JOINED_LEAD,
+    WIN_POINTS,
+    base_steps,
+    pull_on,
+    remember_step,
+    still_felt,
+)
+from evenmatch.skill.ratings.results import MOST_GAMES, final_ranks
+from evenmatch.skill.ratings.values import Player, Skill, Teams
 
 
-class Move(Struct, frozen=True, gc=False):
-    cause: str | None
-    before: int | None  # the total that was shown, if there was a rank
-    base: int = 0
-    pull: int = 0
-    exception: str | None = None
+class Move:
+    __slots__ = ("base", "before", "cause", "exception", "pull")
+
+    def __init__(self, cause: str | None, before: int | None) -> None:
+        self.cause: str | None = cause
+        self.before: int | None = before  # the total that was shown, if there was a rank
+        self.base: int = 0
+        self.pull: int = 0
+        self.exception: str | None = None
 
 
 class Ranking:
@@ -35,13 +45,14 @@ class Ranking:
 
     def __init__(self, settings: LadderSettings, edition: Edition) -> None:
         assert settings.rank
-        self._edition = edition
-        self._scale = RankScale(settings.tiers, settings.rank.divisions)
-        self._placement_games = settings.placement_games
-        self._shield_games = settings.rank.shield_games
-        self._decay = Decay(settings.rank.decay, self._scale) if settings.rank.decay else None
-        self.reminders = Reminders()
-        self.idleness = Idleness(edition)
+        self._edition: Edition = edition
+        self._scale: RankScale = RankScale(settings.tiers, settings.rank.divisions)
+        self._placement_games: int = settings.placement_games
+        self._shield_games: int = settings.rank.shield_games
+        decay = settings.rank.decay
+        self._decay: Decay | None = Decay(decay, self._scale) if decay else None
+        self.reminders: Reminders = Reminders()
+        self.idleness: Idleness = Idleness(edition)
 
     def show(self, player: Player, move: Move | None) -> tuple[Rank | None, RankDetails]:
         standing, scale = _standing(player), self._scale
@@ -64,7 +75,7 @@ class Ranking:
     def no_move(self, player: Player, cause: str | None) -> Move:
         return Move(cause, self._total(_standing(player)))
 
-    def fresh(self, rating: float, games: int = 0) -> Standing:
+    def fresh(self, rating: float, games: int) -> Standing:
         standing = Standing(self._edition.number, games)
         self._place_if_due(standing, rating)
         return standing
@@ -99,25 +110,25 @@ class Ranking:
         if given.rank and (total := self._scale.total_of(given.rank)) is not None:
             standing.games = max(games, self._placement_games)
             standing.earned = standing.shown = self._scale.rating_at(total)
-        standing.active_at = given.at or max(now, self.idleness.last_game_at)
+        standing.active_at = float(given.at or max(now, self.idleness.last_game_at))
         return Move("import", self._total(_standing(old)) if old else None)
 
     def take_refund(self, player: Player, serials: Collection[int], old_rating: float) -> Move:
         """The player's skill has been refunded, and their ledger is not yet settled."""
         standing, scale, move = _standing(player), self._scale, self.no_move(player, "refund")
-        counted = [line.serial for line in ledger.lines_in(player.ledger) if not line.is_settled]
+        counted = [line.serial for line in lines_in(player.ledger) if not line.is_settled]
         in_season = counted[max(len(counted) - standing.games, 0) :]
-        standing.games -= (voided := sum(serial in serials for serial in in_season))
+        standing.games -= (voided := sum([serial in serials for serial in in_season]))
 
         hidden_before = scale.total_at(old_rating - standing.dodged)
-        dodged = sum(step.dodged for step in standing.recent_steps() if step.serial in serials)
+        dodged = sum([step.dodged for step in standing.recent_steps() if step.serial in serials])
         standing.dodged = max(standing.dodged - dodged, 0.0)
         if voided and standing.games < self._placement_games:
             player.standing = Standing(standing.edition, standing.games, dodged=standing.dodged)
         elif standing.earned is not None:
             hidden_refund = scale.total_at(player.skill.rating - standing.dodged) - hidden_before
             before = scale.total_at(standing.earned)
-            after = before + steps.still_felt(standing.recent_steps(), serials, hidden_refund)
+            after = before + still_felt(standing.recent_steps(), serials, hidden_refund)
             after = max(after, 0)
             if scale.tier_at(after) != scale.tier_at(before):
                 standing.shield = 0
@@ -133,67 +144,66 @@ class Ranking:
         skills: Sequence[Skill],
         dodged: Mapping[str, float],
         serial: int,
-    ) -> dict[str, Move]:
+    ) -> list[Move]:
         """The players still have their skills from before the game, and `skills` are the new.
 
         `dodged` is the rating that leavers would have lost, had the ladder let them.
         """
-        moves, left, new_skills = {}, set(result.left), iter(skills)
-        for team, listed, base in zip(teams, result.teams, steps.base_steps(final_ranks(result))):
+        moves: list[Move] = []
+        left = set(result.left)
+        for team, listed, base in zip(teams, result.teams, base_steps(final_ranks(result))):
             joined = set(listed.joined)
-            healing = ledger.healing_per_point(len(teams), len(team) + listed.bots)
-            for player, name, skill in zip(team, listed.players, new_skills):
-                standing, before = _standing(player), player.skill.rating
-                old, dodged_now = before - standing.dodged, dodged.get(name, 0.0)
+            healing: float = healing_per_point(len(teams), len(team) + listed.bots)
+            for player, name in zip(team, listed.players):
+                standing = _standing(player)
+                before: float = player.skill.rating
+                after: float = skills[len(moves)].rating
+                old: float = before - standing.dodged
+                dodged_now: float = dodged.get(name, 0.0)
                 if standing.dodged or dodged_now:
-                    healed = abs(skill.rating - before) * healing
+                    healed: float = abs(after - before) * healing
                     standing.dodged = still_dodged(standing.dodged, healed) + dodged_now
-                new = skill.rating - standing.dodged
-                standing.games += standing.games < 2**31 - 1
-                if standing.shown is None:
-                    self._place_if_due(standing, skill.rating)
-                    moves[name] = Move("placement", None)
+                new: float = after - standing.dodged
+                games: int = standing.games
+                standing.games = min(games + 1, MOST_GAMES)
+                move: Move = Move("placement", self._total(standing))
+                if move.before is None:
+                    self._place_if_due(standing, after)
                 else:
-                    hidden_change = self._scale.total_at(new) - self._scale.total_at(old)
-                    moves[name], change = self._step(
-                        standing, base, new, hidden_change, name in left, name in joined
-                    )
-                    standing.remember(serial, change, hidden_change, dodged_now)
-                self.idleness.end(standing, is_first_game=player.played_at is None)
+                    hidden_change: int = self._scale.total_at(new) - self._scale.total_at(old)
+                    _price(move, base, name in left)
+                    change: int = self._step(standing, move, new, hidden_change, name in joined)
+                    remember_step(standing, serial, change, hidden_change, dodged_now)
+                moves.append(move)
+                self.idleness.end(standing, player.played_at is None)
                 self.watch(name, player)
         return moves
 
     def _step(
-        self,
-        standing: Standing,
-        base: int,
-        hidden: float,
-        hidden_change: int,
-        has_left: bool,
-        has_joined: bool,
-    ) -> tuple[Move, int]:
-        scale, before, shield = self._scale, self._total(standing), self._shield_left(standing)
-        assert before is not None
-        tier, target = scale.tier_at(before), scale.unbounded_total_at(hidden)
-        if has_left:
-            cause, base = "left", -steps.WIN_POINTS
-        else:
-            cause = "win" if base > 0 else "loss" if base else "draw"
-        pull = steps.pull_on(base, target - before, hidden_change, has_left)
+        self, standing: Standing, move: Move, hidden: float, hidden_change: int, has_joined: bool
+    ) -> int:
+        """Completes a move that has its cause and its base. Returns the change of the total."""
+        assert move.before is not None
+        scale = self._scale
+        before: int = move.before
+        shield: int = self._shield_left(standing)
+        tier: int = scale.tier_at(before)
+        target: int = scale.unbounded_total_at(hidden)
+        move.pull = pull_on(move.base, target - before, hidden_change, move.cause == "left")
 
-        after, exception = before + base + pull, None
+        after: int = before + move.base + move.pull
         if has_joined:
-            allowed = max(before, min(after, target + steps.JOINED_LEAD))
+            allowed: int = max(before, min(after, target + JOINED_LEAD))
             if allowed != after:
-                after, exception = allowed, "joined"
+                after, move.exception = allowed, "joined"
         elif shield and after < scale.start_of(tier):
-            after, exception = scale.start_of(tier), "shield"
+            after, move.exception = scale.start_of(tier), "shield"
         elif after < 0:
-            after, exception = 0, "bottom"
+            after, move.exception = 0, "bottom"
 
         standing.shield = self._shield_games if scale.tier_at(after) > tier else max(shield - 1, 0)
         standing.earned = standing.shown = scale.rating_at(after)
-        return Move(cause, before, base, pull, exception), after - before
+        return after - before
 
     def decay_before_game(self, player: Player) -> Move | None:
         """A result that comes late undoes the days that were taken since it ended."""
@@ -248,3 +258,11 @@ class Ranking:
 def _standing(player: Player) -> Standing:
     assert player.standing is not None
     return player.standing
+
+
+def _price(move: Move, base: int, has_left: bool) -> None:
+    """`base` is what the result is worth to the player's team."""
+    if has_left:
+        move.cause, move.base = "left", -WIN_POINTS
+    else:
+        move.cause, move.base = "win" if base > 0 else "loss" if base else "draw", base

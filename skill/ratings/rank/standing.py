@@ -7,9 +7,6 @@ from typing import NamedTuple
 from msgspec import Struct
 
 STEP = struct.Struct("<Ihhf")
-_LARGEST_STEP = 2**15 - 1
-# After this many more games, the pull has left nothing of a step but what the hidden rating did.
-REMEMBERED_STEPS = 32
 
 
 class Step(NamedTuple):
@@ -38,14 +35,6 @@ class Standing(Struct, array_like=True, gc=False):
     def recent_steps(self) -> Iterator[Step]:
         return map(Step._make, STEP.iter_unpack(self.steps))
 
-    def remember(self, serial: int, change: int, hidden_change: int, dodged: float) -> None:
-        step = STEP.pack(serial, _storable(change), _storable(hidden_change), dodged)
-        self.steps = self.steps[-(REMEMBERED_STEPS - 1) * STEP.size :] + step
-
     def forget(self, serials: Collection[int]) -> None:
         kept = (step for step in self.recent_steps() if step.serial not in serials)
         self.steps = b"".join(STEP.pack(*step) for step in kept)
-
-
-def _storable(points: int) -> int:
-    return max(-_LARGEST_STEP, min(points, _LARGEST_STEP))

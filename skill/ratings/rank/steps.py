@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterable, Sequence
 
-from evenmatch.skill.ratings.rank.standing import Step
+from evenmatch.skill.ratings.rank.standing import STEP, Standing, Step
 
 WIN_POINTS = 20
 # Each game closes this share of the gap to the hidden rating. So points that the hidden rating does
@@ -15,6 +15,9 @@ LEAP_POINTS = 50
 # Someone who always joins late risks nothing, so such games lift a rank only this far above the
 # hidden rating.
 JOINED_LEAD = 2 * WIN_POINTS
+# After this many more games, the pull has left nothing of a step but what the hidden rating did.
+REMEMBERED_STEPS = 32
+_LARGEST_STEP = 32_767  # that can be stored
 
 
 def base_steps(ranks: Sequence[int]) -> list[int]:
@@ -29,14 +32,25 @@ def base_steps(ranks: Sequence[int]) -> list[int]:
 
 def pull_on(base: int, gap: int, hidden_change: int, has_left: bool) -> int:
     """`gap` is how far the hidden rating is now above the rank. A win gains, and a loss loses."""
-    up = max(min(hidden_change, gap) - LEAP_POINTS, 0)
-    down = min(max(hidden_change, gap) + LEAP_POINTS, 0)
-    pull = up + down + round(PULL * (gap - up - down))
+    up: int = max(min(hidden_change, gap) - LEAP_POINTS, 0)
+    down: int = min(max(hidden_change, gap) + LEAP_POINTS, 0)
+    pull: int = up + down + round(PULL * (gap - up - down))
     if has_left:
         return min(pull, 0)
     if base > 0:
         return max(pull, 1 - base)
     return min(pull, -1 - base) if base else pull
+
+
+def remember_step(
+    standing: Standing, serial: int, change: int, hidden_change: int, dodged: float
+) -> None:
+    step = STEP.pack(serial, _storable(change), _storable(hidden_change), dodged)
+    standing.steps = standing.steps[-(REMEMBERED_STEPS - 1) * len(step) :] + step
+
+
+def _storable(points: int) -> int:
+    return max(-_LARGEST_STEP, min(points, _LARGEST_STEP))
 
 
 def still_felt(steps: Iterable[Step], serials: Collection[int], hidden_refund: int) -> int:

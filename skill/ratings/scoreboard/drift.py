@@ -8,8 +8,6 @@ import math
 
 from msgspec import Struct
 
-from evenmatch.skill.ratings.filters import Floats, ones
-
 LEAST, FIRST, MOST = map(math.log, (1e-5, 2e-3, 0.3))
 FIRST_DOUBT = 2.0
 RELEARNING = 1e-4  # what returns to the doubt with each match
@@ -20,10 +18,9 @@ class Drift(Struct, array_like=True, gc=False):
     log_rate: float = FIRST  # of the share of a newcomer's variance that returns in a usual gap
     doubt: float = FIRST_DOUBT
 
-    def learn(self, trends: Floats, surprises: Floats) -> None:
-        """`trends` is how much each player's level would differ under a higher `log_rate`."""
-        apart = trends - ones(len(trends)).dot(trends) / len(trends)
-        doubt = 1 / (1 / self.doubt + apart.dot(apart).item())
-        step = min(max(doubt * apart.dot(surprises).item(), -MOST_STEP), MOST_STEP)
+    def learn(self, slope: float, curvature: float) -> None:
+        """Of a match's log likelihood, against `log_rate`."""
+        doubt = 1 / (1 / self.doubt + curvature)
+        step = min(max(doubt * slope, -MOST_STEP), MOST_STEP)
         self.log_rate = min(max(self.log_rate + step, LEAST), MOST)
         self.doubt = min(doubt + RELEARNING, FIRST_DOUBT)

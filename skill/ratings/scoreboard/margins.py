@@ -6,11 +6,10 @@ The line is fitted to past matches. Where it is flat, the figure says nothing an
 
 import math
 
-import numpy as np
 from msgspec import Struct, field
 
-from evenmatch.skill.ratings.filters import Floats
 from evenmatch.skill.ratings.scoreboard.scale import MOST_PULL, Scale
+from evenmatch.skill.ratings.scoreboard.signs import favour_of
 
 AVERAGED_MATCHES = 5000
 LEAST_MATCHES = 20
@@ -35,41 +34,26 @@ class Sign(Struct, array_like=True, gc=False):
         usual = self.scale.usual or figure or 1.0
         return math.log1p(min(figure / usual, MOST_PULL**2))
 
-    def evidence(self, figure: float, lead: Floats, doubt: Floats) -> tuple[Floats, Floats] | None:
-        """The push and the information about a lead with this mean and variance."""
+    def line(self, figure: float) -> tuple[float, float, float] | None:
+        """Its slope, the variance about it, and the figure's height. None if it says nothing."""
         if self.count < LEAST_MATCHES or self.product**2 <= 0 or self.favour_squared <= 0:
             return None
         slope = self.product / self.favour_squared
         noise = max(self.size_squared - slope * self.product, slope * slope / MOST_INFORMATION)
         slope *= 1 - SIGNIFICANCE * noise / (self.count * slope * self.product)
-        if slope * self.product <= 0:
+        if slope * self.product <= 0 or not noise:
             return None
-        favour = np.logaddexp(0.0, lead)
-        lever = slope * np.exp(lead - favour)
-        surprise = (self.sized(figure) - self.size + slope * self.favour) - slope * favour
-        gain = lever / (noise + lever * lever * doubt)
-        return gain * surprise, gain * lever
+        return slope, noise, self.sized(figure) - self.size + slope * self.favour
 
     def learn(self, figure: float, lead: float) -> None:
         if figure > 0:
             self.scale.learn(figure)
         self.count += self.count < AVERAGED_MATCHES
         step = 1 / self.count
-        favour = max(lead, 0.0) + math.log1p(math.exp(-abs(lead))) - self.favour
+        favour = favour_of(lead) - self.favour
         size = self.sized(figure) - self.size
         self.favour += step * favour
         self.size += step * size
         self.favour_squared = (1 - step) * (self.favour_squared + step * favour * favour)
         self.product = (1 - step) * (self.product + step * favour * size)
         self.size_squared = (1 - step) * (self.size_squared + step * size * size)
-
-
-def weigh_signs(
-    signs: list[tuple[Sign, float]], lead: Floats, doubt: Floats, push: Floats, information: Floats
-) -> tuple[Floats, Floats]:
-    """The win's own `push` and `information` about the winner's lead, with each sign's added."""
-    for sign, figure in signs:
-        left = 1 - doubt * information
-        if found := sign.evidence(figure, lead + doubt * push, doubt * left):
-            push, information = push + left * found[0], information + left * left * found[1]
-    return push, information

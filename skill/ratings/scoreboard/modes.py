@@ -1,7 +1,5 @@
 """The modes that a ladder has seen, each with its sides and statistics, and their limits."""
 
-from collections.abc import Iterable
-
 from msgspec import Struct, field
 
 from evenmatch.schemas.errors import RecordError
@@ -29,7 +27,7 @@ class InRole(Struct, array_like=True, gc=False):
     def above_usual(self, standing: float) -> float:
         """It also learns the usual standing. The first that it is given comes out as 0."""
         self.count += self.count < AVERAGED
-        self.usual += float(standing - self.usual) / self.count
+        self.usual += (standing - self.usual) / self.count
         return standing - self.usual
 
 
@@ -56,24 +54,23 @@ class Modes:
             len(s.by_role) for m in self.known.values() for s in m.statistics.values()
         )
 
-    def in_role(self, statistic: Statistic, role: int) -> InRole:
+    def add_role(self, statistic: Statistic, role: int) -> InRole:
         """Past the limit it is not kept, so the role is measured by each match alone."""
-        if (found := statistic.by_role.get(role)) is None:
-            found = InRole()
-            if self._in_roles < MAX_IN_ROLES:
-                statistic.by_role[role] = found
-                self._in_roles += 1
-        return found
+        in_role = InRole()
+        if self._in_roles < MAX_IN_ROLES:
+            statistic.by_role[role] = in_role
+            self._in_roles += 1
+        return in_role
 
-    def admit(self, name: str, sides: Iterable[str], statistics: Iterable[str]) -> Mode:
+    def admit(self, name: str, sides: set[str], statistics: set[str]) -> Mode:
         """The mode, with what is new in it. Raises RecordError, having changed nothing."""
-        mode = self.known.get(name) or Mode()
-        new_sides = sorted({side for side in sides if side not in mode.sides})
-        new = [each for each in statistics if each not in mode.statistics]
-        if name not in self.known:
+        if (mode := self.known.get(name)) is None:
             check_room("mode", [name], len(self.known), MAX_MODES, "a ladder")
-        elif not new_sides and not new:
+            mode = Mode()
+        elif sides <= mode.sides.keys() and statistics <= mode.statistics.keys():
             return mode
+        new_sides = sorted(sides.difference(mode.sides))
+        new = sorted(statistics.difference(mode.statistics))
         if too_long := [each for each in new if len(each) > MAX_NAME_CHARS]:
             raise RecordError(
                 f"invalid result: the statistic {too_long[0]!r:.80} has a name of over "

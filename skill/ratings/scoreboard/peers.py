@@ -1,71 +1,56 @@
 """Whom a player's statistics are compared with: the lobby, or those in it who had the same role.
 
-A healer has few kills, so against the whole lobby every healer would seem poor.
+A healer has few kills, so against the whole lobby every healer would seem poor. One who is alone in
+a role stands against the lobby, less where that role usually does.
 """
 
-from collections.abc import Sequence
-
-import numpy as np
-
-from evenmatch.skill.ratings.filters import Floats, ones
-from evenmatch.skill.ratings.scoreboard.modes import Modes, Statistic
-from evenmatch.skill.ratings.scoreboard.statistics import Numbers, Table, table_of
+from evenmatch.skill.ratings.scoreboard.modes import InRole, Mode, Modes
+from evenmatch.skill.ratings.scoreboard.statistics import Group, Numbers, compare
 
 
 class Peers:
-    """Everyone in the match."""
-
-    def totals(self, values: Floats) -> Floats:
-        """The sum of `values` over each player's peers, themselves included."""
-        totals: Floats = ones(len(values)).dot(values)
-        return totals
-
-    def means(self, values: Floats) -> Floats:
-        return self.totals(values) / len(values)
-
-    def table(self, numbers: Numbers, known: Sequence[Statistic]) -> Table:
-        return table_of(numbers, [each.scale for each in known])
-
-
-class PeersByRole(Peers):
-    """One who is alone in a role stands against the lobby, less where that role usually does."""
-
-    def __init__(self, roles: Sequence[int], modes: Modes) -> None:
+    def __init__(self, seats: int, roles: list[int] | None) -> None:
         """`roles` numbers each seat's role. Those with no role have one number too."""
-        self._roles, self._modes = sorted(set(roles)), modes
-        self._is_member = np.array(self._roles)[:, None] == np.array(roles)
-        self._is_alone = [roles.count(role) == 1 for role in self._roles]
-        self._seat_roles = self._is_member.T.astype(float)
-        self._role_peers = (self._is_member | np.array(self._is_alone)[:, None]).astype(float)
+        self.lobby: Group = Group(list(range(seats)))
+        self.groups: list[Group] = [self.lobby]  # each seat is in one
+        self._roles: list[int] = []  # each group's, or none if roles do not count
+        if roles is not None:
+            by_role: dict[int, list[int]] = {}
+            for seat in range(seats):
+                by_role.setdefault(roles[seat], []).append(seat)
+            self._roles = sorted(by_role)
+            self.groups = [Group(by_role[role]) for role in self._roles]
 
-    def totals(self, values: Floats) -> Floats:
-        totals: Floats = self._seat_roles.dot(self._role_peers.dot(values))
-        return totals
+    def of(self, group: Group) -> Group:
+        """Whom its players are compared with, themselves included."""
+        return group if group.size > 1 else self.lobby
 
-    def means(self, values: Floats) -> Floats:
-        return self.totals(values) / self.totals(ones(len(values)))[:, None]
+    def table(self, numbers: Numbers, mode: Mode, modes: Modes, learns: bool) -> Numbers:
+        """Each player's standings among their peers. With `learns`, the usual spreads learn."""
+        standings: Numbers = Numbers(numbers.seats, numbers.names)
+        known = [mode.statistics[name] for name in numbers.names]
+        if any([self.of(group) is self.lobby for group in self.groups]):
+            for column in range(numbers.width):
+                compare(numbers, self.lobby, column, known[column].scale, learns, standings)
+        for n in range(len(self._roles)):
+            role = self._roles[n]
+            in_role = [each.by_role.get(role) or modes.add_role(each, role) for each in known]
+            _compare_in_role(numbers, self.groups[n], in_role, learns, standings)
+        return standings
 
-    def table(self, numbers: Numbers, known: Sequence[Statistic]) -> Table:
-        """A statistic that a whole role lacks is 0 for it, as are those of other modes."""
-        shape = numbers.values.shape
-        standings, given, spreads = np.zeros(shape), np.ones(shape, bool), []
-        if any(self._is_alone):
-            lobby = super().table(numbers, known)
-            standings, spreads = lobby.standings, lobby.spreads
-            given = given if lobby.given is None else lobby.given
-        for role, seats, is_alone in zip(self._roles, self._is_member, self._is_alone):
-            in_role = [self._modes.in_role(each, role) for each in known]
-            reported = None if numbers.given is None else numbers.given[seats]
-            if is_alone:
-                seat = seats.argmax()
-                for column in np.flatnonzero(given[seat]):
-                    standings[seat, column] = in_role[column].above_usual(standings[seat, column])
-            else:
-                own = Numbers(numbers.names, numbers.values[seats], reported)
-                table = table_of(own, [each.scale for each in in_role])
-                standings[seats] = table.standings
-                given[seats] = True if table.given is None else table.given
-                spreads += table.spreads
-            if reported is not None:
-                given[seats] |= ~reported.any(axis=0) & given[seats].any(axis=1, keepdims=True)
-        return Table(standings, None if given.all() else given, spreads)
+
+def _compare_in_role(
+    numbers: Numbers, group: Group, in_role: list[InRole], learns: bool, standings: Numbers
+) -> None:
+    for column in range(numbers.width):
+        cell: int = group.seats.at[0] * numbers.width + column
+        if group.size > 1:
+            compare(numbers, group, column, in_role[column].scale, learns, standings)
+        elif standings.given.at[cell]:
+            standings.values.at[cell] = in_role[column].above_usual(standings.values.at[cell])
+    # A statistic that a whole role lacks is 0 for it, as are those of other modes.
+    for column in range(numbers.width):
+        if not numbers.count_given(group, column):
+            for n in range(group.size):
+                if standings.has_any(group.seats.at[n]):
+                    standings.given.at[group.seats.at[n] * numbers.width + column] = 1

@@ -1,82 +1,101 @@
 """A match's statistics as one table, in which any two games and units compare."""
 
-import struct
-from collections.abc import Mapping, Sequence
-from functools import reduce
-from math import nan
-from operator import iadd, itemgetter
+from collections.abc import Mapping
+from math import nan, sqrt
 
-import numpy as np
-from msgspec import Struct
-from numpy.typing import NDArray
-
-from evenmatch.skill.ratings.filters import Floats, ones
+from evenmatch.kernel.arrays import Floats, Ints
 from evenmatch.skill.ratings.scoreboard.scale import LARGEST, SMALLEST, Scale
 
-Line = Mapping[str, float]
+StatisticsLine = Mapping[str, float]
 
 # A lobby is measured by its own spread, which allows for the match's length and for wild values,
 # and by the usual spread, as if that came from this many more players.
 USUAL_PLAYERS = 8.0
 
 
-class Numbers(Struct, frozen=True, gc=False):
-    """A row for each player, and a column for each statistic in the match."""
+class Group:
+    """Some of a match's seats."""
 
-    names: list[str]
-    values: Floats
-    given: NDArray[np.bool_] | None  # None if every value is
+    __slots__ = ("seats", "size")
 
-
-class Table(Struct, frozen=True, gc=False):
-    standings: Floats  # deviations above the lobby's mean, or 0 where there is no value
-    given: NDArray[np.bool_] | None
-    spreads: list[tuple[Scale, float]]  # each column's, in its own unit, for its scale to learn
+    def __init__(self, seats: list[int]) -> None:
+        self.size: int = len(seats)
+        self.seats: Ints = Ints(self.size)
+        for n in range(self.size):
+            self.seats.at[n] = seats[n]
 
 
-def names_in(lines: Sequence[Line]) -> list[str]:
-    return sorted(set[str]().union(*lines))
+class Numbers:
+    """A row for each seat, and a column for each statistic in the match."""
+
+    def __init__(self, seats: int, names: list[str]) -> None:
+        self.seats: int = seats
+        self.names: list[str] = names
+        self.width: int = len(names)
+        self.values: Floats = Floats(seats * self.width)
+        self.given: Ints = Ints(seats * self.width)  # 0 where there is no value
+
+    def count_given(self, group: Group, column: int) -> int:
+        count: int = 0
+        for n in range(group.size):
+            count += self.given.at[group.seats.at[n] * self.width + column]
+        return count
+
+    def has_any(self, seat: int) -> bool:
+        count: int = 0
+        for column in range(self.width):
+            count += self.given.at[seat * self.width + column]
+        return count > 0
 
 
-def alike_numbers(lines: Sequence[Line]) -> Numbers | None:
-    """The quick way, for where every player has the same statistics, two or more."""
-    names = sorted(lines[0])
-    if len(names) < 2 or sum(map(len, lines)) != len(names) * len(lines):
-        return None
-    try:
-        values: list[float] = reduce(iadd, map(itemgetter(*names), lines), [])
-    except KeyError:
-        return None
-    return _numbers(names, np.frombuffer(struct.pack(f"{len(values)}d", *values)))
-
-
-def any_numbers(lines: Sequence[Line], names: list[str]) -> Numbers:
-    return _numbers(names, np.array([line.get(n, nan) for line in lines for n in names], float))
-
-
-def _numbers(names: list[str], values: Floats) -> Numbers:
+def numbers_in(lines: list[StatisticsLine], names: list[str]) -> Numbers:
     """A number too large to work with is no value."""
-    sizes, rows = np.abs(values), values.reshape(-1, len(names))
-    if sizes[sizes.argmax()] < LARGEST:  # not so for a NaN
-        return Numbers(names, rows, None)
-    return Numbers(names, rows, (sizes < LARGEST).reshape(rows.shape))
+    numbers: Numbers = Numbers(len(lines), names)
+    largest: float = LARGEST
+    for seat in range(numbers.seats):
+        line = lines[seat]
+        for column in range(numbers.width):
+            value: float = float(line.get(names[column], nan))
+            if -largest < value < largest:
+                numbers.values.at[seat * numbers.width + column] = value
+                numbers.given.at[seat * numbers.width + column] = 1
+    return numbers
 
 
-def table_of(numbers: Numbers, scales: Sequence[Scale]) -> Table:
-    values, given = numbers.values, numbers.given
-    everyone = ones(len(values))
-    counts: Floats | int = len(values)
-    # Each column is first moved by one of its values, so that equal values come out as exactly 0.
-    if given is None:
-        values = values - values[0]
-        values -= everyone.dot(values) / counts
-    else:
-        given = given & (everyone.dot(given) > 1)  # one value alone has nothing to stand against
-        counts = np.maximum(everyone.dot(given), 2.0)
-        values = np.where(given, values - np.where(given, values, LARGEST).min(axis=0), 0.0)
-        values = (values - everyone.dot(values) / counts) * given
-    squares = everyone.dot(values * values)
-    spreads = np.sqrt(squares / (counts - 1)).tolist()
-    usual = np.array([scale.usual or own for scale, own in zip(scales, spreads)])
-    pooled = (squares + USUAL_PLAYERS * usual * usual) / (counts - 1 + USUAL_PLAYERS)
-    return Table(values / (np.sqrt(pooled) + SMALLEST), given, list(zip(scales, spreads)))
+def compare(
+    numbers: Numbers, group: Group, column: int, scale: Scale, learns: bool, standings: Numbers
+) -> None:
+    """Writes in `standings` how many deviations each of a group is above its mean in a statistic.
+
+    One value alone has nothing to stand against. With `learns`, the scale learns from the group.
+    """
+    count: int = numbers.count_given(group, column)
+    # Values are first moved by one of them, so that equal values come out as exactly 0.
+    origin: float = 0.0
+    for n in range(group.size):
+        cell: int = group.seats.at[n] * numbers.width + column
+        standings.values.at[cell] = 0.0
+        standings.given.at[cell] = numbers.given.at[cell] if count > 1 else 0
+        if numbers.given.at[cell]:
+            origin = numbers.values.at[cell]
+    if count < 2:
+        return
+    total: float = 0.0
+    for n in range(group.size):
+        cell = group.seats.at[n] * numbers.width + column
+        total += (numbers.values.at[cell] - origin) * numbers.given.at[cell]
+    squares: float = 0.0
+    for n in range(group.size):
+        cell = group.seats.at[n] * numbers.width + column
+        if numbers.given.at[cell]:
+            standings.values.at[cell] = numbers.values.at[cell] - origin - total / count
+            squares += standings.values.at[cell] * standings.values.at[cell]
+    smallest: float = SMALLEST
+    spread: float = sqrt(squares / (count - 1))
+    usual: float = scale.usual or spread
+    pooled: float = (squares + USUAL_PLAYERS * usual * usual) / (count - 1 + USUAL_PLAYERS)
+    deviation: float = sqrt(pooled) + smallest
+    for n in range(group.size):
+        standings.values.at[group.seats.at[n] * numbers.width + column] /= deviation
+    if learns and spread > smallest:
+        scale.learn(spread)
