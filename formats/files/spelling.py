@@ -52,10 +52,10 @@ class Spelling:
         self._date_order, self._decimal = date_order, decimal
         self._orders_seen: set[DateOrder] = set()
         self._marks_seen: set[DecimalMark] = set()
-        self._mark = decimal  # None while neither the option nor the evidence settles it
+        self.mark = decimal  # None while neither the option nor the evidence settles it
 
     def observe(self, text: str) -> None:
-        if len(text) > _MAX_CHARS or (self._mark and _IS_PLAIN[self._mark](text)):
+        if len(text) > _MAX_CHARS or (self.mark and _IS_PLAIN[self.mark](text)):
             return
         if date := _YEAR_LAST.match(text):
             first, second = int(date[1]), int(date[3])
@@ -67,7 +67,7 @@ class Spelling:
     def _learn_from(self, readings: dict[DecimalMark, float]) -> None:
         if len(readings) == 1 and not self._decimal:
             self._marks_seen.update(readings)
-            self._mark = next(iter(readings)) if len(self._marks_seen) == 1 else None
+            self.mark = next(iter(readings)) if len(self._marks_seen) == 1 else None
 
     @staticmethod
     def is_missing(text: str) -> bool:
@@ -78,7 +78,7 @@ class Spelling:
         """Reads 1.5, 1,5, 1 234,5, 1,234.5 and 12%. Raises RecordError."""
         if text.isdecimal() and len(text) <= _MAX_CHARS:
             return float(text)
-        if self._mark and _IS_PLAIN[self._mark](text):
+        if self.mark and _IS_PLAIN[self.mark](text):
             return float(text.replace(",", "."))
         text = text.strip().removeprefix("'")
         if not text.isascii():
@@ -94,8 +94,8 @@ class Spelling:
         if len(values) == 1:
             self._learn_from(readings)
             return values.pop()
-        if self._mark:
-            return readings[self._mark]
+        if self.mark:
+            return readings[self.mark]
         if "," not in text and not self._marks_seen:
             return readings["point"]
         raise AmbiguousError(
@@ -127,7 +127,7 @@ class Spelling:
 
     def seconds(self, text: str) -> float:
         """A number of seconds, a clock reading such as 1:02:03, or a date as Unix time."""
-        if _IS_PLAIN[self._mark or "point"](text) or _readings(text[:_MAX_CHARS]):
+        if _IS_PLAIN[self.mark or "point"](text) or _readings(text[:_MAX_CHARS]):
             return self.number(text)
         if clock := re.fullmatch(r"(\d{1,6}):([0-5]\d):([0-5]\d(?:[.,]\d+)?)", text):
             return int(clock[1]) * 3600 + int(clock[2]) * 60 + float(clock[3].replace(",", "."))
