@@ -19,6 +19,11 @@ def as_it_looks(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split()) or text
 
 
+def looks_as_it_is(text: str) -> bool:
+    """A quick test that `as_it_looks` would change nothing inside the text."""
+    return text.isascii() and text.isprintable() and "  " not in text
+
+
 @lru_cache(maxsize=1024)
 def folded(text: str) -> str:
     """Equal for two ways of typing one word."""

@@ -10,7 +10,7 @@ from evenmatch.formats.files.lines import FileError
 from evenmatch.formats.files.record_file import LOOK_AHEAD_ROWS, RecordFile, Roles
 from evenmatch.formats.files.tables import column_name
 from evenmatch.formats.notices import warn
-from evenmatch.formats.result_tables.names import as_it_looks
+from evenmatch.formats.result_tables.names import as_it_looks, looks_as_it_is
 from evenmatch.schemas.limits import Limits
 
 Row = dict[str, str]
@@ -18,6 +18,7 @@ Row = dict[str, str]
 # A table is held in memory, to be grouped and put in date order. JSON Lines has no such limit.
 MAX_ROWS = 5_000_000
 MAX_NOTICES_OF_A_KIND = 5
+_ROWS_CHECKED_AT_ONCE = 100
 
 
 class ResultFile(RecordFile):
@@ -62,13 +63,18 @@ class ResultFile(RecordFile):
 
     @cached_property
     def _unread(self) -> Iterator[tuple[int, Row]]:
+        return chain.from_iterable(self._batches())
+
+    def _batches(self) -> Iterator[list[tuple[int, Row]]]:
+        """Of rows whose cells are as they look."""
         rows = iter(self)
-        for numbered in islice(rows, MAX_ROWS):
-            row = numbered[1]
-            text = "".join(row.values())
-            if not text.isascii() or "  " in text:
-                row.update(zip(row, map(as_it_looks, row.values())))
-            yield numbered
+        allowed = islice(rows, MAX_ROWS)
+        while batch := list(islice(allowed, _ROWS_CHECKED_AT_ONCE)):
+            if not looks_as_it_is("".join(["".join(row.values()) for _, row in batch])):
+                for _, row in batch:
+                    if not looks_as_it_is("".join(row.values())):
+                        row.update(zip(row, map(as_it_looks, row.values())))
+            yield batch
         if next(rows, None):
             raise FileError(f"{self.name} has over {MAX_ROWS:,} rows; convert it to JSON Lines")
 
