@@ -26,7 +26,7 @@ class Recording:
         for path in self._paths:
             with RecordFile(path, self._limits, encoding=self._encoding) as file:
                 self._files.append(file)
-                for self._line, record in file.typed(kind):
+                for self._line, record in file.records(kind):
                     if not isinstance(record, dict):
                         yield record
                         continue

@@ -18,7 +18,7 @@ def read_as_spelt(
     file: RecordFile, default_type: str, left_out: list[str]
 ) -> Iterator[tuple[int, Record]]:
     """The records of a file of JSON, by line. `left_out` is filled anew for each."""
-    for line, record in file.typed(RECORD_TYPES[default_type]):
+    for line, record in file.records(RECORD_TYPES[default_type]):
         left_out.clear()
         if isinstance(record, dict):
             try:

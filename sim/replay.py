@@ -77,7 +77,7 @@ def replay(
                     seen.add(key)
                     tally.entered(ticket, ticket.at or 0.0)
             take(matcher.add_many(run, now), now)
-        elif kind in _SKILLS:
+        elif issubclass(kind, _SKILLS):
             for record in run:
                 skills.update(record)
             matcher.refresh([record.player for record in run], now)

@@ -18,6 +18,7 @@ from evenmatch.schemas.records import (
     Form,
     MatcherInput,
     Rating,
+    Record,
     Result,
     Status,
     Ticket,
@@ -152,16 +153,20 @@ class Timeline:
 
     def _read(self) -> list[Entry]:
         entries: list[Entry] = []
-        for line, found in self._file.typed(Ticket):
+        for line, found in self._file.records(Ticket):
             if isinstance(found, Ticket):
                 entries.append((found.at or 0.0, line, found))
-            elif entry := self._parsed(line, found):
+                continue
+            entry = (
+                self._parsed(line, found) if isinstance(found, dict) else self._entry(line, found)
+            )
+            if entry:
                 entries.append(entry)
         return entries
 
     def _parsed(self, line: int, fields: dict[str, Any]) -> Entry | None:
         try:
-            record = parse_record(fields, "ticket")
+            return self._entry(line, parse_record(fields, "ticket"))
         except RecordError as error:
             if fields.get("type", "ticket") == "ticket":
                 at = fields.get("at")
@@ -169,9 +174,12 @@ class Timeline:
                 return float(fields["at"]) if is_valid else 0.0, line, fields
             self._file.reject(line, error)
             return None
+
+    def _entry(self, line: int, record: Record) -> Entry | None:
         if isinstance(record, Taken):
             return record.at or 0.0, line, record
-        self._file.reject(line, f"the matcher does not read a record of type {fields['type']}")
+        kind = record.__struct_config__.tag
+        self._file.reject(line, f"the matcher does not read a record of type {kind}")
         return None
 
     def _on_the_tickets_clock(self, entry: Entry, last_ticket_at: float) -> Entry:

@@ -3,12 +3,12 @@
 import json
 import re
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any, TypeVar, Union, get_args
 
 import msgspec
 
 from evenmatch.formats.files.lines import Line, Lines
-from evenmatch.schemas.records import Rating, Result
+from evenmatch.schemas.records import Rating, Record, Result
 from evenmatch.schemas.text import CODE_FENCE
 
 T = TypeVar("T")
@@ -40,9 +40,22 @@ class _ExactRating(Rating, frozen=True, tag="rating", forbid_unknown_fields=True
 _EXACT: dict[type, type] = {Result: _ExactResult, Rating: _ExactRating}
 
 
-def read_json(lines: Lines, reject: Reject, kind: type[T]) -> Iterator[tuple[int, T | Fields]]:
-    """A line that is a faultless `kind` comes as one, and any other record as its fields."""
-    decode: Callable[[str], T] = msgspec.json.Decoder(_EXACT.get(kind, kind)).decode
+def decoder_of(*kinds: type) -> Callable[[str], Any]:
+    """It raises ValueError unless the text is a faultless record of one of these kinds."""
+    exact = tuple(_EXACT.get(kind, kind) for kind in kinds)
+    return msgspec.json.Decoder(Union[exact]).decode  # noqa: UP007
+
+
+def decoder_of_records(usual: type[Record]) -> Callable[[str], Record]:
+    """Of the usual kind, and of any other whose `type` comes first, as evenmatch writes it."""
+    decode_usual, decode_tagged = decoder_of(usual), decoder_of(*get_args(Record))
+    return lambda text: (decode_tagged if text.startswith('{"type"') else decode_usual)(text)
+
+
+def read_json(
+    lines: Lines, reject: Reject, decode: Callable[[str], T]
+) -> Iterator[tuple[int, T | Fields]]:
+    """A line that `decode` accepts comes as what that makes, and any other record as its fields."""
     surely_within_limit = lines.max_bytes // 4
     record: T | Fields | None
     for number, text in lines:

@@ -1,11 +1,17 @@
 """A file of records in any format that we read, and the tally of those rejected."""
 
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Self, TypeVar
 
 from evenmatch.formats.files import pgn
-from evenmatch.formats.files.json_records import OPENS_RECORDS, Fields, read_json
+from evenmatch.formats.files.json_records import (
+    OPENS_RECORDS,
+    Fields,
+    decoder_of,
+    decoder_of_records,
+    read_json,
+)
 from evenmatch.formats.files.lines import FileError, Line, Lines
 from evenmatch.formats.files.spelling import DateOrder, DecimalMark, Spelling
 from evenmatch.formats.files.tables import (
@@ -19,6 +25,7 @@ from evenmatch.formats.files.tables import (
 )
 from evenmatch.formats.notices import warn
 from evenmatch.schemas.limits import Limits
+from evenmatch.schemas.records import Record
 
 T = TypeVar("T")
 Numbered = tuple[int, Fields]
@@ -85,9 +92,16 @@ class RecordFile:
 
         Every other record comes as its fields, for `parse_record` to mend or to name the fault.
         """
+        return self._read(decoder_of(kind))
+
+    def records(self, usual: type[Record]) -> Iterator[tuple[int, Record | Fields]]:
+        """As `typed`, for a file of several kinds. A record with no `type` is the usual one."""
+        return self._read(decoder_of_records(usual))
+
+    def _read(self, decode: Callable[[str], T]) -> Iterator[tuple[int, T | Fields]]:
         records: Iterator[tuple[int, T | Fields]]
         if not self._header:
-            records = read_json(self._lines, self.reject, kind)
+            records = read_json(self._lines, self.reject, decode)
         elif self.is_pgn:
             names = {tag: name for tag, name in zip(self._header.spelt, self._header.names) if name}
             records = pgn.read_games(self._lines, self.reject, names)

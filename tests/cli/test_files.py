@@ -8,6 +8,7 @@ import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import astuple
 
 from evenmatch.formats.files.lines import FileError
 from evenmatch.formats.files.record_file import RecordFile
@@ -15,6 +16,7 @@ from evenmatch.formats.files.spelling import Spelling
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.limits import Limits
 from evenmatch.schemas.parsing import RECORD_TYPES, parse_record
+from tests.schemas.sample_records import FULL
 
 RECORDS = [{"player": "Zoë", "at": "1"}, {"player": 'a;b, "c" ]}', "at": "2"}]
 LINES = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in RECORDS)
@@ -104,6 +106,19 @@ def test_only_a_faultless_line_is_decoded_straight_into_its_type(kind, fields, c
     assert all(isinstance(record, RECORD_TYPES[kind]) for record in found[:2])
     expected = msgspec.json.encode(parse_record(fields, kind))
     assert [*map(msgspec.json.encode, found[:2]), *found[2:]] == [expected, expected, *others]
+
+
+def test_a_file_of_every_kind_is_decoded_as_its_fields_would_be(tmp_path):
+    kinds = [kind for kind in FULL if kind in RECORD_TYPES]
+    lines = [msgspec.json.encode(FULL[kind]) for kind in kinds]
+    misspelt = {"type": "result", "match_id": "m", "teams": [], "voided": True}
+    (tmp_path / "file").write_bytes(b"\n".join([*lines, json.dumps(misspelt).encode()]))
+    with RecordFile(tmp_path / "file") as file:
+        *found, last = (record for _, record in file.records(RECORD_TYPES["ticket"]))
+    assert len(kinds) > 10 and last == misspelt
+    for kind, line, record in zip(kinds, lines, found, strict=True):
+        assert isinstance(record, RECORD_TYPES[kind])
+        assert astuple(record) == astuple(parse_record(json.loads(line)))
 
 
 def test_bad_rows_are_named_and_the_rest_are_read(tmp_path):
