@@ -4,6 +4,8 @@ from collections.abc import Collection, Iterator
 from functools import lru_cache
 from typing import Any
 
+import msgspec
+
 from evenmatch.formats.files.lines import FileError
 from evenmatch.formats.files.record_file import RecordFile
 from evenmatch.formats.files.tables import column_name
@@ -24,26 +26,25 @@ def sample_columns(signals: Collection[str]) -> set[str]:
 
 
 def read_samples(file: RecordFile, signals: Collection[str]) -> Iterator[Sample]:
-    table = _Table(file, file.header, signals) if file.header else None
-    samples = _checked_samples(file, table)
-    return _joined(samples) if table and table.row_per_signal else samples
+    if not file.header:
+        return _json_samples(file)
+    table = _Table(file, file.header, signals)
+    return _joined(table.samples()) if table.row_per_signal else table.samples()
 
 
-def _checked_samples(file: RecordFile, table: "_Table | None") -> Iterator[Sample]:
-    for line, fields in file.typed(Sample):
-        if isinstance(fields, Sample):
-            yield fields
-            continue
+def _json_samples(file: RecordFile) -> Iterator[Sample]:
+    for line, found in file.typed(Sample):
         try:
-            sample = parse_record(table.fields(fields) if table else fields, "sample")
-            if not isinstance(sample, Sample):
-                raise RecordError(f"expected a sample, not a {fields['type']}")
+            yield found if isinstance(found, Sample) else _parse_sample(found)
         except RecordError as error:
             file.reject(line, error)
-            continue
-        if table and table.may_count_days:
-            table.refuse_day_numbers(line, sample)
-        yield sample
+
+
+def _parse_sample(fields: dict[str, Any]) -> Sample:
+    sample = parse_record(fields, "sample")
+    if not isinstance(sample, Sample):
+        raise RecordError(f"expected a sample, not a {fields['type']}")
+    return sample
 
 
 def _joined(samples: Iterator[Sample]) -> Iterator[Sample]:
@@ -62,16 +63,15 @@ def _joined(samples: Iterator[Sample]) -> Iterator[Sample]:
 
 class _Table:
     def __init__(self, file: RecordFile, header: list[str], signals: Collection[str]) -> None:
-        self._spelling, self._name = file.spelling, file.name
+        self._file, self._spelling = file, file.spelling
         self._first: Sample | None = None
-        self.may_count_days = True
+        self._may_count_days = True
         self.row_per_signal = {"signal", "value"} <= set(header)
         self._signals = {
             prefix + column_name(name): name for name in signals for prefix in ("", "signals.")
         }
         self._player = next((name for name in _PLAYER if name in header), "")
         self._at = next((name for name in _AT if name in header), "")
-        self._not_signals = set() if self.row_per_signal else {self._player, self._at, "type"}
         if not (self._player and self._at):
             raise FileError(f"{file.name} needs the columns `player` and `at`")
         if not (self.row_per_signal or self._signals.keys() & header):
@@ -80,37 +80,54 @@ class _Table:
                 "nor the columns `signal` and `value`"
             )
 
-    def fields(self, row: dict[str, str]) -> dict[str, Any]:
-        cells = row
-        if self.row_per_signal:
-            cells = {_signal_column(row.get("signal", "")): row.get("value", "")}
-        signals: dict[str, float | None] = {}
-        for column, cell in cells.items():
-            if column in self._not_signals:
+    def samples(self) -> Iterator[Sample]:
+        for line, row in self._file:
+            try:
+                sample = self._sample(row)
+            except RecordError as error:
+                self._file.reject(line, error)
                 continue
-            if signal := self._signals.get(column):
-                signals[signal] = self._value(column, cell)
-            else:
-                signals[column] = None  # It goes on without a value, so that it can be named.
-        fields: dict[str, Any] = {"signals": signals}
-        if self._player in row:
-            fields["player"] = row[self._player]
-        if self._at in row:
-            fields["at"] = self._spelling.seconds(row[self._at])
-        return fields
+            if self._may_count_days:
+                self._refuse_day_numbers(line, sample)
+            yield sample
 
-    def refuse_day_numbers(self, line: int, sample: Sample) -> None:
+    def _sample(self, row: dict[str, str]) -> Sample:
+        cells: dict[str, Any] = {}
+        fields: dict[str, Any] = {"signals": cells}
+        if self._player in row:
+            fields["player"] = row.pop(self._player)
+        if self._at in row:
+            fields["at"] = self._spelling.seconds(row.pop(self._at))
+        if self.row_per_signal:
+            row = {_signal_column(row.get("signal", "")): row.get("value", "")}
+        for column, cell in row.items():
+            if signal := self._signals.get(column):
+                cells[signal] = cell
+            elif column != "type":
+                cells[column] = None  # It goes on without a value, so that it can be named.
+        if self._spelling.mark == "point":
+            # msgspec reads numbers that are spelt as in JSON while it checks the record.
+            try:
+                return msgspec.convert(fields, Sample, strict=False)
+            except msgspec.ValidationError:
+                pass
+        fields["signals"] = {name: self._value(name, cell) for name, cell in cells.items()}
+        return _parse_sample(fields)
+
+    def _refuse_day_numbers(self, line: int, sample: Sample) -> None:
         """A spreadsheet's dates, saved unformatted, count days; they would pass for seconds."""
         first = self._first = self._first or sample
-        self.may_count_days = int(first.at) in _SPREADSHEET_DAYS
-        is_suspect = self.may_count_days and sample.player == first.player
+        self._may_count_days = int(first.at) in _SPREADSHEET_DAYS
+        is_suspect = self._may_count_days and sample.player == first.player
         if is_suspect and 0 < abs(sample.at - first.at) < _TOO_CLOSE_SEC:
             raise FileError(
-                f"{self._name}: line {line}: `at` is {sample.at}, which looks like a spreadsheet's "
-                "day number; format the column as a date and time, or give seconds"
+                f"{self._file.name}: line {line}: `at` is {sample.at}, which looks like a "
+                "spreadsheet's day number; format the column as a date and time, or give seconds"
             )
 
-    def _value(self, name: str, cell: str) -> float | None:
+    def _value(self, name: str, cell: str | None) -> float | None:
+        if cell is None:
+            return None
         if not cell[-1:].isdigit():
             if self._spelling.is_missing(cell):
                 return None
