@@ -37,7 +37,9 @@ class Outbox:
         deadline = None
         while True:
             try:
-                self._producer.produce(topic, value, key, partition, headers=headers)
+                self._producer.produce(
+                    topic, value, key, partition, headers=[*headers] if headers else None
+                )
                 return
             except KafkaException as error:
                 raise cluster_error(f"write to {topic}", error.args[0]) from None
