@@ -22,6 +22,8 @@ from evenmatch.streams.cluster.deadlines import log_giving_up
 _FAUST_LOG = logging.getLogger("faust.form")
 # aiokafka waits for ever for a coordinator, and Faust has only two workers for all such calls.
 CALL_SEC = 15.0
+# A fetch costs as much as hundreds of samples, so the broker holds it until either is reached.
+_FETCH_BYTES, _FETCH_WAIT_MS = 256 * 1024, 200
 
 _T = TypeVar("_T")
 
@@ -65,9 +67,12 @@ class _ConsumerThread(aiokafka.AIOKafkaConsumerThread):
         # Faust skips aborted records only for an app that uses transactions itself.
         self.consumer.in_transaction = True
         try:
-            return super()._create_worker_consumer(*arguments, **options)
+            consumer = super()._create_worker_consumer(*arguments, **options)
         finally:
             self.consumer.in_transaction = False
+        # Faust has no setting for these.
+        consumer._fetch_min_bytes, consumer._fetch_max_wait_ms = _FETCH_BYTES, _FETCH_WAIT_MS
+        return consumer
 
     async def _fetch_records(self, *arguments: Any, **options: Any) -> Any:
         return await _within_deadline("fetch", super()._fetch_records(*arguments, **options), {})
