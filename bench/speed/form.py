@@ -72,14 +72,22 @@ def on_a_file(suffix: str, workshop: Workshop, size: int) -> Rivals:
     return Rivals(product, floor)
 
 
-def send(deployment: Deployment, played: Sequence[Sequence[Sample]], per_record: int) -> None:
-    """All players in turn, as they would come."""
+def send(
+    deployment: Deployment,
+    played: Sequence[Sequence[Sample]],
+    per_record: int,
+    records_per_sec: float | None = None,
+) -> None:
+    """All players in turn, as they would come: at this pace, or else as fast as can be."""
     codec = Codec(deployment.kafka)
     producer = Producer(producer_config(deployment.kafka, queue_buffering_max_messages=0))
-    for start in range(0, len(played[0]), per_record):
-        for play in played:
-            topic, key, value = codec.encode_samples(play[start : start + per_record])
-            producer.produce(topic, value, key)
+    began = time.monotonic()
+    turns = ((start, play) for start in range(0, len(played[0]), per_record) for play in played)
+    for sent, (start, play) in enumerate(turns):
+        if records_per_sec and (early_sec := began + sent / records_per_sec - time.monotonic()) > 0:
+            time.sleep(early_sec)
+        topic, key, value = codec.encode_samples(play[start : start + per_record])
+        producer.produce(topic, value, key)
     producer.flush()
 
 
