@@ -8,6 +8,8 @@ from msgspec import Struct
 
 # Without these, a queue that serves only its luckiest players would look quick.
 STILL_WAITING = "(still waiting at the end)"
+# For each player, from the matcher's clock to the rehearsal's.
+HEARING = "lobby to its players' hearing"
 
 
 class Spread(Struct, frozen=True):
@@ -15,6 +17,7 @@ class Spread(Struct, frozen=True):
 
     count: int
     median: float
+    p90: float
     p95: float
     p99: float
     most: float
@@ -24,12 +27,12 @@ class Timings:
     def __init__(self) -> None:
         self._seconds: defaultdict[str, array[float]] = defaultdict(lambda: array("f"))
 
-    def add(self, name: str, seconds: float) -> None:
-        self._seconds[name].append(seconds)
+    def add(self, name: str, seconds: float, times: int = 1) -> None:
+        self._seconds[name].extend([seconds] * times)
 
     def spreads(self) -> dict[str, Spread]:
         return {
-            name: Spread(len(each), *np.percentile(each, [50, 95, 99, 100]).round(4).tolist())
+            name: Spread(len(each), *np.percentile(each, [50, 90, 95, 99, 100]).round(4).tolist())
             for name, each in sorted(self._seconds.items())
         }
 

@@ -151,7 +151,8 @@ def _tally(title: str, counts: Mapping[str, int], most: int) -> Iterator[str]:
 def _table(title: str, spreads: Mapping[str, Spread]) -> Iterator[str]:
     if spreads:
         yield ""
-        yield f"{title:<34}{'count':>9}{'median':>9}{'95%':>9}{'99%':>9}{'most':>9}"
+        yield f"{title:<34}{'count':>9}{'median':>9}{'90%':>9}{'95%':>9}{'99%':>9}{'most':>9}"
     for name, each in spreads.items():
-        seconds = "".join(f"{at:9.2f}" for at in (each.median, each.p95, each.p99, each.most))
+        marks = each.median, each.p90, each.p95, each.p99, each.most
+        seconds = "".join(f"{at:9.2f}" for at in marks)
         yield f"  {name:<32}{each.count:>9,}{seconds}"

@@ -4,12 +4,14 @@ import asyncio
 import gc
 import resource
 import signal
+import time
 from collections.abc import Callable
 from contextlib import AsyncExitStack, closing
 from typing import NamedTuple
 
 from evenmatch.rehearsal.accounts import Accounts
 from evenmatch.rehearsal.deployed import Deployed
+from evenmatch.rehearsal.figures import HEARING, Timings
 from evenmatch.rehearsal.gateway_api import GatewayApi
 from evenmatch.rehearsal.gateway_link import GatewayLink, deployed_behind
 from evenmatch.rehearsal.kafka_link import KafkaLink, KafkaReader
@@ -19,6 +21,7 @@ from evenmatch.rehearsal.play import Play
 from evenmatch.rehearsal.report import Report, progress_of, report_of
 from evenmatch.rehearsal.strain import Clock
 from evenmatch.schemas.errors import EvenmatchError
+from evenmatch.schemas.records import Status
 from evenmatch.schemas.settings import Settings
 
 TURN_SEC = 0.005
@@ -108,6 +111,7 @@ async def _perform(play: Play, link: Link, witness: _Witness | None, show: Show)
     while not play.is_over or (witness and len(witness.accounts)):
         await asyncio.sleep(TURN_SEC)
         news, now = link.take_news(), clock.turn()
+        _time_hearing(news, play.judge.figures.delays)
         for request in play.step(news, now):
             link.send(request)
         if witness:
@@ -117,6 +121,14 @@ async def _perform(play: Play, link: Link, witness: _Witness | None, show: Show)
             show(progress_of(play, now))
     play.judge.conclude()
     return clock
+
+
+def _time_hearing(news: list[News], delays: Timings) -> None:
+    """Only the matcher knows when a lobby formed, so this delay is as right as the two clocks."""
+    heard_at = time.time()
+    for each in news:
+        if isinstance(each, Status) and each.status == "matched":
+            delays.add(HEARING, heard_at - each.at, times=len(each.players))
 
 
 def _allow_open_files(count: int) -> None:

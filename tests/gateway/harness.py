@@ -131,6 +131,10 @@ class Postgres:
         options = f"-p {self.port} -c listen_addresses=127.0.0.1 -k {self._folder}"
         self._run("pg_ctl", "start", "--wait", "--log", self._folder / "log", "-o", options)
 
+    @property
+    def pid(self):
+        return int((self._folder / "data/postmaster.pid").read_text().split()[0])
+
     def crash(self):
         self._run("pg_ctl", "stop", "--mode=immediate")
 
@@ -259,10 +263,12 @@ class Api:
 class Running:
     """One `evenmatch run`, in a process group of its own."""
 
-    def __init__(self, site, arguments, cwd=None, environment=None, takes_port=True):
+    def __init__(
+        self, site, arguments, cwd=None, environment=None, takes_port=True, python=sys.executable
+    ):
         self.port, self._log = free_port(), site.directory / f"{fresh('run')}.log"
         self.api = Api(self.port, KEYS["operator"] if site.has_keys else None)
-        command = [sys.executable, "-c", MAIN, "run", *arguments, "--config", site.config]
+        command = [python, "-c", MAIN, "run", *arguments, "--config", site.config]
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(
                 [*command, *["--gateway-port", str(self.port)] * takes_port],
