@@ -8,9 +8,9 @@ from collections.abc import AsyncGenerator, Callable, Iterator
 from contextlib import suppress
 
 from evenmatch.gateway.database.connection import DatabaseError
-from evenmatch.gateway.database.rows import ACCEPTED, WAITING, from_json
+from evenmatch.gateway.database.rows import WAITING, from_json
 from evenmatch.gateway.news import HEARTBEAT_SEC, NewStatus, Subject
-from evenmatch.gateway.questions import lobbies, tickets
+from evenmatch.gateway.questions import lobbies
 from evenmatch.gateway.questions.tickets import Trail
 from evenmatch.gateway.state import Gateway
 from evenmatch.gateway.web.problems import RefusalError
@@ -19,8 +19,6 @@ from evenmatch.schemas.records import Status
 Source = AsyncGenerator[tuple[int, str] | None, None]
 
 RETRY_SEC = 1.0
-# An assignment or an abort may still follow `matched`.
-MORE_TO_COME = (ACCEPTED, *WAITING, "matched")
 
 
 async def of_ticket(
@@ -30,14 +28,20 @@ async def of_ticket(
     opened_at = time.time()
     with gateway.news.listening() as inbox:
         gateway.news.subscribe(inbox, _subjects(known))
-        yield None
+        unsent = _unsent(known, last_id)
+        for last_id, body in unsent:
+            yield last_id, body
+        if not unsent:
+            yield None
+        if known and known.has_ended:
+            return
         must_look = True
         while True:
             if must_look:
                 has_caught_up = gateway.news.as_of >= opened_at
                 pool = known.rows[0].pool if known else pool
                 try:
-                    known = await gateway.database.read(tickets.trail, ticket_id, pool)
+                    known = await gateway.trails.ask((ticket_id, pool))
                 except DatabaseError:
                     pass
                 except RefusalError:
@@ -47,11 +51,10 @@ async def of_ticket(
                         continue
                     if known is None and has_caught_up:
                         return
-                    for event in known.events if known else ():
-                        if event.id > last_id:
-                            last_id = event.id
-                            yield event.id, event.body
-                    if known and known.rows[-1].status not in MORE_TO_COME:
+                    unsent = _unsent(known, last_id)
+                    for last_id, body in unsent:
+                        yield last_id, body
+                    if known and known.has_ended:
                         return
                     must_look = known is None
             match await (inbox.get(RETRY_SEC) if must_look else inbox.get()):
@@ -59,6 +62,8 @@ async def of_ticket(
                     return
                 case "quiet":
                     yield None
+                    # No status says that a lobby has finished.
+                    must_look = must_look or bool(known and known.rows[-1].status == "matched")
                 # Until an abort, a status can be sent on as it comes.
                 case NewStatus(_, offset, body) if known and len(known.rows) == 1 and not must_look:
                     if offset > last_id:
@@ -68,6 +73,10 @@ async def of_ticket(
                     must_look = from_json(body, Status).status not in WAITING
                 case _:
                     must_look = True
+
+
+def _unsent(known: Trail | None, last_id: int) -> list[tuple[int, str]]:
+    return [(each.id, each.body) for each in known.events if each.id > last_id] if known else []
 
 
 def _subjects(known: Trail | None) -> Iterator[Subject]:

@@ -1,14 +1,13 @@
 """Writes to Kafka from the event loop, and refuses at once while Kafka is down."""
 
 import asyncio
-from collections import deque
 from collections.abc import Sequence
-from functools import partial
 
 from confluent_kafka import KafkaException
 from confluent_kafka.admin import AdminClient
 from msgspec.structs import replace
 
+from evenmatch.gateway.handover import Handover, settle
 from evenmatch.gateway.web.problems import RefusalError
 from evenmatch.schemas.errors import EvenmatchError
 from evenmatch.schemas.records import Record
@@ -33,8 +32,7 @@ class Outbox:
         self._admin = AdminClient(admin_config(kafka))
         self._loop = asyncio.get_running_loop()
         self._unanswered: set[asyncio.Future[None]] = set()
-        self._outcomes: deque[tuple[asyncio.Future[None], EvenmatchError | None]] = deque()
-        self._is_settling = False
+        self._handover = Handover()
 
     def require_kafka(self) -> None:
         if not self.is_up:
@@ -47,16 +45,27 @@ class Outbox:
             encoded = await asyncio.to_thread(self._session.encode, records)
         else:
             encoded = self._session.encode(records)
-        receipts = [self._loop.create_future() for _ in encoded]
-        self._unanswered.update(receipts)
+        receipt, unwritten = self._loop.create_future(), len(encoded)
+
+        def hear(error: EvenmatchError | None) -> None:
+            """On the sender's thread, once for each record."""
+            nonlocal unwritten
+            if error is None:
+                unwritten -= 1
+            if error is not None or not unwritten:
+                self._handover.give(receipt, error)
+
+        offer = self._session.sender.offer
+        self._unanswered.add(receipt)
         try:
-            for record, receipt in zip(encoded, receipts):
-                if not self._session.sender.offer(record, partial(self._hear, receipt)):
+            for record in encoded:
+                if not offer(record, hear):
                     raise RefusalError(429, "too many writes are waiting for Kafka")
-            for receipt in receipts:
+            if encoded:
                 await receipt
         finally:
-            self._unanswered.difference_update(receipts)
+            self._unanswered.remove(receipt)
+            receipt.cancel()  # No one is left to hear of a fault.
 
     async def watch(self) -> None:
         while True:
@@ -66,28 +75,10 @@ class Outbox:
                 self.is_up = True
             except KafkaException:
                 self.is_up = False
-                for receipt in list(self._unanswered):
-                    self._hear(receipt, ClusterError(_DOWN))
+                for receipt in self._unanswered:
+                    settle(receipt, ClusterError(_DOWN))
             self._admin.poll(0)
             await asyncio.sleep(PROBE_INTERVAL_SEC)
 
     async def close(self) -> None:
         await asyncio.to_thread(self._session.close)
-
-    def _hear(self, receipt: asyncio.Future[None], error: EvenmatchError | None) -> None:
-        """From any thread. Waking the loop is dear, so one serves all that come meanwhile."""
-        self._outcomes.append((receipt, error))
-        if not self._is_settling:
-            self._is_settling = True
-            self._loop.call_soon_threadsafe(self._settle)
-
-    def _settle(self) -> None:
-        self._is_settling = False
-        while self._outcomes:
-            receipt, error = self._outcomes.popleft()
-            if receipt.done() or receipt not in self._unanswered:
-                continue
-            if error is None:
-                receipt.set_result(None)
-            else:
-                receipt.set_exception(error)

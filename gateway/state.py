@@ -2,17 +2,19 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Concatenate, ParamSpec, TypeVar
 
 from evenmatch.gateway.action_log import ActionLog
 from evenmatch.gateway.database.connection import Connection, DatabaseError
 from evenmatch.gateway.database.pool import Database
+from evenmatch.gateway.database.shared_question import SharedQuestion
 from evenmatch.gateway.live import FollowedSettings
 from evenmatch.gateway.news import News
 from evenmatch.gateway.outbox import Outbox
 from evenmatch.gateway.presence import Presence
+from evenmatch.gateway.questions import lobbies, tickets
 from evenmatch.gateway.sideline import Sideline
 from evenmatch.gateway.used_ids import UsedIds
 from evenmatch.gateway.web.access import Access
@@ -46,9 +48,17 @@ class Gateway:
         self.presence = Presence(settings.kafka)
         self.database = Database(url, READING_THREADS)
         # Each has a thread of its own, so that no slow page holds it up.
-        self._own_threads = for_news, for_ids, for_actions = [Database(url, 1) for _ in range(3)]
+        self._own_threads = [Database(url, 1) for _ in range(4)]
+        for_news, for_streams, for_ids, for_actions = self._own_threads
         self.news = News(for_news, settings.gateway.streams)
         self.used_ids = UsedIds(for_ids, self.news, settings.limits.ticket_memory_sec)
+        self.trails = SharedQuestion[tickets.TicketName, tickets.Trail | None](
+            for_streams, tickets.trails
+        )
+        self.ticket_views = SharedQuestion[tickets.TicketName, tickets.TicketView | None](
+            self.database, tickets.ticket_views
+        )
+        self.lobby_pools = SharedQuestion[str, str | None](self.database, lobbies.pools_of)
         self.actions = ActionLog(for_actions)
         self.explanations = Sideline("explanations", most_waiting=16)
         self.changes = Sideline("changes", most_waiting=4)
@@ -67,7 +77,7 @@ class Gateway:
         *args: P.args,
         **named: P.kwargs,
     ) -> T:
-        return await self.find_whole(what, bool, lambda db: question(db, *args, **named))
+        return await self.find_by(what, lambda: self.database.read(question, *args, **named))
 
     async def find_current(
         self,
@@ -86,11 +96,11 @@ class Gateway:
             raise RefusalError(404, f"no {what} is known")
         return answer
 
-    async def find_whole(
+    async def find_by(
         self,
         what: str,
-        is_whole: Callable[[T | None], object],
-        question: Callable[[Connection], T | None],
+        ask: Callable[[], Awaitable[T | None]],
+        is_whole: Callable[[T], object] = bool,
     ) -> T:
         """Asks again until the answer is whole, or has all that Kafka had at the start.
 
@@ -99,7 +109,7 @@ class Gateway:
         asked_at, give_up = time.time(), time.monotonic() + CATCH_UP_SEC
         while True:
             has_caught_up = self.news.as_of >= asked_at
-            answer = await self.database.read(question)
+            answer = await ask()
             is_last = has_caught_up or time.monotonic() > give_up or not self.outbox.is_up
             if answer is not None and (is_last or is_whole(answer)):
                 return answer
@@ -124,13 +134,11 @@ class Gateway:
             await asyncio.sleep(RECHECK_SEC)
         return answer
 
-    async def if_at_hand(
-        self, question: Callable[Concatenate[Connection, P], T], *args: P.args, **named: P.kwargs
-    ) -> T | None:
+    async def if_at_hand(self, answer: Awaitable[T]) -> T | None:
         """For a write that must go on without the database."""
         with suppress(DatabaseError, TimeoutError):
             async with asyncio.timeout(AT_HAND_SEC):
-                return await self.database.read(question, *args, **named)
+                return await answer
         return None
 
     def require(self, what: str, found: T | None) -> T:

@@ -40,6 +40,8 @@ class Stream:
     path: str
     last_id: str | None = None
     has_opened: bool = False
+    # The gateway has said that there is nothing after `last_id`.
+    has_ended: bool = False
 
 
 def part(name: str) -> str:
@@ -79,7 +81,7 @@ class GatewayApi:
         headers = {"Last-Event-ID": stream.last_id} if stream.last_id else {}
         with suppress(*CONNECTION_FAULTS):
             async with self._answer("GET", stream.path, None, headers) as answer:
-                stream.has_opened = True
+                stream.has_opened, stream.has_ended = True, answer.status == 204
                 event_id, data = stream.last_id, None
                 async for line in answer.content:
                     if line.startswith(b"id: "):

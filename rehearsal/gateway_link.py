@@ -210,7 +210,9 @@ class GatewayLink:
                     or time.monotonic() > watch.ended_at + self._news_sec
                 ):
                     break
-            elif latest and latest.status not in ("queued", "proposed", "matched"):
+            elif stream.has_ended or (
+                latest and latest.status not in ("queued", "proposed", "matched")
+            ):
                 break
             await asyncio.sleep(pause_sec)
             pause_sec = min(2 * pause_sec, LONGEST_PAUSE_SEC)

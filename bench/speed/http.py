@@ -93,7 +93,7 @@ class Shared:
 
     def __init__(self, workshop: Workshop) -> None:
         self.workshop, self.rng = workshop, random.Random(workshop.seed)
-        self.keep = workshop._stack.enter_context
+        self.keep = workshop.stack.enter_context
         self.settings = Settings.from_toml(TOML)
         self.played = list(peak_traffic(self.settings, range(PLAYED_TICKETS), self.rng))
         self.lobbies = [each for each in self.played if isinstance(each, Lobby)]

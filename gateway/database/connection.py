@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from evenmatch.schemas.errors import EvenmatchError
 Row = Any  # a tuple
 LOCK_WAIT_SEC = 10
 _KEYS_PER_STATEMENT = 500
+_ROWS_PER_STATEMENT = 128
 _ROWS_PER_PAGE = 2000
 
 
@@ -27,8 +29,8 @@ class Connection(ABC):
     def __init__(self, driver: Any, failure: type[Exception]) -> None:
         self._driver, self._failure = driver, failure
 
-    def all(self, sql: str, *values: object) -> list[Row]:
-        return list(self._execute(sql, values).fetchall())
+    @abstractmethod
+    def all(self, sql: str, *values: object) -> list[Row]: ...
 
     def one(self, sql: str, *values: object) -> Row | None:
         return next(iter(self.all(sql, *values)), None)
@@ -42,10 +44,9 @@ class Connection(ABC):
 
     def among(self, sql: str, keys: Collection[object]) -> list[Row]:
         """The rows of a statement that ends in `IN`."""
-        listed, rows = list(keys), []
-        for start in range(0, len(listed), _KEYS_PER_STATEMENT):
-            some = listed[start : start + _KEYS_PER_STATEMENT]
-            rows += self.all(f"{sql} ({','.join('?' * len(some))})", *some)
+        rows: list[Row] = []
+        for blanks, some in _listed(keys):
+            rows += self.all(f"{sql} ({blanks})", *some)
         return rows
 
     def pages(self, sql: str, *values: object, after: object) -> Iterator[list[Row]]:
@@ -54,19 +55,29 @@ class Connection(ABC):
             yield rows
             after = rows[-1][0]
 
+    @abstractmethod
     def run(self, sql: str, *values: object) -> int:
         """Returns how many rows it changed."""
-        return int(self._execute(sql, values).rowcount)
 
-    def run_each(self, sql: str, rows: Sequence[Sequence[object]]) -> None:
-        if rows:
-            self._driver.cursor().executemany(self._spelt(sql), rows)
+    def run_among(self, sql: str, keys: Collection[object], *values: object) -> None:
+        """A statement that takes the `values`, and ends in `IN`."""
+        for blanks, some in _listed(keys):
+            self.run(f"{sql} ({blanks})", *values, *some)
+
+    @abstractmethod
+    def run_each(self, sql: str, rows: Sequence[Sequence[object]]) -> None: ...
 
     def insert(self, table: str, rows: Sequence[Sequence[object]], on_conflict: str = "") -> None:
         """Whole rows, no two with one key. `on_conflict` is that clause, in full."""
-        if rows:
-            blanks = ", ".join("?" * len(rows[0]))
-            self.run_each(f"INSERT INTO {table} VALUES ({blanks}) {on_conflict}", rows)
+        if not rows:
+            return
+        one_row = f"({','.join('?' * len(rows[0]))})"
+        done = 0
+        while done < len(rows):
+            size = min(_ROWS_PER_STATEMENT, self._rows_at_once(len(rows) - done))
+            sql = f"INSERT INTO {table} VALUES {','.join([one_row] * size)} {on_conflict}"
+            self.run(sql, *chain.from_iterable(rows[done : done + size]))
+            done += size
 
     @contextmanager
     def transaction(self, *, writes: bool) -> Iterator[None]:
@@ -104,11 +115,16 @@ class Connection(ABC):
         with suppress(self._failure):
             self._driver.close()
 
-    def _execute(self, sql: str, values: Sequence[object]) -> Any:
-        return self._driver.execute(self._spelt(sql), values)
+    def _rows_at_once(self, left: int) -> int:
+        return left
 
-    def _spelt(self, sql: str) -> str:
-        return sql
+
+def _listed(keys: Collection[object]) -> Iterator[tuple[str, list[object]]]:
+    """The keys, a statement's worth at a time, with as many `?`."""
+    listed = list(keys)
+    for start in range(0, len(listed), _KEYS_PER_STATEMENT):
+        some = listed[start : start + _KEYS_PER_STATEMENT]
+        yield ",".join("?" * len(some)), some
 
 
 def connect(url: str, *, may_create: bool = False) -> Connection:

@@ -4,19 +4,33 @@ import logging
 import os
 import sqlite3
 import time
-from collections.abc import Collection, Generator, Iterator
+from collections.abc import Collection, Generator, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 import re2
 
-from evenmatch.gateway.database.connection import LOCK_WAIT_SEC, Connection, DatabaseError
+from evenmatch.gateway.database.connection import LOCK_WAIT_SEC, Connection, DatabaseError, Row
 from evenmatch.gateway.database.files import KEY_FILE, keep_key, make_private
 from evenmatch.gateway.database.rows import to_json
 
 log = logging.getLogger("evenmatch.gateway")
 
+# Or a statement of many rows keeps what it would need to undo itself in a temporary file.
+_TEMPORARY_IN_MEMORY = "temp_store = MEMORY"
+_PRAGMAS = (
+    "journal_mode = WAL",
+    # A power cut may lose the last commits. Their offsets go too, so they are read again.
+    "synchronous = NORMAL",
+    "secure_delete = ON",
+    # A batch changes pages all over each index. With the default 2 MB of cache and 4 MB of log,
+    # each would be written out and read back several times. The cache is at most 32 MB.
+    "cache_size = -32000",
+    "wal_autocheckpoint = 16000",
+    _TEMPORARY_IN_MEMORY,
+)
+_KEPT_PREPARED = 400
 # Long enough for the gateway's own reads to end. Filling stands still meanwhile.
 _READERS_WAIT_MS = 100
 _READERS_RETRY_SEC = 1.0
@@ -39,13 +53,29 @@ class Sqlite(Connection):
         self._inode = self._inode_now()
         try:
             address = f"{self._path.as_uri()}?mode=rw"
-            driver = sqlite3.connect(address, LOCK_WAIT_SEC, isolation_level=None, uri=True)
-            # A power cut may lose the last commits. Their offsets go too, so they are read again.
-            for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "secure_delete = ON"):
+            driver = sqlite3.connect(
+                address,
+                LOCK_WAIT_SEC,
+                isolation_level=None,
+                cached_statements=_KEPT_PREPARED,
+                uri=True,
+            )
+            for pragma in _PRAGMAS:
                 driver.execute(f"PRAGMA {pragma}")
         except sqlite3.Error as error:
             raise DatabaseError(f"cannot open the database {path}: {error}") from None
         super().__init__(driver, sqlite3.Error)
+
+    def all(self, sql: str, *values: object) -> list[Row]:
+        rows: list[Row] = self._driver.execute(sql, values).fetchall()
+        return rows
+
+    def run(self, sql: str, *values: object) -> int:
+        return int(self._driver.execute(sql, values).rowcount)
+
+    def run_each(self, sql: str, rows: Sequence[Sequence[object]]) -> None:
+        if rows:
+            self._driver.executemany(sql, rows)
 
     def begin(self, writes: bool) -> None:
         # SQLite would go on using a file that has been deleted, and all would seem well.
@@ -71,6 +101,10 @@ class Sqlite(Connection):
     def keep_key(self, new_key: str) -> str:
         """In a file, so that it outlasts a rebuild of the database."""
         return keep_key(self._path.with_name(KEY_FILE), new_key)
+
+    def _rows_at_once(self, left: int) -> int:
+        """A power of two, so that there are few statements, and each stays prepared."""
+        return 1 << left.bit_length() - 1
 
     def _empty_the_log(self) -> Iterator[float]:
         """It cannot be done while a reader, such as a backup, still needs the old pages."""
@@ -99,10 +133,13 @@ class Sqlite(Connection):
     def _vacuum(self) -> bool:
         began = time.monotonic()
         try:
+            self.run("PRAGMA temp_store = FILE")  # It makes a temporary copy of everything.
             self.run("VACUUM")
         except sqlite3.Error as error:
             log.warning("cannot purge the database; still trying", extra={"cause": str(error)})
             return False
+        finally:
+            self.run(f"PRAGMA {_TEMPORARY_IN_MEMORY}")
         self._next_vacuum_at = began + (time.monotonic() - began) / _VACUUM_SHARE
         return True
 

@@ -68,10 +68,10 @@ class Figures:
                 if key not in spans:
                     spans[key] = _stored(db, key)
                 spans[key].add(tally)
-        db.run_each(
-            "INSERT INTO figures VALUES (?, ?, ?, ?, ?) ON CONFLICT (step_sec, pool, queue, at) "
-            "DO UPDATE SET body = excluded.body",
+        db.insert(
+            "figures",
             [(*key, to_json(tally)) for key, tally in spans.items()],
+            "ON CONFLICT (step_sec, pool, queue, at) DO UPDATE SET body = excluded.body",
         )
 
     def _tally(self, pool: str, queue: str, at: float) -> Tally:

@@ -27,14 +27,14 @@ def prune(db: Connection, settings: Settings, now: float) -> bool:
     cutoff = max(oldest_sec, too_many_at or 0.0)
     # A ticket that still waits stays, unless it has outlived any patience: then its end was lost.
     lost = min(cutoff, now - settings.limits.patience_sec - DAY_SEC)
-    tickets = db.all(
+    tickets = db.column(
         f"SELECT id FROM tickets WHERE at <= ? AND (at < ? OR NOT {IS_WAITING}) "
         "ORDER BY at LIMIT ?",
         *(cutoff, lost, ROWS_PER_CALL),
     )
-    db.run_each("DELETE FROM tickets WHERE id = ?", tickets)
+    db.run_among("DELETE FROM tickets WHERE id IN", tickets)
     for table in ("tickets_as_sent", "statuses", "other_queues"):
-        db.run_each(f"DELETE FROM {table} WHERE ticket = ?", tickets)
+        db.run_among(f"DELETE FROM {table} WHERE ticket IN", tickets)
     for step_sec, kept_sec in KEPT_SEC_BY_STEP.items():
         before = int(now - kept_sec - step_sec)
         db.run("DELETE FROM figures WHERE step_sec = ? AND at < ?", step_sec, before)

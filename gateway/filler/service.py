@@ -18,7 +18,7 @@ from evenmatch.gateway.filler.batch import Entry, write_batch
 from evenmatch.gateway.filler.rebuild import empty_if_erasures_were_missed, put_history_back
 from evenmatch.gateway.filler.receipts import Receipts
 from evenmatch.gateway.filler.retention import prune
-from evenmatch.gateway.filler.source import TOPICS, Source
+from evenmatch.gateway.filler.source import BATCH_RECORDS, TOPICS, Source
 from evenmatch.gateway.live import FollowedSettings
 from evenmatch.schemas.settings import Settings
 from evenmatch.streams.loop.cluster import Cluster, refuse_if_denied
@@ -32,6 +32,9 @@ HEARTBEAT_SEC = 0.5
 TAKE_OVER_SEC = 3.0
 RETRY_SEC = 0.25
 PRUNE_INTERVAL_SEC = 5.0
+# A batch takes some thirty statements however small it is, so batches that are not full begin
+# this far apart.
+BATCH_INTERVAL_SEC = 0.08
 
 
 class _OvertakenError(Exception):
@@ -118,6 +121,8 @@ class Filler:
                         self._hold(db)
                         if not prune(db, self._settings, time.time()):
                             pruned_at = now
+                if 0 < len(entries) < BATCH_RECORDS:
+                    stop.wait(now + BATCH_INTERVAL_SEC - time.monotonic())
         with db.transaction(writes=True):
             db.run("UPDATE progress SET is_held = 0 WHERE last_batch = ?", self._batch)
 
@@ -133,10 +138,10 @@ class Filler:
             self._hold(db)
             if erased := entries and write_batch(db, entries, settings):
                 receipts.note_erased(erased)
-            db.run_each(
-                "INSERT INTO offsets VALUES (?, ?, ?) ON CONFLICT (topic, part) "
-                "DO UPDATE SET next_offset = excluded.next_offset",
+            db.insert(
+                "offsets",
                 source.take_offsets(),
+                "ON CONFLICT (topic, part) DO UPDATE SET next_offset = excluded.next_offset",
             )
             if source.as_of and put_history_back(db):
                 receipts.note_erased(None)

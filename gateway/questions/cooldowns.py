@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from evenmatch.gateway.database.connection import Connection
 from evenmatch.gateway.database.rows import from_json
-from evenmatch.schemas.records import Outcome, Status
+from evenmatch.gateway.questions.outcomes import of_lobbies
+from evenmatch.schemas.records import Status
 
 
 class _Word(NamedTuple):
@@ -38,8 +39,7 @@ def _of_statuses(db: Connection, player: str, tickets: Collection[int]) -> Itera
 
 def _of_leaves(db: Connection, player: str, lobby_ids: Collection[str]) -> Iterator[_Word]:
     """An abort takes back the cooldowns of those who left its lobby, but for any that it lists."""
-    bodies = db.among("SELECT body FROM outcomes WHERE lobby_id IN", lobby_ids)
-    outcomes = [from_json(body, Outcome) for [body] in bodies]
+    outcomes = of_lobbies(db, lobby_ids)
     aborted = {each.lobby_id for each in outcomes if each.of == "abort" and each.done}
     for each in outcomes:
         if player in each.cools_until and (each.of == "abort" or each.lobby_id not in aborted):

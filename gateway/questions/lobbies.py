@@ -1,5 +1,7 @@
 """A lobby's life, from outcomes and from what was committed with them. A request proves nothing."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import asdict
 
 from evenmatch.gateway.database.connection import Connection
@@ -46,7 +48,7 @@ class LobbyView(Lobby, frozen=True, tag="lobby", kw_only=True):
 
 
 def lobby_view(db: Connection, lobby_id: str) -> LobbyView | None:
-    known = seatings(db, lobby_id)
+    known = seatings(db, [lobby_id]).get(lobby_id)
     if not known or not isinstance(lobby := known[0], Lobby):
         return None
     own, matches = outcomes.stored(db, "lobby_id = ?", lobby_id), _matches(db, lobby_id)
@@ -71,9 +73,9 @@ def lobby_view(db: Connection, lobby_id: str) -> LobbyView | None:
     )
 
 
-def pool_of(db: Connection, lobby_id: str) -> str | None:
-    pool: str | None = db.value("SELECT pool FROM seatings WHERE lobby_id = ? LIMIT 1", lobby_id)
-    return pool
+def pools_of(db: Connection, lobby_ids: Sequence[str]) -> list[str | None]:
+    pools = dict(db.among("SELECT lobby_id, pool FROM seatings WHERE lobby_id IN", set(lobby_ids)))
+    return [pools.get(lobby_id) for lobby_id in lobby_ids]
 
 
 def matchers_backfill(db: Connection, row: StoredTicket) -> Ticket | None:

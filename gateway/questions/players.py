@@ -10,7 +10,7 @@ from evenmatch.gateway.questions.boards import IndexedBoard
 from evenmatch.gateway.questions.cooldowns import cools_until
 from evenmatch.gateway.questions.matches import RatingChange, change_from
 from evenmatch.gateway.questions.paging import cursor, key_in
-from evenmatch.gateway.questions.tickets import TicketSummary, lobbies, summary
+from evenmatch.gateway.questions.tickets import TicketSummary, seatings, summary
 from evenmatch.schemas.records import (
     MAX_SECONDS,
     Form,
@@ -69,7 +69,7 @@ def player_view(db: Connection, player: str) -> PlayerView | None:
     rows, _ = _tickets_of(db, player, RECENT, None)
     tickets = [summary(row) for row in rows]
     latest = [row.id for row in rows if row.size][:_TELLING]  # A backfill is no wait of theirs.
-    played = [lobby for each in lobby_ids for lobby in lobbies(db, "lobby_id = ?", each)]
+    played = [own[0] for own in seatings(db, lobby_ids).values() if isinstance(own[0], Lobby)]
     if not (rated or form or tickets or played):
         return None
     return PlayerView(
@@ -84,7 +84,7 @@ def player_view(db: Connection, player: str) -> PlayerView | None:
         cools_until(db, player, latest, lobby_ids[:_TELLING], time.time()),
         from_json(form, Form) if form else None,
         tickets,
-        sorted(played, key=lambda lobby: -lobby.at),
+        sorted(played, key=lambda lobby: (-lobby.at, lobby_ids.index(lobby.lobby_id))),
     )
 
 

@@ -150,12 +150,8 @@ def _reading(url: str) -> Iterator[Connection]:
 
 
 def _as_sent(db: Connection, rows: Collection[StoredTicket]) -> list[Ticket]:
-    sql = "SELECT ticket, body FROM tickets_as_sent WHERE ticket IN"
-    bodies = dict(db.among(sql, [row.id for row in rows]))
-    found = (
-        from_json(bodies[row.id], Ticket) if row.id in bodies else _returned(db, row)
-        for row in rows
-    )
+    sent = tickets.as_sent(db, [row.id for row in rows])
+    found = (sent.get(row.id) or _returned(db, row) for row in rows)
     return [each for each in found if each]
 
 
@@ -166,7 +162,7 @@ def _returned(db: Connection, row: StoredTicket) -> Ticket | None:
     while earlier and earlier.replaces and earlier.id not in seen:
         seen.add(earlier.id)
         earlier = tickets.find(db, earlier.replaces, row.pool)
-        if earlier and (ticket := tickets.as_sent(db, earlier.id)):
+        if earlier and (ticket := tickets.as_sent(db, [earlier.id]).get(earlier.id)):
             return replace(ticket, ticket_id=row.ticket_id)
     return None if row.size else lobbies.matchers_backfill(db, row)
 
@@ -175,9 +171,10 @@ def _with_roster(db: Connection, ticket: Ticket) -> Ticket:
     """The live matcher remembers who sits in a lobby, and this one has to be told."""
     if not ticket.backfill or ticket.backfill.details:
         return ticket
+    lobby_id = ticket.backfill.lobby_id
     seated = {
         each.ticket_id: each
-        for seating in tickets.seatings(db, ticket.backfill.lobby_id)
+        for seating in tickets.seatings(db, [lobby_id]).get(lobby_id, ())
         for each in seating.details
         if not set(each.players).isdisjoint(ticket.players)
     }

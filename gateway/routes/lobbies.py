@@ -148,7 +148,9 @@ async def leave_lobby(
     lobby: LobbyView | None
     if body.get("pool") is None:
         lobby = await _lobby(gateway, lobby_id)
-    elif not (lobby := await gateway.if_at_hand(lobbies.lobby_view, lobby_id)):
+    elif not (
+        lobby := await gateway.if_at_hand(gateway.database.read(lobbies.lobby_view, lobby_id))
+    ):
         return await send_command(gateway, leave)
     pool = body.get("pool") or lobby.pool
     formation = leave.formation or _leave(lobby, leave.players, leave.refill).formation
@@ -238,7 +240,9 @@ async def _send_to_its_pool(
 ) -> CommandReceipt:
     if body.get("pool") is None:
         gateway.outbox.require_kafka()
-        pool = await gateway.find("such lobby", lobbies.pool_of, command.lobby_id)
+        pool = await gateway.find_by(
+            "such lobby", lambda: gateway.lobby_pools.ask(command.lobby_id)
+        )
         command = replace(command, pool=pool)
     return await send_command(gateway, command)
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from evenmatch.gateway.questions import lobbies, matches, players
+from evenmatch.gateway.questions import matches, players
 from evenmatch.gateway.questions.matches import MatchView
 from evenmatch.gateway.questions.paging import Cursor, Limit
 from evenmatch.gateway.questions.players import History, PlayerView, Waits
@@ -32,7 +32,8 @@ async def report_result(gateway: Gateway, body: Fields[Result]) -> CommandReceip
     A `match_id` counts once, however often it is sent.
     """
     result = record(Result, body)
-    pool = await gateway.if_at_hand(lobbies.pool_of, result.lobby_id) if result.lobby_id else None
+    lobby_id = result.lobby_id
+    pool = await gateway.if_at_hand(gateway.lobby_pools.ask(lobby_id)) if lobby_id else None
     return await send_result(gateway, result, pool)
 
 

@@ -59,11 +59,11 @@ async def get_ticket(gateway: Gateway, ticket_id: Name, pool: Name | None = None
     several pools have a ticket of this id.
     """
 
-    def is_whole(view: TicketView | None) -> object:
-        return view and (view.lobby or view.status not in SEATED)
+    def is_whole(view: TicketView) -> object:
+        return view.lobby or view.status not in SEATED
 
-    return await gateway.find_whole(
-        "such ticket", is_whole, lambda db: tickets.ticket_view(db, ticket_id, pool)
+    return await gateway.find_by(
+        "such ticket", lambda: gateway.ticket_views.ask((ticket_id, pool)), is_whole
     )
 
 
@@ -117,16 +117,16 @@ async def follow_ticket(
 ) -> Events[Status]:
     """A ticket's statuses, from the first or from after `Last-Event-ID`, on any gateway.
 
-    They go on through an abort, and end after `assigned` or any ending but `matched`.
+    They go on through an abort, and end after `assigned` or any ending but `matched`. After
+    `matched` they end soon after a lobby that was given no server finishes.
     """
     last_id = -1 if last_event_id is None else last_event_id
     try:
-        known = await gateway.find("such ticket", tickets.trail, ticket_id, pool)
+        known = await gateway.find_by("such ticket", lambda: gateway.trails.ask((ticket_id, pool)))
     except (BehindError, DatabaseError):
         # A browser gives up on a stream that is answered with an error.
         return Events(events.of_ticket(gateway, ticket_id, pool, None, last_id))
-    has_ended = known.rows[-1].status not in events.MORE_TO_COME
-    if has_ended and all(each.id <= last_id for each in known.events):
+    if known.has_ended and all(each.id <= last_id for each in known.events):
         return Events(None)
     return Events(events.of_ticket(gateway, ticket_id, pool, known, last_id))
 
