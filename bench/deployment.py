@@ -19,6 +19,7 @@ from tests.gateway.harness import KEYS, Api, Site, free_port, fresh
 HEADERS = f"Host: localhost\r\nAuthorization: Bearer {KEYS['service']}\r\n"
 NO_RATE_LIMIT = "[gateway]\nrequests_per_sec = 1000000"
 PARTITIONS = 4
+_TICKS_PER_SEC = os.sysconf("SC_CLK_TCK")
 
 
 @contextmanager
@@ -60,6 +61,28 @@ class Services:
 
 def family_cpu_sec(pid: int) -> float:
     """Of a process and all that descend from it, whether or not they have ended."""
+    return sum(_ticks_by_descendant(pid).values()) / _TICKS_PER_SEC
+
+
+def family_bytes(pid: int) -> int:
+    """Their resident memory. A page that several share, as PostgreSQL's do, counts once."""
+    total = 0
+    for each in _ticks_by_descendant(pid):
+        with suppress(OSError):
+            found = re.search(
+                r"^Pss: +(\d+) kB", Path(f"/proc/{each}/smaps_rollup").read_text(), re.M
+            )
+            total += int(found[1]) * 1024 if found else 0
+    return total
+
+
+def machine_cpu_sec() -> float:
+    """All the time that any core was not idle."""
+    user, nice, system, _idle, _disk, *rest = map(int, Path("/proc/stat").read_text().split()[1:9])
+    return (user + nice + system + sum(rest)) / _TICKS_PER_SEC
+
+
+def _ticks_by_descendant(pid: int) -> dict[int, int]:
     ticks, children = {}, {}
     for path in Path("/proc").glob("[0-9]*/stat"):
         with suppress(OSError):
@@ -69,4 +92,4 @@ def family_cpu_sec(pid: int) -> float:
     family = [pid]
     for each in family:
         family += children.get(each, ())
-    return sum(ticks[each] for each in family) / os.sysconf("SC_CLK_TCK")
+    return {each: ticks[each] for each in family}

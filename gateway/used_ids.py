@@ -21,6 +21,7 @@ from evenmatch.gateway.database.rows import (
     StoredTicket,
     from_json,
     stored_tickets,
+    to_json,
 )
 from evenmatch.gateway.database.shared_question import SharedQuestion
 from evenmatch.gateway.news import News
@@ -43,8 +44,8 @@ class UsedIds:
         self._is_taken = SharedQuestion[Ticket, bool](
             database, lambda db, sent: are_taken(db, sent, time.time(), memory_sec), PATIENCE_SEC
         )
-        # Admitted here, and perhaps not yet in the database.
-        self._recent = OrderedDict[tuple[str, str], tuple[Ticket, float]]()
+        # Admitted here, and perhaps not yet in the database. As JSON, a ticket is one small object.
+        self._recent = OrderedDict[tuple[str, str], tuple[str, float]]()
         self._forgot_at = 0.0
 
     async def admit(self, ticket: Ticket) -> None:
@@ -52,11 +53,16 @@ class UsedIds:
             is_taken = await self._is_taken.ask(ticket)
         except DatabaseError:
             is_taken = False
-        key, now = (ticket.ticket_id, ticket.pool), time.time()
+        if is_taken or not self._claim(ticket):
+            raise RefusalError(409, "another ticket has used this `ticket_id`: give each its own")
+
+    def _claim(self, ticket: Ticket) -> bool:
+        """False if another ticket has lately been admitted under its id."""
+        now, body = time.time(), to_json(ticket)
         if abs(now - self._forgot_at) > FORGET_INTERVAL_SEC:
             self._forget_stored(now)
-        if is_taken or not _is_same(self._recent.setdefault(key, (ticket, now))[0], ticket):
-            raise RefusalError(409, "another ticket has used this `ticket_id`: give each its own")
+        first, _ = self._recent.setdefault((ticket.ticket_id, ticket.pool), (body, now))
+        return first == body or _is_same(from_json(first, Ticket), ticket)
 
     def _forget_stored(self, now: float) -> None:
         self._forgot_at = now
@@ -94,4 +100,4 @@ def _is_a_retry(db: Connection, row: StoredTicket, ticket: Ticket, now: float) -
 
 def _is_same(first: Ticket, second: Ticket) -> bool:
     """A sender may work the times out afresh for each attempt."""
-    return first is second or replace(first, at=second.at, waited_sec=second.waited_sec) == second
+    return replace(first, at=second.at, waited_sec=second.waited_sec) == second

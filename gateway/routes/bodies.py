@@ -84,8 +84,9 @@ def record(kind: type[R], body: Mapping[str, Any], **addressed: object) -> R:
     left_out: list[str] = []
     parsed = parse_record({**body, **addressed} if addressed else body, name, left_out)
     # Here the sender can be told, and nothing need be dropped.
-    if fault := next((each for each in left_out if field_of(each) not in _ANY_SHAPE), None):
-        raise RecordError(f"invalid {name}: {fault}")
+    for fault in left_out:
+        if field_of(fault) not in _ANY_SHAPE:
+            raise RecordError(f"invalid {name}: {fault}")
     if not isinstance(parsed, kind):
         raise RecordError(f"`type` is {body['type']!r}; this route takes a {name}")
     return parsed

@@ -134,17 +134,19 @@ async def _body(request: web.Request, most: int) -> bytes:
     declared = request.headers.get("Content-Type", "")
     if declared != _JSON and declared.partition(";")[0].strip().lower() != _JSON:
         raise RefusalError(415, f"send the body with `Content-Type: {_JSON}`")
-    with suppress(web.HTTPRequestEntityTooLarge):
-        if (request.content_length or 0) <= most:
-            try:
-                if request.content.is_eof():
-                    return await request.read()
-                async with asyncio.timeout(BODY_SEC):
-                    return await request.read()
-            except TimeoutError:
-                raise RefusalError(408, f"the body took over {BODY_SEC:g} s") from None
-            except web.RequestPayloadError:
-                raise RefusalError(422, "the body is cut short or wrongly chunked") from None
+    try:
+        if (content := request.content).is_eof():  # A small body comes with its headers.
+            if len(body := content.read_nowait()) <= most:
+                return body
+        elif (request.content_length or 0) <= most:
+            async with asyncio.timeout(BODY_SEC):
+                return await request.read()
+    except web.HTTPRequestEntityTooLarge:
+        pass
+    except TimeoutError:
+        raise RefusalError(408, f"the body took over {BODY_SEC:g} s") from None
+    except web.RequestPayloadError:
+        raise RefusalError(422, "the body is cut short or wrongly chunked") from None
     raise RefusalError(413, f"the body is over {most:,} bytes (limits.record_bytes)")
 
 
