@@ -2,7 +2,7 @@
 
 import gc
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
 from math import inf
 from typing import Any
@@ -16,10 +16,10 @@ from evenmatch.matcher.tickets.changes import follow_settings
 from evenmatch.matcher.tickets.commands import hear_result, obey
 from evenmatch.matcher.tickets.erasure import erase
 from evenmatch.matcher.tickets.events import Events, MissedTarget, WaitingTicket
-from evenmatch.matcher.tickets.journal import restore
 from evenmatch.matcher.tickets.lobby_table import PoolsByLobby
 from evenmatch.matcher.tickets.queues import Queues
 from evenmatch.matcher.tickets.reasons import INVALID, Reason
+from evenmatch.matcher.tickets.restore import restore
 from evenmatch.matcher.tickets.sent import Rejection, TicketLike
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.parsing import parse_record
@@ -87,14 +87,23 @@ class Matcher:
 
     def add_many(self, tickets: Iterable[TicketLike], now: float) -> Events:
         """Queue tickets. An invalid one gets a `rejected` status, and one sent again nothing."""
+        return self._add(tickets, self._queues.intake.read, now)
+
+    def add_checked(self, tickets: Iterable[Ticket], now: float) -> Events:
+        """As `add_many`, for tickets that a decoder has made: it has checked every field's type
+        and bounds, and no one else holds their dicts."""
+        return self._add(tickets, self._queues.intake.read_checked, now)
+
+    def _add(
+        self, tickets: Iterable[TicketLike], read: Callable[[list[Any]], list[Any]], now: float
+    ) -> Events:
         now, events, source = self._advance(now), self._new_events(), iter(tickets)
         with _CollectorPaused():
             while chunk := list(islice(source, _READ_AT_ONCE)):
-                name, lifecycle = None, None
-                for read in self._queues.intake.read(chunk):
-                    if lifecycle is None or read.pool != name:
-                        name, lifecycle = read.pool, self._pool(read.pool).lifecycle
-                    lifecycle.take_in(read, now, events)
+                reads, done = read(chunk), 0
+                while done < len(reads):
+                    lifecycle = self._pool(reads[done].pool).lifecycle
+                    done = lifecycle.take_in_run(reads, done, now, events)
         return events
 
     def apply(self, record: Record | Mapping[str, Any], now: float) -> Events:
@@ -183,7 +192,7 @@ class Matcher:
         if pool not in self._pools:
             return False
         book = self._pools[pool].book
-        return book.meant_by(ticket_id) is not None or ticket_id in book.lobbies.of_ticket
+        return book.meant_by(ticket_id) is not None or ticket_id in book.lobbies.by_ticket()
 
     def heeds(self, result: Result) -> bool:
         """Whether applying it could change anything."""

@@ -159,7 +159,7 @@ class Pool:
                     ReadyCheck(record, lineup.entries, asked, rules.ready_check_sec)
                 )
             else:
-                lifecycle.seat(record, lineup.entries, now, events)
+                lifecycle.seater.seat(record, lineup.entries, now, events)
                 seated += lineup.entries
         if seated:
             lifecycle.after_seating(seated, now, events)
@@ -177,9 +177,11 @@ class Pool:
             else:
                 reason = reasons.of(entry)
             if entry.flexible is None:
-                events.statuses.append(reason.on(entry.status("expired", now, None)))
+                events.statuses.append(entry.ending("expired", now, reason))
             else:
                 lapsed[entry] = reason
         lane.estimates.learn(expired, now)
-        self.book.close([entry for entry in expired if entry.flexible is None], now)
+        for entry in expired:
+            if entry.flexible is None:
+                self.book.close(entry, now, False)
         return lapsed

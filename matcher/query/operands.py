@@ -7,10 +7,13 @@ from typing import Any, TypeAlias
 Literal: TypeAlias = str | frozenset[str]
 
 BOOLEANS = {"true": True, "T": True, "false": False, "F": False}
+SURELY_FINITE_DIGITS = 300
 
 
 def as_number(literal: str) -> int | float | None:
     """A finite decimal number. One without a point or an exponent stays an exact integer."""
+    if len(literal) <= SURELY_FINITE_DIGITS and literal.isascii() and literal.isdigit():
+        return int(literal)
     if literal.strip("0123456789+-.eE"):
         return None
     try:

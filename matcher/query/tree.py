@@ -18,9 +18,11 @@ class Node:
 
     def __init__(self, field: str) -> None:
         self.field: str = field
+        self._is_property: bool = field not in ("player", "rating")  # as `Profile.value` has it
 
     def matches(self, literals: Literals, candidate: Profile) -> bool:
-        value = candidate.value(self.field)
+        field = self.field
+        value = candidate.properties.get(field) if self._is_property else candidate.value(field)
         if isinstance(value, str):
             return self.matches_text(literals, value)
         if isinstance(value, (tuple, list)):
@@ -44,7 +46,7 @@ class Term(Node):
     """Equal text, any member of a list, a number by value, a boolean as true/T or false/F."""
 
     def __init__(self, field: str, slot: int) -> None:
-        self.field = field
+        Node.__init__(self, field)
         self.slot: int = slot
 
     def matches_text(self, literals: Literals, text: str) -> bool:
@@ -74,7 +76,7 @@ class Range(Node):
     def __init__(
         self, field: str, low: int, high: int, includes_low: bool, includes_high: bool
     ) -> None:
-        self.field = field
+        Node.__init__(self, field)
         self.low: int = low
         self.high: int = high
         self.includes_low: bool = includes_low
@@ -111,7 +113,7 @@ class Pattern(Node):
     """A wildcard, regular expression or fuzzy term. It sees text values only."""
 
     def __init__(self, field: str, test: Callable[[str], bool]) -> None:
-        self.field = field
+        Node.__init__(self, field)
         self.test: Callable[[str], bool] = test
 
     def matches_text(self, literals: Literals, text: str) -> bool:
@@ -144,7 +146,7 @@ class ClauseGroup(Node):
     def __init__(
         self, required: list[Clause], optional: list[Clause], prohibited: list[Clause]
     ) -> None:
-        self.field = ""
+        Node.__init__(self, "")
         self.required: list[Clause] = required
         self.optional: list[Clause] = optional
         self.prohibited: list[Clause] = prohibited

@@ -34,10 +34,10 @@ class Entry(Profile):
     __slots__ = (
         "ahead", "asked", "at", "attributes", "backfill", "behind", "due", "flexible", "form_due",
         "head_start_sec", "hold_ups", "holds_out", "home", "home_ms", "is_fallback", "is_in_line",
-        "is_leaving", "kind", "leavers", "order", "origin", "owner", "party_id", "pings", "pool",
-        "preference", "principal", "priority_sec", "ratings", "role_ratings", "roles",
-        "searched_in_turn", "searches_given_up", "seated", "shares_player", "since", "state",
-        "terms", "ticket_id", "values", "waited_sec",
+        "is_leaving", "is_stored", "kind", "leavers", "order", "origin", "owner", "party_id",
+        "pings", "pool", "preference", "principal", "priority_sec", "ratings", "role_ratings",
+        "roles", "searched_in_turn", "searches_given_up", "seated", "shares_player", "since",
+        "state", "terms", "ticket_id", "values", "waited_sec",
     )  # fmt: skip
 
     def __init__(self, sent: Any, terms: Terms) -> None:
@@ -53,6 +53,7 @@ class Entry(Profile):
         self.order: int = 0
         self.shares_player: bool = False
         self.is_in_line: bool = False
+        self.is_stored: bool = False  # in a changelog entry of its own
         self.principal: Entry | None = None  # of a stand-in: the ticket itself
         # Its neighbours among the tickets of its kind, by wait.
         self.behind: Entry | None = None
@@ -162,7 +163,22 @@ class Entry(Profile):
         )
         return status if self.origin is None else replace(status, stands_for=self.origin.ids)
 
+    def ending(self, name: StatusName, now: Any, reason: Any) -> Status:
+        """The status of a ticket that gets no seat, with a `Reason` or None."""
+        if reason is None:
+            return self.status(name, now, None)
+        code, words, at_fault = reason
+        return Status(
+            self.ticket_id, self.players, self.owner, self.pool, self.terms.schedule.queue, now,
+            name, None, None, None, words, None, None, code, at_fault, None,
+            () if self.origin is None else self.origin.ids,
+        )  # fmt: skip
+
     def ticket(self) -> Ticket:
+        return self.ticket_with(self.properties.copy())
+
+    def ticket_with(self, properties: dict[str, Any]) -> Ticket:
+        """Other tickets share its own properties, so only the matcher may hold those uncopied."""
         schedule, sent = self.terms.schedule, self.flexible
         return Ticket(
             self.ticket_id,
@@ -174,7 +190,7 @@ class Entry(Profile):
             self.terms.queries,
             schedule.ranges,
             schedule.multiple_of,
-            dict(self.properties),
+            properties,
             schedule.own_patience_sec,
             self.waited_sec or _NO_WAIT,
             self.ratings,

@@ -1,6 +1,7 @@
 """The part of a ticket that many tickets have in common, checked once for all of them."""
 
 from typing import Any, TypeAlias
+from zlib import crc32
 
 from evenmatch.matcher.query.tree import Asker
 from evenmatch.schemas.records import QueryRung, RangeRung
@@ -44,6 +45,7 @@ class Schedule:
         self.own_patience_sec: float | None = asked.patience_sec
         self.fill: bool = asked.fill
         self.queue: str = asked.queue
+        self.queue_checksum: Any = crc32(asked.queue.encode())  # begins its tickets' marks
         until_sec: float = patience_sec
         for stage in reversed(stages):
             stage.until_sec, until_sec = until_sec, stage.at_sec
@@ -56,7 +58,7 @@ class Schedule:
 
 
 class Terms:
-    __slots__ = ("askers", "kind", "properties", "queries", "schedule", "size_bytes")
+    __slots__ = ("askers", "kind", "last_query", "properties", "queries", "schedule", "size_bytes")
 
     def __init__(
         self,
@@ -67,6 +69,7 @@ class Terms:
         size_bytes: int,
     ) -> None:
         self.queries: tuple[QueryRung, ...] = queries
+        self.last_query: str = (queries[-1].query if queries else "") or "*"
         self.askers: tuple[Asker, ...] = askers
         self.properties: dict[str, Any] = properties
         self.schedule: Schedule = schedule

@@ -1,5 +1,7 @@
 """A pool's open tickets, and the ways to find them: by id, player, party and lobby."""
 
+from typing import Any
+
 from evenmatch.matcher.costs.pace import Pace
 from evenmatch.matcher.store.entry import Entry
 from evenmatch.matcher.store.states import END, PARKED, PICK, RESTING
@@ -18,11 +20,17 @@ class Players:
 
     def __init__(self) -> None:
         # Backfills are not among the holders: their players hold seats, not tickets.
-        self.holders: dict[str, tuple[Entry, ...]] = {}
-        self.rosters: dict[str, tuple[Entry, ...]] = {}
+        # A value is a tuple of entries or, as nearly every player has one, the entry itself.
+        self.holders: dict[str, Any] = {}
+        self.rosters: dict[str, Any] = {}
 
     def tickets_of(self, player: str) -> list[Entry]:
-        return [*self.holders.get(player, ()), *self.rosters.get(player, ())]
+        return [*_listed(self.holders.get(player)), *_listed(self.rosters.get(player))]
+
+
+def _listed(held: Any) -> tuple[Entry, ...]:
+    entries: tuple[Entry, ...] = (held,) if isinstance(held, Entry) else held or ()
+    return entries
 
 
 class Book:
@@ -84,15 +92,15 @@ class Book:
         listed = self.players.holders if entry.backfill is None else self.players.rosters
         if entry.backfill is not None:
             self.backfills[entry.backfill.lobby_id] = entry
-        alone = (entry,)
         for player in entry.players:
-            others = listed.setdefault(player, alone)
-            if others is not alone:
-                listed[player] = others + alone
-                for other in self._here(others) if entry.backfill is None else ():
-                    entry.shares_player = True
-                    for each in self.entries_of(other):
-                        each.shares_player = True
+            others = listed.setdefault(player, entry)
+            if others is not entry:
+                listed[player] = _listed(others) + (entry,)
+                if entry.backfill is None:
+                    for other in self._here(others):
+                        entry.shares_player = True
+                        for each in self.entries_of(other):
+                            each.shares_player = True
         if entry.party_id is not None:
             self.parties.setdefault(entry.party_id, {})[entry] = None
         if entry.origin is not None:
@@ -130,61 +138,61 @@ class Book:
         if self.changed is not None:
             self.changed.setdefault(entry.ticket_id, True)
 
-    def siblings(self, entries: list[Entry]) -> list[Entry]:
-        """The open tickets that share a player with one of these, which may include these."""
-        found: dict[Entry, None] = {}
+    def with_siblings(self, entries: list[Entry]) -> list[Entry]:
+        """Every entry, in any queue, of these tickets and of their players' others."""
+        found: list[Entry] = entries[:]
         for entry in entries:
             if entry.shares_player:
                 for player in entry.players:
-                    found.update(dict.fromkeys(self.held_by(player)))
-        return list(found)
-
-    def with_siblings(self, entries: list[Entry]) -> list[Entry]:
-        """Every entry, in any queue, of these tickets and of their players' others."""
-        found: list[Entry] = entries + self.siblings(entries)
+                    found += self.held_by(player)
         if self.flexible:
             found = [each for entry in found for each in self.entries_of(entry)]
         return list(dict.fromkeys(found))
 
     def set_aside_siblings(self, entry: Entry) -> None:
         """It has been picked, so its players must not be picked elsewhere."""
-        for other in self.with_siblings([entry]) if entry.shares_player else self.entries_of(entry):
-            if other.state <= RESTING:
-                self.withdraw(other, PICK)
+        self._set_aside(entry)
+        if entry.shares_player:
+            for player in entry.players:
+                for other in self.held_by(player):
+                    self._set_aside(other)
+
+    def _set_aside(self, ticket: Entry) -> None:
+        for entry in self.entries_of(ticket):
+            if entry.state <= RESTING:
+                self.withdraw(entry, PICK)
 
     def withdraw(self, entry: Entry, step: int) -> None:
         if entry.state <= RESTING:
             self.lane(entry).room.leave(entry)
         entry.move(step)
 
-    def close(self, entries: list[Entry], now: float, are_seated: bool = False) -> None:
-        """Take tickets out of every index, for good. A flexible one is given by any one entry."""
-        for entry in entries:
-            if entry.flexible is None:
-                self._leave_lane(entry)
-            else:
-                entry = self._close_flexible(entry, now, are_seated)
-            del self.open[entry.ticket_id]
-            if entry.party_id is not None:
-                del self.parties[entry.party_id][entry]
-                if not self.parties[entry.party_id]:
-                    del self.parties[entry.party_id]
-            if entry.backfill is not None:
-                del self.backfills[entry.backfill.lobby_id]
-            for player in entry.players:
-                self.unlist(player, entry)
-            self._forget_origin(entry)
-            self.touch(entry)
-        if entries:
-            sign: int = -1 if are_seated else 1
-            marks = [sign * entry_mark(entry) for entry in entries]
-            self.memory.end([entry.ticket_id for entry in entries], marks, now)
+    def close(self, entry: Entry, now: float, is_seated: bool) -> None:
+        """Take a ticket out of every index, for good. A flexible one is given by any one entry."""
+        if entry.flexible is None:
+            self._leave_lane(entry)
+        else:
+            entry = self._close_flexible(entry, now, is_seated)
+        del self.open[entry.ticket_id]
+        if entry.party_id is not None:
+            del self.parties[entry.party_id][entry]
+            if not self.parties[entry.party_id]:
+                del self.parties[entry.party_id]
+        if entry.backfill is not None:
+            del self.backfills[entry.backfill.lobby_id]
+        for player in entry.players:
+            self.unlist(player, entry)
+        self._forget_origin(entry)
+        self.touch(entry)
+        mark: int = entry_mark(entry)
+        self.memory.end(entry.ticket_id, -mark if is_seated else mark, now)
 
     def unlist(self, player: str, entry: Entry) -> None:
         listed = self.players.holders if entry.backfill is None else self.players.rosters
         held = listed.pop(player)
-        if len(held) > 1:
-            listed[player] = tuple([each for each in held if each is not entry])
+        if not isinstance(held, Entry):
+            rest = [each for each in held if each is not entry]
+            listed[player] = rest[0] if len(rest) == 1 else tuple(rest)
 
     def _enter_beside(self, first: Entry, entry: Entry) -> None:
         entry.since, entry.order = (
@@ -243,7 +251,8 @@ class Book:
         self.open[new.ticket_id] = new
         for player in new.players:
             held = self.players.holders[player]
-            self.players.holders[player] = tuple([new if each is old else each for each in held])
+            relisted = tuple([new if each is old else each for each in _listed(held)])
+            self.players.holders[player] = new if held is old else relisted
         if new.party_id is not None:
             del self.parties[new.party_id][old]
             self.parties[new.party_id][new] = None
@@ -256,11 +265,10 @@ class Book:
                 if self.replacements.get(earlier) is entry:
                     del self.replacements[earlier]
 
-    def _here(self, entries: tuple[Entry, ...] | None) -> list[Entry]:
+    def _here(self, held: Any) -> list[Entry]:
         found: list[Entry] = []
-        if entries is not None:
-            for each in entries:
-                entry: Entry = each
-                if entry.pool == self.pool:
-                    found.append(entry)
+        for each in _listed(held):
+            entry: Entry = each
+            if entry.pool == self.pool:
+                found.append(entry)
         return found

@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from evenmatch.matcher.tickets.pages import PageLobbies
 from evenmatch.matcher.tickets.seats import KnownLobby, Origin, TakenSeat
+from evenmatch.matcher.tickets.stored import JsonValue
 from evenmatch.schemas.records import DEFAULT, Status, Ticket
 
 # Each abort added one such ending to the id of a ticket that it returned.
@@ -29,6 +30,10 @@ class NotesPage(Struct, gc=False):
     at: float
     lobbies: list[LobbyNote] = []
     seated: list[Ticket] = []
+
+
+class StoredNotes(JsonValue):
+    page: NotesPage
 
 
 def lobbies_on(pages: Sequence[NotesPage]) -> tuple[list[KnownLobby], list[PageLobbies]]:

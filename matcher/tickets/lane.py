@@ -59,8 +59,7 @@ class Lane:
         self._resuming: list[Entry] = []
         # The sweep under way.
         self._expiring: list[Entry] = []
-        self._pending: list[Entry] = []
-        self._served: int = 0
+        self._pending: list[Entry] = []  # the next to be served is last
 
     def next_due(self) -> float:
         if self._fresh:
@@ -176,10 +175,13 @@ class Lane:
                 is_late: bool = entry.deadline() < now - LAST_SWEEP_SEC
                 if is_late and entry not in self._excused:
                     late.append(entry)
+                elif entry.backfill is None:
+                    fresh.append(entry)
                 else:
-                    (fresh if entry.backfill is None else backfills).append(entry)
+                    backfills.append(entry)
         self._fresh, self._has_woken, self._excused = [], False, set()
-        self._pending, self._served = by_wait(backfills) + by_wait(fresh), 0
+        self._pending = by_wait(backfills) + by_wait(fresh)
+        self._pending.reverse()
         return by_wait(late)
 
     def next_turn(
@@ -187,9 +189,8 @@ class Lane:
         set_aside_siblings: Callable[[Entry], None],
     ) -> Turn | None:  # fmt: skip
         batch: list[Entry] = []
-        while self._served < len(self._pending) and len(batch) < self._batch_size:
-            entry = self._pending[self._served]
-            self._served += 1
+        while self._pending and len(batch) < self._batch_size:
+            entry: Entry = self._pending.pop()
             if entry.state != FRESH:
                 continue
             cools_until: float = self._memory.cools_until(entry)
@@ -206,7 +207,6 @@ class Lane:
             else:
                 batch.append(entry)
         if not batch:
-            self._pending = []
             return None
         room, budget = self.room, self._budget
         turn: Turn
@@ -217,6 +217,10 @@ class Lane:
         turn.short_lobbies = short_lobbies
         return turn
 
+    def has_long_backlog(self) -> bool:
+        """Whether the sweep under way has more than a whole turn still to serve."""
+        return len(self._pending) > self._batch_size
+
     def end_turn(self, turn: Turn) -> None:
         """Put to rest whoever the turn left, once its lobbies have been seated."""
         for entry in turn.fresh:
@@ -225,6 +229,8 @@ class Lane:
         for entry in turn.given_up:
             if entry.state == RESTING:
                 self._retries.add(entry, turn.now)
+        if self.has_long_backlog():
+            self.room.line.tidy()  # It would keep the seated in memory until the sweep ends.
 
     def end(self) -> list[Entry]:
         """Finish the sweep. Returns the tickets whose patience has run out."""

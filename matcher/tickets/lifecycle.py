@@ -1,31 +1,29 @@
-"""What happens to one pool's tickets as records arrive: admission, cancels, answers and seats."""
+"""What happens to one pool's tickets as records arrive: admission, cancels, answers and endings."""
 
 from typing import Any
 
 from msgspec.structs import replace
 
 from evenmatch.matcher.store.entry import Entry
-from evenmatch.matcher.store.states import ENDED, HOLD, RESTING
+from evenmatch.matcher.store.states import HOLD, RESTING
 from evenmatch.matcher.tickets import reasons
 from evenmatch.matcher.tickets.backfills import Backfills, as_asked
 from evenmatch.matcher.tickets.book import Book
 from evenmatch.matcher.tickets.events import Events
 from evenmatch.matcher.tickets.flexible import Flexible
-from evenmatch.matcher.tickets.hold_ups import with_obstacle
 from evenmatch.matcher.tickets.lane import LAST_SWEEP_SEC
 from evenmatch.matcher.tickets.lobby_table import LobbyTable
 from evenmatch.matcher.tickets.memory import Memory, entry_mark, mark_of
-from evenmatch.matcher.tickets.pages import Rivalry
 from evenmatch.matcher.tickets.queued import queued_status, searches_of
 from evenmatch.matcher.tickets.ready import ReadyCheck, ReadyChecks
 from evenmatch.matcher.tickets.reasons import Reason
 from evenmatch.matcher.tickets.routing import Router
-from evenmatch.matcher.tickets.seats import KnownLobby, TakenSeat, without_players
+from evenmatch.matcher.tickets.seating import Seater
+from evenmatch.matcher.tickets.seats import without_players
 from evenmatch.matcher.tickets.sent import Rejection
 from evenmatch.matcher.tickets.used_ids import has_other_players, is_another
 from evenmatch.schemas.errors import RecordError
-from evenmatch.schemas.limits import Limits
-from evenmatch.schemas.records import Backfill, Lobby, Ready, Status, StatusName, Ticket
+from evenmatch.schemas.records import Ready, Status, StatusName, Ticket
 
 # A ticket or a cancel made this soon after a lobby formed crossed it on the wire.
 STRAGGLER_SEC = 2.0
@@ -37,14 +35,23 @@ class Lifecycle:
         self.book: Book = book
         self.checks: ReadyChecks = ReadyChecks(book)
         self.backfills: Backfills = Backfills(book)
+        self.seater: Seater = Seater(book, self.backfills)
         self.router: Router = Router(book, self.checks)
         self.next_order: int = 0
-        self._limits: Limits = limits
+        self._most_held: int = limits.tickets_per_player
         self._most_open: int = limits.pool_tickets
         self._memory: Memory = book.memory
         self._lobbies: LobbyTable = book.lobbies
-        # The lobbies just seated that want more players, each with the backfill that it had.
-        self._still_short: list[Any] = []
+
+    def take_in_run(self, reads: list[Any], start: int, now: Any, events: Events) -> int:
+        """Those from `start` up to the first that is of another pool, whose place it returns."""
+        for n in range(start, len(reads)):
+            read = reads[n]
+            entry: Entry | None = read if isinstance(read, Entry) else None
+            if (read.pool if entry is None else entry.pool) != self.book.pool:
+                return n
+            self.take_in(read, now, events)
+        return len(reads)
 
     def take_in(self, read: Any, now: Any, events: Events) -> None:
         """What the intake made of a ticket."""
@@ -59,7 +66,7 @@ class Lifecycle:
         self.next_order += 1
         if entry.ticket_id in self.book.open or self._memory.has_ended(entry.ticket_id):
             if is_another(self.book, entry):
-                events.statuses.append(reasons.ID_IS_USED.on(entry.status("rejected", now, None)))
+                events.statuses.append(entry.ending("rejected", now, reasons.ID_IS_USED))
             return
         arrived: float = now
         made: float = arrived if entry.at is None else min(entry.at, arrived)
@@ -110,7 +117,7 @@ class Lifecycle:
                 return
             reason = reasons.ID_IS_USED
         elif ticket_id:
-            self._memory.end([ticket_id], [mark], now)
+            self._memory.end(ticket_id, mark, now)
         who = (ticket_id, rejection.players, rejection.owner, rejection.pool, rejection.queues[0])
         events.statuses.append(reason.on(Status(*who, now, "rejected")))
 
@@ -126,7 +133,7 @@ class Lifecycle:
             # It has had its ending, so this only keeps an abort from returning it.
             if seat.bar is None:
                 seat.bar = "cancelled"
-                self._lobbies.save(self._lobbies.of_ticket[ticket_id])
+                self._lobbies.save(self._lobbies.by_ticket()[ticket_id])
         elif not (self._memory.has_ended(ticket_id) or self._memory.was_cancelled(ticket_id)):
             self._memory.cancel_early(ticket_id, now)
 
@@ -155,7 +162,7 @@ class Lifecycle:
         self.checks.touch(check)
         if not check.silent:
             self.checks.close(check)
-            self.seat(replace(check.record, at=now), check.entries, now, events)
+            self.seater.seat(replace(check.record, at=now), check.entries, now, events)
             self.after_seating(check.entries, now, events)
 
     def fail_overdue_checks(self, now: Any, events: Events) -> None:
@@ -200,9 +207,9 @@ class Lifecycle:
                 self.leave_queues(flexible, gone, now, events)
                 self.tell_again(flexible.entries[0], now, events)
                 continue
-            status = causes[first].on(first.status("expired", now, None))
+            status = first.ending("expired", now, causes[first])
             events.statuses.append(replace(status, searches=searches_of(self.book, flexible, now)))
-            self.book.close([first], now)
+            self.book.close(first, now, False)
 
     def follow_seated_rungs(self, now: Any, events: Events) -> None:
         for backfill in self.backfills.at_a_new_rung(now):
@@ -220,73 +227,22 @@ class Lifecycle:
     ) -> None:
         """End tickets that get no seat. Whoever shared a ready check with one goes back."""
         of_ticket = self.checks.of_ticket
-        broken = dict.fromkeys(
-            [of_ticket[e.ticket_id] for e in entries if e.ticket_id in of_ticket]
-        )
-        self.book.close(entries, now)
+        broken: dict[ReadyCheck, None] = {}
         for entry in entries:
-            status = entry.status(name, now, None)
-            events.statuses.append(status if reason is None else reason.on(status))
+            if of_ticket and entry.ticket_id in of_ticket:
+                broken[of_ticket[entry.ticket_id]] = None
+            self.book.close(entry, now, False)
+            events.statuses.append(entry.ending(name, now, reason))
         for check in broken:
             self._call_off(check, () if reason is None else reason.at_fault, now, events)
 
-    def seat(
-        self, record: Lobby | Backfill, entries: list[Entry], now: Any, events: Events
-    ) -> None:
-        """Call `after_seating` once a run of lobbies has been seated."""
-        lobby_id, waits, at = record.lobby_id, events.waits, float(now)
-        seats: list[Any] = []
-        for entry in entries:
-            status = entry.status("matched", now, lobby_id)
-            if entry.hold_ups is not None or entry.origin is not None:
-                status, entry.hold_ups = with_obstacle(status, entry, at), None
-            events.statuses.append(status)
-            # As an abort would return it.
-            entry.waited_sec, entry.at = max(at - entry.since, 0.0), None
-            waits.append(entry.waited_sec)
-            if entry.backfill is None:
-                seats.append(TakenSeat(entry, now, entry.origin))
-        teams, taken = tuple([tuple(team.players) for team in record.teams]), tuple(seats)
-        rules = self.book.lane(entries[0]).rules
-        roles = None
-        if rules.roles is not None:
-            roles = {p: role for team in record.teams for p, role in team.roles.items()}
-        if isinstance(record, Lobby):
-            events.lobbies.append(record)
-            lobby = KnownLobby(lobby_id, record.queue, now, taken, teams, record.region, roles)
-            self._lobbies.add(lobby)
-        else:
-            lobby = self.backfills.fill(record, entries[0], taken, events)
-            lobby.teams, lobby.roles = teams, roles
-        if record.shared:
-            lobby.shared = {rule: tuple(values) for rule, values in record.shared.items()}
-        settings = rules.settings
-        if settings.avoid_rematch_sec and len(record.teams) > 1:
-            rivals = [list(team) for team in teams]
-            self._memory.note_rivals(Rivalry(now + settings.avoid_rematch_sec, rivals), now)
-        if settings.auto_backfill and entries[0].backfill is None:
-            open_seats = sum([team.open_seats for team in record.teams])
-            lobby.wanted = lobby.size() + open_seats if open_seats else 0
-        if lobby.wanted:
-            self._still_short.append((lobby, None if entries[0].backfill is None else entries[0]))
-
     def after_seating(self, seated: list[Entry], now: Any, events: Events) -> None:
-        siblings = self.book.siblings(seated)
-        self.book.close(seated, now, True)
-        lane = self.book.lane(seated[0])
-        lane.estimates.learn(seated, now)
-        lane.seated_at = now
-        for entry in seated if lane.wait_target is not None else []:
-            if entry.is_leaving:
-                lane.learn_of_leaver(entry, now)
-            elif entry.flexible is not None:
-                lane.learn_of(entry, now)
-        others = [entry for entry in siblings if entry.state != ENDED]
-        self.end(others, "superseded", reasons.SEATED_ELSEWHERE, now, events)
-        if self._still_short:
-            short, self._still_short = self._still_short, []
-            tickets = [self.backfills.own_ticket(lobby, after, now) for lobby, after in short]
-            self.admit_all([ticket for ticket in tickets if ticket is not None], now, events)
+        """Follows a run of one queue's lobbies, each given to `seater.seat`."""
+        self.seater.learn_from(seated, now)
+        self.end(self.seater.take_siblings(), "superseded", reasons.SEATED_ELSEWHERE, now, events)
+        backfills = self.seater.take_backfills(now)
+        if backfills:
+            self.admit_all(backfills, now, events)
 
     def change_roster(self, backfill: Entry, asked: Ticket, now: Any, events: Events) -> None:
         """An open backfill goes on as this ticket, which lists no one new."""
@@ -360,9 +316,8 @@ class Lifecycle:
             name, reason = ending
             if name == "cancelled":
                 self.end(self._earlier_of_party(entry), "cancelled", None, now, events)
-            self._memory.end([entry.ticket_id], [entry_mark(entry)], now)
-            status = entry.status(name, now, None)
-            events.statuses.append(status if reason is None else reason.on(status))
+            self._memory.end(entry.ticket_id, entry_mark(entry), now)
+            events.statuses.append(entry.ending(name, now, reason))
             return False
         if entry.backfill is not None:
             older = book.backfills.get(entry.backfill.lobby_id)
@@ -392,12 +347,10 @@ class Lifecycle:
             seat = self._lobbies.seat_of.get(player)
             if seat is not None and made <= seat.at + STRAGGLER_SEC and not entry.waited_sec:
                 return "superseded", reasons.SEATED_ELSEWHERE
-            if player in book.players.holders:
-                most = self._limits.tickets_per_player
-                if len(book.held_by(player)) >= most:
-                    words = f"player {player!r} already holds {most} tickets"
-                    words += " (limits.tickets_per_player)"
-                    return "rejected", Reason(reasons.TOO_MANY_TICKETS, words)
+            if player in book.players.holders and len(book.held_by(player)) >= self._most_held:
+                words = f"player {player!r} already holds {self._most_held} tickets"
+                words += " (limits.tickets_per_player)"
+                return "rejected", Reason(reasons.TOO_MANY_TICKETS, words)
         return None
 
     def _earlier_of_party(self, entry: Entry) -> list[Entry]:

@@ -13,6 +13,7 @@ from evenmatch.matcher.store.entry import Entry
 from evenmatch.schemas.records import Backfill, Lobby, Team, TicketDetails
 
 ID_BYTES = 12
+_BLANK_DIGEST = blake2b(digest_size=ID_BYTES)  # Copying it is quicker than making one.
 
 
 def record_of(lineup: Lineup, rules: QueueRules, now: Any, version: int | None) -> Lobby | Backfill:
@@ -22,10 +23,15 @@ def record_of(lineup: Lineup, rules: QueueRules, now: Any, version: int | None) 
     joiners: list[Entry] = lineup.entries if request is None else lineup.entries[1:]
     ids = [entry.ticket_id for entry in joiners]
     teams = _teams(lineup, joiners, rules)
-    details: list[TicketDetails] = []
+    details: list[Any] = [None] * len(joiners)
+    # Empty dicts would be a third of the record's size, so its details share these.
+    no_attributes: dict[str, Any] = {}
+    no_ratings: dict[str, Any] = {}
     for n in range(len(joiners)):
-        team: Team = teams[lineup.team(lineup.pinned + n)]
-        details.append(_details(joiners[n], team.roles, rules, now))
+        entry, ratings = joiners[n], no_ratings
+        if rules.is_rated:
+            ratings = _ratings_of(entry, teams[lineup.team(lineup.pinned + n)].roles, rules)
+        details[n] = _details(entry, entry.attributes or no_attributes, ratings, now)
     score: float = (
         quality(lineup.gap(), rules.spread.widest.excess(lineup)) if rules.is_rated else 1.0
     )
@@ -41,8 +47,9 @@ def record_of(lineup: Lineup, rules: QueueRules, now: Any, version: int | None) 
             shared, costs, version,
         )  # fmt: skip
     # The time is part of the id because a ticket's id may be used again once it is forgotten.
-    seed = f"{pool}\0{int(now * 1000)}\0" + "\0".join(ids)
-    lobby_id = blake2b(seed.encode(errors="surrogatepass"), digest_size=ID_BYTES).hexdigest()
+    digest = _BLANK_DIGEST.copy()
+    digest.update("\0".join([pool, str(int(now * 1000))] + ids).encode("utf-8", "surrogatepass"))
+    lobby_id = digest.hexdigest()
     if len(teams) > 1:
         teams = _shuffled(teams, lineup, rules, lobby_id)
     return Lobby(
@@ -63,19 +70,21 @@ def record_of(lineup: Lineup, rules: QueueRules, now: Any, version: int | None) 
     )
 
 
-def _details(entry: Entry, roles: dict[str, str], rules: QueueRules, now: float) -> TicketDetails:
-    queries = entry.terms.queries
+def _ratings_of(entry: Entry, roles: dict[str, str], rules: QueueRules) -> dict[str, Any]:
     ratings: dict[str, Any] = {}
-    if rules.is_rated:
-        for player in entry.players:
-            ratings[player] = rules.skill.rating_of(entry, player, roles.get(player))
+    for player in entry.players:
+        ratings[player] = rules.skill.rating_of(entry, player, roles.get(player))
+    return ratings
+
+
+def _details(entry: Entry, attributes: Any, ratings: Any, now: float) -> TicketDetails:
     return TicketDetails(
         entry.ticket_id,
         entry.players,
         entry.party_id,
         entry.properties.copy(),
-        (queries[len(queries) - 1].query or "*") if queries else "*",
-        entry.attributes or {},
+        entry.terms.last_query,
+        attributes,
         ratings,
         max(now - entry.since, 0.0),
         entry.kind.party_bonus,
@@ -83,8 +92,11 @@ def _details(entry: Entry, roles: dict[str, str], rules: QueueRules, now: float)
 
 
 def _teams(lineup: Lineup, joiners: list[Entry], rules: QueueRules) -> list[Team]:
-    first, count = lineup.entries[0], lineup.plan.teams
-    players: list[list[str]] = [[] for _ in range(count)]
+    first = lineup.entries[0]
+    count: int = lineup.plan.teams
+    players: list[list[str]] = []
+    for _ in range(count):
+        players.append([])
     if first.backfill is not None:
         players = [list(team) for team in rules.seats.teams_of(first.backfill, first.players)]
     for n in range(len(joiners)):

@@ -22,7 +22,9 @@ PoolsByLobby = dict[str, tuple[str, ...]]
 class LobbyTable:
     def __init__(self, pool: str, running: PoolsByLobby, limits: Limits, journal: bool) -> None:
         self.by_id: dict[str, Any] = {}
-        self.of_ticket: dict[str, Any] = {}
+        self._of_ticket: dict[str, Any] = {}
+        # Few seats are ever asked for by a ticket's id, so new lobbies wait here until one is.
+        self._not_by_ticket: dict[str, Any] = {}
         self.seat_of: dict[str, Any] = {}  # each player's latest, in a running lobby
         # With a journal: the ids of the lobbies changed since it was last taken.
         self.changed: dict[str, None] | None = {} if journal else None
@@ -42,8 +44,15 @@ class LobbyTable:
         seat = self.seat_of.get(player)
         return bool((seat is not None and seat.at > at) or self._played_at.get(player, -inf) > at)
 
+    def by_ticket(self) -> dict[str, Any]:
+        """The running lobbies, by each id that means one of their seats."""
+        for lobby in self._not_by_ticket.values():
+            self._index_ids(lobby, lobby.seats)
+        self._not_by_ticket = {}
+        return self._of_ticket
+
     def seat_meant_by(self, ticket_id: str) -> TakenSeat | None:
-        lobby: KnownLobby | None = self.of_ticket.get(ticket_id)
+        lobby: KnownLobby | None = self.by_ticket().get(ticket_id)
         for seat in () if lobby is None else lobby.seats:
             if ticket_id in seat.ids():
                 return seat
@@ -54,7 +63,8 @@ class LobbyTable:
         aged = (lobby.at, lobby.lobby_id)
         self._by_age.append(aged)
         self._unpacked.append(aged)
-        self._index_seats(lobby, lobby.seats)
+        self._index_players(lobby.seats)
+        self._not_by_ticket[lobby.lobby_id] = lobby
         self._start_running(lobby)
         self.save(lobby)
 
@@ -69,7 +79,8 @@ class LobbyTable:
         self._unpacked = self._by_age.copy()
         seats = [(seat, lobby) for lobby in lobbies for seat in lobby.seats]
         for _, n in sorted([(seats[n][0].at, n) for n in range(len(seats))]):
-            self._index_seats(seats[n][1], (seats[n][0],))
+            self._index_players((seats[n][0],))
+            self._index_ids(seats[n][1], (seats[n][0],))
 
     def keep(self, lobby: KnownLobby, now: float) -> None:
         """Count its age from now."""
@@ -87,7 +98,9 @@ class LobbyTable:
 
     def seat_more(self, lobby: KnownLobby, seats: tuple[TakenSeat, ...]) -> None:
         lobby.seats += seats
-        self._index_seats(lobby, seats)
+        self._index_players(seats)
+        self.by_ticket()  # Of two seats with one id, the later counts.
+        self._index_ids(lobby, seats)
         self._unpacked.append((lobby.at, lobby.lobby_id))
         joined = {player for seat in seats for player in seat.ticket.players}
         lobby.left = tuple([player for player in lobby.left if player not in joined])
@@ -152,14 +165,15 @@ class LobbyTable:
         self.seat_of.pop(player, None)
         self._played_at.pop(player, None)
 
-    def _index_seats(self, lobby: KnownLobby, seats: tuple[Any, ...]) -> None:
+    def _index_players(self, seats: tuple[Any, ...]) -> None:
         for seat in seats:
-            ticket = seat.ticket
-            self.of_ticket[ticket.ticket_id] = lobby
-            if seat.origin is not None:
-                self.of_ticket.update(dict.fromkeys(seat.ids(), lobby))
-            for player in seat.players() if seat.gone else ticket.players:
+            for player in seat.players() if seat.gone else seat.ticket.players:
                 self.seat_of[player] = seat
+
+    def _index_ids(self, lobby: KnownLobby, seats: tuple[Any, ...]) -> None:
+        for seat in seats:
+            for ticket_id in _ids_of(seat):
+                self._of_ticket[ticket_id] = lobby
 
     def _start_running(self, lobby: KnownLobby) -> None:
         pools = self._running.setdefault(lobby.lobby_id, self._here)
@@ -167,6 +181,7 @@ class LobbyTable:
             self._running[lobby.lobby_id] = pools + self._here
 
     def _stop_running(self, lobby: KnownLobby) -> None:
+        self._not_by_ticket.pop(lobby.lobby_id, None)
         pools = self._running.pop(lobby.lobby_id)
         if len(pools) > 1:
             self._running[lobby.lobby_id] = tuple(
@@ -182,9 +197,9 @@ class LobbyTable:
                 del self.seat_of[player]
 
     def _free_ids(self, lobby: KnownLobby, seat: TakenSeat) -> None:
-        for ticket_id in (seat.ticket.ticket_id,) if seat.origin is None else seat.ids():
-            if self.of_ticket.get(ticket_id) is lobby:
-                del self.of_ticket[ticket_id]
+        for ticket_id in _ids_of(seat):
+            if self._of_ticket.get(ticket_id) is lobby:
+                del self._of_ticket[ticket_id]
 
     def _index_played(self, played: Any) -> None:
         for player, at in played:
@@ -195,3 +210,7 @@ class LobbyTable:
         for player, at in played:
             if self._played_at.get(player, inf) <= at:
                 del self._played_at[player]
+
+
+def _ids_of(seat: TakenSeat) -> tuple[str, ...]:
+    return (seat.ticket.ticket_id,) if seat.origin is None else seat.ids()

@@ -59,12 +59,11 @@ class Memory:
         mark: int = self.ended.get(ticket_id) or self.ended.get(veiled(ticket_id), NO_MARK)
         return mark
 
-    def end(self, ticket_ids: list[str], marks: list[Any], now: float) -> None:
+    def end(self, ticket_id: str, mark: Any, now: float) -> None:
         page = self._page(now)
-        page.ended += ticket_ids
-        page.marks += marks
-        for n in range(len(ticket_ids)):
-            self.ended[ticket_ids[n]] = marks[n]
+        page.ended.append(ticket_id)
+        page.marks.append(mark)
+        self.ended[ticket_id] = mark
 
     def cancel_early(self, ticket_id: str, now: float) -> None:
         self._page(now).cancelled.append(ticket_id)
@@ -228,15 +227,23 @@ class Memory:
 
 def mark_of(players: tuple[str, ...], queue: str) -> int:
     """A short checksum, by which an ended ticket sent again is told from another with its id."""
-    checksum: int = crc32((queue + "".join(players)).encode())
-    return checksum % LARGEST_MARK + 1
+    return _mark_after(players, crc32(queue.encode()))
+
+
+def _mark_after(players: tuple[str, ...], checksum: Any) -> int:
+    for player in players:
+        checksum = crc32(player.encode(), checksum)
+    whole_sum: int = checksum
+    return whole_sum % LARGEST_MARK + 1
 
 
 def entry_mark(entry: Entry) -> int:
     """A backfill has none, since its players change."""
     if entry.flexible is not None:
         return mark_of(entry.players, "".join(entry.flexible.queues))
-    return mark_of(entry.players, entry.terms.schedule.queue) if entry.backfill is None else NO_MARK
+    if entry.backfill is not None:
+        return NO_MARK
+    return _mark_after(entry.players, entry.terms.schedule.queue_checksum)
 
 
 def veiled(ticket_id: str) -> str:

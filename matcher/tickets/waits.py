@@ -1,6 +1,8 @@
 """Estimates a new ticket's wait from the recent waits of tickets like it."""
 
-from math import floor
+from __future__ import annotations
+
+from math import floor, inf
 from typing import Any
 
 from evenmatch.matcher.rules.region import nearest_region
@@ -12,12 +14,16 @@ NEWEST_WEIGHT = 0.2
 MOST_GROUPS = 4096
 # A big sweep teaches no more than an even sample of it does.
 MOST_LESSONS = 64
+# A ticket's traits run from the broadest to the finest, and a group shares the first so many:
+# the same query, the same rating band and region, the same sort of party, or nothing.
+SHARED_TRAITS = (6, 5, 3, 0)
 
 
 class Average:
-    def __init__(self, wait_sec: float, at: float) -> None:
-        self.wait_sec: float = wait_sec
-        self.at: float = at
+    def __init__(self, wider: Average | None) -> None:
+        self.wait_sec: float = 0.0
+        self.at: float = -inf
+        self.wider: Average | None = wider  # of the group that this one is part of
 
 
 class WaitEstimates:
@@ -29,33 +35,45 @@ class WaitEstimates:
     def learn(self, entries: list[Entry], now: float) -> None:
         for entry in entries[:: len(entries) // MOST_LESSONS + 1]:
             wait_sec: float = now - entry.since
-            for group in _groups(entry):
-                average = self._averages.get(group)
-                if average is None or now - average.at > RECENT_SEC:
-                    self._averages[group] = Average(wait_sec, now)
+            average: Average | None = self._average_of(_traits(entry), 0)
+            while average is not None:
+                if now - average.at > RECENT_SEC:
+                    average.wait_sec = wait_sec
                 else:
                     average.wait_sec += NEWEST_WEIGHT * (wait_sec - average.wait_sec)
-                    average.at = now
+                average.at, average = now, average.wider
         if len(self._averages) > MOST_GROUPS:
-            by_age = sorted([(each.at, n) for n, each in enumerate(self._averages.values())])
-            groups = list(self._averages)
-            for _, n in by_age[: len(groups) - MOST_GROUPS // 2]:
-                del self._averages[groups[n]]
+            self._forget_the_oldest()
 
     def estimate(self, entry: Entry, now: float) -> float | None:
         if self._averages:
-            for group in _groups(entry):
-                average = self._averages.get(group)
+            traits = _traits(entry)
+            for shared in SHARED_TRAITS:
+                average = self._averages.get(traits[:shared])
                 if average is not None and now - average.at <= RECENT_SEC:
                     return floor(average.wait_sec * 10 + 0.5) / 10
         return None
 
+    def _average_of(self, traits: tuple[Any, ...], level: int) -> Average:
+        group = traits[: SHARED_TRAITS[level]]
+        average = self._averages.get(group)
+        if average is None:
+            wider = self._average_of(traits, level + 1) if group else None
+            average = self._averages[group] = Average(wider)
+        return average
 
-def _groups(entry: Entry) -> tuple[Any, ...]:
-    """From the most alike to the least."""
+    def _forget_the_oldest(self) -> None:
+        """A group outlasts those within it: it is as recent as any of them, and was made first."""
+        by_age = sorted([(each.at, -n) for n, each in enumerate(self._averages.values())])
+        groups = list(self._averages)
+        for _, negated in by_age[: len(groups) - MOST_GROUPS // 2]:
+            del self._averages[groups[-negated]]
+
+
+def _traits(entry: Entry) -> tuple[Any, ...]:
     queries = entry.terms.queries
-    band = entry.rating and entry.rating // RATING_BAND
+    party_size = len(entry.players) if entry.backfill is None else 0
     role = entry.roles and entry.roles.get(entry.players[0], ())[:1]
-    party = (entry.backfill is None and len(entry.players), role or None, entry.flexible is None)
-    place = (party, band, nearest_region(entry))
-    return (place, queries[0].query if queries else "", None, None), place, party, ()
+    band = entry.rating and entry.rating // RATING_BAND
+    query = queries[0].query if queries else ""
+    return party_size, role or None, entry.flexible is None, band, nearest_region(entry), query

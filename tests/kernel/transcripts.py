@@ -104,7 +104,7 @@ def _ticket(rng, number, teams, team_size, has_roles):
 
 
 def _changes(matcher):
-    return [(key, value and value.decode()) for key, value in matcher.take_changes()]
+    return [(key, value and value.hex()) for key, value in matcher.take_changes()]
 
 
 def cases():
