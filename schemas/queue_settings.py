@@ -106,6 +106,11 @@ class QueueSettings(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     def cooldowns(self) -> tuple[float, ...]:
         return self.cooldown_sec if isinstance(self.cooldown_sec, tuple) else (self.cooldown_sec,)
 
+    @property
+    def cost_weights(self) -> dict[str, float]:
+        """Of every term: the queue's own weight, or else the default."""
+        return COST_WEIGHTS | self.costs
+
     @cached_property
     def shapes(self) -> tuple[TeamShape, ...]:
         """Each team of a lobby, in the order written."""

@@ -72,8 +72,8 @@ class WaitTarget:
         """The worth of a ticket that may not be on a shelf."""
         party = self.rules.skill.party(entry, entry.players, now)
         kind = self.rules.kind_of(party, entry.terms.schedule.stages[0], now)
-        kind.numbers.at[self.prices.rarity] = self.worths.rarity(entry)
-        return self.worths.as_kind(entry, kind)
+        self.worths.appraise(entry, kind)
+        return self.worths.of_kind(kind)
 
 
 class LeastCost(Turn):
@@ -86,11 +86,7 @@ class LeastCost(Turn):
         self._good_enough: list[Any] = []  # a heap, with the lobby to take first on top
         self._strict: LowCost = self._taste_for(self.searches.strict)
         for entry in fresh:
-            target.worths.appraise(entry)
-            if entry.kind.other_castings is not None:
-                for casting in entry.kind.other_castings:
-                    rarity: int = target.prices.rarity
-                    casting.numbers.at[rarity] = entry.kind.numbers.at[rarity]
+            target.worths.appraise(entry, entry.kind)
 
     def call(self) -> list[Entry]:
         self._take_lobbies()

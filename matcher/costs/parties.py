@@ -36,9 +36,9 @@ class PartyWaits:
     def note(self, entry: Entry) -> None:
         self._came.at[party_class(entry)] += len(entry.players)
 
-    def price(self, entry: Entry) -> float:
-        """What its players pay, where the usual player pays 1."""
-        return self._price.at[party_class(entry)]
+    def price(self, size: int) -> float:
+        """What the players of one `party_class` pay, where the usual player pays 1."""
+        return self._price.at[size]
 
     def wait_ratio(self, entry: Entry) -> float:
         """How long its size waits, where the usual player waits 1."""

@@ -12,7 +12,7 @@ from evenmatch.kernel.arrays import Floats, Ints
 from evenmatch.matcher.costs.worth import Worths
 from evenmatch.matcher.engine.budget import CANDIDATES_PER_STEP, QUERIES_PER_STEP
 from evenmatch.matcher.engine.columns import PLAYERS
-from evenmatch.matcher.engine.demands import all_admit, share_a_player
+from evenmatch.matcher.engine.demands import share_a_player
 from evenmatch.matcher.engine.finish import MOST_EXACT_UNITS
 from evenmatch.matcher.engine.goal import Attempt, Goal, Group
 from evenmatch.matcher.engine.ordering import sorted_places
@@ -160,7 +160,7 @@ class LowCost(Taste):
         lineup.region = self._regions.choose(lineup)
         worth: float = 0.0
         for entry in lineup.entries:
-            worth += len(entry.players) * self._worths.of(entry)
+            worth += entry.kind.numbers.at[PLAYERS] * self._worths.of(entry)
         gain: float = worth / lineup.total.at[PLAYERS] - prices.of_lobby(lineup)
         steps: int = len(lineup.entries)
         if lineup.entries[0].kind.asker.shape.preferences:
@@ -211,7 +211,7 @@ class LowCost(Taste):
 
     def _seats(self, goal: Goal, entry: Entry) -> bool:
         """Adds it to the picks, if its roles still have seats and it is not yet among them."""
-        if not all_admit(goal.bounds, self._tally, entry.kind.numbers, goal.loosest_rung):
+        if not goal.gate.admits(self._tally, entry.kind.numbers, goal.loosest_rung):
             return False
         for pick in self._picks:
             if share_a_player(pick, entry):
@@ -241,7 +241,7 @@ class LowCost(Taste):
             spare = SPARE_LOBBIES_WITH_ROLES * lineup.plan.size
         for n in range(min(len(group.candidates), lineup.plan.size + spare)):
             other = group.candidates[n]
-            if other in entries:
+            if _is_among(other, entries):
                 continue
             surplus: float = self._surplus(other, group.region)
             rough.add(other, surplus, 1.0)
@@ -257,3 +257,11 @@ class LowCost(Taste):
             rough.add(other, surplus, -1.0)
         swaps.sort()
         return swaps
+
+
+def _is_among(entry: Entry, entries: list[Entry]) -> bool:
+    """`in` would ask each whether it is equal."""
+    for each in entries:
+        if each is entry:
+            return True
+    return False

@@ -2,8 +2,10 @@
 
 from math import exp, log, sqrt
 
+from evenmatch.kernel.arrays import whole
 from evenmatch.matcher.costs.pace import Pace
 from evenmatch.matcher.engine.columns import PLAYERS
+from evenmatch.matcher.index.room import party_class
 from evenmatch.matcher.rules.prices import Prices, deviation
 from evenmatch.matcher.store.entry import Entry, Kind
 
@@ -22,6 +24,14 @@ LAST_CALL = 0.4
 MOST_FOR_HEAD_START = 1.5
 HEAD_START_WAITS = 3.0
 
+# A kind's columns from `Prices.appraisal` on. With them a worth needs no look at the ticket.
+RARITY = 0
+PARTY_CLASS = 1
+OWN_SPREAD = 2
+DEADLINE = 3
+HEAD_START = 4
+IN_LINE_SINCE = 5
+
 
 class Worths:
     def __init__(self, pace: Pace, prices: Prices, role_seats: dict[str, int]) -> None:
@@ -35,32 +45,50 @@ class Worths:
         rarity: float = min(arrivals.rarity(entry), MOST_RARITY) * arrivals.regions_rarity_of(entry)
         return rarity * exp(CROWDING_POWER * log(arrivals.crowding(entry, self._role_seats)))
 
-    def appraise(self, entry: Entry) -> None:
-        entry.kind.numbers.at[self._prices.rarity] = self.rarity(entry)
+    def appraise(self, entry: Entry, kind: Kind) -> None:
+        """Notes with a ticket's kind, and its other castings, all that its worth depends on."""
+        rarity: float = self.rarity(entry)
+        self._note(entry, kind, rarity)
+        if kind.other_castings is not None:
+            for casting in kind.other_castings:
+                self._note(entry, casting, rarity)
 
     def of(self, entry: Entry) -> float:
         """For each of its players. It must have been appraised."""
-        return self.as_kind(entry, entry.kind)
+        return self.of_kind(entry.kind)
 
-    def as_kind(self, entry: Entry, kind: Kind) -> float:
-        numbers, spread, pace = kind.numbers, self._prices.spread, self._pace
-        rarity: float = numbers.at[self._prices.rarity]
-        price: float = pace.parties.price(entry)
+    def of_kind(self, kind: Kind) -> float:
+        numbers, pace = kind.numbers, self._pace
+        first: int = self._prices.appraisal
+        rarity: float = numbers.at[first + RARITY]
+        price: float = pace.parties.price(whole(numbers.at[first + PARTY_CLASS]))
         worth: float = pace.usual_points * rarity * price
         if numbers.at[PLAYERS] > 1:
-            own: float = spread.weight * deviation(
-                numbers.at[PLAYERS], numbers.at[spread.ratings], numbers.at[spread.squares]
-            )
+            own: float = numbers.at[first + OWN_SPREAD]
             own *= 1 + OVER_OWN_SPREAD * min(price * pace.trim_factor, 1.0)
             worth = sqrt(worth * worth + own * own)
         usual_sec: float = pace.aim_sec * rarity
-        left_sec: float = max(entry.deadline() - pace.at, 0.1 * usual_sec)
+        left_sec: float = max(numbers.at[first + DEADLINE] - pace.at, 0.1 * usual_sec)
         worth *= 1 + LAST_CALL * usual_sec / left_sec
-        if entry.head_start_sec:
+        head_start_sec: float = numbers.at[first + HEAD_START]
+        if head_start_sec:
             worth *= 1 + MOST_FOR_HEAD_START * min(
-                entry.head_start_sec / usual_sec / HEAD_START_WAITS, 1.0
+                head_start_sec / usual_sec / HEAD_START_WAITS, 1.0
             )
-        return worth + self.rise_per_sec() * max(pace.at - entry.in_line_since(), 0.0)
+        return worth + self.rise_per_sec() * max(pace.at - numbers.at[first + IN_LINE_SINCE], 0.0)
 
     def rise_per_sec(self) -> float:
         return RISE_PER_WAIT * self._pace.usual_points / self._pace.aim_sec
+
+    def _note(self, entry: Entry, kind: Kind, rarity: float) -> None:
+        numbers, spread = kind.numbers, self._prices.spread
+        first: int = self._prices.appraisal
+        numbers.at[first + RARITY] = rarity
+        numbers.at[first + PARTY_CLASS] = party_class(entry)
+        numbers.at[first + DEADLINE] = entry.deadline()
+        numbers.at[first + HEAD_START] = entry.head_start_sec
+        numbers.at[first + IN_LINE_SINCE] = entry.in_line_since()
+        if numbers.at[PLAYERS] > 1:
+            numbers.at[first + OWN_SPREAD] = spread.weight * deviation(
+                numbers.at[PLAYERS], numbers.at[spread.ratings], numbers.at[spread.squares]
+            )

@@ -64,18 +64,20 @@ class Columns:
         self.empty: Floats = Floats(1)
         self._fold_of: list[int] = []
         self.tallied: Tallied = Tallied([], [])
-        for _ in (SEATS, PLAYERS, STRENGTH):
-            self.claim(SUM)
+        self.claim_several([SUM, SUM, SUM])  # SEATS, PLAYERS and STRENGTH
 
     def claim(self, fold: int) -> int:
-        empty = Floats(self.count + 1)
-        self.copy(empty, self.empty)
-        empty.at[self.count] = (0.0, inf, -inf, EVERY_BIT, 0.0)[fold]
-        self.empty = empty
-        self.count += 1
-        self._fold_of.append(fold)
+        return self.claim_several([fold])
+
+    def claim_several(self, folds: list[int]) -> int:
+        """Returns the first. The others follow it."""
+        self._fold_of += folds
+        self.count = len(self._fold_of)
+        self.empty = Floats(self.count)
+        for column in range(self.count):
+            self.empty.at[column] = (0.0, inf, -inf, EVERY_BIT, 0.0)[self._fold_of[column]]
         self.tallied = Tallied(self._fold_of, list(range(self.count)))
-        return self.count - 1
+        return self.count - len(folds)
 
     def tallying(self, some: list[int]) -> Tallied:
         return Tallied(self._fold_of, some)

@@ -7,16 +7,17 @@ from math import inf
 
 from evenmatch.kernel.arrays import Floats
 from evenmatch.matcher.engine.columns import PLAYERS, STRENGTH, Columns
-from evenmatch.matcher.engine.constraints import Check, Constraint, Count, Gap, Load, Span
+from evenmatch.matcher.engine.constraints import Check, Constraint, Count, Gap, Limit, Load, Span
+from evenmatch.matcher.engine.gate import Gate
 from evenmatch.matcher.engine.goal import Choice, Start
 from evenmatch.matcher.engine.plans import Lineup, Plan, Roster
-from evenmatch.matcher.index.shelves import in_each_others_range, surely_accept
+from evenmatch.matcher.index.shelves import in_each_others_range, meet_indexed_clauses
 from evenmatch.matcher.store.entry import Entry, Kind
 
 # Queries and sizes are the tickets' own demands. They can be lifted by these names.
 QUERIES = "queries"
 SIZE = "size"
-MOST_VERDICTS = 128
+MOST_VERDICTS = 256
 
 
 class Demands:
@@ -39,6 +40,8 @@ class Demands:
         self.pairs: list[Constraint] = []
         self.lobby: list[Constraint] = []
         self.of_team: list[list[Constraint]] = [[] for _ in range(teams)]
+        self.gate: Gate = Gate([])  # of `pairs` and `lobby`
+        self.team_gates: list[Gate] = [Gate([]) for _ in range(teams)]
         self.lobby_checks: list[Check] = []
         self.team_checks: list[Check] = []
         self.ties: list[Check] = []  # these choose between splits that are as even
@@ -50,7 +53,8 @@ class Demands:
         self.spans: list[Span] = []
         self.balance: Gap | None = None  # the limit on strength between teams
         self.split_price: Check | None = None  # is added to the gap, to rank splits
-        self.reach: float = inf  # no two ratings in a lobby are further apart
+        # By the later of their rungs: no two ratings in a lobby are further apart.
+        self.reach: Floats = Limit([inf] * (last_rung + 1)).values
         self.needs_split: bool = teams > 1
         # Whether a few picks show that a lobby will break a rule. A rule on pings shows nothing
         # until the region is chosen; and one that `needs_repair`, nothing until the lobby is full.
@@ -81,13 +85,15 @@ class Demands:
             if isinstance(demand, Gap) and (demand.column, demand.divisor) == (STRENGTH, PLAYERS):
                 self.balance = demand
         elif demand.teams is None:
+            self.gate.add(demand)
             constraints = self.pairs if demand.is_on_pairs else self.lobby
-            # A `Load` seldom rules anyone out, so it is asked last.
+            # A `Load` is seldom the reason that two are apart, so it is named last.
             constraints.insert(len(constraints) if isinstance(demand, Load) else 0, demand)
         else:
             self.needs_split = True
             for team in demand.teams:
                 self.of_team[team].append(demand)
+                self.team_gates[team].add(demand)
             if isinstance(demand, Span):
                 self.spans.append(demand)
 
@@ -100,8 +106,8 @@ class Demands:
         else:
             self.starts.append(guide)
 
-    def limit_reach(self, rule: str, reach: float) -> None:
-        self._reach_rule, self.reach = rule, reach
+    def limit_reach(self, rule: str, reach: Limit) -> None:
+        self._reach_rule, self.reach = rule, reach.values
 
     def limit_alike(self, rule: str, most: int) -> None:
         self._alike_rule, self.most_alike = rule, most
@@ -133,7 +139,7 @@ class Demands:
         fewer.ties, fewer.split_price = self.ties, self.split_price
         fewer.yield_to_even_teams = self.yield_to_even_teams.difference(rules)
         if self._reach_rule not in rules:
-            fewer.limit_reach(self._reach_rule, self.reach)
+            fewer._reach_rule, fewer.reach = self._reach_rule, self.reach
         if self._alike_rule not in rules and QUERIES not in rules:
             fewer.limit_alike(self._alike_rule, self.most_alike)
         fewer.heeds_queries, fewer.heeds_sizes = QUERIES not in rules, SIZE not in rules
@@ -149,25 +155,27 @@ class Demands:
             plan = self._plans[key] = self._make_plan(size, rung)
         return plan
 
-    def bounds(self, plan: Plan) -> list[Constraint]:
+    def bounds(self, plan: Plan) -> Gate:
         """The constraints on the whole lobby, with those that its teams' constraints imply."""
-        if plan.bounds is None or plan.bounds_of is not self._added:
-            plan.bounds, plan.bounds_of = self.lobby[:], self._added
+        if plan.bounds_of is not self._added:
+            bounds = Gate(self.lobby)
             for demand in self._added:
                 if isinstance(demand, Constraint) and demand.teams is not None:
                     implied = demand.implied(plan)
                     if implied is not None:
-                        plan.bounds.append(implied)
-        return plan.bounds
+                        bounds.add(implied)
+            plan.bounds, plan.bounds_of = bounds, self._added
+        known: Gate = plan.bounds
+        return known
 
     def lobby_rung(self, one: int, other: int) -> int:
         return min(one, other) if self.by_newest else max(one, other)
 
-    def kinds_get_on(self, one: Kind, other: Kind) -> bool:
-        for constraint in self.pairs:
-            if not constraint.allows_pair(one, other):
-                return False
-        return True
+    def kinds_could_meet(self, one: Kind, other: Kind, rung: int) -> bool:
+        """By the queue's rules, in a lobby at this rung."""
+        if not self.gate.admits(one.numbers, other.numbers, rung):
+            return False
+        return not self.gate.has_pairs or self.gate.allows_pair(one, other)
 
     def rules_against(self, one: Kind, other: Kind) -> list[str]:
         """Those that keep these two apart at their present rungs, in their best castings."""
@@ -186,23 +194,28 @@ class Demands:
         return broken if len(broken) < 2 else list(dict.fromkeys(broken))
 
     def accept_each_other(self, one: Entry, other: Entry) -> bool:
+        own, kind = one.kind, other.kind
         if not self.heeds_queries:
             return True
-        if other.kind.roster is not None:
-            one, other = other, one
-        roster: Roster | None = one.kind.roster
-        if roster is not None:
-            return one.kind.asker.accepts(other) and roster.gets_on_with(other)
-        if surely_accept(one.kind, other.kind):
+        if kind.roster is not None:
+            return _may_join(one, other)
+        if own.roster is not None:
+            return _may_join(other, one)
+        is_indexed: bool = meet_indexed_clauses(own, kind)
+        if is_indexed and own.asker.shape.is_all_indexed:
             return True
-        return in_each_others_range(one.kind, other.kind) and self._verdict(one, other)
-
-    def _verdict(self, one: Entry, other: Entry) -> bool:
-        """Whether both queries accept. Two kinds that each have several tickets meet again and
-        again, so their answer is kept."""
-        own, kind = one.kind, other.kind
+        if not (is_indexed or in_each_others_range(own, kind)):
+            return False
         if own.first is own.last or kind.first is kind.last or is_personal(own, kind):
-            return self._both_accept(one, other)
+            return self._both_accept(one, other, is_indexed)
+        return self._verdict(one, other, is_indexed)
+
+    def _verdict(self, one: Entry, other: Entry, is_indexed: bool) -> bool:
+        """Two kinds that each have several tickets meet again and again, so the later of them
+        keeps their answer."""
+        own, kind = one.kind, other.kind
+        if own.order < kind.order:
+            own, kind = kind, own
         if not kind.serial:
             self.columns.serials += 1
             kind.serial = self.columns.serials
@@ -210,12 +223,15 @@ class Demands:
             own.verdicts = {}
         verdict = own.verdicts.get(kind.serial)
         if verdict is None:
-            verdict = own.verdicts[kind.serial] = self._both_accept(one, other)
+            verdict = own.verdicts[kind.serial] = self._both_accept(one, other, is_indexed)
         return verdict
 
-    def _both_accept(self, one: Entry, other: Entry) -> bool:
+    def _both_accept(self, one: Entry, other: Entry, is_indexed: bool) -> bool:
         self.queries_run += 1
-        return one.kind.asker.accepts(other) and other.kind.asker.accepts(one)
+        own, theirs = one.kind.asker, other.kind.asker
+        if is_indexed:
+            return own.accepts_unindexed(other) and theirs.accepts_unindexed(one)
+        return own.accepts(other) and theirs.accepts(one)
 
     def rules_out_shelf(self, own: Kind, sample: Kind, rung: int) -> bool:
         """Whether a count keeps a kind from one of some shelf, and so from all of it."""
@@ -230,15 +246,14 @@ class Demands:
     def could_meet(self, one: Entry, other: Entry) -> bool:
         """Whether a lobby of the first might have the other in it."""
         rung: int = one.kind.rung if self.by_newest else self.last_rung
-        is_admitted = all_admit(self.lobby, one.kind.numbers, other.kind.numbers, rung)
-        return is_admitted and self.get_on(one, other)
+        return self.gate.admits(one.kind.numbers, other.kind.numbers, rung) and (
+            self.get_on(one, other)
+        )
 
     def get_on(self, one: Entry, other: Entry) -> bool:
-        return (
-            self.kinds_get_on(one.kind, other.kind)
-            and self.accept_each_other(one, other)
-            and not share_a_player(one, other)
-        )
+        if self.gate.has_pairs and not self.gate.allows_pair(one.kind, other.kind):
+            return False
+        return self.accept_each_other(one, other) and not share_a_player(one, other)
 
     def team_excess(self, lineup: Lineup, team: int, tally: Floats) -> float:
         total: float = 0.0
@@ -259,14 +274,18 @@ class Demands:
         return fault
 
 
-def all_admit(constraints: list[Constraint], tally: Floats, more: Floats, rung: int) -> bool:
-    for constraint in constraints:
-        if not constraint.admits(tally, more, rung):
-            return False
-    return True
+def _may_join(ticket: Entry, backfill: Entry) -> bool:
+    roster: Roster = backfill.kind.roster
+    return backfill.kind.asker.accepts(ticket) and roster.gets_on_with(ticket)
 
 
 def share_a_player(one: Entry, other: Entry) -> bool:
+    if one.principal is None and other.principal is None and not one.shares_player:
+        return one is other
+    return _tickets_share_a_player(one, other)
+
+
+def _tickets_share_a_player(one: Entry, other: Entry) -> bool:
     if one.principal is not None:
         one = one.principal
     if other.principal is not None:

@@ -4,7 +4,7 @@ from math import inf
 
 from evenmatch.kernel.arrays import Floats
 from evenmatch.matcher.engine.constraints import Constraint
-from evenmatch.matcher.engine.demands import all_admit
+from evenmatch.matcher.engine.gate import Gate
 
 
 class Either(Constraint):
@@ -14,10 +14,11 @@ class Either(Constraint):
         Constraint.__init__(self, None)
         self.supply_columns = [n for side in options for each in side for n in each.supply_columns]
         self._options: list[list[Constraint]] = options
+        self._gates: list[Gate] = [Gate(option) for option in options]
 
     def admits(self, tally: Floats, more: Floats, rung: int) -> bool:
-        for option in self._options:
-            if all_admit(option, tally, more, rung):
+        for gate in self._gates:
+            if gate.admits(tally, more, rung):
                 return True
         return False
 

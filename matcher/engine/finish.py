@@ -96,7 +96,7 @@ class Finisher:
         plan = demands.plan(entries[0].kind, size, rung)
         if plan is None:
             return None
-        for constraint in demands.bounds(plan):
+        for constraint in demands.bounds(plan).constraints:
             if constraint.excess(total, rung):
                 return None
         own_total = Floats(demands.columns.count)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from evenmatch.kernel.arrays import Floats, Ints
 from evenmatch.matcher.engine.budget import CANDIDATES_PER_STEP
 from evenmatch.matcher.engine.constraints import Constraint
+from evenmatch.matcher.engine.gate import Gate
 from evenmatch.matcher.engine.plans import Lineup, Plan
 from evenmatch.matcher.store.entry import Entry, Kind
 from evenmatch.matcher.store.states import FRESH
@@ -14,13 +15,14 @@ class Goal:
     """A lobby of one size for one anchor."""
 
     def __init__(
-        self, anchor: Entry, plan: Plan, bounds: list[Constraint], first_rung: int,
+        self, anchor: Entry, plan: Plan, bounds: Gate, first_rung: int,
         loosest_rung: int, needs_fresh: bool, unseen: list[Kind],
     ) -> None:  # fmt: skip
         self.anchor: Entry = anchor
         self.plan: Plan = plan
         self.seats_to_fill: int = plan.size - anchor.kind.seats
-        self.bounds: list[Constraint] = bounds  # all that is asked of the lobby's tally
+        self.gate: Gate = bounds  # all that is asked of the lobby's tally
+        self.bounds: list[Constraint] = bounds.constraints
         # The queue allows this size from `first_rung` on. No lobby of these candidates has a later
         # rung than `loosest_rung`, so whatever breaks the limits at that rung is ruled out.
         self.first_rung: int = first_rung
@@ -48,19 +50,22 @@ class Group:
         seats: int = 0
         has_fresh: bool = not goal.needs_fresh
         passed_over: int = 0
+        count: int = 0
         for at in range(len(self.candidates)):
             if is_kept.at[at]:
                 entry = self.candidates[at]
-                seats += entry.kind.seats
+                seats, count = seats + entry.kind.seats, count + 1
                 has_fresh = has_fresh or entry.state == FRESH
             elif seats < goal.seats_to_fill:
                 passed_over += 1
         if seats < goal.seats_to_fill or not has_fresh:
             return None
-        kept: list[Entry] = []
-        for at in range(len(self.candidates)):
-            if is_kept.at[at]:
-                kept.append(self.candidates[at])
+        kept: list[Entry] = self.candidates
+        if count < len(kept):
+            kept = []
+            for at in range(len(self.candidates)):
+                if is_kept.at[at]:
+                    kept.append(self.candidates[at])
         group = Group(kept, self.region)
         group.promise = -passed_over
         return group

@@ -2,6 +2,9 @@
 
 Given the steps it tries every lobby, so it can prove that there is none. After each pick it keeps
 only the candidates who can follow it, and stops as soon as those cannot fill the lobby.
+
+That looking ahead is most of the work, and most lobbies are found with no pick taken back. So a
+search first *dives*: it goes down the same path without looking ahead, and stops at a dead end.
 """
 
 from math import inf
@@ -9,18 +12,21 @@ from math import inf
 from evenmatch.kernel.arrays import Floats
 from evenmatch.matcher.engine.budget import CANDIDATES_PER_STEP
 from evenmatch.matcher.engine.constraints import Constraint
-from evenmatch.matcher.engine.demands import Demands, all_admit, is_personal, share_a_player
+from evenmatch.matcher.engine.demands import Demands, is_personal, share_a_player
 from evenmatch.matcher.engine.finish import Finisher
 from evenmatch.matcher.engine.goal import Attempt, Goal
+from evenmatch.matcher.engine.packings import one_party
 from evenmatch.matcher.engine.plans import Lineup
 from evenmatch.matcher.engine.supply import WORD_BITS, Supply
-from evenmatch.matcher.store.entry import Entry
+from evenmatch.matcher.store.entry import Entry, Kind
 from evenmatch.matcher.store.states import FRESH
 
 # How picks are made.
 IN_ORDER = 0  # as the candidates come, so the first lobby found is the one preferred
 LIKE_PARTIES = 1  # the same, but each size of party must come an even number of times
 SCARCE_FIRST = 2  # those whom the lobby is shortest of come first, which meets fewest dead ends
+# A dive stops once so many full lobbies have been turned down.
+MOST_LOBBIES_IN_A_DIVE = 3
 
 
 class Picks:
@@ -33,6 +39,7 @@ class Picks:
         self.has_fresh: bool = False
         self.sole_seats: int = 0  # a bit for each that is taken; see clashes.py
         self.unpaired: int = 0  # a bit for each size of party that has come an odd number of times
+        self.parties: int = 0  # as packings.py counts them
 
 
 class Growth:
@@ -48,7 +55,52 @@ class Growth:
         self._most_steps: int = 0
 
     def grow(self, goal: Goal, candidates: list[Entry], manner: int, most_steps: int) -> Attempt:
-        self._manner, self._most_steps = manner, most_steps
+        attempt = self._begin(goal, manner)
+        self._most_steps = most_steps
+        attempt.lineup = self._take(goal, attempt, goal.anchor, candidates, 0, goal.loosest_rung)
+        attempt.could_widen = attempt.could_widen or attempt.gave_up
+        return attempt
+
+    def dive(self, goal: Goal, candidates: list[Entry], manner: int) -> Attempt:
+        """A lobby that it finds is the one that `grow` would find in order. If it finds none, that
+        proves nothing."""
+        attempt = self._begin(goal, manner)
+        entries, left = self._entries, self._supply.parties
+        left.clear()
+        if goal.plan.packings is not None:
+            for entry in candidates:
+                left.add(entry.kind.seats)
+        picks = self._with(goal.anchor)
+        if not (picks.seats_left and self._can_pack(goal, picks.parties, left.word)):
+            return attempt
+        entries.append(goal.anchor)
+        turned_down: int = 0
+        looks: int = 0
+        for entry in candidates:
+            looks += 1
+            if not self._can_be_next(goal, picks, entry):
+                continue
+            grown = self._with(entry)
+            entries.append(entry)
+            attempt.steps += 1
+            if grown.seats_left:
+                picks = grown
+                continue
+            if not grown.unpaired:
+                attempt.lineup = self._finisher.finish(
+                    entries, goal.plan.size, grown.tally, attempt
+                )
+                turned_down += 1
+            entries.pop()
+            is_over: bool = attempt.gave_up or turned_down == MOST_LOBBIES_IN_A_DIVE
+            if attempt.lineup is not None or is_over:
+                break
+        attempt.steps += looks // CANDIDATES_PER_STEP
+        entries.clear()
+        return attempt
+
+    def _begin(self, goal: Goal, manner: int) -> Attempt:
+        self._manner = manner
         while len(self._by_depth) <= goal.plan.size:
             self._by_depth.append(Picks(self._demands.columns.new()))
         none_yet = self._by_depth[0]
@@ -56,9 +108,25 @@ class Growth:
         none_yet.has_fresh = not goal.needs_fresh
         attempt = Attempt(None, 0, False)
         attempt.could_widen, attempt.kept_order = False, True
-        attempt.lineup = self._take(goal, attempt, goal.anchor, candidates, 0, goal.loosest_rung)
-        attempt.could_widen = attempt.could_widen or attempt.gave_up
         return attempt
+
+    def _can_be_next(self, goal: Goal, picks: Picks, entry: Entry) -> bool:
+        """In a dive, where no candidate has yet been tried against the picks."""
+        demands, kind = self._demands, entry.kind
+        if goal.plan.packings is not None and not self._packs_as_next_pick(goal, picks, kind):
+            return False
+        if kind.sole_seat & picks.sole_seats and demands.heeds_queries:
+            return False
+        if kind.seats == picks.seats_left and not (picks.has_fresh or entry.state == FRESH):
+            return False
+        if not self._fits(goal, picks, kind, goal.loosest_rung):
+            return False
+        if demands.most_alike and demands.has_enough_like(kind, self._entries):
+            return False
+        for pick in self._entries:
+            if pick is not goal.anchor and not demands.get_on(pick, entry):
+                return False
+        return True
 
     def _take(
         self, goal: Goal, attempt: Attempt, pick: Entry, candidates: list[Entry], start: int,
@@ -85,6 +153,7 @@ class Growth:
         picks.rung = self._demands.lobby_rung(before.rung, kind.rung)
         picks.has_fresh = before.has_fresh or pick.state == FRESH
         picks.sole_seats = before.sole_seats | kind.sole_seat
+        picks.parties = before.parties + one_party(kind.seats)
         picks.unpaired = before.unpaired ^ (_party_bit(pick) if self._manner == LIKE_PARTIES else 0)
         return picks
 
@@ -101,10 +170,7 @@ class Growth:
             kind = entry.kind
             if has_enough_alike and kind.clash == pick.kind.clash:
                 continue
-            rung: int = min(picks.rung, kind.rung) if demands.by_newest else loosest_rung
-            if kind.seats > picks.seats_left or rung < goal.first_rung:
-                continue
-            if not all_admit(goal.bounds, picks.tally, kind.numbers, rung):
+            if not self._fits(goal, picks, kind, loosest_rung):
                 continue
             # The shortlist holds only those who get on with the anchor.
             if pick is goal.anchor or demands.get_on(pick, entry):
@@ -112,6 +178,24 @@ class Growth:
             elif is_personal(pick.kind, kind) or share_a_player(pick, entry):
                 attempt.is_personal = True
         return left
+
+    def _fits(self, goal: Goal, picks: Picks, kind: Kind, loosest_rung: int) -> bool:
+        rung: int = min(picks.rung, kind.rung) if self._demands.by_newest else loosest_rung
+        if kind.seats > picks.seats_left or rung < goal.first_rung:
+            return False
+        return goal.gate.admits(picks.tally, kind.numbers, rung)
+
+    def _can_pack(self, goal: Goal, parties: int, to_choose_from: int) -> bool:
+        packings = goal.plan.packings
+        if packings is None or parties + to_choose_from < one_party(2):  # Solos fill any teams.
+            return True
+        return packings.allow(parties, to_choose_from, self._manner == LIKE_PARTIES)
+
+    def _packs_as_next_pick(self, goal: Goal, picks: Picks, kind: Kind) -> bool:
+        """Takes it out of the parties that are left to choose from."""
+        left = self._supply.parties
+        left.remove(kind.seats)
+        return self._can_pack(goal, picks.parties + one_party(kind.seats), left.word)
 
     def _complete(self, goal: Goal, attempt: Attempt, candidates: list[Entry]) -> Lineup | None:
         """Try each candidate as the next pick, for as long as the rest could still do."""
@@ -126,6 +210,12 @@ class Growth:
             if is_first_pick and self._manner == SCARCE_FIRST:
                 in_order, candidates = candidates, self._scarce_first(goal, picks, candidates, rung)
                 attempt.kept_order = attempt.kept_order and candidates is in_order
+            while at + 1 < len(candidates) and (
+                not self._packs_as_next_pick(goal, picks, candidates[at].kind)
+            ):
+                # With those who are unseen, it might have.
+                attempt.could_widen = attempt.could_widen or len(goal.unseen) > 0
+                at += 1
             pick = candidates[at]
             at, is_first_pick = at + 1, False
             lineup = self._take(goal, attempt, pick, candidates, at, rung)
@@ -165,6 +255,8 @@ class Growth:
 
     def _supply_suffices(self, goal: Goal, picks: Picks, rung: int, by_shelves: bool) -> bool:
         if not self._supply.can_fill(picks.seats_left):
+            return False
+        if not self._can_pack(goal, picks.parties, self._supply.parties.word):
             return False
         for constraint in goal.bounds:
             if (

@@ -63,6 +63,9 @@ class Hunt:
         self._groups_tried: int = 0
         self._groups_to_go: int = -1  # counts down once there is a lobby
         self._unsettled: list[Group] = []  # those in which it gave up
+        # The candidates among whom a dive has failed: in order, and for like parties.
+        self._dived_in: object = None
+        self._dived_for_parties_in: object = None
 
     def run(self, candidates: list[Entry]) -> None:
         found, taste = self._found, self._request.taste
@@ -73,7 +76,14 @@ class Hunt:
             has_counts: bool = self._demands.has_counts and self._effort.left > 0
             fills = QUICK_TRY_FILLS_WITH_COUNTS if has_counts else QUICK_TRY_FILLS
         run_before: int = self._demands.queries_run
-        quick = self._grow(candidates, SCARCE_FIRST, fills)
+        is_choosy: bool = taste.wants_preferred and not (
+            self._is_by_squads or self._demands.needs_repair
+        )
+        quick: Attempt | None = None
+        if is_choosy and fills and self._has_parties_to_oppose(candidates):
+            quick = self._dive(candidates, LIKE_PARTIES)
+        if quick is None or quick.lineup is None:
+            quick = self._grow(candidates, SCARCE_FIRST, fills)
         self._effort.spend(quick.steps + steps_for_queries(self._demands, run_before))
         everyone = Group(candidates, None)
         if quick.lineup is not None:
@@ -85,7 +95,7 @@ class Hunt:
         if winner is None or group is None:
             found.gave_up = found.gave_up or bool(self._unsettled)
             self.could_widen = quick.could_widen and not (self._was_outbid or self.is_too_costly())
-        elif taste.wants_preferred and not (self._is_by_squads or self._demands.needs_repair):
+        elif is_choosy:
             among = everyone if is_worth_a_try else group
             is_in_order: bool = winner.kept_order and group is among
             found.lineup = self._preferred(among.candidates, is_in_order) or found.lineup
@@ -212,10 +222,26 @@ class Hunt:
         return self._grow(candidates, SCARCE_FIRST, fills * times)
 
     def _grow(self, candidates: list[Entry], manner: int, fills: int) -> Attempt:
+        dive = self._dive(candidates, manner) if fills else None
+        # Where nothing is scarce, growth would come to the same lobby and give up on it too.
+        if dive is not None and (
+            dive.lineup is not None or (dive.gave_up and not self._demands.has_counts)
+        ):
+            dive.could_widen = True
+            return dive
         steps: int = fills * self._goal.steps_to_fill(len(candidates))
         attempt = self._growth.grow(self._goal, candidates, manner, steps)
         self._found.is_personal = self._found.is_personal or attempt.is_personal
         return attempt
+
+    def _dive(self, candidates: list[Entry], manner: int) -> Attempt | None:
+        """None if it has been tried."""
+        if manner == LIKE_PARTIES:
+            has_dived: bool = self._dived_for_parties_in is candidates
+            self._dived_for_parties_in = candidates
+        else:
+            has_dived, self._dived_in = self._dived_in is candidates, candidates
+        return None if has_dived else self._growth.dive(self._goal, candidates, manner)
 
     def _repair(self, group: Group, times: int) -> Attempt:
         goal, request = self._goal, self._request
@@ -251,31 +277,34 @@ class Hunt:
     def _preferred(self, candidates: list[Entry], is_in_order: bool) -> Lineup | None:
         """Like parties opposed, and then the anchor's own order. None if the lobby in hand is that
         one, or if it takes long to find."""
-        goal, effort, lineup = self._goal, self._effort, self._found.lineup
+        lineup = self._found.lineup
         assert lineup is not None
-        manners: list[int] = [] if is_in_order else [IN_ORDER]
-        has_teams: bool = self._request.is_new_lobby and goal.plan.teams > 1
         is_best: bool = is_in_order and has_like_parties(lineup.entries)
-        if has_teams and not is_best and _has_party(goal.anchor, candidates):
-            manners.insert(0, LIKE_PARTIES)
-        for manner in manners:
-            fills: int = PREFERENCE_FILLS if effort.is_ample else QUICK_TRY_FILLS
-            attempt = self._grow(candidates, manner, fills)
-            if attempt.gave_up and len(candidates) <= MOST_EXACT_UNITS and effort.spare > 0:
-                attempt = self._growth.grow(goal, candidates, manner, effort.spare)
-                effort.spend_spare(attempt.steps)
-            if attempt.lineup is not None:
-                return attempt.lineup
-        return None
+        better: Lineup | None = None
+        if not is_best and self._has_parties_to_oppose(candidates):
+            better = self._first_in(candidates, LIKE_PARTIES)
+        if better is None and not is_in_order:
+            better = self._first_in(candidates, IN_ORDER)
+        return better
+
+    def _first_in(self, candidates: list[Entry], manner: int) -> Lineup | None:
+        effort = self._effort
+        fills: int = PREFERENCE_FILLS if effort.is_ample else QUICK_TRY_FILLS
+        attempt = self._grow(candidates, manner, fills)
+        if attempt.gave_up and len(candidates) <= MOST_EXACT_UNITS and effort.spare > 0:
+            attempt = self._growth.grow(self._goal, candidates, manner, effort.spare)
+            effort.spend_spare(attempt.steps)
+        return attempt.lineup
+
+    def _has_parties_to_oppose(self, candidates: list[Entry]) -> bool:
+        if not self._request.is_new_lobby or self._goal.plan.teams == 1:
+            return False
+        for entry in candidates:
+            if entry.kind.seats > 1:
+                return True
+        return self._goal.anchor.kind.seats > 1
 
 
 def steps_for_queries(demands: Demands, run_before: int) -> int:
     """The steps for those that have been run since."""
     return (demands.queries_run - run_before) // QUERIES_PER_STEP
-
-
-def _has_party(anchor: Entry, candidates: list[Entry]) -> bool:
-    for entry in candidates:
-        if entry.kind.seats > 1:
-            return True
-    return anchor.kind.seats > 1

@@ -119,10 +119,8 @@ class Mender:
             tally = lineup.tallies[team]
             room: float = plan.most.at[team] - tally.at[SEATS]
             if room >= unit.seats:
-                fits: bool = True
-                for constraint in self._demands.of_team[team]:
-                    rung: int = lineup.rung_for(constraint.by_oldest)
-                    fits = fits and constraint.admits(tally, unit.numbers, rung)
+                gate = self._demands.team_gates[team]
+                fits = gate.admits_to_team(tally, unit.numbers, lineup.rung, lineup.rung_for(True))
                 is_short = tally.at[SEATS] < plan.least.at[team]
                 by_room = room if plan.is_packed and not is_short else -room
                 rank = (1.0 - fits, 1.0 - is_short, by_room, tally.at[STRENGTH])

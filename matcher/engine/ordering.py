@@ -70,3 +70,18 @@ def _merged_stretches(keys: Floats, places: Ints, count: int, stretch: int) -> I
                 left += 1
         start = end
     return merged
+
+
+def longer_floats(array: Floats, length: int) -> Floats:
+    """A copy of twice its length."""
+    longer: Floats = Floats(2 * length)
+    for at in range(length):
+        longer.at[at] = array.at[at]
+    return longer
+
+
+def longer_ints(array: Ints, length: int) -> Ints:
+    longer: Ints = Ints(2 * length)
+    for at in range(length):
+        longer.at[at] = array.at[at]
+    return longer

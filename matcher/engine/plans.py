@@ -7,6 +7,7 @@ from typing import Any
 
 from evenmatch.kernel.arrays import Floats, Ints
 from evenmatch.matcher.engine.columns import PLAYERS, SEATS, STRENGTH, Columns, mean_strength
+from evenmatch.matcher.engine.packings import Packings, packings_of
 from evenmatch.matcher.query.operands import Profile
 from evenmatch.matcher.query.tree import Asker
 from evenmatch.matcher.store.entry import Entry, Kind
@@ -35,8 +36,11 @@ class Plan:
         if self.is_exact:
             self.most = self.least
         self.largest_team: int = max([self.most.at[team] for team in range(self.teams)])
+        self.packings: Packings | None = None
+        if self.is_exact:
+            self.packings = packings_of([self.most.at[team] for team in range(self.teams)])
         # Kept by `Demands.bounds`, with the demands that they were worked out for.
-        self.bounds: list[Any] | None = None
+        self.bounds: Any = None
         self.bounds_of: object = None
 
 
@@ -54,6 +58,7 @@ class Roster:
         for size in plans:
             plan: Plan = plans[size]
             plan.seated = ints_of([team.seats for team in teams])
+            plan.packings = None  # Its teams are partly filled already.
         self.evening_rating: float = _evening_rating(teams, plans[max(plans)]) if plans else 0.0
 
     def gets_on_with(self, joiner: Entry) -> bool:

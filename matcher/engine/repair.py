@@ -137,9 +137,8 @@ class Repair:
     def _leaves_room(self, total: Floats, more: Floats, seats_after: int) -> bool:
         """Whether it breaks no constraint, and leaves seats for those whom one still needs."""
         rung: int = self._goal.loosest_rung
-        for constraint in self._goal.bounds:
-            if not constraint.admits(total, more, rung):
-                return False
+        if not self._goal.gate.admits(total, more, rung):
+            return False
         if self._demands.has_counts:
             for constraint in self._goal.bounds:
                 need: float = constraint.need(total, seats_after + whole(more.at[SEATS]), rung)

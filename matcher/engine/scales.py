@@ -51,5 +51,7 @@ class PingScale(Scale):
 
 class RatingScale(Scale):
     def low(self, entry: Entry, region: str | None) -> float:
-        rating: float = entry.rating
-        return rating
+        return entry.kind.place
+
+    def high(self, entry: Entry, region: str | None) -> float:
+        return entry.kind.place

@@ -22,17 +22,15 @@ from math import inf
 from evenmatch.matcher.engine.demands import Demands
 from evenmatch.matcher.engine.finish import MOST_EXACT_UNITS, Finisher
 from evenmatch.matcher.engine.goal import Attempt, Goal
-from evenmatch.matcher.engine.growth import (
-    Growth,
-)
+from evenmatch.matcher.engine.growth import Growth
 from evenmatch.matcher.engine.hunt import Hunt, steps_for_queries
 from evenmatch.matcher.engine.plans import Lineup, Plan
 from evenmatch.matcher.engine.request import Found, Request
-from evenmatch.matcher.engine.shortlist import Shortlist, shortlist_for
+from evenmatch.matcher.engine.shortlist import Shortlist, Shortlister
 from evenmatch.matcher.engine.stand_ins import Recasting, castings_of, seats_of_tickets, ticket_of
 from evenmatch.matcher.index.shelves import Shelves
 from evenmatch.matcher.store.entry import Entry, Kind
-from evenmatch.matcher.store.terms import Stage, has
+from evenmatch.matcher.store.terms import has
 
 # Each shortlist is this many times as long as the last.
 WIDENING = 4
@@ -49,6 +47,7 @@ class Search:
         self.demands: Demands = demands
         self.finisher: Finisher = Finisher(demands)
         self.growth: Growth = Growth(demands, self.finisher)
+        self.shortlister: Shortlister = Shortlister(demands)
 
     def find(self, request: Request, shelves: Shelves) -> Found:
         found, effort, sizes = Found(request.anchor), request.effort, request.sizes
@@ -100,7 +99,7 @@ class Search:
         widening: int = WIDENING_FOR_REPAIR if is_for_repair else WIDENING
         while True:
             run_before: int = self.demands.queries_run
-            shortlist = shortlist_for(request, self.demands, shelves, seats_per_shelf)
+            shortlist = self.shortlister.shortlist(request, shelves, seats_per_shelf)
             effort.spend(shortlist.steps + steps_for_queries(self.demands, run_before))
             could_widen: bool = self._search(request, shortlist, found) and bool(shortlist.unseen)
             has_lobby: bool = found.lineup is not None
@@ -168,6 +167,9 @@ class Search:
             seats = anchor.kind.seats + seats_of_tickets(candidates)
         could_widen: bool = False
         best_promise: float = -inf
+        # Where the newest sets a lobby's rung, a short one is only for those who have waited.
+        counted_from: int = 0
+        seats_counted: int = 0
         for size in request.sizes:
             in_hand = None if request.taste.weighs_costs else found.lineup
             if size < request.fewest_seats or (in_hand is not None and size <= in_hand.plan.size):
@@ -176,6 +178,12 @@ class Search:
             if plan is None:
                 continue
             goal = self._goal(request, plan, rung, unseen)
+            if demands.by_newest and not unseen and goal.first_rung:
+                if goal.first_rung != counted_from:
+                    counted_from = goal.first_rung
+                    seats_counted = _seats_from_rung(candidates, counted_from)
+                if seats_counted < goal.seats_to_fill:
+                    continue
             hunt = Hunt(demands, self.finisher, self.growth, request, goal, found)
             hunt.run(self._allowing(anchor, candidates, size))
             could_widen = could_widen or hunt.could_widen
@@ -196,6 +204,16 @@ class Search:
     def _allowing(self, anchor: Entry, candidates: list[Entry], size: int) -> list[Entry]:
         if not self.demands.heeds_sizes:
             return candidates
-        # Those at the anchor's own stage allow what it does, unless it is a backfill.
-        own: Stage | None = anchor.kind.stage if anchor.backfill is None else None
-        return [e for e in candidates if e.kind.stage is own or has(e.sizes_with(anchor), size)]
+        # Most tickets allow the same sizes as the anchor, unless it is a backfill.
+        own: object = anchor.kind.stage.sizes if anchor.backfill is None else None
+        for entry in candidates:
+            if entry.kind.stage.sizes != own and not has(entry.sizes_with(anchor), size):
+                return [each for each in candidates if has(each.sizes_with(anchor), size)]
+        return candidates
+
+
+def _seats_from_rung(candidates: list[Entry], rung: int) -> int:
+    seats: int = 0
+    for entry in candidates:
+        seats += entry.kind.seats if entry.kind.rung >= rung else 0
+    return seats

@@ -10,7 +10,6 @@ from evenmatch.matcher.engine.columns import PLAYERS, SEATS, STRENGTH, TOLERANCE
 from evenmatch.matcher.engine.demands import Demands
 from evenmatch.matcher.engine.goal import Attempt
 from evenmatch.matcher.engine.plans import Lineup
-from evenmatch.matcher.store.entry import Kind
 
 PLACINGS_PER_STEP = 8
 
@@ -33,6 +32,12 @@ class Splitter:
         self._count: int = 0
         self._order: Ints = Ints(most_units)
         self._spare: list[Floats] = []
+        # Each unit's own numbers, and each team's so far. They rule out most placings.
+        self._means: Floats = Floats(most_units)
+        self._seats: Ints = Ints(most_units)
+        self._strengths: Floats = Floats(most_units)
+        self._team_seats: Ints = Ints(len(demands.of_team))
+        self._team_strengths: Floats = Floats(len(demands.of_team))
         # Of the units from each place in the order on: their lowest and highest mean strength.
         self._lowest: Floats = Floats(most_units + 1)
         self._highest: Floats = Floats(most_units + 1)
@@ -57,7 +62,10 @@ class Splitter:
         for team in range(lineup.plan.teams):
             if team < lineup.pinned:
                 lineup.tallies[team] = lineup.units[team].numbers
-            short += max(lineup.plan.least.at[team] - whole(lineup.tallies[team].at[SEATS]), 0)
+            tally = lineup.tallies[team]
+            self._team_seats.at[team] = whole(tally.at[SEATS])
+            self._team_strengths.at[team] = tally.at[STRENGTH]
+            short += max(lineup.plan.least.at[team] - self._team_seats.at[team], 0)
         seats: int = lineup.plan.size - (lineup.entries[0].kind.seats if lineup.pinned else 0)
         self._centre, self._leeway = mean_strength(lineup.total), inf
         balance = self._demands.balance
@@ -72,28 +80,38 @@ class Splitter:
         return Attempt(lineup if self._found else None, steps, self._placings > most_placings)
 
     def _put_in_order(self, lineup: Lineup) -> None:
+        has_slack: bool = False
         for n in range(self._count):
+            unit = lineup.units[n]
+            if n >= lineup.pinned:
+                self._seats.at[n], self._means.at[n] = unit.seats, mean_strength(unit.numbers)
+                self._strengths.at[n] = unit.numbers.at[STRENGTH]
+                for span in self._demands.spans:
+                    has_slack = has_slack or span.slack(unit, lineup.rung_for(span.by_oldest)) > 0
             at: int = n
             while at > lineup.pinned and self._goes_first(
-                lineup.units[n], lineup.units[self._order.at[at - 1]], lineup
+                n, self._order.at[at - 1], lineup, has_slack
             ):
                 self._order.at[at] = self._order.at[at - 1]
                 at -= 1
             self._order.at[at] = n
         self._lowest.at[self._count], self._highest.at[self._count] = inf, -inf
         for at in range(self._count - 1, lineup.pinned - 1, -1):
-            mean: float = mean_strength(lineup.units[self._order.at[at]].numbers)
+            mean: float = self._means.at[self._order.at[at]]
             self._lowest.at[at] = min(self._lowest.at[at + 1], mean)
             self._highest.at[at] = max(self._highest.at[at + 1], mean)
 
-    def _goes_first(self, one: Kind, other: Kind, lineup: Lineup) -> bool:
-        for span in self._demands.spans:
-            rung: int = lineup.rung_for(span.by_oldest)
-            if span.slack(one, rung) != span.slack(other, rung):
-                return span.slack(one, rung) > span.slack(other, rung)
-        if one.seats != other.seats:
-            return one.seats > other.seats
-        return mean_strength(one.numbers) > mean_strength(other.numbers)
+    def _goes_first(self, one: int, other: int, lineup: Lineup, has_slack: bool) -> bool:
+        if has_slack:
+            for span in self._demands.spans:
+                rung: int = lineup.rung_for(span.by_oldest)
+                own: float = span.slack(lineup.units[one], rung)
+                theirs: float = span.slack(lineup.units[other], rung)
+                if own != theirs:
+                    return own > theirs
+        if self._seats.at[one] != self._seats.at[other]:
+            return self._seats.at[one] > self._seats.at[other]
+        return self._means.at[one] > self._means.at[other]
 
     def _narrow_to(self, lineup: Lineup, gap: float) -> None:
         """No team's mean is further from the lobby's than the gap allows."""
@@ -109,41 +127,58 @@ class Splitter:
         """True to stop. `spare_seats` are those that no team needs to reach its least."""
         if at == self._count:
             return self._judge(lineup)
-        plan, n = lineup.plan, self._order.at[at]
-        unit, grown = lineup.units[n], self._spare[at]
+        plan = lineup.plan
+        wanted: int = self._seats.at[self._order.at[at]]
         for team in range(plan.teams):
-            tally = lineup.tallies[team]
-            seats: int = whole(tally.at[SEATS])
-            room: int = plan.most.at[team] - seats - unit.seats
-            beyond_least: int = max(unit.seats - max(plan.least.at[team] - seats, 0), 0)
+            seats: int = self._team_seats.at[team]
+            room: int = plan.most.at[team] - seats - wanted
+            beyond_least: int = max(wanted - max(plan.least.at[team] - seats, 0), 0)
             if room < 0 or beyond_least > spare_seats or self._repeats_a_team(lineup, team):
                 continue
             self._placings += 1
             if self._placings > self._most_placings:
                 return True
-            if not (self._can_balance(tally, unit, room, at) and self._fits(lineup, team, at)):
-                continue
-            self._demands.columns.add(grown, tally, unit.numbers)
-            lineup.tallies[team], lineup.team_of.at[n] = grown, team
-            is_done: bool = self._place(lineup, at + 1, spare_seats - beyond_least)
-            lineup.tallies[team] = tally
-            if is_done:
+            if self._can_balance(team, room, at) and (
+                self._place_in(lineup, at, team, spare_seats - beyond_least)
+            ):
                 return True
         return False
+
+    def _place_in(self, lineup: Lineup, at: int, team: int, spare_seats: int) -> bool:
+        n: int = self._order.at[at]
+        unit, tally, gate = lineup.units[n], lineup.tallies[team], self._demands.team_gates[team]
+        if not gate.admits_to_team(tally, unit.numbers, lineup.rung, lineup.rung_for(True)):
+            return False
+        for earlier in range(at if gate.has_pairs else 0):
+            mate: int = self._order.at[earlier]
+            if lineup.team_of.at[mate] == team and not gate.allows_pair(unit, lineup.units[mate]):
+                return False
+        grown = self._spare[at]
+        self._demands.columns.add(grown, tally, unit.numbers)
+        lineup.tallies[team], lineup.team_of.at[n] = grown, team
+        self._team_seats.at[team] += unit.seats
+        self._team_strengths.at[team] = grown.at[STRENGTH]
+        is_done: bool = self._place(lineup, at + 1, spare_seats)
+        lineup.tallies[team] = tally
+        self._team_seats.at[team] -= unit.seats
+        self._team_strengths.at[team] = tally.at[STRENGTH]
+        return is_done
 
     def _repeats_a_team(self, lineup: Lineup, team: int) -> bool:
         """Whether it is empty, like an alike team before it."""
         return (
             team > 0
             and lineup.plan.sorts.at[team] == lineup.plan.sorts.at[team - 1]
-            and lineup.tallies[team - 1].at[SEATS] == 0
+            and self._team_seats.at[team - 1] == 0
         )
 
-    def _can_balance(self, tally: Floats, unit: Kind, room: int, at: int) -> bool:
+    def _can_balance(self, team: int, room: int, at: int) -> bool:
+        """If this team took the unit at this place in the order, and then had so much room."""
         if self._leeway == inf:
             return True
-        size: float = tally.at[SEATS] + unit.seats + room
-        lowest: float = tally.at[STRENGTH] + unit.numbers.at[STRENGTH]
+        n: int = self._order.at[at]
+        size: int = self._team_seats.at[team] + self._seats.at[n] + room
+        lowest: float = self._team_strengths.at[team] + self._strengths.at[n]
         highest: float = lowest
         if room:
             lowest += room * self._lowest.at[at + 1]
@@ -152,22 +187,6 @@ class Splitter:
             lowest <= (self._centre + self._leeway) * size
             and highest >= (self._centre - self._leeway) * size
         )
-
-    def _fits(self, lineup: Lineup, team: int, at: int) -> bool:
-        unit = lineup.units[self._order.at[at]]
-        for constraint in self._demands.of_team[team]:
-            if not constraint.is_on_pairs:
-                rung: int = lineup.rung_for(constraint.by_oldest)
-                if not constraint.admits(lineup.tallies[team], unit.numbers, rung):
-                    return False
-                continue
-            for earlier in range(at):
-                n: int = self._order.at[earlier]
-                if lineup.team_of.at[n] == team and not constraint.allows_pair(
-                    unit, lineup.units[n]
-                ):
-                    return False
-        return True
 
     def _judge(self, lineup: Lineup) -> bool:
         unevenness: float = lineup.unevenness()

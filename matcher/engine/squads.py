@@ -9,8 +9,9 @@ from math import inf
 from evenmatch.kernel.arrays import Floats, whole
 from evenmatch.matcher.engine.columns import PLAYERS, SEATS, STRENGTH, mean_strength
 from evenmatch.matcher.engine.constraints import Constraint
-from evenmatch.matcher.engine.demands import Demands, all_admit
+from evenmatch.matcher.engine.demands import Demands
 from evenmatch.matcher.engine.finish import MOST_EXACT_UNITS, Finisher
+from evenmatch.matcher.engine.gate import Gate
 from evenmatch.matcher.engine.goal import Attempt, Goal
 from evenmatch.matcher.engine.ordering import lowest_first
 from evenmatch.matcher.engine.plans import Lineup, Plan
@@ -155,9 +156,8 @@ class Squads:
     ) -> bool:
         self._team, self._looks = [], 0
         seats: int = plan.most.at[team]
-        is_made: bool = self._admits(first, seats, team) and self._join(
-            first, candidates, start, seats, team
-        )
+        is_made: bool = self._admits(first, seats, self._demands.team_gates[team])
+        is_made = is_made and self._join(first, candidates, start, seats, team)
         self._attempt.steps += self._looks // LOOKS_PER_STEP
         return is_made
 
@@ -191,9 +191,10 @@ class Squads:
         highest: float = -inf
         are_all_players: bool = True
         self._looks += len(candidates) - start
+        gate = self._demands.team_gates[team]
         for at in range(start, len(candidates)):
             entry = candidates[at]
-            if entry.kind.seats <= seats and self._admits(entry, seats, team):
+            if entry.kind.seats <= seats and self._admits(entry, seats, gate):
                 fitting.append(entry)
                 mean: float = mean_strength(entry.kind.numbers)
                 lowest, highest = min(lowest, mean), max(highest, mean)
@@ -204,7 +205,8 @@ class Squads:
         is_too_weak: bool = tally.at[STRENGTH] + seats * highest < self._low * size
         return [] if are_all_players and (is_too_strong or is_too_weak) else fitting
 
-    def _admits(self, entry: Entry, seats: int, team: int) -> bool:
+    def _admits(self, entry: Entry, seats: int, gate: Gate) -> bool:
+        """Of one who is known to get on with all of the team but its latest member."""
         kind = entry.kind
         if kind.seats > seats:
             return False
@@ -214,16 +216,16 @@ class Squads:
             mean: float = (tally.at[STRENGTH] + kind.numbers.at[STRENGTH]) / players
             if not self._low <= mean <= self._high:
                 return False
-        for constraint in self._demands.of_team[team]:
-            if not constraint.admits(tally, kind.numbers, self._rung_for(constraint)):
-                return False
-            if constraint.is_on_pairs:
-                for member in self._team:
-                    if not constraint.allows_pair(member.kind, kind):
-                        return False
-        total = self._totals[len(self._team)]
-        is_admitted: bool = all_admit(self._goal.bounds, total, kind.numbers, self._rung)
-        return is_admitted and self._gets_on_with_team(entry)
+        if not gate.admits_to_team(tally, kind.numbers, self._rung, self._oldest_rung):
+            return False
+        depth: int = len(self._team)
+        if not self._goal.gate.admits(self._totals[depth], kind.numbers, self._rung):
+            return False
+        if not depth:
+            return True
+        latest = self._team[depth - 1]
+        is_welcome: bool = not gate.has_pairs or gate.allows_pair(latest.kind, kind)
+        return is_welcome and self._demands.get_on(latest, entry)
 
     def _is_sound(self, tally: Floats, team: int) -> bool:
         for constraint in self._demands.of_team[team]:

@@ -3,6 +3,7 @@
 from evenmatch.kernel.arrays import Floats
 from evenmatch.matcher.engine.columns import Columns, Tallied
 from evenmatch.matcher.engine.demands import Demands
+from evenmatch.matcher.engine.packings import PartyCount
 from evenmatch.matcher.store.entry import Kind
 
 # Numbers of seats under this are kept as the bits of one machine word.
@@ -17,6 +18,7 @@ class Supply:
         self.seats: int = 0  # the most that a lobby could take of them
         self.sole_seats: int = 0  # a bit for each that they could take; see clashes.py
         self.party_sizes: int = 0  # a bit for each size of party among them
+        self.parties: PartyCount = PartyCount()
         self.latest_rung: int = 0
         self._sums: int = 1  # a bit for each number of seats that whole parties add up to
         self._columns: Columns = columns
@@ -27,12 +29,14 @@ class Supply:
     def clear(self) -> None:
         self.seats = self.sole_seats = self.party_sizes = self.latest_rung = 0
         self._sums = 1
+        self.parties.clear()
         if self._keeps_tally:
             self._columns.copy(self.tally, self._columns.empty)
 
     def add(self, kind: Kind) -> None:
         seats: int = kind.seats
         self.latest_rung = max(self.latest_rung, kind.rung)
+        self.parties.add(seats)
         if self._keeps_tally:
             self._tallied.add(self.tally, self.tally, kind.numbers)
         if kind.sole_seat and self._heeds_queries:

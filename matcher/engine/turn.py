@@ -7,7 +7,6 @@ from evenmatch.matcher.engine.finish import MOST_EXACT_UNITS
 from evenmatch.matcher.engine.plans import Lineup
 from evenmatch.matcher.engine.request import ANY_LOBBY, PREFERRED_LOBBY, Found, Request, Taste
 from evenmatch.matcher.engine.search import Search
-from evenmatch.matcher.engine.shortlist import shortlist_for
 from evenmatch.matcher.engine.stand_ins import castings_of
 from evenmatch.matcher.index.room import Room
 from evenmatch.matcher.store.entry import Entry
@@ -77,11 +76,11 @@ class Turn:
         if backfills.kinds <= BACKFILLS_PER_FRESH * len(joiners):
             resting = backfills.everyone()
         else:
-            demands = self.searches.anywhere.demands
+            shortlister = self.searches.anywhere.shortlister
             for entry in joiners:
                 for casting in castings_of(entry):
                     request = self.quick_request(casting, ANY_LOBBY)
-                    near = shortlist_for(request, demands, backfills, BACKFILL_SEATS_CALLED)
+                    near = shortlister.shortlist(request, backfills, BACKFILL_SEATS_CALLED)
                     resting += near.candidates
         return by_wait(called + [each for each in dict.fromkeys(resting) if each.state == RESTING])
 

@@ -21,7 +21,8 @@ class Line:
         low: int = self._head
         high: int = len(self._entries)
         if high > low and self._entries[high - 1].is_before(entry):
-            low = high
+            self._entries.append(entry)
+            return
         while low < high:
             middle: int = (low + high) >> 1
             if self._entries[middle].is_before(entry):

@@ -51,8 +51,9 @@ class Room:
                     self.tickets.remove(casting)
 
     def count_players(self, entry: Entry, sign: int) -> None:
-        self.players += sign * len(entry.players)
-        self.players_by_party.at[party_class(entry)] += sign * len(entry.players)
+        players: int = sign * len(entry.players)
+        self.players += players
+        self.players_by_party.at[party_class(entry)] += players
 
     def _shelves_of(self, entry: Entry) -> Shelves:
         return self.tickets if entry.backfill is None else self.backfills

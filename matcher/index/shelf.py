@@ -1,5 +1,6 @@
 """A row of kinds that can fill the same seats, in order of one number and then of wait."""
 
+from math import inf
 from typing import Any
 
 from evenmatch.matcher.store.entry import Kind
@@ -14,10 +15,12 @@ class Shelf:
     rating in a rated queue, and otherwise 0 for all."""
 
     def __init__(
-        self, label: Any, group_label: Any, owner: Any, axis: str | None, seats: int
-    ) -> None:
+        self, label: Any, group_label: Any, group_number: int, owner: Any, axis: str | None,
+        seats: int,
+    ) -> None:  # fmt: skip
         self.label: Any = label
         self.group_label: Any = group_label
+        self.group_number: int = group_number
         self.owner: Any = owner
         self.axis: str | None = axis
         self.seats: int = seats  # of each of its kinds
@@ -27,8 +30,8 @@ class Shelf:
 
     def add(self, kind: Kind) -> None:
         before = self._last
-        if before is not None and not _is_below(before, kind.place, kind.since, kind.order):
-            before = self.last_below(kind.place, kind.since, kind.order)
+        if before is not None and not is_below(before, kind.place, kind.since, kind.order):
+            before = self._last_below(kind.place, kind.since, kind.order)
         after = self.first if before is None else before.after
         kind.shelf = self
         self._join(before, kind)
@@ -45,11 +48,23 @@ class Shelf:
         self._join(kind.before, kind.after)
         kind.before = kind.after = kind.shelf = None
 
-    def last_below(self, place: float, since: float, order: int) -> Kind | None:
+    def last_under(self, place: float, hint: Kind) -> Kind | None:
+        """The last kind with a lower place. There is no search if `hint` is just after it."""
+        if hint.shelf is self and hint.place == place:
+            if hint.before is None or hint.before.place < place:
+                return hint.before
+        return self._last_below(place, -inf, 0)
+
+    def _last_below(self, place: float, since: float, order: int) -> Kind | None:
         passed: int = self._signposts_below(place, since, order)
         found: Kind | None = self._signposts[passed - 1] if passed else None
         ahead = self.first if found is None else found.after
-        while ahead is not None and _is_below(ahead, place, since, order):
+        behind = self._signposts[passed] if passed < len(self._signposts) else self._last
+        if ahead is not None and behind is not None and behind.place - place < place - ahead.place:
+            while behind is not None and not is_below(behind, place, since, order):
+                behind = behind.before
+            return behind
+        while ahead is not None and is_below(ahead, place, since, order):
             found, ahead = ahead, ahead.after
         return found
 
@@ -58,7 +73,7 @@ class Shelf:
         high: int = len(self._signposts)
         while low < high:
             middle: int = (low + high) >> 1
-            if _is_below(self._signposts[middle], place, since, order):
+            if is_below(self._signposts[middle], place, since, order):
                 low = middle + 1
             else:
                 high = middle
@@ -75,7 +90,7 @@ class Shelf:
             after.before = before
 
 
-def _is_below(kind: Kind, place: float, since: float, order: int) -> bool:
+def is_below(kind: Kind, place: float, since: float, order: int) -> bool:
     if kind.place != place:
         return kind.place < place
     return kind.since < since or (kind.since == since and kind.order < order)

@@ -19,11 +19,14 @@ from evenmatch.matcher.store.entry import Entry, Kind
 MANY = object()
 # With more kinds than this waiting, the selectors look less far and less often.
 CROWD = 500
+# The shelves that are open to a group are remembered, if they are no more than this.
+MOST_OPEN_SHELVES = 128
 
 
 class TermGroup:
-    def __init__(self, label: tuple[Any, ...]) -> None:
+    def __init__(self, label: tuple[Any, ...], number: int) -> None:
         self.label: tuple[Any, ...] = label
+        self.number: int = number
         self.fields: tuple[str, ...] = label[0]
         self.has: tuple[Any, ...] = label[1]
         self.wants: tuple[Any, ...] = label[2]
@@ -31,6 +34,22 @@ class TermGroup:
         self.shelves: dict[Any, Shelf] = {}
         # Whether its tickets meet one another's terms. Only text is sure to match as it compares.
         self.wants_its_own: bool = self.has == self.wants and set(map(type, self.has)) <= {str}
+        # What its kinds have as `asks_only_for`, if their queries ask more than the index can tell.
+        self.and_more: object = object()
+
+    def surely_holds(self, entry: Entry) -> bool:
+        """Whether a ticket has and wants just its texts, which is quicker than making a label."""
+        asker = entry.kind.asker
+        if not self.wants_its_own or entry.kind.section != self.section:
+            return False
+        if asker.shape.term_fields != self.fields:
+            return False
+        n: int = 0
+        for term in asker.shape.terms:
+            if asker.texts[term.slot] != self.has[n] or entry.value(term.field) != self.has[n]:
+                return False
+            n += 1
+        return True
 
     def may_suit(self, entry: Entry, own: tuple[Any, ...]) -> bool:
         """`own` is the label of the entry's group."""
@@ -51,6 +70,9 @@ class Shelves:
         self._by_label: dict[Any, TermGroup] = {}
         self._clashes: Clashes = Clashes()
         self._token: object = object()  # marks its shelves, which must not refer back to it
+        self._groups_made: int = 0
+        self._latest_group: TermGroup | None = None  # The next ticket is likely to be of it too.
+        self._open_to: dict[int, list[Shelf]] = {}  # by group, until a shelf comes or goes
         self.kinds: int = 0
         self.seats: int = 0
 
@@ -67,15 +89,18 @@ class Shelves:
 
     def add(self, kind: Kind, entry: Entry, is_rated: bool) -> None:
         """Shelve a kind by its longest-waiting ticket."""
-        group = self._group(_group_label(entry))
+        group = self._latest_group
+        if group is None or not group.surely_holds(entry):
+            group = self._latest_group = self._group(_group_label(entry))
         along = kind.asker.shape.axis
-        if along is not None and type(entry.value(along.field)) in (int, float):
+        value = None if along is None else entry.value(along.field)
+        if along is not None and (type(value) is int or type(value) is float):
             kind.axis = along.field
-            kind.value = float(entry.value(along.field))  # Rounded, as the ends of a range are.
+            kind.value = float(value)  # Rounded, as the ends of a range are.
             kind.low, kind.high = kind.asker.lowest(), kind.asker.highest()
         is_range_known: bool = along is None or kind.axis is not None
-        if group.wants_its_own and is_range_known and kind.asker.shape.is_all_indexed:
-            kind.asks_only_for = group.label
+        if group.wants_its_own and is_range_known:
+            kind.asks_only_for = group.label if kind.asker.shape.is_all_indexed else group.and_more
         apart = self._note_clash(kind, entry)
         kind.place = entry.rating if is_rated else kind.value
         kind.since, kind.order = entry.in_line_since(), entry.order
@@ -83,7 +108,9 @@ class Shelves:
         label = (kind.seats, stage.sizes, stage.fill_sizes, axis, kind.shelf_key, apart)
         shelf = group.shelves.get(label)
         if shelf is None:
-            shelf = group.shelves[label] = Shelf(label, group.label, self._token, axis, kind.seats)
+            shelf = Shelf(label, group.label, group.number, self._token, axis, kind.seats)
+            group.shelves[label] = shelf
+            self._open_to.clear()
         shelf.add(kind)
         self.kinds += 1
 
@@ -96,6 +123,7 @@ class Shelves:
         if shelf.first is None:
             group = self._by_label[shelf.group_label]
             del group.shelves[shelf.label]
+            self._open_to.clear()
             if not group.shelves:
                 self._drop(group)
 
@@ -119,21 +147,33 @@ class Shelves:
         return found
 
     def open_to(self, entry: Entry) -> list[Shelf]:
-        """The shelves that may hold someone who accepts this ticket, and whom it accepts."""
+        """The shelves that may hold someone who accepts this ticket, and whom it accepts. The list
+        is not the caller's to change."""
         shelf: Shelf | None = entry.kind.shelf
+        number: int = shelf.group_number if shelf is not None and shelf.owner is self._token else 0
+        known = self._open_to.get(number)
+        if known is not None:
+            return known
         own: tuple[Any, ...] = _group_label(entry) if shelf is None else shelf.group_label
         found: list[Shelf] = []
-        if own[3] is None:
-            for by_fields in self._groups.values():
-                _collect_section(by_fields, entry, own, found)
-        else:
-            _collect_section(self._groups.get(own[3]), entry, own, found)
-            _collect_section(self._groups.get(None), entry, own, found)
+        # A term on any other property may tell the tickets of this one's group apart.
+        is_for_whole_group: bool = True
+        sections = self._groups if own[3] is None else (own[3], None)
+        for section in sections:
+            by_fields = self._groups.get(section)
+            if by_fields is not None:
+                for fields, by_values in by_fields.items():
+                    _collect_groups(by_values, fields == own[0], entry, own, found)
+                    is_for_whole_group = is_for_whole_group and (fields == own[0] or not fields)
+        if number and is_for_whole_group and len(found) <= MOST_OPEN_SHELVES:
+            self._open_to[number] = found
         return found
 
     def _note_clash(self, kind: Kind, entry: Entry) -> Any:
         """Returns what to shelve it apart by, if anything."""
-        by_query = None if entry.backfill is not None else kind.asker.refusal_of_its_like(entry)
+        by_query = None
+        if entry.backfill is None and not _surely_accepts_its_like(kind, entry):
+            by_query = kind.asker.refusal_of_its_like(entry)
         kind.clash = kind.clash if by_query is None else by_query
         if kind.clash is None:
             return None
@@ -145,12 +185,14 @@ class Shelves:
     def _group(self, label: tuple[Any, ...]) -> TermGroup:
         group = self._by_label.get(label)
         if group is None:
-            group = self._by_label[label] = TermGroup(label)
+            self._groups_made += 1
+            group = self._by_label[label] = TermGroup(label, self._groups_made)
             by_values = self._groups.setdefault(group.section, {}).setdefault(group.fields, {})
             by_values.setdefault(MANY if MANY in group.has else group.has, {})[label] = group
         return group
 
     def _drop(self, group: TermGroup) -> None:
+        self._latest_group = None
         by_fields = self._groups[group.section]
         by_values = by_fields[group.fields]
         values = MANY if MANY in group.has else group.has
@@ -171,8 +213,9 @@ def in_each_others_range(one: Kind, other: Kind) -> bool:
     return one.low <= other.value <= one.high and other.low <= one.value <= other.high
 
 
-def surely_accept(one: Kind, other: Kind) -> bool:
-    """True only if their queries would accept: they ask no more than the index can tell."""
+def meet_indexed_clauses(one: Kind, other: Kind) -> bool:
+    """True only if each meets the terms and the range of the other's query. Then either both
+    queries ask no more than that, or both do."""
     if (
         one.asks_only_for is None
         or one.asks_only_for is not other.asks_only_for
@@ -184,6 +227,10 @@ def surely_accept(one: Kind, other: Kind) -> bool:
     )
 
 
+def _surely_accepts_its_like(kind: Kind, entry: Entry) -> bool:
+    return meet_indexed_clauses(kind, kind) and kind.asker.accepts_unindexed(entry)
+
+
 def _group_label(entry: Entry) -> tuple[Any, ...]:
     asker, section = entry.kind.asker, entry.kind.section
     if not asker.shape.terms:
@@ -193,19 +240,16 @@ def _group_label(entry: Entry) -> tuple[Any, ...]:
     return asker.shape.term_fields, tuple(has), tuple(wants), section
 
 
-def _collect_section(
-    by_fields: dict[Any, dict[Any, dict[Any, TermGroup]]] | None, entry: Entry,
+def _collect_groups(
+    by_values: dict[Any, dict[Any, TermGroup]], has_own_fields: bool, entry: Entry,
     own: tuple[Any, ...], found: list[Shelf],
 ) -> None:  # fmt: skip
-    if by_fields is None:
-        return
-    for fields, by_values in by_fields.items():
-        if fields == own[0] and MANY not in own[2]:
-            _collect(by_values.get(own[2]), entry, own, found)
-            _collect(by_values.get(MANY), entry, own, found)
-        else:
-            for groups in by_values.values():
-                _collect(groups, entry, own, found)
+    if has_own_fields and MANY not in own[2]:
+        _collect(by_values.get(own[2]), entry, own, found)
+        _collect(by_values.get(MANY), entry, own, found)
+    else:
+        for groups in by_values.values():
+            _collect(groups, entry, own, found)
 
 
 def _collect(

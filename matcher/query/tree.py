@@ -203,6 +203,9 @@ class Shape:
         looked_up: int = len(self.terms) + bool(ranges)
         has_more: bool = bool(root.prohibited or (root.optional and not root.required))
         self.is_all_indexed: bool = looked_up == len(root.required) and not has_more
+        others = [c for c in root.required if c.node is not self.axis and c.node not in self.terms]
+        optional = [] if root.required else root.optional
+        self.unindexed: ClauseGroup = ClauseGroup(others, optional, root.prohibited)
         self.musts: list[Must] = [Must(clause.node, True) for clause in root.required]
         self.musts += [Must(clause.node, False) for clause in root.prohibited]
         if root.optional and not root.required:
@@ -231,6 +234,10 @@ class Asker(Literals):
 
     def accepts(self, candidate: Profile) -> bool:
         return self.shape.accepts_anyone or self.shape.root.matches(self, candidate)
+
+    def accepts_unindexed(self, candidate: Profile) -> bool:
+        """Of a candidate who is known to have its terms, and to be in its range."""
+        return self.shape.is_all_indexed or self.shape.unindexed.matches(self, candidate)
 
     def refusal_of_its_like(self, own: Profile) -> Any:
         """Values of the ticket's own for which its query refuses anyone, as a key; or None."""

@@ -20,16 +20,16 @@ class Bracket(Rule):
 
     def lower(self, demands: Demands, rungs: Rungs) -> None:
         self._limit: Limit = rungs.limit(self._settings.bracket)
-        self._column: int = [demands.columns.claim(NOT_TALLIED) for _ in range(4)][0]
+        self._column: int = demands.columns.claim_several([NOT_TALLIED] * 4)
         by_longer = self._settings.bracket_by == "longer"
         demands.add(self.name, Within(self._column, self._limit, by_longer))
         # The furthest apart that two ratings can be, when form favours both.
         furthest = [limit + 2 * self._settings.form_delta for limit in self._limit.by_rung]
+        demands.limit_reach(self.name, Limit([points + 1 for points in furthest]))
         if demands.by_newest:
             # A pair goes by its own waits, which may be longer than the one that the lobby goes by.
             furthest = [max(furthest)] * len(furthest)
         demands.guide(self.name, Window(RatingScale(), Limit(furthest)))
-        demands.limit_reach(self.name, max(furthest) + 1)
 
     def write(self, party: Party, kind: Kind) -> Any:
         kind.numbers.at[self._column] = party.rating + party.shift

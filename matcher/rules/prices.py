@@ -11,9 +11,10 @@ from evenmatch.matcher.rules.region import HomeChoice, nearest_region, total_lag
 from evenmatch.matcher.rules.roles import RoleGiver
 from evenmatch.matcher.rules.rule import Party, Rule, Rungs
 from evenmatch.matcher.store.entry import Kind
-from evenmatch.schemas.queue_settings import COST_WEIGHTS, QueueSettings
+from evenmatch.schemas.queue_settings import QueueSettings
 
 LEAST_SCALE = 1e-6
+APPRAISAL_COLUMNS = 6  # costs/worth.py names and fills them
 
 
 class Cost:
@@ -134,7 +135,7 @@ class Prices(Rule):
         self.open_seat: Cost = OpenSeatCost("open_seat", False)
         every: list[Cost] = [self.spread, self.gap, self.ping, self.open_seat]
         every += [BoostCost("boost", False), *others]
-        weights = COST_WEIGHTS | settings.costs
+        weights = settings.cost_weights
         for cost in every:
             cost.weight = weights[cost.name]
         self._costs: list[Cost] = [cost for cost in every if cost.weight]
@@ -147,7 +148,7 @@ class Prices(Rule):
         demands.guide(self.name, HomeChoice())
         self.spread.ratings = demands.columns.claim(SUM)
         self.spread.squares = demands.columns.claim(SUM)
-        self.rarity: int = demands.columns.claim(NOT_TALLIED)  # how hard a ticket is to seat
+        self.appraisal: int = demands.columns.claim_several([NOT_TALLIED] * APPRAISAL_COLUMNS)
         besides_gap = [cost for cost in self._of_teams if cost is not self.gap]
         if besides_gap:
             demands.split_price = SplitPrice(besides_gap, self.gap.weight)

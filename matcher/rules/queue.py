@@ -34,7 +34,7 @@ from evenmatch.matcher.store.terms import Stage
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.limits import Limits
 from evenmatch.schemas.loosening import Loosening, rungs
-from evenmatch.schemas.queue_settings import COST_WEIGHTS, QueueSettings
+from evenmatch.schemas.queue_settings import QueueSettings
 from evenmatch.skill.table import SkillTable
 
 # Where rules read several numbers that only a repair can bring into line.
@@ -75,7 +75,7 @@ class QueueRules:
         self._points_per_place: float = POINTS_PER_PLACE
         if settings.target_wait_sec is not None:
             self.prices = Prices(settings, self._costs_of_rules())
-            self._points_per_place = (COST_WEIGHTS | settings.costs)["off_role"]
+            self._points_per_place = settings.cost_weights["off_role"]
         wanted = [
             self.parties if limits_parties else None,
             self.roles,
@@ -223,7 +223,7 @@ class QueueRules:
 
 
 def _evens_roles(settings: QueueSettings) -> bool:
-    weights = COST_WEIGHTS | settings.costs
+    weights = settings.cost_weights
     is_priced = settings.target_wait_sec and (weights["role_gap"] or weights["off_role_gap"])
     has_opposing_roles = settings.roles and settings.team_count > 1
     return bool(has_opposing_roles and (is_priced or settings.max_role_gap is not None))

@@ -7,8 +7,8 @@ from collections.abc import Container
 from math import inf
 from typing import Any
 
-from evenmatch.kernel.arrays import Ints
-from evenmatch.matcher.engine.columns import EVERY_BIT, SHARED_BITS, bit_of_name
+from evenmatch.kernel.arrays import Ints, whole
+from evenmatch.matcher.engine.columns import EVERY_BIT, NO_COLUMN, SHARED_BITS, bit_of_name
 from evenmatch.matcher.engine.constraints import Check, Common, Limit
 from evenmatch.matcher.engine.demands import Demands
 from evenmatch.matcher.engine.goal import Choice, Goal, Group
@@ -21,6 +21,10 @@ PING = "ping"
 UNMEASURED_LAG_MS = 1000.0
 # Where only cost tells regions apart, a search tries the homes of the anchor and of its nearest.
 MOST_HOMES_TRIED = 3
+# The first regions that a queue meets each get a bit of their own, which then proves who reaches
+# them. Any more share the higher bits.
+REGIONS_WITH_OWN_BITS = 26
+OWN_REGION_BITS = 0x3FFFFFF
 
 
 class Regions:
@@ -34,6 +38,21 @@ class Regions:
         self.ping_rules: Any = None
         self._has_closed: bool = bool(self.closed)
         self._weighs_lag: bool = settings.target_wait_sec is not None
+        self.column: int = NO_COLUMN  # under a limit: the bits of the regions in a kind's reach
+        self._own_bits: dict[str, int] = {}
+        self._by_own_bit: dict[int, str] = {}
+
+    def bit_of(self, region: str) -> int:
+        known = self._own_bits.get(region)
+        if known is not None:
+            return known
+        count: int = len(self._own_bits)
+        if count < REGIONS_WITH_OWN_BITS:
+            self._own_bits[region] = 1 << count
+            self._by_own_bit[1 << count] = region
+            return 1 << count
+        hashed: int = bit_of_name(region)
+        return hashed << REGIONS_WITH_OWN_BITS if hashed & OWN_REGION_BITS else hashed
 
     def reach(self, entry: Entry, rung: int) -> list[str] | None:
         """None is anywhere."""
@@ -62,12 +81,12 @@ class Regions:
         if entry.backfill is not None or not entry.pings:
             reach = self.reach(entry, rung)
             for region in reach or ():
-                bits |= bit_of_name(region)
+                bits |= self.bit_of(region)
             return EVERY_BIT if reach is None else bits
         for region, each in entry.pings.items():
             ping_ms: float = each
             if ping_ms <= most_ms and self._allows(region, ping_ms, rung):
-                bits |= bit_of_name(region)
+                bits |= self.bit_of(region)
         return bits
 
     def shared(self, entries: list[Entry]) -> list[str] | None:
@@ -103,6 +122,10 @@ class Regions:
         request = entries[0].backfill
         if request is not None:
             return request.region
+        if self.column != NO_COLUMN:
+            only = self._by_own_bit.get(whole(lineup.total.at[self.column]))
+            if only is not None:
+                return only
         regions: list[Any] = self.shared(entries) or []
         if len(regions) > 1 and self.ping_rules is not None:
             regions = self.measured_by_all(entries) or regions
@@ -141,6 +164,8 @@ class ReachesOneRegion(Check):
         self._regions: Regions = regions
 
     def excess(self, lineup: Lineup) -> float:
+        if whole(lineup.total.at[self._regions.column]) & OWN_REGION_BITS:
+            return 0.0
         # A lineup that is being repaired has its region, and is drawn from those who reach it.
         return lineup.region is None and self._regions.shared(lineup.entries) == []
 
@@ -162,12 +187,18 @@ class RegionChoice(Choice):
             return [group]
         # Where a lobby already runs, only a limit asks that its joiners reach it.
         is_open: bool = goal.anchor.backfill is not None and not self._regions.has_limit
+        column: int = self._regions.column
         found: list[Group] = []
         can_play: Ints = Ints(len(group.candidates))
         for region in regions:
+            bit: int = 0 if column == NO_COLUMN else self._regions.bit_of(region) & OWN_REGION_BITS
             for at in range(len(group.candidates)):
                 entry = group.candidates[at]
-                can_play.at[at] = (is_open or self._regions.reaches(entry, region)) and (
+                if bit:
+                    is_near: bool = whole(entry.kind.numbers.at[column]) & bit != 0
+                else:
+                    is_near = is_open or self._regions.reaches(entry, region)
+                can_play.at[at] = is_near and (
                     not self._must_be_measured or _has_ping_to(entry, region)
                 )
             part = group.part(goal, can_play)
@@ -215,6 +246,7 @@ class Region(Rule):
         self._column: int = demands.columns.claim(SHARED_BITS)
         demands.add(PING, Common(None, self._column, rungs.constant(1), False))
         if self._regions.has_limit:
+            self._regions.column = self._column
             demands.add(PING, ReachesOneRegion(self._regions))
             demands.guide(PING, RegionChoice(self._regions, False))
 
@@ -265,7 +297,9 @@ def find_home(entry: Entry, closed: Container[str]) -> None:
 
 def lag_ms(entry: Entry, region: str | None) -> float:
     """Over its nearest region's ping."""
-    if region is None or entry.pings is None or nearest_region(entry) is None:
+    if region is None or region == entry.home or entry.pings is None:
+        return 0.0
+    if nearest_region(entry) is None:
         return 0.0
     ping_ms = entry.pings.get(region)
     if ping_ms is None:
