@@ -138,7 +138,7 @@ class Timeline:
         yield events
 
     def _add(self, tickets: list[Ticket], lines: list[int]) -> Events:
-        events = self.matcher.add_many(tickets, self.now)
+        events = self.matcher.add_checked(tickets, self.now)
         if rejected := _rejections(events):
             # Of a pool's tickets with the same id, only the first is answered.
             line_of = {(t.pool, t.ticket_id): line for t, line in zip(tickets[::-1], lines[::-1])}

@@ -56,10 +56,8 @@ class Packings:
         at_most: int = (picked + to_choose_from) | FIELD_TOPS
         for n in range(self._count):
             word: int = self._words.at[n]
-            fits: bool = ((word | FIELD_TOPS) - picked) & (
-                at_most - word
-            ) & FIELD_TOPS == FIELD_TOPS
-            if fits and not (in_pairs and word & ODD_PARTIES):
+            tops_left: int = ((word | FIELD_TOPS) - picked) & (at_most - word) & FIELD_TOPS
+            if tops_left == FIELD_TOPS and not (in_pairs and word & ODD_PARTIES):
                 return True
         return False
 

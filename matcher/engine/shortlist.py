@@ -88,9 +88,8 @@ class ShelfWalk:
         self._most: int = 0
         self._misses: float = 0.0
         self._spare_looks: int = 0  # for a higher score, once it has enough candidates
-        self._is_full_of_top_scores: bool = (
-            False  # so only a closer rating or a longer wait can win
-        )
+        # Once it is, only a closer rating or a longer wait can win a place.
+        self._is_full_of_top_scores: bool = False
         self._has_more: bool = False
 
     def take_best_of(self, shelf: Shelf, seats: int) -> None:

@@ -50,9 +50,9 @@ class Shelf:
 
     def last_under(self, place: float, hint: Kind) -> Kind | None:
         """The last kind with a lower place. There is no search if `hint` is just after it."""
-        if hint.shelf is self and hint.place == place:
-            if hint.before is None or hint.before.place < place:
-                return hint.before
+        is_there: bool = hint.shelf is self and hint.place == place
+        if is_there and (hint.before is None or hint.before.place < place):
+            return hint.before
         return self._last_below(place, -inf, 0)
 
     def _last_below(self, place: float, since: float, order: int) -> Kind | None:

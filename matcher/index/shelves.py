@@ -44,11 +44,10 @@ class TermGroup:
             return False
         if asker.shape.term_fields != self.fields:
             return False
-        n: int = 0
-        for term in asker.shape.terms:
+        for n in range(len(self.has)):
+            term = asker.shape.terms[n]
             if asker.texts[term.slot] != self.has[n] or entry.value(term.field) != self.has[n]:
                 return False
-            n += 1
         return True
 
     def may_suit(self, entry: Entry, own: tuple[Any, ...]) -> bool:

@@ -56,6 +56,15 @@ def check_queues(sent: Any, limits: Limits) -> None:
             raise RecordError(f"queues lists {queues[n]!r} twice")
 
 
+def check_rated_roles(role_ratings: Any, known: set[str]) -> None:
+    """Each queue passes over the roles of the others, so none would notice a misspelt one."""
+    for by_role in role_ratings.values():
+        for role in by_role:
+            if role not in known:
+                listed = ", ".join(sorted(known))
+                raise RecordError(f"role_ratings: unknown role {role!r}; the queues have: {listed}")
+
+
 def fit_to_queue(entry: Entry, rules: QueueRules) -> None:
     """Drop the roles of its other queues. Raises RecordError if it could never play in this one."""
     if entry.roles and rules.roles is not None:

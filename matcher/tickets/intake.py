@@ -18,6 +18,7 @@ from evenmatch.matcher.store.states import PARK
 from evenmatch.matcher.tickets.flexible import (
     Flexible,
     check_queues,
+    check_rated_roles,
     fit_to_queue,
     why_in_no_queue,
 )
@@ -53,6 +54,7 @@ class Intake:
         self._need_pings: set[str] = {
             name for name, each in rules.items() if each.settings.require_pings
         }
+        self._roles: set[str] = {role for each in rules.values() for role in each.settings.roles}
         self._most_bytes: int = limits.ticket_bytes
         self._name_bytes: int = NAME_BYTES
         self._pack: Any = msgspec.msgpack.Encoder(enc_hook=plain_number).encode
@@ -101,6 +103,8 @@ class Intake:
 
     def _flexible(self, sent: Any) -> Flexible:
         check_queues(sent, self._limits)
+        if sent.role_ratings and self._roles:
+            check_rated_roles(sent.role_ratings, self._roles)
         whole = AsSent(sent)
         party_size: int = len(sent.players)
         entries: list[Entry] = []

@@ -222,7 +222,8 @@ class MatcherCore:
         """Hands over a run of tickets and the run of erasures behind it: bulk costs far less."""
         if self._tickets:
             tickets, self._tickets = self._tickets, []
-            self._emit(self.matcher.add_many(tickets, now), now, is_intake=True)
+            add = self.matcher.add_checked if self._are_checked else self.matcher.add_many
+            self._emit(add(tickets, now), now, is_intake=True)
         if self._erased:
             players, self._erased = self._erased, []
             self._emit(self.matcher.erase_many(players, now), now)

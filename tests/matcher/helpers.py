@@ -113,6 +113,12 @@ def wording(explained):
     return list(lines(explained))
 
 
+def stored_text(value):
+    """A changelog's value as JSON, whichever way it is stored."""
+    is_json = value.startswith(b"{")
+    return (value if is_json else msgspec.json.encode(msgspec.msgpack.decode(value))).decode()
+
+
 def restarted(matcher, now, limits=None, **queue):
     """A new matcher from the changelog of one whose changes have not been taken before."""
     fresh = matcher_for(limits, journal=True, **queue)

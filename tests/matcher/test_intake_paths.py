@@ -60,6 +60,14 @@ def test_a_valid_ticket_is_read_once_and_kept_whole(monkeypatch, sent, form):
     assert (read.entries[0] if sent.queues else read).ticket() == sent
 
 
+@pytest.mark.parametrize("sent", [PARTY, BACKFILL, FLEXIBLE])
+@pytest.mark.parametrize("change", [{}, {"ratings": {"cy": 1.0}}, {"queue": "unknown"}])
+def test_a_ticket_from_a_decoder_fares_as_any_other(sent, change):
+    usual, quick, sent = matcher_for(team_size=8), matcher_for(team_size=8), replace(sent, **change)
+    assert quick.add_checked([sent], 0.0).statuses == usual.add_many([sent], 0.0).statuses
+    assert quick.waiting() == usual.waiting()
+
+
 def test_a_bad_ticket_does_not_have_its_neighbours_read_again(monkeypatch):
     again, tidy = [], intake.tidy
     monkeypatch.setattr(intake, "tidy", lambda sent: again.append(sent) or tidy(sent))

@@ -68,8 +68,8 @@ def test_format_1_keeps_ended_ids_early_cancels_and_lobbies():
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda value: value.replace(b'"v":1', b'"v":3', 1), "format 3"),
-        (lambda value: b'{"v":3,"layout":"unknown"}', "format 3"),
+        (lambda value: value.replace(b'"v":1', b'"v":4', 1), "format 4"),
+        (lambda value: b'{"v":4,"layout":"unknown"}', "format 4"),
         (lambda value: value[:-5], "damaged"),
         (lambda value: b'{"v":1}', "damaged"),
         (lambda value: b"\xff\x00", "damaged"),

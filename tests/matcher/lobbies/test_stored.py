@@ -7,7 +7,7 @@ import msgspec
 import pytest
 
 from evenmatch import Settings
-from tests.matcher.helpers import cancel, solos, ticket, waiting
+from tests.matcher.helpers import cancel, solos, stored_text, ticket, waiting
 from tests.matcher.lobbies.game import DOUBLES, Game
 
 DATA = Path(__file__).parents[2] / "data"
@@ -59,7 +59,7 @@ def test_format_1_keeps_the_id_that_a_replacement_stands_for(upgraded):
 @pytest.mark.parametrize("player", ["eve", "ida", "quin", "mo"])
 def test_an_erasure_reaches_pages_of_format_1_and_loses_no_lobby(upgraded, player):
     upgraded.erase(player).restart()
-    assert [value for value in upgraded.stored.values() if f'"{player}"'.encode() in value] == []
+    assert [each for each in upgraded.stored.values() if f'"{player}"' in stored_text(each)] == []
     assert command(upgraded, "assignment", "formed", connection="host:2").done
     assert upgraded.story("duo") == upgraded.story("gus") == ["assigned"]
     assert command(upgraded, "finish", "aborted", pool="other").code == "aborted"

@@ -129,6 +129,13 @@ def test_a_queue_that_it_cannot_enter_is_left_out_and_its_status_says_so(duel, f
     assert words in status.searches[0].reason
 
 
+def test_a_rating_for_a_role_that_no_queue_has_is_refused(new_game):
+    text = modes("roles = { blade = 1 }", "roles = { tank = 1, dps = 4 }")
+    game = new_game(text, ticket("a", queues=BOTH, role_ratings={"a": {"tnak": 1700}}))
+    [status] = game.news("a")
+    assert status.status == "rejected" and "unknown role 'tnak'" in status.reason
+
+
 def test_each_queue_reads_its_own_of_the_roles_listed(new_game):
     text = modes("roles = { blade = 1 }", "roles = { tank = 1, dps = 4 }")
     listed = [

@@ -12,7 +12,7 @@ from math import inf
 from evenmatch import Matcher
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.records import ENDINGS
-from tests.matcher.helpers import settings_of
+from tests.matcher.helpers import settings_of, stored_text
 from tests.matcher.referee.judge import Judge, Waiting
 
 HOLD_SEC = 30
@@ -57,7 +57,7 @@ class SeveralQueuesReferee:
         self.offences.pop(player, None), self.cools_until.pop(player, None)
         self.tally["erased"] += 1
         self._store()
-        assert not [each for each in self.stored.values() if f'"{player}"'.encode() in each]
+        assert not [each for each in self.stored.values() if f'"{player}"' in stored_text(each)]
 
     def take_up(self, queues, by_restart):
         self.queues = queues
