@@ -53,11 +53,14 @@ class Packings:
         must have an even number of each size of party."""
         if not self._count:
             self._list()
-        at_most: int = (picked + to_choose_from) | FIELD_TOPS
+        # In an expression, the kernel would take so large a constant for a Python integer.
+        tops: int = FIELD_TOPS
+        unpaired: int = ODD_PARTIES
+        at_most: int = (picked + to_choose_from) | tops
         for n in range(self._count):
             word: int = self._words.at[n]
-            tops_left: int = ((word | FIELD_TOPS) - picked) & (at_most - word) & FIELD_TOPS
-            if tops_left == FIELD_TOPS and not (in_pairs and word & ODD_PARTIES):
+            tops_left: int = ((word | tops) - picked) & (at_most - word) & tops
+            if tops_left == tops and not (in_pairs and word & unpaired):
                 return True
         return False
 

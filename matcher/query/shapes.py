@@ -8,14 +8,15 @@
 import re
 from collections import OrderedDict
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import TypeAlias
 from weakref import WeakValueDictionary
 
+from evenmatch.matcher.query import templates
 from evenmatch.matcher.query.builder import Builder
 from evenmatch.matcher.query.operands import Literal
 from evenmatch.matcher.query.outline import Part, outline
 from evenmatch.matcher.query.scanner import Item, Scan, scan
-from evenmatch.matcher.query.templates import template_of
 from evenmatch.matcher.query.tree import Shape
 from evenmatch.schemas.limits import Limits
 
@@ -34,12 +35,12 @@ PATTERN_WEIGHT = 4_000
 MAX_SKELETON_CHARS = 100_000
 
 
-class CachedShape:
-    def __init__(self, shape: Shape, weight: int) -> None:
-        self.shape: Shape = shape
-        self.weight: int = weight
-        self.scans: int = 0
-        self.template: _Template | None = None
+@dataclass(slots=True)
+class _Entry:
+    shape: Shape
+    weight: int
+    scans: int = 0
+    template: _Template | None = None
 
 
 class ShapeCache:
@@ -50,16 +51,15 @@ class ShapeCache:
     """
 
     def __init__(self, limits: Limits | None = None) -> None:
-        self._limits: Limits = limits or Limits()
+        self._limits = limits or Limits()
         # Text this short is within the limit on bytes whatever its characters.
-        surely_short: int = self._limits.query_bytes // MAX_UTF8_BYTES
-        self._template_chars: int = min(MAX_TEMPLATE_CHARS, surely_short)
+        self._template_chars = min(MAX_TEMPLATE_CHARS, self._limits.query_bytes // MAX_UTF8_BYTES)
         self._recent: list[_Template] = []
-        self._entries: OrderedDict[_Key, CachedShape] = OrderedDict()
-        self._weight: int = 0
+        self._entries: OrderedDict[_Key, _Entry] = OrderedDict()
+        self._weight = 0
         self._evicted: WeakValueDictionary[_Key, Shape] = WeakValueDictionary()
         self._outlines: dict[str, tuple[Part, ...]] = {}
-        self._skeleton_chars: int = 0
+        self._skeleton_chars = 0
 
     def bind(self, text: str) -> Bound:
         # Printable text has no white space but the space, and no half of a surrogate pair.
@@ -77,7 +77,7 @@ class ShapeCache:
             self._offer_template(entry, text, scanned)
         return entry.shape, tuple([slot.literal for slot in scanned.slots])
 
-    def _entry(self, scanned: Scan, chars: int) -> CachedShape:
+    def _entry(self, scanned: Scan, chars: int) -> _Entry:
         key = (scanned.skeleton, scanned.items)
         if entry := self._entries.get(key):
             self._entries.move_to_end(key)
@@ -85,8 +85,8 @@ class ShapeCache:
         shape = self._evicted.pop(key, None) if self._evicted else None
         if shape is None:
             shape = Builder(scanned, self._limits).shape(self._outline(scanned.skeleton))
-        compiled = sum([item[0][0] in ("regex", "wildcard") for item in scanned.items])
-        entry = self._entries[key] = CachedShape(shape, chars + compiled * PATTERN_WEIGHT)
+        compiled = sum(item[0][0] in ("regex", "wildcard") for item in scanned.items)
+        entry = self._entries[key] = _Entry(shape, chars + compiled * PATTERN_WEIGHT)
         self._weight += entry.weight
         while self._weight > MAX_WEIGHT:
             old_key, old = self._entries.popitem(last=False)
@@ -103,14 +103,14 @@ class ShapeCache:
             self._skeleton_chars += len(skeleton)
         return self._outlines[skeleton]
 
-    def _offer_template(self, entry: CachedShape, text: str, scanned: Scan) -> None:
+    def _offer_template(self, entry: _Entry, text: str, scanned: Scan) -> None:
         if entry.template and entry.template[0](text):
             self._promote(entry.template)
             return
         entry.scans += 1
         if entry.scans >= SCANS_PER_TEMPLATE:
             entry.scans = 0
-            if pattern := template_of(text, scanned.slots):
+            if pattern := templates.template(text, scanned.slots):
                 entry.template = (pattern.fullmatch, entry.shape)
                 self._promote(entry.template)
 

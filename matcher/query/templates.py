@@ -26,7 +26,7 @@ _CAPTURES: dict[Spelling, str] = {
 _MAY_PRECEDE: dict[Spelling, str] = {"word": " :(+-!", "bound": " [{"}
 
 
-def template_of(text: str, slots: list[Slot]) -> re.Pattern[str] | None:
+def template(text: str, slots: list[Slot]) -> re.Pattern[str] | None:
     """None if this spelling has no template, as when a literal holds an escape."""
     pieces = []
     at = 0
