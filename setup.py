@@ -9,8 +9,10 @@ import os
 import platform
 import shlex
 import shutil
+import subprocess
 import sys
 import sysconfig
+import tempfile
 from pathlib import Path
 from threading import Lock
 from types import ModuleType
@@ -19,6 +21,8 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 ZIG_MACHINES = ("x86_64", "aarch64", "arm64")
+# The matcher is one large C file. With this, GCC cuts it up and compiles the pieces side by side.
+ON_EVERY_CORE = "-flto=auto"
 
 mode = os.environ.get("EVENMATCH_KERNEL")
 can_build = mode != "off" and Path(sysconfig.get_path("include"), "Python.h").exists()
@@ -55,7 +59,19 @@ class BuildKernel(build_ext):
             # Zig would otherwise use every instruction of the machine that builds.
             flags = ["-mcpu=baseline", "-DNDEBUG", "-fPIC", "-fwrapv"]
             self.compiler.set_executables(compiler_so=zig + flags, linker_so=[*zig, "-shared"])
+        elif mode != "checked" and self.can_link_with(ON_EVERY_CORE):
+            for each in self.extensions:
+                each.extra_compile_args = [*each.extra_compile_args, ON_EVERY_CORE]
+                each.extra_link_args = each.extra_compile_args
         super().build_extensions()
+
+    def can_link_with(self, flag: str) -> bool:
+        if not shutil.which(compiler):
+            return False
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "trial.c").write_text("int trial(void) { return 0; }")
+            command = [*self.compiler.linker_so, flag, "-fPIC", "trial.c", "-o", "trial.so"]
+            return not subprocess.run(command, cwd=folder, capture_output=True).returncode
 
     def build_extension(self, extension: Extension) -> None:
         """C is written only now, since pip runs this file twice more just for its metadata."""
