@@ -4,8 +4,9 @@
 
 It starts PostgreSQL, a matcher, the ratings service and a gateway, and runs `evenmatch rehearse`
 against them at rising loads. A load is served if nine players in ten hear of their lobby within a
-second of its forming, the pace is kept, and no promise is broken. The load doubles until one is
-not, and then the gap is halved. It takes at most about eight minutes, and needs Linux.
+second of its forming, nine tickets in ten are answered as soon, the pace is kept, and no promise is
+broken. The load doubles until one is not, and then the gap is halved. It takes at most about eight
+minutes, and needs Linux.
 
 The players are simulated. Each one online joins a ranked 5 v 5 every ten minutes, alone or in a
 party. Their games are cut to seconds, so that results come at the full rate within a short step.
@@ -36,7 +37,7 @@ from bench.deployment import (
 )
 from bench.gateway_traffic import QUEUE
 from bench.speed.measure import evenmatch_command
-from evenmatch.rehearsal.figures import HEARING
+from evenmatch.rehearsal.figures import FIRST_STATUS, HEARING
 from tests.gateway.harness import KEYS, Postgres
 
 SEC_BETWEEN_GAMES = 600
@@ -84,7 +85,9 @@ class Meter:
 
 class Step(NamedTuple):
     online: int
-    hearing_sec: float  # the ninth decile
+    # Ninth deciles. A backlog of tickets shows only in the second.
+    hearing_sec: float
+    first_status_sec: float
     violations: int
     kept_pace: bool
     # Of each part, at full load: its share of a core, and its memory.
@@ -93,7 +96,8 @@ class Step(NamedTuple):
 
     @property
     def is_served(self) -> bool:
-        return self.hearing_sec <= IN_TIME_SEC and self.kept_pace and not self.violations
+        is_in_time = max(self.hearing_sec, self.first_status_sec) <= IN_TIME_SEC
+        return is_in_time and self.kept_pace and not self.violations
 
 
 def rehearse(url: str, meter: Meter, online: int, seconds: float) -> Step:
@@ -125,13 +129,14 @@ def rehearse(url: str, meter: Meter, online: int, seconds: float) -> Step:
     }
     if not printed:
         print(f"the rehearsal failed:\n{progress.decode()}", file=sys.stderr)
-        return Step(online, math.inf, 0, False, shares, after.resident_bytes)
+        return Step(online, math.inf, math.inf, 0, False, shares, after.resident_bytes)
     report = json.loads(printed)
     for verdict in (each for each in report["verdicts"] if each["broken"]):
         print(f"{verdict['promise']}: {verdict['evidence'][0]}", file=sys.stderr)
     return Step(
         online,
         report["delays"].get(HEARING, {"p90": math.inf})["p90"],
+        report["delays"].get(FIRST_STATUS, {"p90": math.inf})["p90"],
         sum(each["broken"] or 0 for each in report["verdicts"]),
         not report["ran_out_of_players"],
         shares,
@@ -182,7 +187,8 @@ def show_heading(*cells: str) -> None:
 def show_step(step: Step) -> None:
     shares = [f"{step.shares[part]:.0%}" if part in step.shares else "" for part in PARTS]
     verdict = "yes" if step.is_served else "no" if step.kept_pace else "no: too few could queue"
-    show(f"{step.online:,}", f"{step.hearing_sec:.2f}", step.violations, *shares, verdict)
+    delays = f"{step.hearing_sec:.2f}", f"{step.first_status_sec:.2f}"
+    show(f"{step.online:,}", *delays, step.violations, *shares, verdict)
 
 
 def show_costs(step: Step) -> None:
@@ -211,7 +217,8 @@ def main() -> None:
         services = Services(site, "matcher", "ratings", "gateway", database=postgres.new_database())
         meter = Meter(services, pids)
         print("Each part's CPU is a share of one core.\n")
-        show_heading("Players online", "9 in 10 hear within, s", "Violations", *PARTS, "Served")
+        delays = "9 in 10 hear of their lobby within, s", "Have a first status within, s"
+        show_heading("Players online", *delays, "Violations", *PARTS, "Served")
         for online in options.online or loads(steps):
             services.api.until("/v1/health", lambda it: it["stale_sec"] < IN_TIME_SEC)
             steps.append(rehearse(services.api.url, meter, online, options.seconds))

@@ -10,6 +10,7 @@ from msgspec import Struct
 STILL_WAITING = "(still waiting at the end)"
 # For each player, from the matcher's clock to the rehearsal's.
 HEARING = "lobby to its players' hearing"
+FIRST_STATUS = "ticket to its first status"
 
 
 class Spread(Struct, frozen=True):

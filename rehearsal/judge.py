@@ -10,7 +10,7 @@ from math import inf
 
 from evenmatch.rehearsal.conduct import Conduct, Offence
 from evenmatch.rehearsal.deployed import Deployed
-from evenmatch.rehearsal.figures import STILL_WAITING, Figures
+from evenmatch.rehearsal.figures import FIRST_STATUS, STILL_WAITING, Figures
 from evenmatch.rehearsal.history import Asked, History, LobbyHistory, TicketHistory
 from evenmatch.rehearsal.messages import (
     Command,
@@ -189,7 +189,7 @@ class Judge:
             self._tickets[status.ticket_id] = history
             history.later_ids += (status.ticket_id,)
         if history.latest is None:
-            figures.delays.add("ticket to its first status", now - history.sent_at)
+            figures.delays.add(FIRST_STATUS, now - history.sent_at)
         self._note_conduct(history, status)
         if history.latest is None or status.at >= history.latest.at:
             history.latest, history.heard_at = status, now
