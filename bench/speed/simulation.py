@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from zlib import crc32
 
 from bench.speed.measure import Measure, Rivals, Workshop, cpu_of, evenmatch_command, python_command
 from evenmatch.sim.scenario import EXAMPLE_SETTINGS
@@ -63,32 +64,37 @@ def reporting(workshop: Workshop, size: int) -> Rivals:
     return simulating(None, ["--report", workshop.folder / "report.html"], workshop, size)
 
 
-def recording_of(workshop: Workshop, size: int) -> tuple[Path, Callable[[], float]]:
-    """A simulated run's records, and the floor of reading them."""
-    path = workshop.folder / f"recording-{size}.jsonl"
+def recording_of(workshop: Workshop, size: int, python: str) -> Path:
+    """A simulated run's records. Each evenmatch makes its own, since it may not read another's."""
+    path = workshop.folder / f"recording-{size}-{crc32(python.encode())}.jsonl"
     if not path.exists():
         seeded = [*hours_for(size), "--seed", workshop.seed]
-        cpu_of(evenmatch_command(sys.executable, "simulate", *seeded, "--record", path))
-    return path, partial(cpu_of, python_command(sys.executable, "-c", _PARSE, path))
+        cpu_of(evenmatch_command(python, "simulate", *seeded, "--record", path))
+    return path
+
+
+def parsing(workshop: Workshop, size: int) -> Callable[[], float]:
+    path = recording_of(workshop, size, sys.executable)
+    return partial(cpu_of, python_command(sys.executable, "-c", _PARSE, path))
 
 
 def replaying(workshop: Workshop, size: int) -> Rivals:
-    path, floor = recording_of(workshop, size)
-    arguments = [*config_of(workshop, EXAMPLE_SETTINGS), "--replay", path]
-    return Rivals(timed(workshop, arguments, size), floor)
+    def product(python: str) -> float:
+        replay = ["--replay", recording_of(workshop, size, python)]
+        return timed(workshop, [*config_of(workshop, EXAMPLE_SETTINGS), *replay], size)(python)
+
+    return Rivals(product, parsing(workshop, size))
 
 
 def calibrating(workshop: Workshop, size: int) -> Rivals:
-    path, floor = recording_of(workshop, size)
-
     def product(python: str) -> float:
-        output = workshop.folder / "calibration.json"
+        path, output = recording_of(workshop, size, python), workshop.folder / "calibration.json"
         seconds = cpu_of(evenmatch_command(python, "calibrate", path, "--json"), output)
         if (matches := json.loads(output.read_text())["matches"]) < size / 20:
             raise SystemExit(f"only {matches} matches were used, of {size} arrivals")
         return seconds
 
-    return Rivals(product, floor)
+    return Rivals(product, parsing(workshop, size))
 
 
 _START, _READ = "start Python and make the tickets", "start Python and parse the file"
