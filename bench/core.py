@@ -4,6 +4,7 @@ python -m bench.core lucene     against Apache Lucene (needs Java and Lucene 8: 
 python -m bench.core rules      queues with teams, roles and regions against parties5v5
 python -m bench.core release    against the evenmatch of another Python, given as --against
 python -m bench.core growth     CPU time and memory from 1,000 to 1,000,000 players
+python -m bench.core memory     what a busy ranked queue holds once it forgets as fast as it learns
 python -m bench.core steady     arrivals into a backlog that cannot match
 python -m bench.core seats      duels against an exact maximum matching (needs networkx)
 """
@@ -11,19 +12,20 @@ python -m bench.core seats      duels against an exact maximum matching (needs n
 import argparse
 import gc
 import json
+import random
 import re
 import resource
 import statistics
 import subprocess
 import sys
 import time
-from itertools import combinations, islice, pairwise
+from itertools import combinations, count, islice, pairwise
 from pathlib import Path
 
 import re2
 
-from bench import baseline, scenarios, workloads
-from evenmatch import Matcher, Query
+from bench import baseline, live, scenarios, workloads
+from evenmatch import Matcher, Query, Settings
 
 ROUNDS = 5
 # Rivals take turns at their rounds, because a shared machine changes speed as they run.
@@ -187,6 +189,18 @@ def plot(sizes: list[int], curves: dict[str, list[float]], path: Path) -> None:
     figure.savefig(path)
 
 
+def memory(args: argparse.Namespace) -> None:
+    """No game is finished, so each lobby is remembered for as long as it can be."""
+    stream, rng, numbers = live.SCENARIOS["ranked"], random.Random(1), count()
+    settings = Settings.from_toml(f"[queues.default]\n{stream.queue}")
+    matcher, before_mb, per_sec = Matcher(settings), peak_mb(), int(stream.per_sec)
+    for now in range(int(1.5 * settings.limits.ticket_memory_sec)):
+        matcher.add_many([stream.make(rng, next(numbers)) for _ in range(per_sec)], now)
+        matcher.sweep(now)
+    held_mb = peak_mb() - before_mb
+    print(f"{held_mb:,.0f} MB at {per_sec} tickets a second: {held_mb / per_sec:.1f} MB for each")
+
+
 def steady(args: argparse.Namespace) -> None:
     tickets, matcher = scenarios.stream("stuck", 102_000), Matcher()
 
@@ -224,7 +238,7 @@ def seats(args: argparse.Namespace) -> None:
 def main() -> None:
     commands = {
         each.__name__.replace("_", "-"): each
-        for each in (lucene, rules, release, growth, one_size, steady, seats)
+        for each in (lucene, rules, release, growth, one_size, memory, steady, seats)
     }
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter

@@ -43,7 +43,7 @@ ratings:
 form:
   replicas: 2
   resources:
-    requests: {cpu: 400m, memory: 1Gi}
+    requests: {cpu: 200m, memory: 1Gi}
     limits: {memory: 3Gi}
 
 # It needs an [allocator] table in the settings.
@@ -56,7 +56,7 @@ allocator:
 gateway:
   replicas: 2
   resources:
-    requests: {cpu: 500m, memory: 512Mi}
+    requests: {cpu: 250m, memory: 512Mi}
     limits: {memory: 2Gi}
   secretEnv:
     # A postgresql:// URL, and an operator's key.
