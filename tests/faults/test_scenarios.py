@@ -146,7 +146,7 @@ def test_a_result_that_crashes_the_core_is_set_aside(world, monkeypatch):
     ]
 
 
-@pytest.mark.parametrize("method", ["add_many", "sweep"])
+@pytest.mark.parametrize("method", ["add_checked", "sweep"])
 def test_a_ticket_that_crashes_the_core_is_rejected_alone(world, monkeypatch, method):
     real = getattr(Matcher, method)
 
