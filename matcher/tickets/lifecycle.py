@@ -145,7 +145,12 @@ class Lifecycle:
         check = self.checks.of_ticket.get(entry.ticket_id)
         if check is None or ready.lobby_id not in (None, check.record.lobby_id):
             return
-        if entry.backfill or ready.player not in entry.players:
+        if entry.backfill:
+            raise RecordError(
+                f"ticket {entry.ticket_id!r} is a backfill, whose players are already seated; "
+                "only those who join answer"
+            )
+        if ready.player not in entry.players:
             raise RecordError(
                 f"ticket {entry.ticket_id!r} has no player {ready.player!r} to answer"
             )

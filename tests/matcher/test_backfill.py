@@ -1,6 +1,6 @@
 import pytest
 
-from evenmatch import Matcher, Settings
+from evenmatch import Matcher, RecordError, Settings
 from tests.matcher.helpers import (
     backfill,
     endings,
@@ -137,6 +137,8 @@ def test_a_backfill_is_cancelled_once_everyone_listed_has_queued_again():
 def test_only_joiners_answer_a_backfills_ready_check():
     matcher = matcher_for(team_size=2, ready_check_sec=10)
     assert play(matcher, [backfill("fill", [["a"]]), ticket("x")]).backfills == []
+    with pytest.raises(RecordError, match="already seated"):
+        matcher.apply({"type": "ready", "ticket_id": "fill", "player": "a", "accept": True}, 1)
     events = play(matcher, [ready("x")], 1)
     assert (joined(events), groups(events), waiting(matcher)) == ([["x"]], [], [])
 
