@@ -11,7 +11,7 @@ from evenmatch.formats.files.record_file import RecordFile
 from evenmatch.formats.files.tables import column_name
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.parsing import parse_record
-from evenmatch.schemas.records import Sample
+from evenmatch.schemas.records import MAX_SECONDS, Sample
 
 _PLAYER = ("player", "player_id")
 _AT = ("at", "timestamp", "time")
@@ -41,6 +41,8 @@ def _json_samples(file: RecordFile) -> Iterator[Sample]:
 
 
 def _parse_sample(fields: dict[str, Any]) -> Sample:
+    if isinstance(at := fields.get("at"), int | float) and MAX_SECONDS < at < 1000 * MAX_SECONDS:
+        raise RecordError(f"`at` is {at:.0f}, which looks like milliseconds; give seconds")
     sample = parse_record(fields, "sample")
     if not isinstance(sample, Sample):
         raise RecordError(f"expected a sample, not a {fields['type']}")

@@ -30,10 +30,12 @@ from evenmatch.schemas.records import Record
 T = TypeVar("T")
 Numbered = tuple[int, Fields]
 
-# How far down a header may stand, and how far we look ahead to learn a table's spelling.
+# How far down a header may stand.
 MAX_TITLE_LINES = 50
+# A table's spelling is learnt from this many rows, and from as many again while it is in doubt.
 LOOK_AHEAD_ROWS = 5000
-_LOOK_AHEAD_CHARS = 4_000_000
+# The most of a table that is held in memory.
+MAX_ROWS = 5_000_000
 
 # Each is a known column's name, and the header that stands for it, or "" if none is to.
 Roles = Sequence[tuple[str, str]]
@@ -48,6 +50,9 @@ class RecordFile:
     `chosen` holds those of the `roles` whose header the file has. `also_known` are further columns
     that the user has named.
     """
+
+    # What is read ahead is held in memory, and the rest streams.
+    most_chars_ahead: float = 4_000_000
 
     def __init__(
         self,
@@ -187,12 +192,18 @@ class RecordFile:
 
     def _rows(self, header: Header) -> Iterator[Numbered]:
         rows = read_rows(self._lines, header, self.reject)
-        ahead, chars = [], 0
-        for number, row in islice(rows, LOOK_AHEAD_ROWS):
-            ahead.append((number, row))
-            chars += sum(map(len, row.values()))
-            if chars > _LOOK_AHEAD_CHARS:
-                break
-        for cell in {cell for _, row in ahead for cell in row.values()}:
-            self.spelling.observe(cell)
-        return chain(ahead, rows)
+        ahead: list[Numbered] = []
+        chars = 0
+        while True:
+            cells, before = set[str](), len(ahead)
+            for number, row in islice(rows, LOOK_AHEAD_ROWS):
+                ahead.append((number, row))
+                cells.update(row.values())
+                chars += sum(map(len, row.values()))
+                if chars > self.most_chars_ahead:
+                    break
+            for cell in cells:
+                self.spelling.observe(cell)
+            may_read_on = before < len(ahead) <= MAX_ROWS and chars <= self.most_chars_ahead
+            if not (may_read_on and self.spelling.is_in_doubt):
+                return chain(ahead, rows)

@@ -53,6 +53,14 @@ class Spelling:
         self._orders_seen: set[DateOrder] = set()
         self._marks_seen: set[DecimalMark] = set()
         self.mark = decimal  # None while neither the option nor the evidence settles it
+        self._has_two_way_date = self._has_two_way_number = False
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether a value that was observed reads two ways, and none has yet shown the habit."""
+        return (self._has_two_way_date and not (self._date_order or self._orders_seen)) or (
+            self._has_two_way_number and not (self._decimal or self._marks_seen)
+        )
 
     def observe(self, text: str) -> None:
         if len(text) > _MAX_CHARS or (self.mark and _IS_PLAIN[self.mark](text)):
@@ -61,8 +69,11 @@ class Spelling:
             first, second = int(date[1]), int(date[3])
             if (first > 12) != (second > 12) and max(first, second) <= 31:
                 self._orders_seen.add("dmy" if first > 12 else "mdy")
+            self._has_two_way_date |= first != second and max(first, second) <= 12
         elif "," in text or "." in text:
-            self._learn_from(_readings(text))
+            readings = _readings(text)
+            self._learn_from(readings)
+            self._has_two_way_number |= len(set(readings.values())) > 1
 
     def _learn_from(self, readings: dict[DecimalMark, float]) -> None:
         if len(readings) == 1 and not self._decimal:
@@ -131,7 +142,14 @@ class Spelling:
             return self.number(text)
         if clock := re.fullmatch(r"(\d{1,6}):([0-5]\d):([0-5]\d(?:[.,]\d+)?)", text):
             return int(clock[1]) * 3600 + int(clock[2]) * 60 + float(clock[3].replace(",", "."))
-        return self.moment(text).timestamp()
+        try:
+            return self.moment(text).timestamp()
+        except AmbiguousError:
+            raise
+        except RecordError:
+            raise RecordError(
+                f"{text!r:.80} is not a time; write seconds, h:mm:ss or 2024-02-01 18:30:00"
+            ) from None
 
     def _spelt_moment(self, text: str) -> datetime:
         if len(text) > _MAX_CHARS:

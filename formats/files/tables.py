@@ -89,9 +89,10 @@ def read_rows(lines: Lines, header: Header, reject: Reject) -> Iterator[tuple[in
     """Rows by column name, without their empty cells."""
     separator, names, spelt = header
     own_names = list(map(column_name, spelt))
-    width = max(index for index, name in enumerate(own_names) if name) + 1
+    width, read_as = _width_of(own_names), dict(zip(own_names, names))
     # However a repeated header spells its first column, it holds this word.
     header_word = max(own_names[0].split("_"), key=len)
+    headings = {each.lower() for each in (*spelt, *own_names)}
     max_bytes, strip = lines.max_bytes, str.strip
     for number, text in lines:
         if len(text) > max_bytes or not text.isascii():
@@ -113,6 +114,14 @@ def read_rows(lines: Lines, header: Header, reject: Reject) -> Iterator[tuple[in
         first = cells[0].lower()
         if first in _TOTALS and _is_at_end(lines):
             warn(f"{lines.name}: line {number}: leaving out the last row, which reads as a total")
+        elif first in headings and (again := _other_header(cells, own_names)):
+            if sorted(filter(None, again)) != sorted(filter(None, own_names)):
+                raise FileError(
+                    f"{lines.name}: line {number} is a header with other columns than the first; "
+                    "give the joined files the same columns"
+                )
+            own_names, width = again, _width_of(again)
+            names = [read_as.get(name, "") for name in again]
         elif len(cells) > width and any(cells[width:]):
             reject(
                 number,
@@ -121,6 +130,19 @@ def read_rows(lines: Lines, header: Header, reject: Reject) -> Iterator[tuple[in
             )
         elif (first and header_word not in first) or not _is_header(cells, own_names):
             yield number, row
+
+
+def _width_of(names: list[str]) -> int:
+    return max(index for index, name in enumerate(names) if name) + 1
+
+
+def _other_header(cells: list[str], names: list[str]) -> list[str] | None:
+    """The names in a joined file's header, if it has these columns in another order, or some more
+    or fewer. Read as a row, it would leave the rows below it under the wrong columns."""
+    again = list(map(column_name, cells))
+    theirs, ours = set(again) - {""}, set(names) - {""}
+    is_header = theirs >= ours or (theirs < ours and len(theirs) == len(cells) > 1)
+    return again if is_header and not _is_header(cells, names) else None
 
 
 def _is_header(cells: list[str], names: list[str]) -> bool:
@@ -151,7 +173,8 @@ def _quoted_row(text: str, lines: Lines, separator: str) -> list[str] | None:
 
 def _cells(texts: list[str], separator: str) -> list[str] | None:
     """The row that these lines make, or None if a quoted cell is still open after them."""
-    reader = csv.reader([*texts, "\n"], _dialect(separator))
+    # Across lines, a quote with more text after it opens a later row's cell, and closes nothing.
+    reader = csv.reader([*texts, "\n"], _dialect(separator, is_strict=len(texts) > 1))
     try:
         cells = next(reader)
     except csv.Error:
@@ -160,6 +183,6 @@ def _cells(texts: list[str], separator: str) -> list[str] | None:
 
 
 @cache
-def _dialect(separator: str) -> Any:
+def _dialect(separator: str, is_strict: bool) -> Any:
     """Making one costs more than reading a row."""
-    return csv.reader((), delimiter=separator, skipinitialspace=True).dialect
+    return csv.reader((), delimiter=separator, skipinitialspace=True, strict=is_strict).dialect

@@ -26,8 +26,9 @@ def looks_as_it_is(text: str) -> bool:
 
 @lru_cache(maxsize=1024)
 def folded(text: str) -> str:
-    """Equal for two ways of typing one word."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
+    """Equal for two ways of typing one word, or one number: pandas writes 7 as `7.0`."""
+    word = " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
+    return whole if (whole := word.removesuffix(".0")).isdecimal() else word
 
 
 class NearNames:

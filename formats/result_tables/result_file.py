@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Container, Iterable, Iterator
 from functools import cached_property
 from itertools import chain, islice
+from math import inf
 from typing import Any
 
 from evenmatch.formats.files.lines import FileError
-from evenmatch.formats.files.record_file import LOOK_AHEAD_ROWS, RecordFile, Roles
+from evenmatch.formats.files.record_file import LOOK_AHEAD_ROWS, MAX_ROWS, RecordFile, Roles
 from evenmatch.formats.files.tables import column_name
 from evenmatch.formats.notices import warn
 from evenmatch.formats.result_tables.names import as_it_looks, looks_as_it_is
@@ -15,14 +16,15 @@ from evenmatch.schemas.limits import Limits
 
 Row = dict[str, str]
 
-# A table is held in memory, to be grouped and put in date order. JSON Lines has no such limit.
-MAX_ROWS = 5_000_000
 MAX_NOTICES_OF_A_KIND = 5
 _ROWS_CHECKED_AT_ONCE = 100
 
 
 class ResultFile(RecordFile):
     """`mirrored` says whether each match is listed from both sides; None leaves it to the rows."""
+
+    # The whole table is held in memory anyway, to be grouped and put in date order.
+    most_chars_ahead = inf
 
     def __init__(
         self,

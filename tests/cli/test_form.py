@@ -69,3 +69,12 @@ def test_a_reader_that_leaves_ends_the_command_quietly(tmp_path):
         process.stdout.readline()
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+@pytest.mark.parametrize(
+    ("at", "advice"), [(ORIGIN * 1000, "looks like milliseconds"), ("0:02", "seconds, h:mm:ss")]
+)
+def test_a_time_in_other_units_is_named(at, advice):
+    code, forms, errors = form(f"player,at,first_strike_rate\np,{at},0.5\n")
+    assert (code, forms) == (1, [])
+    assert advice in errors

@@ -312,3 +312,61 @@ def test_a_row_of_data_is_never_quoted_as_the_header(rate):
 @pytest.mark.parametrize("saved", ["", "\n\n", "[]", "winner,loser\n"])
 def test_an_empty_file_says_so(rate, saved):
     assert re.search("has no records|no rows", rate(saved)[1].stderr)
+
+
+@pytest.mark.parametrize(
+    ("header", "two_way", "telling", "field", "expected"),
+    [
+        (
+            "winner,loser,date",
+            "Ann,Bo,01/02/2024",
+            "Cy,Di,02/01/2024\nEd,Di,13/02/2024",
+            "player",
+            "Cy",
+        ),
+        ("player;rating", "Ann;1.234", "Cy;1500,5", "rating", 1234),
+    ],
+)
+def test_a_habit_that_shows_only_far_down_is_followed(
+    rate, header, two_way, telling, field, expected
+):
+    ratings, done = rate("\n".join([header, *[two_way] * 10_001, telling]))
+    assert (done.exit_code, ratings[0][field]) == (0, expected)
+
+
+def test_a_stray_quote_is_not_closed_by_a_later_rows_quoted_cell(rate):
+    rows = ["winner,loser,notes", 'Ann,Bo,"great', "Cy,Dee,", 'Ed,Flo,"close"', 'Gus,Hal,"a\nb"']
+    ratings, done = rate("\n".join(rows))
+    assert matches(ratings) == ["Cy Dee", "Ed Flo", "Gus Hal"]
+    assert done.exit_code == 1
+    assert "line 2: a quote is never closed" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "options"),
+    [
+        ("winner,loser", "Loser,Winner", []),
+        (
+            "Sieger,Verlierer",
+            "Verlierer,Sieger",
+            ["--column=winner=Sieger", "--column=loser=Verlierer"],
+        ),
+    ],
+)
+def test_a_joined_file_may_have_its_columns_in_another_order(rate, first, second, options):
+    ratings, done = rate(f"{first}\nAnn,Bo\n{second}\nDee,Cy\n{first}\nEd,Flo\n", *options)
+    assert (matches(ratings), done.exit_code) == (["Ann Bo", "Cy Dee", "Ed Flo"], 0)
+
+
+@pytest.mark.parametrize("second", ["loser,winner", "loser,void,winner,notes"])
+def test_a_joined_file_with_other_columns_is_refused(rate, second):
+    with pytest.raises(EvenmatchError, match="line 3 is a header with other columns"):
+        rate(f"winner,loser,notes\nAnn,Bo,\n{second}\nDee,Cy\n")
+
+
+def test_a_whole_number_with_a_decimal_point_is_the_same_team_and_a_near_name(rate):
+    rows = ["1,101,1,1", "1,102,1.0,1", "1,103,2,2", "1,104,2.0,2", "2,101.0,1,1", "2,103,2,2"]
+    ratings, done = rate("\n".join(["match_id,player,team,rank", *rows]))
+    plain, _ = rate("\n".join(["match_id,player,team,rank", *rows[:4]]).replace(".0", ""))
+    assert [each["rating"] for each in ratings[:4]] == [each["rating"] for each in plain]
+    assert "'101' and '101.0' are spelt differently" in done.stderr
