@@ -15,7 +15,8 @@ for folder in (path for path in (checkout / "evenmatch").iterdir() if path.is_sy
     for source in folder.resolve().rglob("*.*"):
         name = source.relative_to(checkout)
         if source.suffix == ".py":
-            importlib.import_module(".".join(["evenmatch", *name.with_suffix("").parts]))
+            module = ".".join(["evenmatch", *name.with_suffix("").parts])
+            importlib.import_module(module.removesuffix(".__init__"))
         elif source.suffix == ".avsc":
             avro.schema.parse((installed / name).read_text())
         assert source.suffix == ".pyc" or (installed / name).is_file(), f"{name} is not installed"
