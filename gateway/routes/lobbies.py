@@ -136,7 +136,17 @@ async def report_lobby_result(
     leavers = set(lobby.left).difference(*lobby.roster)
     formed = _without_erased(lobby)
     fields = result_fields(formed, given.get("teams", ()), backfills, given, leavers)
-    return await send_result(gateway, record(Result, fields, lobby_id=lobby_id), lobby.pool)
+    result = _with_stand_ins(record(Result, fields, lobby_id=lobby_id), lobby, given["teams"])
+    return await send_result(gateway, result, lobby.pool)
+
+
+def _with_stand_ins(result: Result, lobby: LobbyView, given: list[dict[str, Any]]) -> Result:
+    """An erased player's seat counts as a bot's, or their team would be rated as a player short."""
+    teams, last_seating = list(result.teams), lobby.backfills[-1] if lobby.backfills else lobby
+    for number, (team, seated) in enumerate(zip(result.teams, last_seating.teams)):
+        if given[number].get("players") is None:
+            teams[number] = replace(team, bots=team.bots + seated.players.count(ERASED))
+    return replace(result, teams=tuple(teams))
 
 
 @routes.add("POST /v1/lobbies/{lobby_id}/leave", "service", 202, (404,))

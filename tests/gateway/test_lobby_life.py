@@ -237,6 +237,19 @@ def test_a_backfill_of_ones_own_leaves_erased_players_their_seats(api):
     assert [team["players"] for team in fill["teams"]] == [[joiner], [stayer]]
 
 
+@pytest.mark.parametrize(("queue", "size"), [("duel", 1), ("squads", 2)])
+def test_an_erased_players_seat_is_rated_as_a_bots(api, queue, size):
+    _, lobby = seat(api, queue, 2 * size)
+    (erased, *mates), rivals = (team["players"] for team in lobby["teams"])
+    api.post("/v1/erasures", {"player": erased})
+    api.until(path_of(lobby), lambda it: erased not in it["roster"][0])
+    sent = api.post(f"{path_of(lobby)}/result", {"teams": [{"rank": 2}, {"rank": 1}]})
+    assert api.outcome(sent)["done"]
+    seen = api.until(path_of(lobby), lambda it: it["result"] and it["state"] == "finished")
+    teams = [(team["players"], team["bots"]) for team in seen["result"]["teams"]]
+    assert teams == [(mates, 1), (rivals, 0)]
+
+
 def test_another_ticket_under_a_used_id_is_refused_and_a_retry_is_not(api, site):
     names, lobby = seat(api)
     same = {"ticket_id": names[0], "players": names[:1], "pool": lobby["pool"], "queue": "duel"}
