@@ -33,7 +33,7 @@ def command(file: str, erased: str | None, config: Path | None, brokers: str | N
     """Fill an empty deployment from a backup, with any prefix or number of partitions.
 
     Start the services afterwards. If it is interrupted, run it again. Players who were erased
-    after the backup stay erased.
+    after the backup stay erased, unless you send their results again without their erasures.
     """
     from evenmatch.formats.notices import warn
     from evenmatch.streams.operations.backup.file import BackupFile
@@ -53,6 +53,7 @@ def command(file: str, erased: str | None, config: Path | None, brokers: str | N
     print(f"restored {contents(backup.header)}, as of {taken_at}")
     if restored.erased:
         print(f"players who stay erased: {restored.erased:,}")
+        print("if you send later results again, send the erasures in their turn too")
     if not restored.knows_every_erasure and erased is None:
         warn(
             f"this cluster does not have all of {backup.header.prefix}erasures since {taken_at}; "

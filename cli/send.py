@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import closing
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from evenmatch.formats.files.spelling import DateOrder, DecimalMark
     from evenmatch.formats.result_tables import ResultFile
     from evenmatch.schemas.kafka_settings import KafkaSettings
+    from evenmatch.schemas.records import Erase, Record
     from evenmatch.streams.wire.codec import Encoded
 
 
@@ -53,14 +55,17 @@ def command(
     FILE holds JSON Lines, or CSV of ratings to import (player,rating). A record with no `type` is
     a ticket, and a `rating` is an import. An invalid record is named by its line and the rest are
     sent; an invalid ticket is sent too, so that it gets its `rejected` status. All are sent at
-    once, whatever their `at`.
+    once, whatever their `at`, but a result with no `ended_at` ended at its `at`, if that is Unix
+    time. An `erase` is carried out in its turn, as by `evenmatch erase`.
     """
     from evenmatch.formats.notices import warn
     from evenmatch.formats.result_tables import COLUMNS, ResultFile, roles
+    from evenmatch.schemas.records import Erase
     from evenmatch.streams.wire.sender import Sender
 
     settings = load_settings(config, brokers)
     failures: list[tuple[int, EvenmatchError]] = []
+    to_erase: list[str] = []  # A run of erasures costs little more than one.
     sent = 0
 
     def settle(line: int, error: EvenmatchError | None) -> None:
@@ -71,6 +76,16 @@ def command(
             source.reject(line, error)
         else:
             failures.append((line, error))
+
+    def erase_in_turn() -> None:
+        from evenmatch.streams.operations.erasure import MAX_PLAYERS, erase
+
+        sender.flush()  # A result that was overtaken would bring its player back.
+        players = list(dict.fromkeys(to_erase))
+        for start in range(0, len(players), MAX_PLAYERS):
+            erase(settings, players[start : start + MAX_PLAYERS], wait_sec=0)
+        warn(f"sent the erasure of {len(players):,} player{'' if len(players) == 1 else 's'}")
+        to_erase.clear()
 
     chosen = roles.parse_roles(columns)
     source = ResultFile(
@@ -84,10 +99,17 @@ def command(
     )
     with source, closing(Sender(settings.kafka)) as sender:
         roles.check_found(chosen, [source])
-        for line, encoded in _encoded(source, settings.kafka, ladder):
-            sender.send(encoded, partial(settle, line))
+        for line, found in _encoded(source, settings.kafka, ladder):
             if failures:
                 break
+            if isinstance(found, Erase):
+                to_erase.append(found.player)
+                continue
+            if to_erase:
+                erase_in_turn()
+            sender.send(found, partial(settle, line))
+        if to_erase:
+            erase_in_turn()
     if failures:
         line, cause = min(failures, key=lambda failure: failure[0])
         raise EvenmatchError(
@@ -99,11 +121,11 @@ def command(
 
 def _encoded(
     source: "ResultFile", kafka: "KafkaSettings", ladder: str | None
-) -> "Iterator[tuple[int, Encoded]]":
+) -> "Iterator[tuple[int, Encoded | Erase]]":
     from evenmatch.formats.respelling import on_ladder, parse_as_spelt
     from evenmatch.formats.result_tables import read_table
     from evenmatch.formats.result_tables.cells import holds_ratings
-    from evenmatch.schemas.records import Rating, Ticket
+    from evenmatch.schemas.records import Erase, Rating, Ticket
     from evenmatch.streams.wire.codec import Codec
 
     encode = Codec(kafka).encode_input
@@ -126,12 +148,24 @@ def _encoded(
                 yield line, encode(found)
             else:
                 record = parse_as_spelt(found, source.spelling, "ticket")
-                yield line, encode(on_ladder(record, ladder))
+                record = _dated(on_ladder(record, ladder))
+                yield line, record if isinstance(record, Erase) else encode(record)
         except RecordError as error:
             unchecked = None if isinstance(found, Ticket) else _as_unchecked_ticket(kafka, found)
             source.reject(line, f"{error}; the matcher will reject it" if unchecked else error)
             if unchecked:
                 yield line, unchecked
+
+
+def _dated(record: "Record") -> "Record":
+    """Kafka gives a record a new `at`, so a recorded result would count as played now."""
+    from msgspec.structs import replace
+
+    from evenmatch.schemas.records import UNIX_TIME, Result
+
+    if isinstance(record, Result) and record.ended_at is None and (record.at or 0) >= UNIX_TIME:
+        return replace(record, ended_at=datetime.fromtimestamp(record.at or 0, UTC))
+    return record
 
 
 def _as_unchecked_ticket(kafka: "KafkaSettings", fields: Mapping[str, Any]) -> "Encoded | None":

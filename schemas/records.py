@@ -13,6 +13,8 @@ from evenmatch.schemas.errors import RecordError
 DEFAULT = "default"
 MAX_NAME_CHARS = 256
 MAX_SECONDS = 1e11
+# An `at` from here on, which is 2001, is Unix time and not a virtual clock.
+UNIX_TIME = 1e9
 MAX_RATING = 1e6
 # The `code` of the status that rejects another ticket under an id that is taken.
 USED_ID = "used_id"

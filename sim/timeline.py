@@ -15,6 +15,7 @@ from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.parsing import parse_record
 from evenmatch.schemas.records import (
     MAX_SECONDS,
+    UNIX_TIME,
     Form,
     MatcherInput,
     Rating,
@@ -28,9 +29,6 @@ from evenmatch.sim.clock import next_moment
 from evenmatch.sim.recorded_answers import NOTICE, RecordedAnswers, stand_in
 from evenmatch.skill.ratings.results import ended_at
 from evenmatch.skill.table import SkillTable
-
-# An `at` from here on, which is 2001, is Unix time and not a virtual clock.
-UNIX_TIME = 1e9
 
 Skill: TypeAlias = Rating | Form
 Taken: TypeAlias = MatcherInput | Result | Skill

@@ -74,6 +74,10 @@ class Sender:
         while not self.offer(record, outcome, stamped):
             time.sleep(QUEUE_FULL_PAUSE_SEC)
 
+    def flush(self) -> None:
+        """Return once Kafka has answered for every record so far."""
+        self._producer.flush()
+
     def close(self) -> None:
         """Return once every record's outcome has been reported."""
         with self._closing:

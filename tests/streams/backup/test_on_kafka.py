@@ -223,6 +223,26 @@ def test_erased_players_stay_erased_and_the_rest_reach_the_gateway(deployments):
     assert places[b"kept"] == sample.partition
 
 
+def test_results_sent_again_after_a_restore_rate_alike_and_bring_no_one_back(deployments):
+    old, new = deployments("old", 3), deployments("new", 2, makes_topics=False)
+    old.start("ratings")
+    rate(old, win("1", "ann", "bo"), win("2", "gone", "other"))
+    backup = backup_of(old)
+    rate(old, win("3", "bo", "ann"), win("4", "other", "gone"))
+    erase(old.settings, ["gone"])
+    restore(new.settings, backup, [])
+    new.start("ratings")
+
+    recording = old.directory / "results.jsonl"
+    recording.write_text(old.command("tail", "results", "--from-start", "--idle-exit=1").stdout)
+    done = new.command("send", str(recording))
+    assert done.returncode == 0, done.stderr
+    rate(new)
+    assert players_in(new) == {"ann", "bo", "other"}
+    before, after = (published(each)["default", "ann"] for each in (old, new))
+    assert (after["games"], after["rating"]) == (2, pytest.approx(before["rating"], abs=1e-6))
+
+
 def test_only_an_empty_deployment_is_filled_and_an_interrupted_restore_is_safe(
     deployments, monkeypatch
 ):
