@@ -107,15 +107,18 @@ def _cooldown(offence, offences, doubt_sec):
     steps, at = offence.queue["cooldown_sec"], offence.at
     least_sec = most_sec = steps
     if isinstance(steps, list):
-        forgiven_at = at - offence.queue["forgive_sec"]
         others = [each for each in offences if each is not offence]
+
+        def counts_since(earlier):
+            return at - min(offence.queue["forgive_sec"], earlier.queue["forgive_sec"])
+
         fewest = sum(
-            forgiven_at + doubt_sec < each.at < at - doubt_sec and each.lifted_at == inf
+            counts_since(each) + doubt_sec < each.at < at - doubt_sec and each.lifted_at == inf
             for each in others
             if each.is_sure
         )
         most = sum(
-            forgiven_at - doubt_sec <= each.at <= at + doubt_sec
+            counts_since(each) - doubt_sec <= each.at <= at + doubt_sec
             for each in others
             if each.lifted_at >= at - doubt_sec
         )

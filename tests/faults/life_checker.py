@@ -30,7 +30,7 @@ def _faults_in_a_life(history, lobby_id, commands, outcomes):
     seatings = history.seatings_of[lobby_id]
     ever = {p for each in seatings for team in each["teams"] for p in team["players"]}
     # The matcher cannot tell a stranger's name from one that it has erased.
-    unsure = history.may_drop_out | ({STRANGER} if ever & history.erased_players else set())
+    unsure = {STRANGER} if ever & history.erased_players else set()
     state, connection, left, leave_ids = "formed", None, set(), set()
     for outcome in outcomes:
         if outcome["match_id"]:
@@ -44,7 +44,7 @@ def _faults_in_a_life(history, lobby_id, commands, outcomes):
             due = _due(command, state, connection, left, leave_ids)
         given = verdict_of(outcome)
         named = set(command.get("players", ()))
-        is_unsure = state in RUNNING and not named.isdisjoint(unsure)
+        is_unsure = state in RUNNING and bool(named & unsure or named & history.may_drop_out)
         if (given != due and not is_unsure) or outcome["done"] == bool(outcome["code"]):
             yield f"{lobby_id} was {state}, and {command} was answered {given}, not {due}"
         if outcome["done"] and command.get("leave_id"):
