@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import closing
-from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -27,7 +26,7 @@ if TYPE_CHECKING:
     from evenmatch.formats.files.spelling import DateOrder, DecimalMark
     from evenmatch.formats.result_tables import ResultFile
     from evenmatch.schemas.kafka_settings import KafkaSettings
-    from evenmatch.schemas.records import Erase, Record
+    from evenmatch.schemas.records import Erase
     from evenmatch.streams.wire.codec import Encoded
 
 
@@ -122,7 +121,7 @@ def command(
 def _encoded(
     source: "ResultFile", kafka: "KafkaSettings", ladder: str | None
 ) -> "Iterator[tuple[int, Encoded | Erase]]":
-    from evenmatch.formats.respelling import on_ladder, parse_as_spelt
+    from evenmatch.formats.respelling import on_ladder, parse_as_spelt, with_ended_at
     from evenmatch.formats.result_tables import read_table
     from evenmatch.formats.result_tables.cells import holds_ratings
     from evenmatch.schemas.records import Erase, Rating, Ticket
@@ -148,24 +147,13 @@ def _encoded(
                 yield line, encode(found)
             else:
                 record = parse_as_spelt(found, source.spelling, "ticket")
-                record = _dated(on_ladder(record, ladder))
+                record = with_ended_at(on_ladder(record, ladder))
                 yield line, record if isinstance(record, Erase) else encode(record)
         except RecordError as error:
             unchecked = None if isinstance(found, Ticket) else _as_unchecked_ticket(kafka, found)
             source.reject(line, f"{error}; the matcher will reject it" if unchecked else error)
             if unchecked:
                 yield line, unchecked
-
-
-def _dated(record: "Record") -> "Record":
-    """Kafka gives a record a new `at`, so a recorded result would count as played now."""
-    from msgspec.structs import replace
-
-    from evenmatch.schemas.records import UNIX_TIME, Result
-
-    if isinstance(record, Result) and record.ended_at is None and (record.at or 0) >= UNIX_TIME:
-        return replace(record, ended_at=datetime.fromtimestamp(record.at or 0, UTC))
-    return record
 
 
 def _as_unchecked_ticket(kafka: "KafkaSettings", fields: Mapping[str, Any]) -> "Encoded | None":

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any
 
 from msgspec.structs import replace
@@ -11,7 +12,7 @@ from evenmatch.formats.files.spelling import Spelling
 from evenmatch.formats.result_tables.cells import UNCERTAINTY, VOLATILITY, birth_date, moment
 from evenmatch.schemas.errors import RecordError
 from evenmatch.schemas.parsing import RECORD_TYPES, parse_record
-from evenmatch.schemas.records import DEFAULT, Rating, Record, Refund, Result, Season
+from evenmatch.schemas.records import DEFAULT, UNIX_TIME, Rating, Record, Refund, Result, Season
 
 
 def read_as_spelt(
@@ -70,3 +71,10 @@ def _respelt(fields: dict[str, Any], spelling: Spelling) -> dict[str, Any]:
             except RecordError as error:
                 raise RecordError(f"`{name}`: {error}") from None
     return fields
+
+
+def with_ended_at(record: Record) -> Record:
+    """Kafka gives a record a new `at`, so a recorded result would count as played now."""
+    if isinstance(record, Result) and record.ended_at is None and (record.at or 0) >= UNIX_TIME:
+        return replace(record, ended_at=datetime.fromtimestamp(record.at or 0, UTC))
+    return record

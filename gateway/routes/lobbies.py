@@ -58,7 +58,7 @@ LobbyTeam: Any = shaped_like(ResultTeam, "LobbyTeam", {"players"})
 LobbyResult: Any = shaped_like(
     Result, "LobbyResult", {"match_id", "ladder"}, teams=tuple[LobbyTeam, ...]
 )
-S = TypeVar("S", Lobby, Backfill)
+S = TypeVar("S", bound=Lobby | Backfill)
 
 
 @routes.add("GET /v1/lobbies/events", "read")
@@ -142,8 +142,8 @@ async def report_lobby_result(
 
 def _with_stand_ins(result: Result, lobby: LobbyView, given: list[dict[str, Any]]) -> Result:
     """An erased player's seat counts as a bot's, or their team would be rated as a player short."""
-    teams, last_seating = list(result.teams), lobby.backfills[-1] if lobby.backfills else lobby
-    for number, (team, seated) in enumerate(zip(result.teams, last_seating.teams)):
+    teams = list(result.teams)
+    for number, (team, seated) in enumerate(zip(result.teams, _last_seating(lobby).teams)):
         if given[number].get("players") is None:
             teams[number] = replace(team, bots=team.bots + seated.players.count(ERASED))
     return replace(result, teams=tuple(teams))
@@ -192,7 +192,8 @@ async def request_backfill(
         # The request that this repeats may have been met, and the leavers' seats taken.
         if await gateway.database.read(tickets.find, ticket_id, lobby.pool):
             return TicketReceipt(ticket_id, lobby.pool)
-        fields = msgspec.to_builtins(backfill_ticket(_last_seating(lobby), left, fields))
+        seating = _without_erased(_last_seating(lobby))
+        fields = msgspec.to_builtins(backfill_ticket(seating, left, fields))
         if left:
             leaves = [_leave(lobby, left, refill=False)]
     ticket = record(Ticket, fields)
@@ -219,7 +220,7 @@ async def _refill(gateway: Gateway, lobby: LobbyView, left: tuple[str, ...]) -> 
 
 
 def _last_seating(lobby: LobbyView) -> Lobby | Backfill:
-    return _without_erased(lobby.backfills[-1]) if lobby.backfills else _without_erased(lobby)
+    return lobby.backfills[-1] if lobby.backfills else lobby
 
 
 def _without_erased(seating: S) -> S:
@@ -237,7 +238,7 @@ def _without_erased(seating: S) -> S:
 
 def _leave(lobby: LobbyView, players: tuple[str, ...], refill: bool) -> Leave:
     """It quotes the matcher's last roster, for a game that has outlasted the matcher's memory."""
-    seating = _last_seating(lobby)
+    seating = _without_erased(_last_seating(lobby))
     teams = [
         replace(team, players=[each for each in now if each != ERASED])
         for team, now in zip(seating.teams, lobby.roster)
